@@ -1,1 +1,33 @@
-fn main(){}
+//! threadline: a gateway that puts a coding agent behind a chat. `docs/architecture.md` is the map.
+
+mod cli;
+mod config;
+mod conversation;
+mod delivery;
+mod http;
+mod id;
+mod manager;
+mod paths;
+mod runtime;
+mod store;
+mod sync;
+mod text;
+
+use std::process::ExitCode;
+
+use runtime::reaper;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|role| role == reaper::ARGUMENT) {
+        return reaper::run(&arguments[2..]);
+    }
+    cli::main().unwrap_or_else(|error| {
+        // As in `threadline transcript … | head`.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -40,7 +40,8 @@ impl Proxy {
     }
 
     fn name(&self) -> Option<String> {
-        let without_login = |url: &Url| format!("{}://{}", url.scheme(), url.authority().rsplit('@').next().unwrap_or(""));
+        let without_login =
+            |url: &Url| format!("{}://{}", url.scheme(), url.authority().rsplit('@').next().unwrap_or(""));
         match self {
             Self::Direct => None,
             Self::Through(url) => Some(without_login(url)),

@@ -57,7 +57,9 @@ impl Flattener<'_> {
                 self.prose(inline::lines(node, Style { bold: true, ..Style::default() }, &self.source), nesting);
             }
             NodeValue::CodeBlock(code) => self.monospace(language(&code.info), &code.literal, nesting),
-            NodeValue::Table(shape) => self.monospace("", &table::align(node, &shape.alignments, &self.source), nesting),
+            NodeValue::Table(shape) => {
+                self.monospace("", &table::align(node, &shape.alignments, &self.source), nesting)
+            }
             NodeValue::HtmlBlock(html) => self.prose(Block::verbatim(Kind::Prose, &html.literal).lines, nesting),
             NodeValue::ThematicBreak(_) => self.prose(vec![vec![Span::plain("────────")]], nesting),
             NodeValue::LinkReferenceDefinition(link) => {

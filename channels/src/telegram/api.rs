@@ -110,8 +110,9 @@ impl ApiError {
 
 impl From<ApiError> for SendError {
     fn from(error: ApiError) -> Self {
-        let about_markup =
-            |why: &str| ["entit", "too long", "too_long", "url", "text"].iter().any(|word| why.to_lowercase().contains(word));
+        let about_markup = |why: &str| {
+            ["entit", "too long", "too_long", "url", "text"].iter().any(|word| why.to_lowercase().contains(word))
+        };
         match error {
             ApiError::Flood(pause) => Self::RetryAfter(pause),
             ApiError::NoAnswer(why) => Self::MaybeSent(why),
@@ -142,7 +143,9 @@ mod tests {
                 "retry_later" => SendError::from(error) == SendError::RetryAfter(Duration::from_secs(7)),
                 "resend_plain" | "split" => matches!(error.into(), SendError::BadMarkup(_)),
                 // Replies are sent with `allow_sending_without_reply`, and only groups migrate.
-                "permanent" | "resend_without_reply" | "resend_to_new_chat" => matches!(error.into(), SendError::Permanent(_)),
+                "permanent" | "resend_without_reply" | "resend_to_new_chat" => {
+                    matches!(error.into(), SendError::Permanent(_))
+                }
                 other => panic!("unknown handling {other}"),
             };
             assert!(right, "{}", case["name"]);

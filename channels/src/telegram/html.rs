@@ -11,9 +11,9 @@ pub(super) fn render(text: &str, format: Format) -> Vec<Part> {
     let parts = match format {
         Format::Plain => verbatim(),
         // Markup that shows nothing, such as an empty fence, is still an answer.
-        Format::Markdown => {
-            Some(markdown::split(markdown::parse(text), LIMIT)).filter(|parts| !parts.is_empty()).unwrap_or_else(verbatim)
-        }
+        Format::Markdown => Some(markdown::split(markdown::parse(text), LIMIT))
+            .filter(|parts| !parts.is_empty())
+            .unwrap_or_else(verbatim),
     };
     // In an agent's words a /command must not be one tap from running; in the gateway's own it should be.
     let sigils: &[char] = if format == Format::Plain { &['@'] } else { &['@', '/'] };

@@ -36,7 +36,10 @@ fn assert_sendable(parts: &[Part]) {
 
 #[test]
 fn styles_become_tags() {
-    assert_eq!(html("## Plan\n\n**a** *b* ~~c~~ `d<e>`"), "<b>Plan</b>\n\n<b>a</b> <i>b</i> <s>c</s> <code>d&lt;e&gt;</code>");
+    assert_eq!(
+        html("## Plan\n\n**a** *b* ~~c~~ `d<e>`"),
+        "<b>Plan</b>\n\n<b>a</b> <i>b</i> <s>c</s> <code>d&lt;e&gt;</code>"
+    );
     assert_eq!(html("**注意：**请看"), "<b>注意：</b>请看");
     assert_eq!(html("__very bold__ and _slanted_."), "<b>very bold</b> and <i>slanted</i>.");
     assert_eq!(html("> one\n>\n> two"), "<blockquote>one\n\ntwo</blockquote>");
@@ -59,7 +62,10 @@ fn what_programmers_type_stays_as_typed() {
         assert_eq!(visible(&html(text)), text);
         assert_eq!(visible(&html(&text.replace('\n', "\r\n"))), text);
     }
-    assert_eq!(html("- 见 __init__.py\n\n> a/__init__.py"), "• 见 __init__.py\n\n<blockquote>a/__init__.py</blockquote>");
+    assert_eq!(
+        html("- 见 __init__.py\n\n> a/__init__.py"),
+        "• 见 __init__.py\n\n<blockquote>a/__init__.py</blockquote>"
+    );
     assert!(html("| f |\n|---|\n| __init__.py |").contains("__init__.py"));
 }
 
@@ -74,7 +80,10 @@ fn code_is_untouched() {
 
 #[test]
 fn lists_keep_their_shape() {
-    assert_eq!(html("Steps:\n\n3. a\n4. b\n   - c\n   - [x] d\n\nEnd"), "Steps:\n\n3. a\n4. b\n   • c\n   • [x] d\n\nEnd");
+    assert_eq!(
+        html("Steps:\n\n3. a\n4. b\n   - c\n   - [x] d\n\nEnd"),
+        "Steps:\n\n3. a\n4. b\n   • c\n   • [x] d\n\nEnd"
+    );
 }
 
 #[test]
@@ -87,7 +96,10 @@ fn tables_align_by_display_width() {
 
 #[test]
 fn only_web_links_are_live() {
-    assert_eq!(html("[docs](https://example.com/?a=1&b=\"2\")"), "<a href=\"https://example.com/?a=1&amp;b=&quot;2&quot;\">docs</a>");
+    assert_eq!(
+        html("[docs](https://example.com/?a=1&b=\"2\")"),
+        "<a href=\"https://example.com/?a=1&amp;b=&quot;2&quot;\">docs</a>"
+    );
     assert_eq!(html("[Ada](tg://user?id=1) in [main](src/main.rs)"), "Ada (tg://user?id=1) in main (src/main.rs)");
     assert_eq!(render("[docs](https://example.com)", Format::Markdown)[0].plain, "docs (https://example.com)");
 }
@@ -128,7 +140,9 @@ fn styling_is_spread_so_that_none_is_dropped() {
 #[test]
 fn deep_nesting_and_empty_markup_still_show() {
     assert!(html(&format!("{} deep", ">".repeat(50_000))).contains("deep"));
-    assert!(render(&format!("{0}deep{0}", "**".repeat(20_000)), Format::Markdown).iter().any(|p| p.plain.contains("deep")));
+    assert!(
+        render(&format!("{0}deep{0}", "**".repeat(20_000)), Format::Markdown).iter().any(|p| p.plain.contains("deep"))
+    );
     assert_eq!(html("```\n```"), "```\n```");
 }
 

@@ -62,7 +62,8 @@ impl Telegram {
                 return;
             }
             // An empty batch has confirmed everything, and after a quiet week ids restart at random, perhaps lower.
-            offset = batch.iter().filter_map(|update| update["update_id"].as_i64()).max().map(|id| id.saturating_add(1));
+            offset =
+                batch.iter().filter_map(|update| update["update_id"].as_i64()).max().map(|id| id.saturating_add(1));
         }
     }
 
@@ -93,14 +94,18 @@ impl Telegram {
                     presses.extend(update.callback_query.as_ref().map(|press| press.id.clone()));
                     inbound.extend(update.into_inbound(bot_id));
                 }
-                Err(_) => tracing::warn!(id = %raw["update_id"], "skipped an update that does not have the documented shape"),
+                Err(_) => {
+                    tracing::warn!(id = %raw["update_id"], "skipped an update that does not have the documented shape")
+                }
             }
         }
         sink.accept(inbound).await?;
         for id in presses {
             // This only stops the button's spinner, so a failure is of no consequence.
             let api = Arc::clone(&self.api);
-            tokio::spawn(async move { api.call::<_, IgnoredAny>(&AnswerCallbackQuery::new(CallbackQueryId(id))).await });
+            tokio::spawn(
+                async move { api.call::<_, IgnoredAny>(&AnswerCallbackQuery::new(CallbackQueryId(id))).await },
+            );
         }
         Ok(())
     }

@@ -7,8 +7,23 @@ use crate::{Address, Content, Inbound, Person};
 
 /// What a person can send besides text. Any other message without text is a service message.
 const MEDIA: [&str; 17] = [
-    "animation", "audio", "checklist", "contact", "dice", "document", "live_photo", "location", "paid_media", "photo",
-    "poll", "rich_message", "sticker", "story", "video", "video_note", "voice",
+    "animation",
+    "audio",
+    "checklist",
+    "contact",
+    "dice",
+    "document",
+    "live_photo",
+    "location",
+    "paid_media",
+    "photo",
+    "poll",
+    "rich_message",
+    "sticker",
+    "story",
+    "video",
+    "video_note",
+    "voice",
 ];
 
 #[derive(Deserialize)]

@@ -1,0 +1,91 @@
+//! What a config means, in words and without its secrets.
+
+use crate::config::{Backend, ChannelConfig, Config};
+use crate::conversation::{Choice, Provider};
+use crate::id::WEB;
+use crate::paths;
+
+pub fn describe(config: &Config) -> String {
+    let source = config
+        .path
+        .as_ref()
+        .map_or("built in, since no config.toml was found".into(), |path| path.display().to_string());
+    let (policy, server) = (config.policy(WEB, false), &config.server);
+    let rules = policy.rules;
+    let public = server.public_url.as_ref().map(|url| format!(", public at {url}")).unwrap_or_default();
+    let mut lines = vec![
+        format!("Config     {source}"),
+        format!("Data       {}", config.data_dir.display()),
+        format!("API        {}{public}", server.listen),
+        format!(
+            "Chats      on_busy {}, on_drift {}, on_restart {}",
+            rules.on_busy.name(),
+            rules.on_drift.name(),
+            rules.on_restart.name()
+        ),
+        format!("Default    {} ({})", policy.provider.name, config.chosen_because),
+    ];
+    lines.extend(
+        config
+            .providers
+            .iter()
+            .map(|(provider, backend)| format!("Provider   {}", describe_provider(provider, backend))),
+    );
+    lines.extend(
+        config.channels.iter().map(|(name, channel)| format!("Channel    {}", describe_channel(config, name, channel))),
+    );
+    lines.extend(warnings(config).into_iter().map(|warning| format!("Warning    {warning}")));
+    config.secrets.redact(lines.join("\n"))
+}
+
+fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &Provider, backend: &Backend) -> String {
+    let facts = [
+        (*name != identity.kind).then(|| format!("kind {}", identity.kind)),
+        backend.program().map(|program| program.display().to_string()),
+        (!identity.model.is_empty()).then(|| format!("model {}", identity.model)),
+        (!identity.base_url.is_empty()).then(|| format!("at {}", identity.base_url)),
+        (!abilities.own_loop)
+            .then(|| format!("works in {}, permissions {}", identity.workspace.display(), permissions.name())),
+    ];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    format!("{name}: {}", if facts.is_empty() { "a wiring check that repeats each message" } else { &facts })
+}
+
+fn describe_channel(config: &Config, name: &str, channel: &ChannelConfig) -> String {
+    let (allowed, provider) = (channel.allow.count(), &config.policy(name, false).provider.name);
+    let admins = channel.admins.as_ref().map_or("all".into(), |admins| admins.count().to_string());
+    format!("{name}: {}, {allowed} allowed, admins: {admins}, answered by {provider}", channel.connection.describe())
+}
+
+fn warnings(config: &Config) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (Provider { name, roots, abilities, .. }, backend) in config.providers.iter() {
+        if let Some(program) = backend.command.first().filter(|_| backend.program().is_none()) {
+            warnings.push(format!("{name}: {program} is not installed, or not on PATH"));
+        }
+        let private = config.path.iter().chain([&config.data_dir]).map(|path| paths::real(path));
+        for path in private.filter(|path| !abilities.own_loop && roots.iter().any(|root| path.starts_with(root))) {
+            warnings.push(format!(
+                "{name}: its workspace holds {}, so the agent can read the gateway's secrets",
+                path.display()
+            ));
+        }
+    }
+    for (name, ChannelConfig { allow, admins, groups, .. }) in &config.channels {
+        if allow.count() == 0 {
+            warnings.push(format!("{name}: `allow` is empty, so nobody gets in; write to the bot to learn your id"));
+        }
+        if admins
+            .as_ref()
+            .is_some_and(|admins| !admins.ids.is_subset(&allow.ids) || !admins.names.is_subset(&allow.names))
+        {
+            warnings.push(format!(
+                "{name}: someone in `admins` is not listed that way in `allow`, and only `allow` lets people in"
+            ));
+        }
+        if !groups.is_empty() {
+            warnings.push(format!("{name}: `groups` has no effect, since this version answers in direct chats only"));
+        }
+    }
+    warnings
+}

@@ -1,0 +1,120 @@
+//! The command line's way to the API.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, bail};
+use futures_util::{Stream, TryStreamExt};
+use reqwest::{RequestBuilder, Response, Url};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use threadline_channels::describe_error;
+
+use crate::config::Config;
+use crate::id::ConversationId;
+use crate::store::{OpenError, Store};
+use crate::{http, paths};
+
+const NOT_RUNNING: &str = "no gateway is running with this config; start one with `threadline run`";
+
+/// Where a running gateway listens, in an owner-only file in its data folder.
+#[derive(Serialize, Deserialize)]
+pub struct Endpoint {
+    url: String,
+    token: String,
+}
+
+impl Endpoint {
+    fn file(data_dir: &Path) -> PathBuf {
+        data_dir.join("gateway.json")
+    }
+
+    pub fn publish(config: &Config, address: SocketAddr) -> anyhow::Result<()> {
+        let token = config.server.api_token.as_ref().map(|token| token.expose_secret().to_owned()).unwrap_or_default();
+        let (file, endpoint) = (Self::file(&config.data_dir), Self { url: format!("http://{address}"), token });
+        paths::write_private(&file, &serde_json::to_string(&endpoint)?)
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    pub fn withdraw(data_dir: &Path) {
+        let _ = std::fs::remove_file(Self::file(data_dir));
+    }
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    endpoint: Endpoint,
+}
+
+impl Client {
+    fn new(endpoint: Endpoint) -> anyhow::Result<Self> {
+        Ok(Self { http: reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build()?, endpoint })
+    }
+
+    pub fn to_gateway(config: &Config) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(Endpoint::file(&config.data_dir)).map_err(|_| anyhow!(NOT_RUNNING))?;
+        Self::new(serde_json::from_str(&text).map_err(|_| anyhow!(NOT_RUNNING))?)
+    }
+
+    /// The gateway if one runs. Else this process opens the store, and serves the reading routes to itself.
+    pub async fn to_store(mut config: Config) -> anyhow::Result<Self> {
+        let store = match Store::open(&config.data_dir) {
+            Err(OpenError::InUse(_)) => return Self::to_gateway(&config),
+            store => store?,
+        };
+        let token = super::run::new_token()?;
+        config.server.api_token = Some(token.as_str().into());
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        tokio::spawn(
+            axum::serve(listener, http::reading(store, tokio::sync::watch::channel(Arc::new(config)).1)).into_future(),
+        );
+        Self::new(Endpoint { url, token })
+    }
+
+    fn url(&self, route: &[&str]) -> anyhow::Result<Url> {
+        let mut url = Url::parse(&self.endpoint.url)?;
+        url.path_segments_mut().map_err(|()| anyhow!(NOT_RUNNING))?.extend(["api", "v1"]).extend(route);
+        Ok(url)
+    }
+
+    async fn call(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let failed = |error: reqwest::Error| {
+            anyhow!(if error.is_connect() { NOT_RUNNING.into() } else { describe_error(error) })
+        };
+        let response = request.bearer_auth(&self.endpoint.token).send().await.map_err(failed)?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, problem) = (response.status(), response.json::<Value>().await.unwrap_or_default());
+        bail!("{}", problem["message"].as_str().unwrap_or(status.as_str()))
+    }
+
+    pub async fn get(&self, route: &[&str], query: &[(&str, String)]) -> anyhow::Result<Value> {
+        Ok(self.call(self.http.get(self.url(route)?).query(query)).await?.json().await?)
+    }
+
+    pub async fn post(&self, id: &ConversationId, route: &str, body: &Value) -> anyhow::Result<Value> {
+        Ok(self
+            .call(self.http.post(self.url(&["conversations", id.as_str(), route])?).json(body))
+            .await?
+            .json()
+            .await?)
+    }
+
+    /// From now on: each event's name and body.
+    pub async fn events(
+        &self,
+        id: &ConversationId,
+    ) -> anyhow::Result<impl Stream<Item = anyhow::Result<(String, Value)>> + use<>> {
+        let response = self.call(self.http.get(self.url(&["conversations", id.as_str(), "events"])?)).await?;
+        let events = SseByteStream::new(response.bytes_stream())
+            .map_err(|_| anyhow!("the gateway has stopped; the conversation goes on when it starts again"));
+        Ok(events.map_ok(|event| {
+            (event.event.unwrap_or_default(), serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default())
+        }))
+    }
+}

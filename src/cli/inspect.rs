@@ -1,0 +1,102 @@
+//! `conversations`, `transcript` and `usage`.
+
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::print;
+use crate::id::ConversationId;
+
+/// A value as a table shows it.
+fn cell(value: &Value) -> String {
+    match value {
+        Value::String(text) if !text.is_empty() => text.clone(),
+        Value::String(_) | Value::Null => "-".into(),
+        other => other.to_string(),
+    }
+}
+
+fn minute(time: &Value) -> String {
+    cell(time).chars().take("2026-01-01T00:00".len()).collect::<String>().replace('T', " ")
+}
+
+fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> anyhow::Result<()> {
+    let rows: Vec<_> = [head.map(String::from)].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        print(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end())
+    })
+}
+
+async fn all_pages(client: &Client, route: &[&str], name: &str) -> anyhow::Result<Vec<Value>> {
+    let (mut items, mut query) = (Vec::new(), Vec::new());
+    loop {
+        let mut page = client.get(route, &query).await?;
+        items.append(page[name].as_array_mut().unwrap_or(&mut Vec::new()));
+        if page["next"].is_null() {
+            return Ok(items);
+        }
+        query = vec![("after", cell(&page["next"]))];
+    }
+}
+
+pub async fn conversations(client: &Client, as_json: bool) -> anyhow::Result<()> {
+    let conversations = all_pages(client, &["conversations"], "conversations").await?;
+    if as_json {
+        return print(&format!("{:#}", json!({"conversations": conversations})));
+    }
+    let row = |view: &Value| {
+        let (session, queued) = (&view["session"], view["queue"].as_array().map_or(0, Vec::len));
+        let turn = view["turn"]["stage"].as_str().unwrap_or("idle").to_owned();
+        [
+            cell(&view["id"]),
+            cell(&session["id"]),
+            cell(&session["provider"]),
+            turn,
+            queued.to_string(),
+            minute(&view["updated_at"]),
+            cell(&session["title"]),
+        ]
+    };
+    table(
+        ["CONVERSATION", "SESSION", "PROVIDER", "TURN", "QUEUED", "UPDATED (UTC)", "TITLE"],
+        conversations.iter().map(row),
+    )
+}
+
+pub async fn transcript(client: &Client, id: &ConversationId, as_json: bool) -> anyhow::Result<()> {
+    let entries = all_pages(client, &["conversations", id.as_str(), "transcript"], "entries").await?;
+    if as_json {
+        return print(&format!("{:#}", json!({"entries": entries})));
+    }
+    // Indented, so that no text can pass for an entry of its own.
+    let line = |entry: &Value| {
+        format!("{} {}: {}", minute(&entry["at"]), cell(&entry["role"]), cell(&entry["text"]).replace('\n', "\n    "))
+    };
+    entries.iter().try_for_each(|entry| print(&line(entry)))
+}
+
+pub async fn usage(client: &Client, days: u16, as_json: bool) -> anyhow::Result<()> {
+    let mut usage = client.get(&["usage"], &[("days", days.to_string())]).await?;
+    if as_json {
+        return print(&format!("{usage:#}"));
+    }
+    usage["total"]["conversation"] = format!("all, last {days} days").into();
+    let row = |row: &Value| {
+        let [id, provider, model, turns, input, output] =
+            ["conversation", "provider", "model", "turns", "input_tokens", "output_tokens"].map(|key| cell(&row[key]));
+        let cost = row["cost_usd"].as_f64().map_or("-".into(), |cost| format!("${cost:.4}"));
+        [
+            id,
+            provider,
+            model,
+            turns,
+            input,
+            output,
+            cost,
+            format!("{:.1} s", row["duration_ms"].as_f64().unwrap_or(0.0) / 1000.0),
+        ]
+    };
+    let rows = usage["rows"].as_array().into_iter().flatten().chain([&usage["total"]]);
+    table(["CONVERSATION", "PROVIDER", "MODEL", "TURNS", "TOKENS IN", "TOKENS OUT", "COST", "TIME"], rows.map(row))
+}

@@ -1,0 +1,172 @@
+//! `[providers.*]`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use reqwest::Url;
+use secrecy::SecretString;
+
+use super::secrets::{Secrets, public_form};
+use super::table::{Read, Table};
+use crate::conversation::{Abilities, Choice, Identity, Provider};
+use crate::paths;
+
+pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];
+pub(super) const AGENT_KEYS: &[&str] = &["command", "env"];
+pub(super) const OPENAI_KEYS: &[&str] = &["base_url", "api_key", "context_tokens"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Claude,
+    Codex,
+    Gemini,
+    Acp,
+    OpenAi,
+    Echo,
+}
+
+impl Choice for Kind {
+    const NAMES: &'static [(&'static str, Self)] = &[
+        ("claude", Self::Claude),
+        ("codex", Self::Codex),
+        ("gemini", Self::Gemini),
+        ("acp", Self::Acp),
+        ("openai", Self::OpenAi),
+        ("echo", Self::Echo),
+    ];
+}
+
+impl Kind {
+    /// The agents that work with no table, in the order in which `auto` looks for them.
+    pub(super) const WELL_KNOWN: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+
+    pub fn abilities(self) -> Abilities {
+        let all = Abilities {
+            own_loop: false,
+            steer: true,
+            review: true,
+            compact: true,
+            output_schema: true,
+            switch_model: true,
+        };
+        let few = Abilities { switch_model: true, ..Abilities::default() };
+        match self {
+            Self::Claude | Self::Codex => all,
+            Self::Gemini | Self::Acp => few,
+            Self::OpenAi => Abilities { own_loop: true, ..all },
+            Self::Echo => Abilities { own_loop: true, steer: true, ..few },
+        }
+    }
+}
+
+/// How a provider is reached: the part of its table that a conversation never sees.
+#[derive(Clone)]
+pub struct Backend {
+    pub kind: Kind,
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub workspace: PathBuf,
+    pub base_url: Option<Url>,
+    pub api_key: Option<SecretString>,
+    pub context_tokens: usize,
+    pub secrets: Secrets,
+}
+
+impl Backend {
+    /// Where the agent is installed, if this is one and it is.
+    pub fn program(&self) -> Option<PathBuf> {
+        let search_path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        paths::find_program(self.command.first()?, &search_path.unwrap_or_default())
+    }
+}
+
+pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
+    table.only(&[COMMON_KEYS, AGENT_KEYS, OPENAI_KEYS].concat())?;
+    let kind: Kind = table.kind(name)?;
+    let own_keys = match kind {
+        Kind::OpenAi => OPENAI_KEYS,
+        Kind::Echo => &[],
+        Kind::Claude | Kind::Codex | Kind::Gemini | Kind::Acp => AGENT_KEYS,
+    };
+    if let Some(key) =
+        [AGENT_KEYS, OPENAI_KEYS].concat().into_iter().find(|key| table.has(key) && !own_keys.contains(key))
+    {
+        let hint = if own_keys == AGENT_KEYS { "; an agent takes its endpoint and key from `env`" } else { "" };
+        return Err(table.mistake(key, format!("is no key of a provider of kind {}{hint}", kind.name())));
+    }
+
+    let (mut base_url, mut model) = (table.url("base_url", &["http", "https"])?, table.text("model")?);
+    if kind == Kind::OpenAi {
+        model = Some(table.required("model", "the server's name for the model")?);
+        base_url = base_url.or_else(|| Url::parse("https://api.openai.com/v1").ok());
+    }
+    // Not named after the table, since renaming a table is no drift.
+    let workspace = table.path("workspace")?.unwrap_or_else(|| table.resolve("~/threadline-workspace"));
+    let mut roots: Vec<_> = table.list("roots")?.iter().flatten().map(|root| table.resolve(root)).collect();
+    if !roots.iter().any(|root| workspace.starts_with(root)) {
+        roots.insert(0, workspace.clone());
+    }
+
+    let (env, api_key) = (table.map("env")?, table.text("api_key")?);
+    let mut secrets = Secrets::default();
+    secrets.add(api_key.as_deref().unwrap_or_default());
+    base_url.iter().for_each(|url| secrets.add_url(url));
+    env.iter().for_each(|(name, value)| secrets.add_variable(name, value));
+
+    let identity = Identity {
+        kind: kind.name().into(),
+        model: model.unwrap_or_default(),
+        base_url: base_url.as_ref().map(public_form).unwrap_or_default(),
+        command: command(kind, table)?,
+        workspace: workspace.clone(),
+        instructions: table.text("instructions")?.unwrap_or_default(),
+        endpoints: endpoints(&env),
+    };
+    let backend = Backend {
+        kind,
+        command: identity.command.clone(),
+        env,
+        workspace,
+        base_url,
+        api_key: api_key.map(Into::into),
+        context_tokens: table.number("context_tokens", 256..=10_000_000)?.unwrap_or(32_000),
+        secrets,
+    };
+    let permissions = table.choice("permissions")?.unwrap_or_default();
+    Ok((Provider { name: name.into(), identity, permissions, abilities: kind.abilities(), roots }, backend))
+}
+
+fn command(kind: Kind, table: &Table<'_>) -> Read<Vec<String>> {
+    let mut command = match (table.list("command")?, kind) {
+        (Some(command), _) => command,
+        (None, Kind::OpenAi | Kind::Echo) => return Ok(Vec::new()),
+        (None, Kind::Acp) => Vec::new(),
+        (None, Kind::Claude | Kind::Codex | Kind::Gemini) => vec![kind.name().into()],
+    };
+    let Some(program) = command.first_mut().filter(|program| !program.trim().is_empty()) else {
+        return Err(
+            table.mistake("command", "should be the agent's program and its arguments, as [\"my-agent\", \"--acp\"]")
+        );
+    };
+    *program = program.trim().to_owned();
+    if program.contains(" -") || program.contains(' ') && !program.contains('/') {
+        return Err(
+            table.mistake("command", "should have each argument as an item of its own, as [\"npx\", \"my-agent\"]")
+        );
+    }
+    // Only the folder is resolved: the program itself is often a link that moves with each upgrade.
+    if let Some((folder, file)) = program.rsplit_once('/') {
+        *program = table.resolve(&format!("{folder}/")).join(file).to_string_lossy().into_owned();
+    }
+    Ok(command)
+}
+
+fn endpoints(env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let picks = |name: &str| name.ends_with("_BASE_URL") || name.ends_with("_MODEL");
+    let web_address = |value: &str| Url::parse(value).ok().filter(|url| url.scheme().starts_with("http"));
+    let spelling = |value: &String| web_address(value).as_ref().map_or_else(|| value.clone(), public_form);
+    env.iter()
+        .filter(|(name, value)| picks(name) && !value.is_empty())
+        .map(|(name, value)| (name.clone(), spelling(value)))
+        .collect()
+}

@@ -1,0 +1,59 @@
+//! Following edits to the config. Comparing bytes is indifferent to how an editor saves.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::ensure;
+use secrecy::SecretString;
+use tokio::signal::unix::Signal;
+use tokio::sync::watch;
+
+use super::{Config, Files};
+
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+/// A file must read the same this much later, or it may be half-written.
+const SETTLE: Duration = Duration::from_millis(150);
+
+/// Publishes each valid edit. An invalid one is logged once, and the last good config keeps serving.
+pub async fn follow(current: watch::Sender<Arc<Config>>, kept_token: SecretString, mut hangup: Signal) {
+    let running = Arc::clone(&current.borrow());
+    let Some(path) = running.path.clone() else { return std::future::pending().await };
+    let read = || Files::read(&path).map_err(|error| format!("{error:#}"));
+    let mut seen = Ok(running.files.clone());
+    loop {
+        let forced = tokio::select! {
+            _ = hangup.recv() => true,
+            () = tokio::time::sleep(CHECK_EVERY) => false,
+        };
+        let mut files = read();
+        if files == seen && !forced {
+            continue;
+        }
+        loop {
+            tokio::time::sleep(SETTLE).await;
+            if std::mem::replace(&mut files, read()) == files {
+                break;
+            }
+        }
+        seen = files.clone();
+        match files.map_err(anyhow::Error::msg).and_then(|files| successor(&running, files)) {
+            Ok(mut config) => {
+                config.default_api_token(&kept_token);
+                current.send_replace(Arc::new(config));
+                tracing::info!("config reloaded");
+            }
+            Err(error) => tracing::error!("the edit was refused, and the last good config keeps serving: {error:#}"),
+        }
+    }
+}
+
+fn successor(running: &Config, files: Files) -> anyhow::Result<Config> {
+    // An empty file is valid, and would end every session; far more often it is a save in progress.
+    ensure!(!files.config.trim().is_empty(), "the file is empty");
+    let mut config = Config::parse(running.path.clone(), files)?;
+    if config.data_dir != running.data_dir || config.server.listen != running.server.listen {
+        tracing::warn!("a change of data_dir or listen needs a restart; the rest of the edit applies now");
+        (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
+    }
+    Ok(config)
+}

@@ -1,0 +1,214 @@
+//! The submit boundary: the one place that decides whether an input starts, steers, queues or is refused.
+//!
+//! The verdict is given before any runtime work, and a refusal changes nothing.
+
+use super::command::{self, Command, Parsed};
+use super::*;
+
+/// How many refused drafts stay ready for their "Queue it" button.
+const REFUSALS_KEPT: usize = 10;
+
+enum Decision {
+    Start,
+    /// Start as soon as the turn in the slot has stopped.
+    Succeed,
+    Steer,
+    Queue,
+}
+
+impl Handler<'_> {
+    pub(super) fn receive(&mut self, input: Input) -> Receipt {
+        if input.text.chars().nth(MAX_MESSAGE_CHARS).is_some() {
+            return self.refuse(&input.source, Refusal::TooLong, None);
+        }
+        let text = command::trim(&input.text);
+        let parsed = if input.forwarded { Parsed::Prompt(text) } else { command::parse(text) };
+        let busy = self.state.turn.is_some();
+        match parsed {
+            Parsed::Prompt("") => Verdict::Ignored.into(),
+            Parsed::Prompt(_) if busy && !input.forwarded && command::is_stop_word(text) => {
+                self.run_command(Command::Stop, "", &input)
+            }
+            Parsed::Prompt(prompt) => self
+                .take_as_answer(prompt, &input)
+                .unwrap_or_else(|| self.submit(Task::Regular, prompt, input.mode, &input)),
+            Parsed::Known(command, arguments) => self.run_command(command, arguments, &input),
+            Parsed::Unknown(name, arguments) => {
+                let offered = self.state.offered.iter().find(|offered| offered.eq_ignore_ascii_case(&name));
+                match offered.filter(|_| self.world.rank(&input.sender) == Rank::Admin) {
+                    Some(name) => {
+                        let text = format!("/{name} {arguments}");
+                        self.submit(Task::Native, text.trim_end(), Some(Mode::Queue), &input)
+                    }
+                    None if arguments.is_empty() => self.as_command(&input, |this| {
+                        this.say(this.words.unknown_command(&name, command::nearest(&name)));
+                        None
+                    }),
+                    None => self.submit(Task::Regular, text, input.mode, &input),
+                }
+            }
+        }
+    }
+
+    /// Makes a draft of `text` and admits it, with what else `input` asks for.
+    pub(super) fn submit(&mut self, task: Task, text: &str, mode: Option<Mode>, input: &Input) -> Receipt {
+        let abilities = match self.preview(&input.settings, &input.sender) {
+            Ok(overrides) => self.effective_with(&overrides).abilities,
+            Err(problem) => return self.reject(&input.source, problem),
+        };
+        if input.output_schema.is_some() && !abilities.output_schema {
+            return self.reject(&input.source, self.words.no_output_schema());
+        }
+        let mode = mode.unwrap_or(match input.settings.on_busy.unwrap_or(self.on_busy()) {
+            OnBusy::Steer => Mode::StartOrSteer,
+            OnBusy::Queue => Mode::Queue,
+            OnBusy::Interrupt => Mode::Interrupt,
+        });
+        let draft = |this: &mut Self| {
+            let (settings, output_schema) = (input.settings.clone(), input.output_schema.clone());
+            let draft = Draft { task, settings, output_schema, ..this.draft(text, &input.sender) };
+            this.keep(draft)
+        };
+        let receipt = match self.decide(mode, input.expected_turn) {
+            Ok(decision) => {
+                let draft = draft(self);
+                self.accept(decision, draft, mode, &input.source)
+            }
+            Err(refusal) => {
+                let queueable =
+                    input.source != Source::Api && !matches!(refusal, Refusal::QueueFull | Refusal::NoActiveTurn);
+                let kept = queueable.then(|| draft(self));
+                self.refuse(&input.source, refusal, kept)
+            }
+        };
+        if input.source != Source::Api {
+            self.show_requests_again();
+        }
+        receipt
+    }
+
+    /// Admits a draft that was queued or refused before. `None` leaves it where it was.
+    pub(super) fn resubmit(&mut self, draft: DraftId, mode: Mode, source: &Source) -> Option<Receipt> {
+        let place = self.state.queue.iter().position(|queued| queued.draft == draft);
+        let queued = place.map(|place| self.state.queue.remove(place));
+        match self.decide(mode, None) {
+            Ok(decision) => {
+                self.state.refused.retain(|refused| *refused != draft);
+                Some(self.accept(decision, draft, mode, source))
+            }
+            Err(refusal) => {
+                if let Some((place, queued)) = place.zip(queued) {
+                    self.state.queue.insert(place, queued);
+                }
+                self.say(self.words.refused(refusal));
+                None
+            }
+        }
+    }
+
+    pub(super) fn draft(&mut self, text: &str, sender: &Sender) -> Draft {
+        Draft {
+            id: issue(&mut self.state.issued.draft),
+            task: Task::Regular,
+            text: text.to_owned(),
+            sender: sender.clone(),
+            mail: None,
+            settings: Settings::default(),
+            output_schema: None,
+            captured_at: self.now,
+        }
+    }
+
+    pub(super) fn keep(&mut self, draft: Draft) -> DraftId {
+        let id = draft.id;
+        self.inbox.insert(id, draft);
+        id
+    }
+
+    fn decide(&self, mode: Mode, expected_turn: Option<TurnId>) -> Result<Decision, Refusal> {
+        let Some(turn) = &self.state.turn else {
+            return if mode == Mode::Steer { Err(Refusal::NoActiveTurn) } else { Ok(Decision::Start) };
+        };
+        let next_in_line = !self.state.queue.iter().any(|queued| !queued.held);
+        let promised = self.state.queue.iter().any(|queued| queued.turn.is_some());
+        let decision = match mode {
+            Mode::StartIfIdle => Err(Refusal::NotIdle),
+            Mode::Steer if turn.is_stopping() => Err(Refusal::NoActiveTurn),
+            Mode::Interrupt if !promised => Ok(Decision::Succeed),
+            _ if turn.is_stopping() && next_in_line => Ok(Decision::Succeed),
+            _ if turn.is_stopping() => Ok(Decision::Queue),
+            Mode::Queue | Mode::Interrupt => Ok(Decision::Queue),
+            Mode::Steer | Mode::StartOrSteer if !turn.task.can_be_steered() => Err(Refusal::ActiveTurnNotSteerable),
+            Mode::Steer if expected_turn.is_some_and(|expected| expected != turn.id) => Err(Refusal::TurnMismatch),
+            Mode::Steer | Mode::StartOrSteer if turn.abilities.steer => Ok(Decision::Steer),
+            Mode::Steer => Err(Refusal::RuntimeCannotSteer),
+            Mode::StartOrSteer => Ok(Decision::Queue),
+        }?;
+        // An unread steer may end up in the queue, so it counts.
+        let full = self.state.queue.len() + turn.steers.len() >= self.policy.rules.queue_limit;
+        if full && !matches!(decision, Decision::Succeed) { Err(Refusal::QueueFull) } else { Ok(decision) }
+    }
+
+    fn accept(&mut self, decision: Decision, draft: DraftId, mode: Mode, source: &Source) -> Receipt {
+        let (verdict, turn, reply) = match decision {
+            Decision::Start => (Verdict::Started, Some(self.start(draft, None)), None),
+            Decision::Succeed => {
+                let turn = Some(issue(&mut self.state.issued.turn));
+                self.state.queue.insert(0, Queued { draft, held: false, turn });
+                if self.state.turn.as_ref().is_some_and(|turn| !turn.is_stopping()) {
+                    self.announce(Ending::Stopped, self.words.interrupted(), Vec::new());
+                    self.interrupt(false);
+                }
+                (Verdict::Started, turn, None)
+            }
+            Decision::Steer => {
+                self.acknowledge_steer(source);
+                (Verdict::Steered, self.steer(draft), Some(self.words.steered()))
+            }
+            Decision::Queue => {
+                self.state.queue.push(Queued { draft, held: false, turn: None });
+                let place = self.state.queue.iter().filter(|queued| !queued.held).count();
+                let unsteerable = self.state.turn.as_ref().is_some_and(|turn| !turn.abilities.steer);
+                let reply = self.words.queued(place, mode == Mode::StartOrSteer && unsteerable);
+                self.tell(source, &reply, Vec::new());
+                (Verdict::Queued(place), None, Some(reply))
+            }
+        };
+        Receipt { verdict, turn, input: Some(draft), reply }
+    }
+
+    /// The first steer gets a line that explains the reaction, which is all that later ones get.
+    fn acknowledge_steer(&mut self, source: &Source) {
+        match source {
+            Source::Message(message) => {
+                self.send(Outgoing::React { message: message.clone(), fallback: self.words.steered() });
+                if !std::mem::replace(&mut self.state.steering_explained, true) {
+                    self.tell(source, &self.words.steering_explained(), Vec::new());
+                }
+            }
+            Source::Button(_) | Source::Api => self.tell(source, &self.words.steered(), Vec::new()),
+        }
+    }
+
+    pub(super) fn refuse(&mut self, source: &Source, refusal: Refusal, kept: Option<DraftId>) -> Receipt {
+        self.state.refused.extend(kept);
+        self.state.refused.drain(..self.state.refused.len().saturating_sub(REFUSALS_KEPT));
+        let reply = self.words.refused(refusal);
+        let button = kept.map(|id| vec![Button::new(self.words.queue_it(), format!("/queue add #{id}"))]);
+        self.tell(source, &reply, button.into_iter().collect());
+        Receipt { reply: Some(reply), ..Verdict::NotSubmitted(refusal).into() }
+    }
+
+    fn reject(&mut self, source: &Source, problem: String) -> Receipt {
+        self.tell(source, &problem, Vec::new());
+        Receipt { reply: Some(problem), ..Verdict::Invalid.into() }
+    }
+
+    fn tell(&mut self, source: &Source, text: &str, buttons: Buttons) {
+        match source {
+            Source::Api => {}
+            Source::Message(message) => self.reply(Some(message.clone()), text.to_owned(), buttons),
+            Source::Button(_) => self.reply(None, text.to_owned(), buttons),
+        }
+    }
+}

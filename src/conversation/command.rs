@@ -1,0 +1,119 @@
+//! Tells commands from prompts.
+
+/// Every command's names; the first is the one that help shows.
+const COMMANDS: &[(Command, &[&str])] = &[
+    (Command::New, &["new", "clear", "reset"]),
+    (Command::Stop, &["stop", "cancel"]),
+    (Command::Status, &["status"]),
+    (Command::Queue, &["queue"]),
+    (Command::Steer, &["steer"]),
+    (Command::Retry, &["retry"]),
+    (Command::Continue, &["continue"]),
+    (Command::Approve, &["approve"]),
+    (Command::Deny, &["deny"]),
+    (Command::Answer, &["answer"]),
+    (Command::Review, &["review"]),
+    (Command::Compact, &["compact"]),
+    (Command::Sessions, &["sessions"]),
+    (Command::Resume, &["resume"]),
+    (Command::Carry, &["carry"]),
+    (Command::Exit, &["exit"]),
+    (Command::Settings, &["settings"]),
+    (Command::Provider, &["provider"]),
+    (Command::Model, &["model"]),
+    (Command::Cd, &["cd"]),
+    (Command::Permissions, &["permissions"]),
+    (Command::Usage, &["usage"]),
+    (Command::WhoAmI, &["whoami"]),
+    (Command::Help, &["help", "start"]),
+];
+const LONGEST_NAME: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    New,
+    Stop,
+    Status,
+    Queue,
+    Steer,
+    Retry,
+    Continue,
+    Approve,
+    Deny,
+    Answer,
+    Review,
+    Compact,
+    Sessions,
+    Resume,
+    Carry,
+    Exit,
+    Settings,
+    Provider,
+    Model,
+    Cd,
+    Permissions,
+    Usage,
+    WhoAmI,
+    Help,
+}
+
+impl Command {
+    pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
+        COMMANDS.iter().map(|(command, names)| (*command, names[0]))
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Parsed<'a> {
+    Prompt(&'a str),
+    Known(Command, &'a str),
+    /// Shaped like a command: its name in lower case, and its arguments.
+    Unknown(String, &'a str),
+}
+
+pub(super) fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}'))
+}
+
+pub(super) fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+pub(super) fn parse(text: &str) -> Parsed<'_> {
+    let text = trim(text);
+    if text.starts_with("//") {
+        return Parsed::Prompt(&text[1..]);
+    }
+    let unaddressed = if text.starts_with('@') { first_word(text).1 } else { text };
+    let Some(command) = unaddressed.strip_prefix(['/', '／']) else { return Parsed::Prompt(text) };
+    let (word, arguments) = first_word(command);
+    let (name, bot) = word.split_once('@').unwrap_or((word, ""));
+    let in_name = |c: char| c.is_ascii_alphanumeric() || "_-:".contains(c);
+    if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().chain(bot.chars()).all(in_name) {
+        return Parsed::Prompt(text);
+    }
+    let name = name.to_ascii_lowercase();
+    match COMMANDS.iter().find(|(_, names)| names.contains(&name.as_str())) {
+        Some((command, _)) => Parsed::Known(*command, arguments),
+        None => Parsed::Unknown(name, arguments),
+    }
+}
+
+/// Whether the whole message is a request to stop.
+pub(super) fn is_stop_word(text: &str) -> bool {
+    let word = trim(text).trim_end_matches(['.', '!', '。', '！']);
+    ["stop", "cancel", "停止", "取消"].iter().any(|stop| word.eq_ignore_ascii_case(stop))
+}
+
+pub(super) fn nearest(name: &str) -> Option<&'static str> {
+    crate::text::nearest(name, COMMANDS.iter().flat_map(|(_, names)| names.iter().copied()))
+}
+
+/// Takes a leading `#7` off `arguments`. Buttons name their turn, draft or request that way.
+pub(super) fn reference(arguments: &str) -> (Option<u64>, &str) {
+    let (word, rest) = first_word(arguments);
+    match word.strip_prefix('#').and_then(|id| id.parse().ok()) {
+        Some(id) => (Some(id), rest),
+        None => (None, arguments),
+    }
+}

@@ -1,0 +1,157 @@
+//! What comes into a conversation, and the verdict that it gets.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{DraftId, OnBusy, Permissions, TurnId};
+
+/// The longest message or mail, in characters.
+pub const MAX_MESSAGE_CHARS: usize = 100_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    pub text: String,
+    pub sender: Sender,
+    pub source: Source,
+    /// `None` follows the conversation's `on_busy`.
+    pub mode: Option<Mode>,
+    pub expected_turn: Option<TurnId>,
+    pub settings: Settings,
+    pub output_schema: Option<serde_json::Value>,
+    /// Someone else's words: never a command or an answer.
+    pub forwarded: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sender {
+    /// The holder of the API token.
+    #[default]
+    Api,
+    Person {
+        id: String,
+        name: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Source {
+    /// The caller reads the receipt, so the chat is not told the verdict.
+    #[default]
+    Api,
+    /// A chat message, by its id.
+    Message(String),
+    /// A button on the message with this id. Its data is the text that a person could have typed.
+    Button(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    StartOrSteer,
+    StartIfIdle,
+    Steer,
+    Queue,
+    /// Only `on_busy` selects it.
+    #[serde(skip)]
+    Interrupt,
+}
+
+/// Changes to a chat's lasting settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub workspace: Option<String>,
+    pub permissions: Option<Permissions>,
+    pub on_busy: Option<OnBusy>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mail {
+    pub text: String,
+    pub from: String,
+    pub trigger_turn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    pub from: String,
+    pub trigger_turn: bool,
+}
+
+/// An input on its way to a runtime. Direct and queued ones take the same path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    pub id: DraftId,
+    pub task: Task,
+    pub text: String,
+    pub sender: Sender,
+    pub mail: Option<Envelope>,
+    /// These land when the draft starts or steers a turn.
+    pub settings: Settings,
+    pub output_schema: Option<serde_json::Value>,
+    pub captured_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    #[default]
+    Regular,
+    /// One of the runtime's own slash commands.
+    Native,
+    Review,
+    Compact,
+}
+
+impl Task {
+    pub fn can_be_steered(self) -> bool {
+        match self {
+            Self::Regular | Self::Native => true,
+            Self::Review | Self::Compact => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub verdict: Verdict,
+    /// The turn that the input started or joined.
+    pub turn: Option<TurnId>,
+    pub input: Option<DraftId>,
+    /// The verdict in a sentence, or a command's answer.
+    pub reply: Option<String>,
+}
+
+impl From<Verdict> for Receipt {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, turn: None, input: None, reply: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Started,
+    Steered,
+    /// With its place in line, from 1.
+    Queued(usize),
+    NotSubmitted(Refusal),
+    Invalid,
+    Command,
+    Ignored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    NotIdle,
+    NoActiveTurn,
+    TurnMismatch,
+    ActiveTurnNotSteerable,
+    RuntimeCannotSteer,
+    QueueFull,
+    TooLong,
+}

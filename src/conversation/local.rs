@@ -1,0 +1,164 @@
+//! Commands: run here, at once, also mid-turn, and never shown to the model.
+
+use super::command::reference;
+use super::queue::QueueEdit;
+use super::*;
+use crate::text::Status;
+
+impl Handler<'_> {
+    pub(super) fn run_command(&mut self, command: Command, arguments: &str, input: &Input) -> Receipt {
+        match (command, QueueEdit::parse(arguments)) {
+            // These two are messages with a mode, and get a message's verdict.
+            (Command::Steer, _) if !arguments.is_empty() => {
+                self.submit(Task::Regular, arguments, Some(Mode::Steer), input)
+            }
+            (Command::Queue, None) => self.submit(Task::Regular, arguments, Some(Mode::Queue), input),
+            (Command::Queue, Some(edit)) => self.as_command(input, |this| this.edit_queue(edit, &input.source)),
+            _ => self.as_command(input, |this| this.execute(command, arguments, input)),
+        }
+    }
+
+    /// Records `input` as a command and runs `act`, which may return the receipt of a draft that it submitted.
+    pub(super) fn as_command(&mut self, input: &Input, act: impl FnOnce(&mut Self) -> Option<Receipt>) -> Receipt {
+        let entry = self.entry(Role::Command, command::trim(&input.text).to_owned());
+        self.record(Entry { sender: Some(input.sender.clone()), ..entry });
+        let mut receipt = act(self).unwrap_or(Verdict::Command.into());
+        if !matches!(receipt.verdict, Verdict::NotSubmitted(_) | Verdict::Invalid) {
+            let notices = self.step.writes.iter().filter_map(|write| match write {
+                Write::Entry(entry) if entry.role == Role::Notice => Some(entry.text.as_str()),
+                _ => None,
+            });
+            let said = notices.collect::<Vec<_>>().join("\n\n");
+            receipt.reply = Some(said).filter(|said| !said.is_empty()).or(receipt.reply);
+            receipt.verdict = Verdict::Command;
+        }
+        receipt
+    }
+
+    fn execute(&mut self, command: Command, arguments: &str, input: &Input) -> Option<Receipt> {
+        let (named, _) = reference(arguments);
+        match command {
+            Command::New => {
+                self.start_afresh();
+                return (!arguments.is_empty()).then(|| self.submit(Task::Regular, arguments, None, input));
+            }
+            Command::Stop => self.stop(named),
+            Command::Exit => self.exit(),
+            Command::Retry | Command::Continue => return self.run_again(command, named, input),
+            Command::Review => return self.run_task(Task::Review, arguments, input),
+            Command::Compact => return self.run_task(Task::Compact, arguments, input),
+            Command::Approve | Command::Deny | Command::Answer => self.reply_command(command, arguments, input),
+            Command::Resume if !arguments.is_empty() => {
+                let id = arguments.trim_matches(['#', '"', '\'', '.']).parse().map_err(|_| self.words.resume_usage());
+                let (Ok(notice) | Err(notice)) = id.and_then(|id| self.resume(id, &input.sender));
+                self.say(notice);
+            }
+            Command::Sessions | Command::Resume => self.list_sessions(),
+            Command::Carry => {
+                self.spend_buttons(&input.source);
+                self.carry(named);
+            }
+            Command::Settings | Command::Provider | Command::Model | Command::Cd | Command::Permissions => {
+                self.setting_command(command, arguments, &input.sender);
+            }
+            Command::Status => self.status(),
+            Command::Usage => self.say(self.words.usage(self.state.session.as_ref(), &self.state.totals)),
+            Command::WhoAmI => self.say(self.words.who(&input.sender, self.world.rank(&input.sender))),
+            Command::Steer | Command::Queue => self.say(self.words.steer_usage()),
+            Command::Help => self.say(self.words.help(&self.effective().name)),
+        }
+        None
+    }
+
+    /// Takes the buttons off a message whose offer has been taken up.
+    pub(super) fn spend_buttons(&mut self, source: &Source) {
+        if let Source::Button(message) = source {
+            self.send(Outgoing::RemoveButtons { message: message.clone() });
+        }
+    }
+
+    fn stop(&mut self, pressed_for: Option<TurnId>) {
+        if self.state.turn.as_ref().is_none_or(|turn| pressed_for.is_some_and(|id| id != turn.id)) {
+            return self.say(if pressed_for.is_some() {
+                self.words.stale_button()
+            } else {
+                self.words.nothing_to_stop()
+            });
+        }
+        let held = self.hold_turn();
+        self.announce(Ending::Stopped, self.words.stopped(held), self.held_buttons());
+        self.interrupt(true);
+    }
+
+    fn exit(&mut self) {
+        let stopped = self.state.turn.is_some();
+        let held = self.hold_turn();
+        self.abandon_turn(self.words.exited(stopped, held), self.held_buttons(), true);
+    }
+
+    /// Holds the queue, along with the steers that the runtime has not been given.
+    fn hold_turn(&mut self) -> usize {
+        let unsent = self.state.turn.as_mut().filter(|turn| !turn.has_sent_steers());
+        let steers = unsent.map(|turn| std::mem::take(&mut turn.steers)).unwrap_or_default();
+        self.return_steers(steers, false);
+        self.hold_queue()
+    }
+
+    /// `/retry` and `/continue`.
+    fn run_again(&mut self, command: Command, pressed_for: Option<TurnId>, input: &Input) -> Option<Receipt> {
+        if self.state.turn.is_some() {
+            self.say(self.words.stop_first());
+            return None;
+        }
+        self.spend_buttons(&input.source);
+        let last = self.state.last.as_ref().filter(|last| pressed_for.is_none_or(|id| id == last.id));
+        let request = match (last, command) {
+            (Some(_), Command::Continue) => Some(self.continuation()),
+            (Some(_), _) => self.last_request(),
+            (None, _) => None,
+        };
+        let Some((task, text)) = request else {
+            self.say(if pressed_for.is_some() { self.words.stale_button() } else { self.words.nothing_to_retry() });
+            return None;
+        };
+        if task == Task::Native && self.world.rank(&input.sender) < Rank::Admin {
+            self.say(self.words.nothing_to_retry());
+            return None;
+        }
+        Some(self.submit(task, &text, None, input))
+    }
+
+    fn run_task(&mut self, task: Task, instructions: &str, input: &Input) -> Option<Receipt> {
+        let provider = self.effective();
+        if !provider.abilities.can_run(task) {
+            self.say(self.words.failure(&provider.name, &Failure::Unavailable));
+        } else if task == Task::Compact
+            && self.state.turn.is_none()
+            && self.state.session.as_ref().is_none_or(|s| s.turns == 0)
+        {
+            self.say(self.words.nothing_to_compact());
+        } else {
+            return Some(self.submit(task, instructions, Some(Mode::Queue), input));
+        }
+        None
+    }
+
+    fn status(&mut self) {
+        let provider = self.effective();
+        let status = Status {
+            state: self.state,
+            activity: self.state.turn.as_ref().map(|turn| activity(turn, self.live)),
+            changes: self
+                .state
+                .session
+                .iter()
+                .filter(|s| s.turns > 0)
+                .flat_map(|s| s.identity.changes_to(&provider.identity))
+                .collect(),
+            provider: &provider,
+            undelivered: self.world.undelivered(),
+            now: self.now,
+        };
+        self.offer(self.world.redact(self.words.status(&status)), self.held_buttons());
+    }
+}

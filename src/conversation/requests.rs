@@ -1,0 +1,316 @@
+//! Approvals and questions. Each waits, by its own id, for its own reply.
+
+use super::command::reference;
+use super::*;
+use crate::text::{Closure, for_model};
+
+/// The grant for every ordinary edit.
+const EDITS: &str = "edits";
+const LONGEST_GRANT: usize = 2000;
+const MAX_GRANTS: usize = 200;
+const MAX_OPEN_REQUESTS: usize = 20;
+/// A card must stay one message, since it is rewritten. A longer text is sent ahead of it.
+const LONGEST_CARD: usize = 3000;
+/// A request is shown again this often at most.
+const MAX_CARDS: usize = 5;
+const MAX_OPTION_BUTTONS: usize = 12;
+
+impl Handler<'_> {
+    pub(super) fn ask(&mut self, ticket: String, subject: Subject) {
+        if let Some(reply) = self.reply_unasked(&subject) {
+            return self.order(Order::Reply { ticket, reply });
+        }
+        let (text, waits_for) = match subject {
+            Subject::Tool(tool) => {
+                let grants = grants_for(&tool);
+                (self.words.approval(&tool, &grants.rules), Wanted::Approval(grants))
+            }
+            Subject::Plan(plan) => {
+                if !plan.trim().is_empty() {
+                    self.answer(plan, Vec::new());
+                }
+                (self.words.plan_approval(), Wanted::Approval(Grants::default()))
+            }
+            Subject::Questions(questions) => {
+                // What the agent wrote before asking is what the person needs in order to answer.
+                self.settle_text(true);
+                let text = self.words.question(&questions, 0);
+                (text, Wanted::Answers { questions, answers: Vec::new(), picked: Vec::new() })
+            }
+        };
+        let request = Request {
+            id: issue(&mut self.state.issued.request),
+            ticket,
+            waits_for,
+            text,
+            cards: Vec::new(),
+            lapses_at: after(self.now, self.policy.rules.approval_timeout),
+        };
+        self.present(request);
+    }
+
+    /// The reply that needs no person: by the turn's permissions, an earlier grant, or for want of a turn.
+    fn reply_unasked(&self, subject: &Subject) -> Option<Reply> {
+        let deny = |reason: &str| Some(Reply::Deny(reason.to_owned()));
+        let turn =
+            self.state.turn.as_ref().filter(|turn| !turn.is_stopping() && turn.requests.len() < MAX_OPEN_REQUESTS);
+        let (Some(turn), Some(session)) = (turn, &self.state.session) else { return deny(for_model::NOBODY_TO_ASK) };
+        let tool = match subject {
+            Subject::Tool(tool) => tool,
+            Subject::Questions(questions) if questions.is_empty() => return Some(Reply::Answers(Vec::new())),
+            Subject::Questions(_) | Subject::Plan(_) => return None,
+        };
+        let granted = grants_for(tool).actions.iter().any(|action| session.grants.actions.contains(action));
+        match (turn.permissions, tool.action) {
+            (Permissions::ReadOnly, Action::Edit { .. } | Action::Command | Action::Other) => {
+                deny(for_model::READ_ONLY)
+            }
+            (Permissions::All, _) | (Permissions::Edits, Action::Edit { ordinary: true }) => {
+                Some(Reply::Allow { always: false })
+            }
+            _ => granted.then_some(Reply::Allow { always: false }),
+        }
+    }
+
+    /// Shows a request that has no card yet, and keeps it open.
+    fn present(&mut self, mut request: Request) {
+        request.text = self.world.redact(request.text);
+        if request.text.chars().count() > LONGEST_CARD {
+            let text = std::mem::replace(&mut request.text, self.words.see_above());
+            self.publish(Role::Notice, Post { text, markdown: true, silent: true, ..Post::default() }, None);
+        }
+        self.show(&mut request);
+        self.reopen(request);
+    }
+
+    fn reopen(&mut self, request: Request) {
+        if let Some(turn) = &mut self.state.turn {
+            turn.requests.push(request);
+            turn.requests.sort_by_key(|request| request.id);
+        }
+    }
+
+    fn show(&mut self, request: &mut Request) {
+        let card = self.state.issued.entry + 1;
+        request.cards.push(card);
+        let (text, buttons) = (request.text.clone(), self.buttons(request));
+        self.publish(Role::Notice, Post { text, markdown: true, buttons, card: Some(card), ..Post::default() }, None);
+    }
+
+    pub(super) fn show_requests_again(&mut self) {
+        for mut request in self.take_requests(|request| request.cards.len() < MAX_CARDS) {
+            self.show(&mut request);
+            self.reopen(request);
+        }
+    }
+
+    fn buttons(&self, Request { id, waits_for, .. }: &Request) -> Buttons {
+        match waits_for {
+            Wanted::Approval(grants) => {
+                let (allow, always, deny) = self.words.approval_labels();
+                let always =
+                    (*grants != Grants::default()).then(|| Button::new(always, format!("/approve #{id} always")));
+                let row = [
+                    Some(Button::new(allow, format!("/approve #{id}"))),
+                    always,
+                    Some(Button::new(deny, format!("/deny #{id}"))),
+                ];
+                vec![row.into_iter().flatten().collect()]
+            }
+            Wanted::Answers { questions, answers, picked } => {
+                let Some(question) = questions.get(answers.len()) else { return Vec::new() };
+                let options =
+                    question.options.iter().take(MAX_OPTION_BUTTONS).enumerate().map(|(index, (label, _))| {
+                        let tick = if picked.contains(&index) { "✓ " } else { "" };
+                        vec![Button::new(
+                            format!("{tick}{}", crate::text::snippet(label, 60)),
+                            format!("/answer #{id} {}", index + 1),
+                        )]
+                    });
+                let done = question
+                    .multiple
+                    .then(|| vec![Button::new(self.words.done_label(), format!("/answer #{id} done"))]);
+                options.chain(done).collect()
+            }
+        }
+    }
+
+    fn take_requests(&mut self, which: impl Fn(&Request) -> bool) -> Vec<Request> {
+        self.state.turn.iter_mut().flat_map(|turn| turn.requests.extract_if(.., |request| which(request))).collect()
+    }
+
+    /// Rewrites a request's cards, so that they stay readable and can no longer be pressed.
+    fn close_cards(&mut self, request: &Request, closure: &Closure<'_>) {
+        let verdict = self.words.closure(closure);
+        for &card in &request.cards {
+            let markdown = format!("{}\n\n{}", request.text, crate::text::escape_markdown(&verdict));
+            self.send(Outgoing::Revise { card, markdown, buttons: Vec::new() });
+        }
+        let entry = self.entry(Role::Notice, verdict);
+        self.record(entry);
+        self.live.heard_at = self.live.heard_at.map(|_| self.now);
+    }
+
+    fn resolve(&mut self, request: Request, closure: &Closure<'_>, reply: Reply) {
+        self.close_cards(&request, closure);
+        self.order(Order::Reply { ticket: request.ticket, reply });
+    }
+
+    pub(super) fn lapse_requests(&mut self) {
+        for request in self.take_requests(|_| true) {
+            self.close_cards(&request, &Closure::Lapsed);
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, ticket: &str) {
+        for request in self.take_requests(|request| request.ticket == ticket) {
+            self.close_cards(&request, &Closure::Lapsed);
+        }
+    }
+
+    pub(super) fn time_out_requests(&mut self) {
+        let now = self.now;
+        for request in self.take_requests(|request| request.lapses_at <= now) {
+            self.resolve(request, &Closure::Lapsed, Reply::Deny(for_model::NO_REPLY.into()));
+            self.say(self.words.request_timed_out());
+        }
+    }
+
+    /// Takes out the request that a reply is meant for: the one it names, else the only one open.
+    fn addressed(&mut self, id: Option<RequestId>, sender: &Sender) -> Result<Request, String> {
+        if self.world.rank(sender) < Rank::Approver {
+            return Err(self.words.not_an_approver());
+        }
+        let open: Vec<_> = self.state.turn.iter().flat_map(|turn| &turn.requests).map(|request| request.id).collect();
+        let id = match (id, open.as_slice()) {
+            (Some(id), _) | (None, &[id]) => id,
+            (None, []) => return Err(self.words.nothing_open()),
+            (None, _) => {
+                let requests = self.state.turn.iter().flat_map(|turn| &turn.requests);
+                return Err(self.words.which_request(requests.map(|request| (request.id, request.text.as_str()))));
+            }
+        };
+        self.take_requests(|request| request.id == id).pop().ok_or_else(|| self.words.request_closed())
+    }
+
+    /// `/approve`, `/deny` and `/answer`.
+    pub(super) fn reply_command(&mut self, command: Command, arguments: &str, input: &Input) {
+        let (id, rest) = reference(arguments);
+        let mut request = match self.addressed(id, &input.sender) {
+            Ok(request) => request,
+            Err(problem) => return self.say(problem),
+        };
+        let always = ["always", "all", "session"].contains(&rest.to_lowercase().as_str());
+        match (command, &mut request.waits_for) {
+            (Command::Deny, _) => {
+                self.resolve(request, &Closure::Denied(&input.sender), Reply::Deny(for_model::denied(rest)));
+            }
+            // "/approve 3" or "/approve but not the second part" is not a plain yes.
+            (Command::Approve, Wanted::Approval(grants)) if always || rest.is_empty() => {
+                let always = always && *grants != Grants::default();
+                if let Some(session) = self.state.session.as_mut().filter(|_| always) {
+                    session.grants.add(std::mem::take(grants));
+                }
+                self.resolve(request, &Closure::Allowed { by: &input.sender, always }, Reply::Allow { always });
+            }
+            (Command::Answer, Wanted::Answers { .. }) if !rest.is_empty() => {
+                self.answer_question(request, rest, matches!(input.source, Source::Button(_)));
+            }
+            (_, waits_for) => {
+                self.say(self.words.how_to_reply(matches!(waits_for, Wanted::Approval(_))));
+                self.reopen(request);
+            }
+        }
+    }
+
+    /// Plain text from an approver answers an open question. It never answers an approval.
+    pub(super) fn take_as_answer(&mut self, text: &str, input: &Input) -> Option<Receipt> {
+        let mut requests = self.state.turn.iter().flat_map(|turn| &turn.requests);
+        let id = requests.find(|request| matches!(request.waits_for, Wanted::Answers { .. }))?.id;
+        if input.forwarded || input.mode.is_some() || self.world.rank(&input.sender) < Rank::Approver {
+            return None;
+        }
+        let request = self.take_requests(|request| request.id == id).pop()?;
+        Some(self.as_command(input, |this| {
+            this.answer_question(request, text, false);
+            None
+        }))
+    }
+
+    fn answer_question(&mut self, mut request: Request, text: &str, pressed: bool) {
+        let Wanted::Answers { questions, answers, picked } = &mut request.waits_for else { return };
+        let Some(question) = questions.get(answers.len()) else { return };
+        let labels = |chosen: &[usize]| chosen.iter().map(|index| question.options[*index].0.clone()).collect();
+        let answer: Vec<String> = match chosen_options(question, text) {
+            Some(chosen) if question.multiple && pressed => {
+                *picked = (0..question.options.len()).filter(|i| picked.contains(i) != chosen.contains(i)).collect();
+                for &card in &request.cards {
+                    self.send(Outgoing::Revise {
+                        card,
+                        markdown: request.text.clone(),
+                        buttons: self.buttons(&request),
+                    });
+                }
+                return self.reopen(request);
+            }
+            Some(chosen) => labels(&chosen),
+            None if question.multiple && text.eq_ignore_ascii_case("done") => labels(&std::mem::take(picked)),
+            None => vec![text.to_owned()],
+        };
+        answers.push(answer.clone());
+        picked.clear();
+        let closure = Closure::Answered(&answer);
+        if answers.len() == questions.len() {
+            let reply = Reply::Answers(std::mem::take(answers));
+            return self.resolve(request, &closure, reply);
+        }
+        // The next question gets an id of its own, so that a second tap on this one cannot answer it.
+        let text = self.words.question(questions, answers.len());
+        self.close_cards(&request, &closure);
+        let id = issue(&mut self.state.issued.request);
+        self.present(Request { id, text, cards: Vec::new(), ..request });
+    }
+}
+
+/// The options that `text` names by number or label; `None` if it is an answer in the person's own words.
+fn chosen_options(question: &Question, text: &str) -> Option<Vec<usize>> {
+    let find = |typed: &str| {
+        let typed = typed.trim();
+        let by_number =
+            typed.parse::<usize>().ok().and_then(|n| n.checked_sub(1)).filter(|i| *i < question.options.len());
+        by_number
+            .or_else(|| question.options.iter().position(|(label, _)| label.to_lowercase() == typed.to_lowercase()))
+    };
+    let several =
+        |separators: &[char]| text.split(separators).filter(|piece| !piece.is_empty()).map(find).collect::<Option<_>>();
+    match find(text) {
+        Some(index) => Some(vec![index]),
+        None if question.multiple => several(&[',', '，', '、']).or_else(|| several(&[',', ' '])),
+        None => None,
+    }
+}
+
+fn grants_for(tool: &ToolUse) -> Grants {
+    let action = match tool.action {
+        Action::Edit { ordinary: true } => Some(EDITS.to_owned()),
+        Action::Edit { ordinary: false } => None,
+        Action::Command => Some(format!("command\n{}", tool.detail)),
+        Action::Read | Action::Other => Some(format!("tool\n{}\n{}", tool.target, tool.detail)),
+    };
+    let short = |grant: &String| grant.len() <= LONGEST_GRANT;
+    Grants {
+        actions: action.into_iter().filter(short).collect(),
+        rules: tool.rules.iter().filter(|r| short(r)).cloned().collect(),
+    }
+}
+
+impl Grants {
+    /// The oldest give way, and are then simply asked for again.
+    fn add(&mut self, more: Self) {
+        for (list, more) in [(&mut self.actions, more.actions), (&mut self.rules, more.rules)] {
+            list.retain(|grant| !more.contains(grant));
+            list.extend(more);
+            list.drain(..list.len().saturating_sub(MAX_GRANTS));
+        }
+    }
+}

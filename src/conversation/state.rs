@@ -1,0 +1,246 @@
+//! What a conversation keeps across restarts. These types are the stored format: a new field needs a default.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Abilities, Change, Identity, OnBusy, Permissions, Question, Run, Sender, Task, Usage};
+
+// Each counts from 1 within its conversation.
+pub type SessionId = u64;
+pub type TurnId = u64;
+pub type DraftId = u64;
+pub type RequestId = u64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub issued: Issued,
+    pub session: Option<Session>,
+    /// The turn slot.
+    pub turn: Option<Turn>,
+    pub queue: Vec<Queued>,
+    pub mailbox: Vec<Letter>,
+    pub overrides: Overrides,
+    /// The chat itself changed a setting that takes a new session, so the change is no drift.
+    pub asked: bool,
+    /// For `/retry` and `/continue`.
+    pub last: Option<LastTurn>,
+    /// Refused drafts that "Queue it" can still take.
+    pub refused: Vec<DraftId>,
+    /// The runtime's own slash commands.
+    pub offered: Vec<String>,
+    pub totals: Totals,
+    pub steering_explained: bool,
+    pub warned_of_shared_folder: Option<Timestamp>,
+    pub updated_at: Timestamp,
+}
+
+/// The last id given out, of each kind.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Issued {
+    pub session: SessionId,
+    pub turn: TurnId,
+    pub draft: DraftId,
+    pub request: RequestId,
+    pub entry: u64,
+    pub outgoing: u64,
+}
+
+pub(super) fn issue(last: &mut u64) -> u64 {
+    *last += 1;
+    *last
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    pub id: SessionId,
+    pub provider: String,
+    pub identity: Identity,
+    pub cause: Cause,
+    pub started_at: Timestamp,
+    pub runtime_id: Option<String>,
+    /// The start of its first prompt.
+    pub title: String,
+    pub turns: u64,
+    pub totals: Totals,
+    /// The first transcript entry that the model is still shown.
+    pub history_from: u64,
+    /// Context that goes along with the next prompt.
+    pub recap: Option<String>,
+    /// The session whose context `/carry` brings along.
+    pub predecessor: Option<SessionId>,
+    pub grants: Grants,
+    /// The level that its last turn ran under.
+    pub permissions: Permissions,
+    pub lost: bool,
+    pub warned_of_trimming: bool,
+}
+
+/// Why a session started. There are no other reasons.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    First,
+    New,
+    /// The chat chose another provider, folder or model.
+    Settings(Vec<Change>),
+    Drift(Vec<Change>),
+    Lost,
+}
+
+/// What "Always allow" has granted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grants {
+    /// Whole actions, which the gateway recognises.
+    pub actions: Vec<String>,
+    /// Patterns, which only the runtime can match.
+    pub rules: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    pub turns: u64,
+    pub millis: u64,
+    pub usage: Usage,
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, more: Self) {
+        self.turns += more.turns;
+        self.millis += more.millis;
+        self.usage += more.usage;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: TurnId,
+    pub run: Run,
+    pub task: Task,
+    pub stage: Stage,
+    pub sender: Sender,
+    pub started_at: Timestamp,
+    /// The drafts that the model is answering.
+    pub inputs: Vec<DraftId>,
+    /// The session in whose history `inputs` already stand.
+    pub recorded_in: Option<SessionId>,
+    /// Ours until the runtime shows that it has consumed them.
+    pub steers: Vec<DraftId>,
+    pub requests: Vec<Request>,
+    // The config as it was at the start, since no edit touches a running turn.
+    pub abilities: Abilities,
+    pub permissions: Permissions,
+    pub patience: SignedDuration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Nothing has reached the agent.
+    Dispatching,
+    Running,
+    /// Interrupted. With `hold`, steers that were never read join the held queue.
+    Finishing {
+        kill_at: Timestamp,
+        hold: bool,
+    },
+}
+
+impl Turn {
+    pub fn is_stopping(&self) -> bool {
+        matches!(self.stage, Stage::Finishing { .. })
+    }
+
+    /// Whether its steers have been written to an outside agent.
+    pub fn has_sent_steers(&self) -> bool {
+        !self.abilities.own_loop && self.stage != Stage::Dispatching
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum MailPhase {
+    #[default]
+    CurrentTurn,
+    NextTurn,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    pub draft: DraftId,
+    pub held: bool,
+    /// The turn promised to it, while the one before is being stopped.
+    pub turn: Option<TurnId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub draft: DraftId,
+    pub trigger_turn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastTurn {
+    pub id: TurnId,
+    pub inputs: Vec<DraftId>,
+}
+
+/// An approval or a set of questions, waiting for its own reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    pub ticket: String,
+    pub waits_for: Wanted,
+    /// The Markdown of its card.
+    pub text: String,
+    /// The messages that show it.
+    pub cards: Vec<u64>,
+    pub lapses_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    /// With what "Always allow" would grant.
+    Approval(Grants),
+    /// `picked` are the options ticked so far for the question after `answers`.
+    Answers { questions: Vec<Question>, answers: Vec<Vec<String>>, picked: Vec<usize> },
+}
+
+/// Where a chat departs from the config.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    pub provider: Option<String>,
+    /// The kind of provider that `model` and `instructions` were chosen for.
+    pub kind: String,
+    pub model: Option<String>,
+    pub instructions: Option<String>,
+    pub workspace: Option<std::path::PathBuf>,
+    /// The level chosen, and the config's level at that time.
+    pub permissions: Option<(Permissions, Permissions)>,
+    pub on_busy: Option<OnBusy>,
+}
+
+impl State {
+    pub fn drafts(&self) -> impl Iterator<Item = DraftId> {
+        let in_turn = self.turn.iter().flat_map(|turn| turn.inputs.iter().chain(&turn.steers));
+        in_turn
+            .chain(self.queue.iter().map(|queued| &queued.draft))
+            .chain(self.mailbox.iter().map(|letter| &letter.draft))
+            .chain(self.last.iter().flat_map(|last| &last.inputs))
+            .chain(&self.refused)
+            .copied()
+    }
+
+    /// Whether a restart has anything to do here.
+    pub fn is_unfinished(&self) -> bool {
+        self.turn.is_some()
+            || self.queue.iter().any(|queued| !queued.held)
+            || self.mailbox.iter().any(|letter| letter.trigger_turn)
+    }
+}

@@ -1,0 +1,134 @@
+//! What comes out of a conversation.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Draft, DraftId, Order, Receipt, Sender, Session, SessionId, State, Totals, TurnId};
+
+#[derive(Default)]
+pub struct Step {
+    /// One atomic commit.
+    pub writes: Vec<Write>,
+    /// For the runtime of that kind, after the commit.
+    pub orders: Vec<(String, Order)>,
+    /// For whoever sent the event, after the commit.
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Write {
+    State(Box<State>),
+    Draft(Draft),
+    ForgetDraft(DraftId),
+    PastSession(Box<Session>),
+    Entry(Entry),
+    Outgoing(u64, Outgoing),
+    Ledger(LedgerRow),
+}
+
+/// One line of the transcript.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: u64,
+    pub at: Timestamp,
+    pub role: Role,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<TurnId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<DraftId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender: Option<Sender>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buttons: Buttons,
+    /// On the notice of a turn that did not complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Written when the prompt goes to the runtime, so the transcript has the order that the model saw.
+    User,
+    Mail,
+    /// Told to the model by the gateway: a recap, a summary, a request for a review.
+    Context,
+    Assistant,
+    /// What the agent said on its way to a tool call.
+    Commentary,
+    Command,
+    Notice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Completed,
+    Stopped,
+    Failed,
+    CutOff,
+}
+
+/// Rows of buttons.
+pub type Buttons = Vec<Vec<Button>>;
+
+/// Pressing it is the same as typing `command`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Button {
+    pub label: String,
+    pub command: String,
+}
+
+impl Button {
+    pub fn new(label: impl Into<String>, command: impl Into<String>) -> Self {
+        Self { label: label.into(), command: command.into() }
+    }
+}
+
+/// One item of the outbox.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outgoing {
+    Post(Post),
+    /// Rewrites a card. With no buttons left, for the last time.
+    Revise {
+        card: u64,
+        markdown: String,
+        buttons: Buttons,
+    },
+    RemoveButtons {
+        message: String,
+    },
+    /// `fallback` is posted where the reaction is refused.
+    React {
+        message: String,
+        fallback: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Post {
+    pub text: String,
+    pub markdown: bool,
+    pub buttons: Buttons,
+    pub reply_to: Option<String>,
+    /// Set if the message will be revised.
+    pub card: Option<u64>,
+    pub silent: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LedgerRow {
+    pub ended_at: Timestamp,
+    pub turn: TurnId,
+    pub session: SessionId,
+    pub provider: String,
+    pub model: String,
+    pub sender: Sender,
+    pub ending: Ending,
+    pub totals: Totals,
+}

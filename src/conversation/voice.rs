@@ -1,0 +1,96 @@
+//! Writing to the transcript and the outbox.
+
+use super::*;
+
+/// An answer is cut here, in bytes.
+pub const MAX_ANSWER_BYTES: usize = 2 << 20;
+/// Longer commentary is content that the person should keep, not narration for the preview.
+const LONGEST_NARRATION: usize = 400;
+
+impl Handler<'_> {
+    /// A transcript entry in the bound session and the running turn, for the caller to complete and `record`.
+    pub(super) fn entry(&mut self, role: Role, text: String) -> Entry {
+        Entry {
+            seq: issue(&mut self.state.issued.entry),
+            at: self.now,
+            role,
+            text,
+            session: self.state.session.as_ref().map(|session| session.id),
+            turn: self.state.turn.as_ref().map(|turn| turn.id),
+            input: None,
+            sender: None,
+            buttons: Vec::new(),
+            ending: None,
+        }
+    }
+
+    pub(super) fn record(&mut self, entry: Entry) {
+        self.step.writes.push(Write::Entry(entry));
+    }
+
+    pub(super) fn send(&mut self, outgoing: Outgoing) {
+        self.step.writes.push(Write::Outgoing(issue(&mut self.state.issued.outgoing), outgoing));
+    }
+
+    /// Records `post` and sends it.
+    pub(super) fn publish(&mut self, role: Role, post: Post, ending: Option<Ending>) {
+        let entry = Entry { buttons: post.buttons.clone(), ending, ..self.entry(role, post.text.clone()) };
+        self.record(entry);
+        self.send(Outgoing::Post(post));
+    }
+
+    pub(super) fn say(&mut self, text: String) {
+        self.offer(text, Vec::new());
+    }
+
+    pub(super) fn offer(&mut self, text: String, buttons: Buttons) {
+        self.publish(Role::Notice, Post { text, buttons, ..Post::default() }, None);
+    }
+
+    /// A quiet notice about one message.
+    pub(super) fn reply(&mut self, reply_to: Option<String>, text: String, buttons: Buttons) {
+        self.publish(Role::Notice, Post { text, buttons, reply_to, silent: true, ..Post::default() }, None);
+    }
+
+    /// Says that the running turn will not complete.
+    pub(super) fn announce(&mut self, ending: Ending, text: String, buttons: Buttons) {
+        let text = self.world.redact(text);
+        self.publish(Role::Notice, Post { text, buttons, ..Post::default() }, Some(ending));
+    }
+
+    pub(super) fn answer(&mut self, text: String, buttons: Buttons) {
+        let text = self.agent_text(text);
+        self.publish(Role::Assistant, Post { text, markdown: true, buttons, ..Post::default() }, None);
+    }
+
+    pub(super) fn comment(&mut self, text: String) {
+        let text = self.agent_text(text);
+        if text.chars().count() > LONGEST_NARRATION {
+            self.publish(Role::Commentary, Post { text, markdown: true, silent: true, ..Post::default() }, None);
+        } else {
+            let entry = self.entry(Role::Commentary, text);
+            self.record(entry);
+        }
+    }
+
+    fn agent_text(&self, text: String) -> String {
+        let mut text = self.world.redact(text);
+        if text.len() > MAX_ANSWER_BYTES {
+            text.truncate(text.floor_char_boundary(MAX_ANSWER_BYTES));
+            text += &format!("\n\n{}", self.words.warning(&Warning::CutShort));
+        }
+        text
+    }
+
+    /// Gives an order to the bound session's runtime.
+    pub(super) fn order(&mut self, order: Order) {
+        if let Some(session) = &self.state.session {
+            self.step.orders.push((session.identity.kind.clone(), order));
+        }
+    }
+
+    /// The texts of `drafts`, as a notice names them.
+    pub(super) fn texts(&self, drafts: &[DraftId]) -> Vec<String> {
+        drafts.iter().filter_map(|id| self.inbox.get(id)).map(|draft| self.words.draft(draft)).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! A running turn's typing sign and its one live message.
+//!
+//! This runs beside the lane and on spare budget only, so it never delays an answer. It retries nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use threadline_channels::{Address, Format, Message, SendError};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+use super::{Delivery, Outlet, keyboard};
+use crate::conversation::{Activity, Button, Progress};
+use crate::id::ConversationId;
+use crate::store::Batch;
+use crate::text::escape_markdown;
+
+const TICK: Duration = Duration::from_millis(400);
+const TYPING_EVERY: Duration = Duration::from_secs(4);
+/// A turn that ends sooner gets no live message.
+const FIRST_SHOWN_AFTER: Duration = Duration::from_millis(1500);
+/// Edits come further apart as the turn goes on, between these bounds.
+const EDIT_EVERY: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_secs(10));
+/// The elapsed time alone is worth an edit this often.
+const CLOCK_EVERY: Duration = Duration::from_secs(30);
+
+struct Preview {
+    delivery: Arc<Delivery>,
+    id: ConversationId,
+    to: Address,
+    began: Instant,
+    typed_at: Option<Instant>,
+    shown: Option<(Progress, Instant)>,
+    message: Option<String>,
+    /// A first send that failed may still have arrived, and a second would make two.
+    given_up: bool,
+}
+
+impl Delivery {
+    /// Shows the turn for as long as the returned sender lives.
+    pub fn preview(self: &Arc<Self>, id: &ConversationId, progress: Progress) -> watch::Sender<Progress> {
+        let (sender, updates) = watch::channel(progress);
+        let preview = Preview {
+            delivery: Arc::clone(self),
+            id: id.clone(),
+            to: id.address(),
+            began: Instant::now(),
+            typed_at: None,
+            shown: None,
+            message: None,
+            given_up: false,
+        };
+        tokio::spawn(preview.run(updates));
+        sender
+    }
+}
+
+impl Preview {
+    async fn run(mut self, updates: watch::Receiver<Progress>) {
+        let mut ending = updates.clone();
+        let mut ended = std::pin::pin!(async move { while ending.changed().await.is_ok() {} });
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut ended => break,
+                () = sleep(TICK) => {}
+            }
+            let progress = updates.borrow().clone();
+            // Boxed, so that the many turns that end within a tick do not pay for its size.
+            Box::pin(self.update(progress)).await;
+        }
+        if let Some(message) = self.message {
+            self.delivery.remove_preview(&self.id, message);
+        }
+    }
+
+    async fn update(&mut self, progress: Progress) {
+        let Some(outlet) = self.delivery.outlets.borrow().get(self.id.channel()).cloned() else { return };
+        let working = progress.activity != Activity::WaitingForPerson;
+        let due = match &self.shown {
+            _ if self.given_up => false,
+            None => working && self.began.elapsed() >= FIRST_SHOWN_AFTER,
+            Some((shown, at)) if *shown == progress => working && at.elapsed() >= CLOCK_EVERY,
+            Some((_, at)) => at.elapsed() >= (self.began.elapsed() / 15).clamp(EDIT_EVERY.0, EDIT_EVERY.1),
+        };
+        let mut result = Ok(());
+        if due && let Some(_permit) = outlet.pacer.admit_spare(&self.to.chat, Some(outlet.channel.pace(&self.to))) {
+            result = self.show(&outlet, progress).await;
+        } else if working
+            && self.typed_at.is_none_or(|at| at.elapsed() >= TYPING_EVERY)
+            && let Some(_permit) = outlet.pacer.admit_spare(&self.to.chat, None)
+        {
+            self.typed_at = Some(Instant::now());
+            result = outlet.channel.typing(&self.to).await;
+        }
+        if let Err(SendError::RetryAfter(pause)) = result {
+            outlet.pacer.hold(&self.to.chat, pause);
+        }
+    }
+
+    async fn show(&mut self, Outlet { channel, .. }: &Outlet, progress: Progress) -> Result<(), SendError> {
+        let config = Arc::clone(&self.delivery.config.borrow());
+        let words = config.chats_on(self.id.channel()).words;
+        let head = words.progress(&progress.activity, self.began.elapsed().try_into().unwrap_or_default());
+        let markdown = format!("{}\n\n{}", escape_markdown(&head), config.secrets.redact(progress.text.clone()));
+        let parts = channel.render(&markdown, Format::Markdown);
+        let Some(part) = parts.first() else { return Ok(()) };
+        let buttons = keyboard(&vec![vec![Button::new(words.stop_label(), format!("/stop #{}", progress.turn))]]);
+        let mut message = Message::new(part);
+        (message.buttons, message.silent) = (&buttons, true);
+
+        self.shown = Some((progress, Instant::now()));
+        if let Some(id) = &self.message {
+            return channel.edit(&self.to, id, &message).await;
+        }
+        let sent = channel.send(&self.to, &message).await;
+        self.given_up = matches!(sent, Err(SendError::MaybeSent(_) | SendError::Permanent(_)));
+        // Its id alone is stored, so that a restart can take it out of the chat.
+        let mut batch = Batch::default();
+        batch.preview(&self.id, self.message.insert(sent?), true);
+        self.delivery.store.commit(batch).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! The API's bodies. They are spelled out here, so that the stored format can change under them.
+
+use serde_json::{Value, json};
+
+use crate::conversation::*;
+use crate::id::ConversationId;
+use crate::store::Store;
+use crate::text::Words;
+
+pub fn receipt(receipt: &Receipt) -> Value {
+    let (verdict, position, reason) = match receipt.verdict {
+        Verdict::Started => ("started", None, None),
+        Verdict::Steered => ("steered", None, None),
+        Verdict::Queued(position) => ("queued", Some(position), None),
+        Verdict::NotSubmitted(refusal) => ("not_submitted", None, Some(refusal)),
+        Verdict::Command => ("command", None, None),
+        Verdict::Ignored | Verdict::Invalid => ("ignored", None, None),
+    };
+    without_nulls(
+        json!({"verdict": verdict, "turn": receipt.turn, "input": receipt.input, "position": position, "reason": reason, "reply": receipt.reply}),
+    )
+}
+
+pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value {
+    let draft = |draft| store.draft(id, draft);
+    let queue = state.queue.iter().filter_map(|queued| {
+        let draft = draft(queued.draft)?;
+        Some(json!({"input": draft.id, "task": draft.task, "text": draft.text, "held": queued.held, "at": draft.captured_at}))
+    });
+    let mailbox = state.mailbox.iter().filter_map(|letter| {
+        let draft = draft(letter.draft)?;
+        Some(json!({"input": draft.id, "text": draft.text, "from": draft.mail?.from, "trigger_turn": letter.trigger_turn, "at": draft.captured_at}))
+    });
+    json!({
+        "id": id.as_str(),
+        "updated_at": state.updated_at,
+        "session": state.session.as_ref().map(session),
+        "turn": state.turn.as_ref().map(turn),
+        "queue": queue.collect::<Value>(),
+        "mailbox": mailbox.collect::<Value>(),
+        "usage": totals(&state.totals),
+        "undelivered": store.undelivered(id),
+    })
+}
+
+fn session(session: &Session) -> Value {
+    let cause = match session.cause {
+        Cause::First => "first",
+        Cause::New => "new",
+        Cause::Settings(_) => "settings",
+        Cause::Drift(_) => "drift",
+        Cause::Lost => "lost",
+    };
+    json!({
+        "id": session.id,
+        "runtime_id": session.runtime_id,
+        "provider": session.provider,
+        "model": Some(&session.identity.model).filter(|model| !model.is_empty()),
+        "workspace": session.identity.workspace.to_string_lossy(),
+        "cause": cause,
+        "because": Words::default().cause(&session.cause),
+        "started_at": session.started_at,
+        "title": session.title,
+        "turns": session.turns,
+    })
+}
+
+fn turn(turn: &Turn) -> Value {
+    let stage = match turn.stage {
+        Stage::Dispatching => "dispatching",
+        Stage::Running => "running",
+        Stage::Finishing { .. } => "finishing",
+    };
+    let requests: Value = turn.requests.iter().map(|request| json!({"id": request.id, "text": request.text})).collect();
+    json!({"id": turn.id, "task": turn.task, "stage": stage, "started_at": turn.started_at, "unread_steers": turn.steers, "requests": requests})
+}
+
+pub fn entry(entry: &Entry) -> Value {
+    let sender = entry.sender.as_ref().map(|sender| match sender {
+        Sender::Api => json!({"id": "api", "name": "API"}),
+        Sender::Person { id, name } => json!({"id": id, "name": name}),
+    });
+    let buttons =
+        entry.buttons.iter().flatten().map(|button| json!({"label": button.label, "command": button.command}));
+    without_nulls(json!({
+        "seq": entry.seq,
+        "at": entry.at,
+        "role": entry.role,
+        "text": entry.text,
+        "session": entry.session,
+        "turn": entry.turn,
+        "input": entry.input,
+        "sender": sender,
+        "ending": entry.ending,
+        "buttons": (!entry.buttons.is_empty()).then(|| buttons.collect::<Value>()),
+    }))
+}
+
+pub fn totals(Totals { turns, millis, usage }: &Totals) -> Value {
+    json!({"turns": turns, "duration_ms": millis, "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost_usd": usage.cost_usd})
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}

@@ -1,0 +1,138 @@
+//! Messages and mail from scripts. They take the same path as a chat's.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
+use axum::http::{HeaderMap, StatusCode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Named, Problem, Running, views};
+use crate::conversation::{Choice, Event, Input, Mail, Mode, Settings, Verdict};
+use crate::id::ConversationId;
+use crate::manager::Once;
+use crate::text::snippet;
+
+const LONGEST_KEY: usize = 255;
+/// It goes on an agent's command line.
+const LARGEST_SCHEMA: usize = 64 << 10;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MessageBody {
+    text: String,
+    mode: Option<Mode>,
+    expected_turn: Option<Value>,
+    settings: Option<SettingsBody>,
+    output_schema: Option<serde_json::Map<String, Value>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SettingsBody {
+    provider: Option<String>,
+    model: Option<String>,
+    workspace: Option<String>,
+    permissions: Option<String>,
+    on_busy: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MailBody {
+    text: String,
+    from: Option<String>,
+    trigger_turn: Option<bool>,
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    serde_json::from_slice(json).map_err(|error| Problem::invalid(snippet(&error.to_string(), 300)))
+}
+
+fn choice<C: Choice>(key: &str, typed: Option<String>) -> Result<Option<C>, Problem> {
+    let wrong = || Problem::invalid(format!("settings.{key} should be one of: {}", C::names().join(", ")));
+    typed.map(|typed| C::named(&typed).ok_or_else(wrong)).transpose()
+}
+
+pub async fn message(
+    State(running): State<Running>,
+    Named(id): Named,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<Value>, Problem> {
+    let body = body?;
+    let MessageBody { text, mode, expected_turn, settings, output_schema } = parse(&body)?;
+    let SettingsBody { provider, model, workspace, permissions, on_busy } = settings.unwrap_or_default();
+    let settings = Settings {
+        provider,
+        model,
+        workspace,
+        permissions: choice("permissions", permissions)?,
+        on_busy: choice("on_busy", on_busy)?,
+    };
+    let output_schema = output_schema.map(Value::Object);
+    if output_schema.as_ref().is_some_and(|schema| schema.to_string().len() > LARGEST_SCHEMA) {
+        return Err(Problem::invalid("output_schema is over 64 KB"));
+    }
+    if expected_turn.is_some() && mode != Some(Mode::Steer) {
+        return Err(Problem::invalid("expected_turn goes with the mode `steer`"));
+    }
+    // Quoted or not. Turns count from 1, so anything else matches none.
+    let expected_turn =
+        expected_turn.map(|turn| turn.as_u64().or_else(|| turn.as_str()?.trim().parse().ok()).unwrap_or(0));
+    let input = Input { text, mode, expected_turn, settings, output_schema, ..Input::default() };
+    submit(&running, &id, Event::Input(input), once("message", &headers, &body)?).await
+}
+
+pub async fn mail(
+    State(running): State<Running>,
+    Named(id): Named,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<Value>, Problem> {
+    let body = body?;
+    let MailBody { text, from, trigger_turn } = parse(&body)?;
+    let from = from.map(|from| snippet(&from, 100)).filter(|from| !from.is_empty()).unwrap_or("a script".into());
+    let mail = Mail { text, from, trigger_turn: trigger_turn.unwrap_or(false) };
+    submit(&running, &id, Event::Mail(mail), once("mail", &headers, &body)?).await
+}
+
+fn once(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<Once>, Problem> {
+    let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
+    let key = key.to_str().ok().map(|key| key.trim_matches('"')).filter(|key| (1..=LONGEST_KEY).contains(&key.len()));
+    let key = key.ok_or_else(|| Problem::invalid("Idempotency-Key is 1 to 255 ASCII characters"))?;
+    // FNV-1a, since the digest is stored and std's hashers may change between releases.
+    let canonical = parse::<Value>(body)?.to_string();
+    let digest = canonical
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    Ok(Some(Once { key: format!("{route}/{key}"), digest: Some(digest) }))
+}
+
+async fn submit(
+    running: &Running,
+    id: &ConversationId,
+    event: Event,
+    once: Option<Once>,
+) -> Result<Json<Value>, Problem> {
+    if !running.manager.can_reach(id) {
+        return Err(Problem::not_found(format!(
+            "{id} is no chat of a configured channel; web:<name> makes a new conversation"
+        )));
+    }
+    match running.manager.submit(id, event, once).await {
+        Ok(Some(receipt)) if receipt.verdict == Verdict::Invalid => {
+            Err(Problem::invalid(receipt.reply.unwrap_or_default()))
+        }
+        Ok(Some(receipt)) => Ok(Json(views::receipt(&receipt))),
+        Ok(None) => Err(Problem::invalid("this Idempotency-Key was used for another request")),
+        Err(_) => Err(Problem(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "stopping",
+            "the gateway is shutting down; send it again later".into(),
+        )),
+    }
+}

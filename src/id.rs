@@ -1,0 +1,63 @@
+//! A conversation's name: `<channel>:<chat>[:<topic>]`.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use threadline_channels::Address;
+
+/// The channel of conversations that live in the gateway alone.
+pub const WEB: &str = "web";
+const LONGEST: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ConversationId(Arc<str>);
+
+impl ConversationId {
+    pub fn new(channel: &str, Address { chat, topic }: &Address) -> Self {
+        match topic {
+            Some(topic) => Self(format!("{channel}:{chat}:{topic}").into()),
+            None => Self(format!("{channel}:{chat}").into()),
+        }
+    }
+
+    /// An id as the store has it, which needs no check.
+    pub fn stored(id: &str) -> Self {
+        Self(id.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn channel(&self) -> &str {
+        self.0.split(':').next().unwrap_or_default()
+    }
+
+    pub fn address(&self) -> Address {
+        let mut pieces = self.0.splitn(3, ':').skip(1).map(str::to_owned);
+        Address { chat: pieces.next().unwrap_or_default(), topic: pieces.next() }
+    }
+}
+
+impl FromStr for ConversationId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().split_once(':') {
+            _ if text.len() > LONGEST => Err(format!("a conversation's id has at most {LONGEST} bytes")),
+            Some((channel, chat))
+                if !channel.is_empty() && !chat.is_empty() && !text.trim().contains(char::is_control) =>
+            {
+                Ok(Self(format!("{}:{chat}", channel.to_lowercase()).into()))
+            }
+            _ => Err("a conversation's id is <channel>:<chat>, as telegram:1001 or web:notes".into()),
+        }
+    }
+}
+
+impl fmt::Display for ConversationId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}

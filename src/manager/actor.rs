@@ -1,0 +1,161 @@
+//! The shell around one conversation: handle, commit, then act. It decides nothing, and waits only on the disk.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use jiff::Timestamp;
+use tokio::sync::{mpsc, watch};
+
+use super::{Job, Manager, Once, access};
+use crate::config::Config;
+use crate::conversation::*;
+use crate::id::{ConversationId, WEB};
+use crate::paths;
+use crate::store::{Batch, Seen, Store};
+use crate::sync::lock;
+
+struct Actor {
+    manager: Arc<Manager>,
+    id: ConversationId,
+    conversation: Conversation,
+    preview: Option<watch::Sender<Progress>>,
+    working: bool,
+}
+
+pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mpsc::UnboundedReceiver<Job>) {
+    let conversation = manager.store.conversation(&id);
+    let mut actor = Box::new(Actor { manager, id, conversation, preview: None, working: false });
+    while let Some(job) = actor.next(&mut jobs).await {
+        if actor.manager.stopped.load(Ordering::SeqCst) {
+            continue;
+        }
+        let receipt = actor.handle(job.event, job.once).await;
+        let _ = job.done.map(|done| done.send(receipt));
+        actor.count_as_working(actor.conversation.state().turn.as_ref().is_some_and(|turn| turn.requests.is_empty()));
+    }
+}
+
+impl Actor {
+    /// `None` retires the actor.
+    async fn next(&self, jobs: &mut mpsc::UnboundedReceiver<Job>) -> Option<Job> {
+        if self.conversation.state().turn.is_none() {
+            // The router sends under this lock, so no job can slip in between the check and the removal.
+            let mut actors = lock(&self.manager.actors);
+            return jobs.try_recv().inspect_err(|_| drop(actors.remove(&self.id))).ok();
+        }
+        let Some(deadline) = self.conversation.next_deadline() else { return jobs.recv().await };
+        let wait = deadline.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO).unsigned_abs();
+        let tick = Job { event: Event::Tick, once: None, done: None };
+        // A runtime that never stops talking must not put the deadline off.
+        if wait == std::time::Duration::ZERO && !self.manager.stopped.load(Ordering::SeqCst) {
+            return Some(tick);
+        }
+        tokio::time::timeout(wait.max(std::time::Duration::from_millis(1)), jobs.recv()).await.unwrap_or(Some(tick))
+    }
+
+    async fn handle(&mut self, event: Event, once: Option<Once>) -> Option<Receipt> {
+        let (manager, id) = (Arc::clone(&self.manager), self.id.clone());
+        if let Some((once, seen)) = once.as_ref().and_then(|once| Some((once, manager.store.seen(&id, &once.key)?))) {
+            return seen.answered.filter(|(digest, _)| Some(*digest) == once.digest).map(|(_, receipt)| receipt);
+        }
+        self.count_as_working(true);
+        let (config, now) = (manager.config(), Timestamp::now());
+        let Step { writes, orders, receipt } = self.step(&config, now, event);
+
+        let (mut batch, mut last_outgoing) = (Batch::default(), None);
+        for write in writes {
+            match &write {
+                // The transcript is all the delivery that a web chat has.
+                Write::Outgoing(..) if id.channel() == WEB => continue,
+                Write::Outgoing(number, _) => last_outgoing = Some(*number),
+                Write::Entry(entry) if entry.ending == Some(Ending::Failed) => {
+                    tracing::warn!(conversation = %id, "{}", entry.text)
+                }
+                Write::Ledger(row) => {
+                    tracing::debug!(conversation = %id, turn = row.turn, ending = ?row.ending, "turn ended")
+                }
+                _ => {}
+            }
+            batch.write(&id, &write);
+        }
+        if let Some(Once { key, digest }) = once {
+            batch.seen(&id, &key, &Seen { at: now, answered: digest.zip(receipt.clone()) });
+        }
+        manager.store.commit(batch).await;
+
+        for (kind, order) in orders {
+            manager.runtimes.order(&kind, &id, order, &config);
+        }
+        if let Some(number) = last_outgoing {
+            manager.delivery.wake(&id, number);
+        }
+        manager.feeds.publish(&id, &self.conversation);
+        self.show_progress();
+        receipt
+    }
+
+    /// A panic ends this conversation's turn, and nothing else.
+    fn step(&mut self, config: &Config, now: Timestamp, event: Event) -> Step {
+        let policy = config.policy(self.id.channel(), self.manager.is_draining());
+        let world = Surroundings { store: &self.manager.store, config, id: &self.id };
+        catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, event))).unwrap_or_else(|_| {
+            self.conversation = self.manager.store.conversation(&self.id);
+            self.conversation.handle(now, &policy, &world, Event::Fault)
+        })
+    }
+
+    fn show_progress(&mut self) {
+        let Some(progress) = (self.id.channel() != WEB).then(|| self.conversation.progress()).flatten() else {
+            return self.preview = None;
+        };
+        match &self.preview {
+            Some(preview) if preview.borrow().turn == progress.turn => drop(preview.send_replace(progress)),
+            _ => self.preview = Some(self.manager.delivery.preview(&self.id, progress)),
+        }
+    }
+
+    fn count_as_working(&mut self, working: bool) {
+        if std::mem::replace(&mut self.working, working) != working {
+            self.manager.working.send_modify(|count| *count = if working { *count + 1 } else { *count - 1 });
+        }
+    }
+}
+
+struct Surroundings<'a> {
+    store: &'a Store,
+    config: &'a Config,
+    id: &'a ConversationId,
+}
+
+impl World for Surroundings<'_> {
+    fn rank(&self, sender: &Sender) -> Rank {
+        access::rank(self.store, self.config, self.id.channel(), sender)
+    }
+
+    fn past_sessions(&self, limit: usize) -> Vec<Session> {
+        self.store.past_sessions(self.id).take(limit).collect()
+    }
+
+    fn past_session(&self, id: SessionId) -> Option<Session> {
+        self.store.past_session(self.id, id)
+    }
+
+    fn transcript(&self) -> Box<dyn Iterator<Item = Entry> + '_> {
+        Box::new(self.store.transcript(self.id, 0, u64::MAX).rev())
+    }
+
+    fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf> {
+        // A name that is not UTF-8 could not be stored.
+        paths::expand(base, typed).canonicalize().ok().filter(|folder| folder.is_dir() && folder.to_str().is_some())
+    }
+
+    fn undelivered(&self) -> usize {
+        self.store.undelivered(self.id)
+    }
+
+    fn redact(&self, text: String) -> String {
+        self.config.secrets.redact(text)
+    }
+}

@@ -1,0 +1,83 @@
+//! Keeps the open channels in step with the config.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use threadline_channels::{Health, Sink, describe_error};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Manager;
+use super::intake::Intake;
+use crate::config::{Config, Connection};
+use crate::delivery::Outlet;
+use crate::sync::lock;
+
+/// By the channel's name; `None` while it connects.
+pub type Healths = Arc<Mutex<BTreeMap<String, Option<Health>>>>;
+
+pub struct Channels {
+    manager: Arc<Manager>,
+    healths: Healths,
+    listeners: HashMap<String, (Connection, AbortOnDropHandle<()>)>,
+}
+
+impl Channels {
+    pub fn new(manager: Arc<Manager>, healths: Healths) -> Self {
+        Self { manager, healths, listeners: HashMap::new() }
+    }
+
+    /// Receives until it is dropped. Sending goes on after that.
+    pub async fn run(mut self) {
+        let mut current = self.manager.config.clone();
+        loop {
+            let config = Arc::clone(&current.borrow_and_update());
+            self.follow(&config).await;
+            if current.changed().await.is_err() {
+                return std::future::pending().await;
+            }
+        }
+    }
+
+    async fn follow(&mut self, config: &Config) {
+        let unchanged = |name: &str, connection: &Connection| {
+            config.channels.get(name).is_some_and(|channel| channel.connection == *connection)
+        };
+        // The old poller must be gone before a new one starts, or each would cut the other off.
+        for (_, (_, listener)) in
+            self.listeners.extract_if(|name, (connection, _)| !unchanged(name, connection)).collect::<Vec<_>>()
+        {
+            listener.abort();
+            let _ = listener.await;
+        }
+        let outlets = &self.manager.delivery.outlets;
+        outlets.send_modify(|outlets| outlets.retain(|name, _| config.channels.contains_key(name)));
+        lock(&self.healths).retain(|name, _| config.channels.contains_key(name));
+
+        for (name, channel) in &config.channels {
+            if self.listeners.contains_key(name) {
+                continue;
+            }
+            lock(&self.healths).insert(name.clone(), None);
+            let intake = Intake::new(Arc::clone(&self.manager), name.clone(), Arc::clone(&self.healths));
+            match channel.connection.open() {
+                Ok(opened) => {
+                    outlets.send_modify(|outlets| {
+                        let pacer = outlets.get(name).map(|outlet| Arc::clone(&outlet.pacer)).unwrap_or_default();
+                        outlets.insert(name.clone(), Outlet { channel: Arc::clone(&opened), pacer });
+                    });
+                    let listener = AbortOnDropHandle::new(tokio::spawn(listen(opened, intake)));
+                    self.listeners.insert(name.clone(), (channel.connection.clone(), listener));
+                }
+                Err(error) => intake.health(Health::Down(describe_error(error))),
+            }
+        }
+    }
+}
+
+/// A listener returns when the gateway could not take a batch. That batch is unconfirmed, so it will come again.
+async fn listen(channel: Arc<dyn threadline_channels::Channel>, intake: Intake) {
+    loop {
+        channel.listen(&intake).await;
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    }
+}

@@ -1,0 +1,71 @@
+//! Tells those who watch a conversation that it has moved on. Entries themselves are read from the store.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::watch;
+
+use super::Manager;
+use crate::conversation::{Conversation, DraftId, Progress, TurnId};
+use crate::id::ConversationId;
+use crate::sync::lock;
+
+#[derive(Clone, PartialEq)]
+pub struct Feed {
+    /// The transcript is on disk up to this entry.
+    pub last_entry: u64,
+    pub turn: Option<TurnId>,
+    /// The inputs that are being answered, or will be with no further ado.
+    pub pending: Vec<DraftId>,
+    pub progress: Option<Progress>,
+}
+
+impl Feed {
+    fn of(conversation: &Conversation) -> Self {
+        let state = conversation.state();
+        let in_turn = state.turn.iter().flat_map(|turn| turn.inputs.iter().chain(&turn.steers)).copied();
+        Self {
+            last_entry: state.issued.entry,
+            turn: state.turn.as_ref().map(|turn| turn.id),
+            pending: in_turn
+                .chain(state.queue.iter().filter(|queued| !queued.held).map(|queued| queued.draft))
+                .collect(),
+            progress: conversation.progress(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Feeds(Mutex<HashMap<ConversationId, watch::Sender<Feed>>>);
+
+impl Feeds {
+    pub fn publish(&self, id: &ConversationId, conversation: &Conversation) {
+        if let Some(feed) = lock(&self.0).get(id) {
+            feed.send_replace(Feed::of(conversation));
+        }
+    }
+}
+
+pub struct Subscription {
+    manager: Arc<Manager>,
+    id: ConversationId,
+    pub feed: watch::Receiver<Feed>,
+}
+
+impl Manager {
+    pub fn subscribe(self: &Arc<Self>, id: &ConversationId) -> Subscription {
+        let mut feeds = lock(&self.feeds.0);
+        let feed =
+            feeds.entry(id.clone()).or_insert_with(|| watch::Sender::new(Feed::of(&self.store.conversation(id))));
+        Subscription { manager: Arc::clone(self), id: id.clone(), feed: feed.subscribe() }
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut feeds = lock(&self.manager.feeds.0);
+        if feeds.get(&self.id).is_some_and(|feed| feed.receiver_count() == 1) {
+            feeds.remove(&self.id);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The shared session manager: it routes every event to the one actor of its conversation.
+//!
+//! Actors start on demand and retire when idle, so an idle conversation costs only disk.
+
+mod access;
+mod actor;
+mod channels;
+mod feed;
+mod intake;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::timeout;
+
+pub use self::channels::{Channels, Healths};
+pub use self::feed::{Feed, Subscription};
+use crate::config::{Config, Current};
+use crate::conversation::{Event, Receipt};
+use crate::delivery::Delivery;
+use crate::id::{ConversationId, WEB};
+use crate::runtime::{Runtimes, SessionKey};
+use crate::store::Store;
+use crate::sync::lock;
+
+/// How long a shutdown waits for the outbox. What is left goes out after the next start.
+const LAST_SENDS: Duration = Duration::from_secs(3);
+
+pub struct Manager {
+    store: Store,
+    config: Current,
+    delivery: Arc<Delivery>,
+    runtimes: Runtimes,
+    actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Job>>>,
+    feeds: feed::Feeds,
+    /// How many actors have a turn that can end without a person.
+    working: watch::Sender<usize>,
+    draining: AtomicBool,
+    stopped: AtomicBool,
+}
+
+/// Recognises an input that comes twice.
+pub struct Once {
+    pub key: String,
+    /// Of an API request, whose repeat must be the same request and gets the same receipt.
+    pub digest: Option<u64>,
+}
+
+struct Job {
+    event: Event,
+    once: Option<Once>,
+    /// Answered after the commit.
+    done: Option<oneshot::Sender<Option<Receipt>>>,
+}
+
+impl Manager {
+    /// Recovery is queued ahead of any input.
+    pub fn start(store: Store, config: Current) -> Arc<Self> {
+        let manager = Arc::new_cyclic(|manager: &Weak<Self>| {
+            let manager = manager.clone();
+            let reporter = Arc::new(move |key: &SessionKey, run, report| {
+                if let Some(manager) = manager.upgrade() {
+                    manager.post(&key.conversation, Event::Report { session: key.session, run, report });
+                }
+            });
+            Self {
+                delivery: Delivery::start(store.clone(), config.clone()),
+                runtimes: Runtimes::new(store.clone(), config.clone(), reporter),
+                store,
+                config,
+                actors: Mutex::default(),
+                feeds: feed::Feeds::default(),
+                working: watch::Sender::new(0),
+                draining: AtomicBool::new(false),
+                stopped: AtomicBool::new(false),
+            }
+        });
+        for id in manager.store.unfinished() {
+            manager.post(&id, Event::Recover);
+        }
+        manager
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.config.borrow())
+    }
+
+    fn post(self: &Arc<Self>, id: &ConversationId, event: Event) {
+        self.route(id, Job { event, once: None, done: None });
+    }
+
+    /// Takes its place in the conversation's order at once. The receiver hears after the commit, or not at all if
+    /// the gateway is shutting down.
+    pub fn submit(
+        self: &Arc<Self>,
+        id: &ConversationId,
+        event: Event,
+        once: Option<Once>,
+    ) -> oneshot::Receiver<Option<Receipt>> {
+        let (done, committed) = oneshot::channel();
+        if !self.is_draining() {
+            self.route(id, Job { event, once, done: Some(done) });
+        }
+        committed
+    }
+
+    fn route(self: &Arc<Self>, id: &ConversationId, job: Job) {
+        let mut actors = lock(&self.actors);
+        if actors.get(id).is_none_or(mpsc::UnboundedSender::is_closed) {
+            let (sender, jobs) = mpsc::unbounded_channel();
+            actors.insert(id.clone(), sender);
+            tokio::spawn(actor::run(Arc::clone(self), id.clone(), jobs));
+        }
+        let _ = actors.get(id).map(|actor| actor.send(job));
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::SeqCst)
+    }
+
+    /// Whether the API may write to `id`: a web chat, or a chat that its channel knows.
+    pub fn can_reach(&self, id: &ConversationId) -> bool {
+        let config = self.config();
+        let known = |channel: &crate::config::ChannelConfig| {
+            channel.allow.ids.contains(&id.address().chat) || self.store.state(id).is_some()
+        };
+        id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known)
+    }
+
+    /// Takes no more input, and gives running turns and then the outbox their time.
+    pub async fn drain(&self) {
+        self.draining.store(true, Ordering::SeqCst);
+        let _ =
+            timeout(self.config().server.shutdown_grace, self.working.subscribe().wait_for(|working| *working == 0))
+                .await;
+        let _ = timeout(LAST_SENDS, self.delivery.drained()).await;
+    }
+
+    /// Ends the agents. Nothing more is recorded, so the next start finds their turns cut off and not failed.
+    pub async fn stop(&self) {
+        self.stopped.store(true, Ordering::SeqCst);
+        self.runtimes.shut_down().await;
+    }
+}

@@ -1,0 +1,287 @@
+//! The Agent Client Protocol. One process holds many sessions.
+//!
+//! It has no steering: a second prompt would cancel the first.
+
+mod updates;
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::SessionKey;
+use super::codec::{Codec, Loose, Out};
+use super::rpc::{self, Incoming, Rpc, RpcError};
+use crate::conversation::*;
+use crate::text::for_model;
+
+const AUTH_REQUIRED: i64 = -32000;
+const RESOURCE_NOT_FOUND: i64 = -32002;
+/// The mode in which an agent asks, so that the gateway's permissions decide.
+const ASKING_MODE: &str = "default";
+
+#[derive(Default)]
+pub struct Acp {
+    rpc: Rpc<Purpose>,
+    greeted: bool,
+    /// The agent's capabilities, once the handshake is through.
+    capabilities: Option<Result<Value, Failure>>,
+    sessions: HashMap<SessionKey, AgentSession>,
+    /// Commands that were offered before their session's id was known.
+    commands: Vec<String>,
+}
+
+struct AgentSession {
+    id: String,
+    opening: Box<Opening>,
+    /// The response that opened it; `None` while it is not loaded.
+    loaded: Option<Value>,
+    model: String,
+    /// An `Open` waits for the handshake, a load, or the end of an abandoned turn.
+    wanted: bool,
+    loading: bool,
+    /// Whether a completed turn has carried the instructions.
+    instructed: bool,
+    /// A stopped or failed prompt, which the agent may have dropped from its history.
+    unanswered: Option<String>,
+    turn: Option<Turn>,
+}
+
+struct Turn {
+    run: Run,
+    prompt: String,
+    /// There are no message boundaries, so chunks are joined, and split at tool calls.
+    text: String,
+    cancelled: bool,
+    /// Tool calls by id, since a permission request may name one without repeating it.
+    tools: HashMap<String, Value>,
+    /// Open permission requests by ticket: their id and options.
+    asked: HashMap<String, (Value, Value)>,
+}
+
+enum Purpose {
+    Initialize,
+    Load(SessionKey),
+    SetModel(SessionKey, String),
+    Prompt(SessionKey),
+    Nothing,
+}
+
+impl Codec for Acp {
+    fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
+        if let Order::Open(opening) = order {
+            return self.open(key, opening, out);
+        }
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        match (order, &mut session.turn) {
+            (Order::Prompt(prompt), None) => self.prompt(key, prompt, out),
+            (Order::Reply { ticket, reply }, Some(turn)) => {
+                if let Some((id, options)) = turn.asked.remove(&ticket) {
+                    rpc::respond(out, id, updates::permission_response(&options, Some(&reply)));
+                }
+            }
+            (Order::Interrupt | Order::Release { .. }, Some(turn)) => {
+                turn.cancelled = true;
+                rpc::notify(out, "session/cancel", json!({"sessionId": session.id}));
+                // The prompt hangs for as long as one of these is open.
+                turn.asked
+                    .drain()
+                    .for_each(|(_, (id, options))| rpc::respond(out, id, updates::permission_response(&options, None)));
+            }
+            _ => {}
+        }
+    }
+
+    fn line(&mut self, line: Value, out: &mut Out) {
+        match self.rpc.read(line) {
+            Some(Incoming::Response(purpose, result)) => self.response(purpose, result, out),
+            Some(Incoming::Notification { method, params }) if method == "session/update" => self.update(&params, out),
+            Some(Incoming::Request { id, method, params }) if method == "session/request_permission" => {
+                self.permission(id, &params, out)
+            }
+            Some(Incoming::Request { id, .. }) => rpc::refuse(out, id),
+            Some(Incoming::Notification { .. }) | None => {}
+        }
+    }
+}
+
+impl Acp {
+    fn open(&mut self, key: &SessionKey, opening: Box<Opening>, out: &mut Out) {
+        if !std::mem::replace(&mut self.greeted, true) {
+            let client = json!({"name": "threadline", "version": env!("CARGO_PKG_VERSION")});
+            self.rpc.request(
+                out,
+                "initialize",
+                json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client}),
+                Purpose::Initialize,
+            );
+        }
+        let session = self.sessions.entry(key.clone()).or_insert_with(|| AgentSession {
+            id: opening.resume.clone().unwrap_or_default(),
+            instructed: opening.resume.is_some(),
+            opening: opening.clone(),
+            loaded: None,
+            model: String::new(),
+            wanted: true,
+            loading: false,
+            unanswered: None,
+            turn: None,
+        });
+        (session.opening, session.wanted) = (opening, true);
+        self.advance(key, out);
+    }
+
+    /// Takes the next step towards `Ready`.
+    fn advance(&mut self, key: &SessionKey, out: &mut Out) {
+        let session =
+            self.sessions.get_mut(key).filter(|session| session.wanted && !session.loading && session.turn.is_none());
+        let (Some(session), Some(capabilities)) = (session, &self.capabilities) else { return };
+        let (id, Identity { model, workspace, .. }) = (&session.id, &session.opening.identity);
+        let place = json!({"sessionId": id, "cwd": workspace.to_string_lossy(), "mcpServers": []});
+        let (load, set_model) = (Purpose::Load(key.clone()), Purpose::SetModel(key.clone(), model.clone()));
+        let next = match (capabilities, &session.loaded) {
+            (Err(failure), _) => Err(Report::Ended(Outcome::Failed(failure.clone()))),
+            (Ok(_), None) if id.is_empty() => Ok(("session/new", json!({"cwd": place["cwd"], "mcpServers": []}), load)),
+            (Ok(can), None) if can["loadSession"] == true => Ok(("session/load", place, load)),
+            (Ok(can), None) if !can["sessionCapabilities"]["resume"].is_null() => Ok(("session/resume", place, load)),
+            (Ok(_), None) => Err(Report::Lost),
+            (Ok(_), Some(_)) if model.is_empty() || *model == session.model => Err(Report::Ready),
+            (Ok(_), Some(loaded)) => {
+                Ok(match loaded["configOptions"].items().iter().find(|option| option["category"] == "model") {
+                    Some(option) => (
+                        "session/set_config_option",
+                        json!({"sessionId": id, "configId": option["id"], "value": model}),
+                        set_model,
+                    ),
+                    None => ("session/set_model", json!({"sessionId": id, "modelId": model}), set_model),
+                })
+            }
+        };
+        (session.loading, session.wanted) = (next.is_ok(), next.is_ok());
+        match next {
+            Ok((method, params, purpose)) => self.rpc.request(out, method, params, purpose),
+            Err(report) => out.report(key, session.opening.run, report),
+        }
+    }
+
+    fn prompt(&mut self, key: &SessionKey, Prompt { task, text: prompt, .. }: Prompt, out: &mut Out) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        let (run, instructions) = (session.opening.run, &session.opening.identity.instructions);
+        let mut text = prompt.clone();
+        if task == Task::Regular {
+            if let Some(earlier) = session.unanswered.take().filter(|earlier| *earlier != prompt) {
+                text = for_model::unanswered(&earlier, &text);
+            }
+            if !session.instructed && !instructions.is_empty() {
+                text = for_model::instructions(instructions, &text);
+            }
+            // Agents run a prompt that begins so as a command, even after white space. This character is none.
+            if text.trim_start().starts_with(['/', '$']) {
+                text.insert(0, '\u{200b}');
+            }
+        }
+        let params = json!({"sessionId": session.id, "prompt": [{"type": "text", "text": text}]});
+        self.rpc.request(out, "session/prompt", params, Purpose::Prompt(key.clone()));
+        out.report(key, run, Report::Bound(session.id.clone()));
+        session.turn = Some(Turn {
+            run,
+            prompt,
+            text: String::new(),
+            cancelled: false,
+            tools: HashMap::new(),
+            asked: HashMap::new(),
+        });
+    }
+
+    fn response(&mut self, purpose: Purpose, result: Result<Value, RpcError>, out: &mut Out) {
+        let key = match &purpose {
+            Purpose::Load(key) | Purpose::SetModel(key, _) | Purpose::Prompt(key) => key.clone(),
+            Purpose::Nothing => return,
+            Purpose::Initialize => {
+                self.capabilities = Some(
+                    result
+                        .map(|agent| agent["agentCapabilities"].clone())
+                        .map_err(|error| failure(error, Failure::CannotStart)),
+                );
+                return self.sessions.keys().cloned().collect::<Vec<_>>().iter().for_each(|key| self.advance(key, out));
+            }
+        };
+        let Some(session) = self.sessions.get_mut(&key) else { return };
+        session.loading = false;
+        match (purpose, result) {
+            (Purpose::Prompt(_), result) => session.finish(&key, result, &self.commands, out),
+            (Purpose::SetModel(_, model), Ok(_)) => session.model = model,
+            (_, Ok(loaded)) => {
+                session.id = loaded["sessionId"].as_str().unwrap_or(&session.id).to_owned();
+                session.model = loaded["models"]["currentModelId"].text().into();
+                let modes = &loaded["modes"];
+                if modes["currentModeId"] != ASKING_MODE
+                    && modes["availableModes"].items().iter().any(|mode| mode["id"] == ASKING_MODE)
+                {
+                    self.rpc.request(
+                        out,
+                        "session/set_mode",
+                        json!({"sessionId": session.id, "modeId": ASKING_MODE}),
+                        Purpose::Nothing,
+                    );
+                }
+                session.loaded = Some(loaded);
+            }
+            (purpose, Err(error)) => {
+                session.wanted = false;
+                match purpose {
+                    Purpose::Load(_) if !session.id.is_empty() && is_unknown_session(&error) => {
+                        out.report(&key, session.opening.run, Report::Lost)
+                    }
+                    Purpose::SetModel(..) => out.fail(&key, session.opening.run, failure(error, Failure::Model)),
+                    _ => out.fail(&key, session.opening.run, failure(error, Failure::CannotStart)),
+                }
+            }
+        }
+        self.advance(&key, out);
+    }
+}
+
+impl AgentSession {
+    fn finish(&mut self, key: &SessionKey, result: Result<Value, RpcError>, commands: &[String], out: &mut Out) {
+        let Some(Turn { run, prompt, text, cancelled, .. }) = self.turn.take() else { return };
+        let mut report = |report| out.report(key, run, report);
+        report(Report::Offers(commands.to_vec()));
+        let outcome = match result {
+            Ok(response) if response["stopReason"] == "cancelled" => Outcome::Stopped,
+            Err(_) if cancelled => Outcome::Stopped,
+            Ok(response) => {
+                let usage = &response["usage"];
+                report(Report::Used(Usage {
+                    input_tokens: usage["inputTokens"].count(),
+                    output_tokens: usage["outputTokens"].count(),
+                    cost_usd: None,
+                }));
+                report(Report::Said(text, Phase::Unknown));
+                if matches!(response["stopReason"].text(), "max_tokens" | "max_turn_requests") {
+                    report(Report::Warning(Warning::CutShort));
+                }
+                Outcome::Completed
+            }
+            Err(error) => {
+                report(Report::Said(text, Phase::Commentary));
+                Outcome::Failed(failure(error, Failure::Model))
+            }
+        };
+        self.instructed |= outcome == Outcome::Completed;
+        self.unanswered = (outcome != Outcome::Completed).then_some(prompt);
+        report(Report::Ended(outcome));
+    }
+}
+
+fn is_unknown_session(error: &RpcError) -> bool {
+    let message = error.message.to_lowercase();
+    let says_so = ["invalid session", "no previous sessions", "session not found", "unknown session"];
+    error.code == RESOURCE_NOT_FOUND || says_so.iter().any(|words| message.contains(words))
+}
+
+fn failure(error: RpcError, otherwise: fn(String) -> Failure) -> Failure {
+    // Gemini passes on the model's error body as the message.
+    let body: Value = serde_json::from_str(&error.message).unwrap_or_default();
+    let why = body["error"]["message"].as_str().map_or(error.message, Into::into);
+    if matches!(error.code, AUTH_REQUIRED | 401) { Failure::LoggedOut(why) } else { otherwise(why) }
+}

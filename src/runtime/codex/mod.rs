@@ -1,0 +1,306 @@
+//! Codex's app-server protocol. One process holds many threads.
+
+mod events;
+mod requests;
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::SessionKey;
+use super::codec::{Codec, Loose, Out};
+use super::rpc::{self, Incoming, Rpc, RpcError};
+use crate::conversation::*;
+
+#[derive(Default)]
+pub struct Codex {
+    rpc: Rpc<Purpose>,
+    greeted: bool,
+    /// `Some` once the handshake is through, with what keeps the process from being used.
+    usable: Option<Result<(), Failure>>,
+    threads: HashMap<SessionKey, Thread>,
+    /// The sessions by their threads' ids, and by those of their sub-agents.
+    owners: HashMap<String, SessionKey>,
+}
+
+struct Thread {
+    id: String,
+    opening: Box<Opening>,
+    /// The model and level that Codex has for it; `None` while it is not loaded.
+    loaded: Option<(String, Permissions)>,
+    /// An `Open` waits for the handshake, a load, or the end of an abandoned turn.
+    wanted: bool,
+    loading: bool,
+    released: bool,
+    turn: Option<Turn>,
+    total_tokens: u64,
+}
+
+struct Turn {
+    run: Run,
+    /// From `turn/started`; no steer or interrupt works before it.
+    id: Option<String>,
+    unsent_steers: Vec<(DraftId, String)>,
+    stopping: bool,
+    /// File changes by item, since an approval does not repeat them.
+    changes: HashMap<String, Value>,
+    /// Open server requests by ticket: their id, method and params.
+    asked: HashMap<String, (Value, String, Value)>,
+}
+
+enum Purpose {
+    Initialize,
+    Account,
+    Load(SessionKey, String, Permissions),
+    Start(SessionKey, Run),
+    /// A refused steer is simply never consumed, and a refused interrupt ends in a kill.
+    Nothing,
+}
+
+impl Turn {
+    fn new(run: Run) -> Self {
+        Self {
+            run,
+            id: None,
+            unsent_steers: Vec::new(),
+            stopping: false,
+            changes: HashMap::new(),
+            asked: HashMap::new(),
+        }
+    }
+}
+
+impl Codec for Codex {
+    fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
+        if let Order::Open(opening) = order {
+            return self.open(key, opening, out);
+        }
+        let Some(thread) = self.threads.get_mut(key) else { return };
+        match (order, &mut thread.turn) {
+            (Order::Prompt(prompt), _) => self.prompt(key, prompt, out),
+            (Order::Steer { run, input, text }, Some(turn)) if turn.run == run => {
+                turn.unsent_steers.push((input, text))
+            }
+            (Order::Reply { ticket, reply }, Some(turn)) => {
+                if let Some((id, method, params)) = turn.asked.remove(&ticket) {
+                    rpc::respond(out, id, requests::response(&method, &params, reply));
+                }
+            }
+            (Order::Interrupt, Some(turn)) => turn.stopping = true,
+            (Order::Release { .. }, turn) => {
+                turn.iter_mut().for_each(|turn| turn.stopping = true);
+                (thread.released, thread.wanted) = (true, false);
+            }
+            _ => {}
+        }
+        self.advance(key, out);
+    }
+
+    fn line(&mut self, line: Value, out: &mut Out) {
+        match self.rpc.read(line) {
+            Some(Incoming::Response(purpose, result)) => self.response(purpose, result, out),
+            Some(Incoming::Notification { method, params }) => self.notification(&method, &params, out),
+            Some(Incoming::Request { id, method, params }) => self.request(id, method, params, out),
+            None => {}
+        }
+    }
+}
+
+impl Codex {
+    fn open(&mut self, key: &SessionKey, opening: Box<Opening>, out: &mut Out) {
+        if !std::mem::replace(&mut self.greeted, true) {
+            let client = json!({"name": "threadline", "version": env!("CARGO_PKG_VERSION")});
+            self.rpc.request(
+                out,
+                "initialize",
+                json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
+                Purpose::Initialize,
+            );
+        }
+        let thread = self.threads.entry(key.clone()).or_insert_with(|| Thread {
+            id: opening.resume.clone().unwrap_or_default(),
+            opening: opening.clone(),
+            loaded: None,
+            wanted: true,
+            loading: false,
+            released: false,
+            turn: None,
+            total_tokens: 0,
+        });
+        (thread.opening, thread.wanted, thread.released) = (opening, true, false);
+        self.advance(key, out);
+    }
+
+    /// Sends whatever has been waiting for the thread to reach its present state.
+    fn advance(&mut self, key: &SessionKey, out: &mut Out) {
+        let (Some(thread), Some(usable)) = (self.threads.get_mut(key), &self.usable) else { return };
+        if let Some(turn) = &mut thread.turn {
+            let Some(turn_id) = &turn.id else { return };
+            for (input, text) in turn.unsent_steers.drain(..) {
+                let input_id = format!("{}{input}", events::STEER);
+                let params = json!({"threadId": thread.id, "expectedTurnId": turn_id, "input": text_input(&text), "clientUserMessageId": input_id});
+                self.rpc.request(out, "turn/steer", params, Purpose::Nothing);
+            }
+            if std::mem::take(&mut turn.stopping) {
+                self.rpc.request(
+                    out,
+                    "turn/interrupt",
+                    json!({"threadId": thread.id, "turnId": turn_id}),
+                    Purpose::Nothing,
+                );
+            }
+            return;
+        }
+        if thread.loading {
+            return;
+        }
+        if thread.released {
+            if thread.loaded.is_some() {
+                self.rpc.request(
+                    out,
+                    "thread/backgroundTerminals/clean",
+                    json!({"threadId": thread.id}),
+                    Purpose::Nothing,
+                );
+                self.rpc.request(out, "thread/unsubscribe", json!({"threadId": thread.id}), Purpose::Nothing);
+            }
+            self.threads.remove(key);
+            return self.owners.retain(|_, owner| owner != key);
+        }
+        if !thread.wanted {
+            return;
+        }
+        let wanted = (thread.opening.identity.model.clone(), thread.opening.permissions);
+        match usable {
+            Err(failure) => out.fail(key, thread.opening.run, failure.clone()),
+            Ok(()) if thread.loaded.as_ref() == Some(&wanted) => out.report(key, thread.opening.run, Report::Ready),
+            Ok(()) => {
+                let (method, params) = load_request(thread);
+                thread.loading = true;
+                return self.rpc.request(out, method, params, Purpose::Load(key.clone(), wanted.0, wanted.1));
+            }
+        }
+        thread.wanted = false;
+    }
+
+    fn prompt(&mut self, key: &SessionKey, Prompt { task, text, .. }: Prompt, out: &mut Out) {
+        let Some(thread) = self.threads.get_mut(key) else { return };
+        let (id, run) = (&thread.id, thread.opening.run);
+        let (method, params) = match task {
+            Task::Regular | Task::Native => (
+                "turn/start",
+                json!({"threadId": id, "input": text_input(&text), "outputSchema": thread.opening.output_schema}),
+            ),
+            Task::Review if text.is_empty() => {
+                ("review/start", json!({"threadId": id, "target": {"type": "uncommittedChanges"}}))
+            }
+            Task::Review => {
+                ("review/start", json!({"threadId": id, "target": {"type": "custom", "instructions": text}}))
+            }
+            Task::Compact => ("thread/compact/start", json!({"threadId": id})),
+        };
+        // If Codex has just begun a turn of its own, the prompt joins that one.
+        match &mut thread.turn {
+            Some(turn) => out.report(key, std::mem::replace(&mut turn.run, run), Report::Ended(Outcome::Completed)),
+            None => thread.turn = Some(Turn::new(run)),
+        }
+        self.rpc.request(out, method, params, Purpose::Start(key.clone(), run));
+    }
+
+    fn response(&mut self, purpose: Purpose, result: Result<Value, RpcError>, out: &mut Out) {
+        match (purpose, result) {
+            (Purpose::Initialize, Ok(_)) => {
+                rpc::notify(out, "initialized", json!({}));
+                self.rpc.request(out, "account/read", json!({}), Purpose::Account);
+            }
+            (Purpose::Initialize, Err(error)) => self.settle(Err(Failure::CannotStart(error.message)), out),
+            // Without this check a turn would start anyway, and retry for a long time.
+            (Purpose::Account, Ok(login)) if login["account"].is_null() && login["requiresOpenaiAuth"] == true => {
+                self.settle(Err(Failure::LoggedOut("no account".into())), out);
+            }
+            (Purpose::Account, _) => self.settle(Ok(()), out),
+            (Purpose::Load(key, model, permissions), result) => {
+                let Some(thread) = self.threads.get_mut(&key) else { return };
+                thread.loading = false;
+                match result {
+                    Ok(loaded) => {
+                        thread.id = loaded["thread"]["id"].as_str().unwrap_or(&thread.id).to_owned();
+                        thread.loaded = Some((model, permissions));
+                        self.owners.insert(thread.id.clone(), key.clone());
+                    }
+                    // "Already has an active writer" has the same code, and must not start a fresh thread.
+                    Err(error) if error.message.contains("no rollout found") => {
+                        out.report(&key, thread.opening.run, Report::Lost);
+                        thread.wanted = false;
+                    }
+                    Err(error) => {
+                        out.fail(&key, thread.opening.run, Failure::CannotStart(error.message));
+                        thread.wanted = false;
+                    }
+                }
+                self.advance(&key, out);
+            }
+            (Purpose::Start(key, run), Err(error)) => {
+                self.threads.entry(key.clone()).and_modify(|thread| thread.turn = None);
+                out.fail(&key, run, Failure::Model(error.message));
+                self.advance(&key, out);
+            }
+            (Purpose::Start(..), Ok(_)) | (Purpose::Nothing, _) => {}
+        }
+    }
+
+    fn settle(&mut self, usable: Result<(), Failure>, out: &mut Out) {
+        self.usable = Some(usable);
+        for key in self.threads.keys().cloned().collect::<Vec<_>>() {
+            self.advance(&key, out);
+        }
+    }
+
+    fn request(&mut self, id: Value, method: String, params: Value, out: &mut Out) {
+        let key = self.owners.get(params["threadId"].text());
+        let found = key.and_then(|key| {
+            let thread = self.threads.get_mut(key)?;
+            let turn = thread.turn.as_mut()?;
+            let changes = turn.changes.get(params["itemId"].text()).unwrap_or(&Value::Null);
+            Some((key, requests::subject(&method, &params, changes, &thread.opening.identity.workspace)?, turn))
+        });
+        let Some((key, subject, turn)) = found else { return rpc::refuse(out, id) };
+        out.report(key, turn.run, Report::Asks { ticket: id.to_string(), subject });
+        turn.asked.insert(id.to_string(), (id, method, params));
+    }
+}
+
+fn text_input(text: &str) -> Value {
+    json!([{"type": "text", "text": text}])
+}
+
+fn load_request(thread: &Thread) -> (&'static str, Value) {
+    let Opening { identity, permissions, .. } = &*thread.opening;
+    let set = |value: &String| Some(value.clone()).filter(|value| !value.is_empty());
+    // `on-request` would let a command fail in the sandbox, or run in it, unasked.
+    let (approvals, sandbox, sandbox_policy) = match permissions {
+        Permissions::ReadOnly => ("never", "read-only", "readOnly"),
+        Permissions::Ask | Permissions::Edits => ("untrusted", "workspace-write", "workspaceWrite"),
+        Permissions::All => ("never", "danger-full-access", "dangerFullAccess"),
+    };
+    let mut params = json!({"model": set(&identity.model), "approvalPolicy": approvals, "approvalsReviewer": "user"});
+    if !thread.id.is_empty() {
+        params["threadId"] = json!(thread.id);
+    }
+    if let Some((_, level)) = &thread.loaded {
+        if level != permissions {
+            params["sandboxPolicy"] = json!({"type": sandbox_policy});
+        }
+        return ("thread/settings/update", params);
+    }
+    // A resumed thread has forgotten its sandbox and its config.
+    params["sandbox"] = json!(sandbox);
+    params["config"] = json!({"features.default_mode_request_user_input": true});
+    params["cwd"] = json!(identity.workspace.to_string_lossy());
+    params["developerInstructions"] = json!(set(&identity.instructions));
+    if thread.id.is_empty() {
+        return ("thread/start", params);
+    }
+    params["excludeTurns"] = json!(true);
+    ("thread/resume", params)
+}

@@ -1,0 +1,135 @@
+//! Any OpenAI-compatible server. The conversation owns the turn loop; each `Prompt` is one model request.
+
+mod history;
+mod request;
+mod review;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use tokio::task::AbortHandle;
+
+use self::history::History;
+use self::request::{Clients, Refusal};
+use super::{Reporter, Runtime, SessionKey};
+use crate::config::{Backend, Config};
+use crate::conversation::*;
+use crate::id::ConversationId;
+use crate::store::Store;
+use crate::sync::lock;
+use crate::text::for_model;
+
+const ATTEMPTS: u32 = 3;
+
+pub struct OpenAi {
+    shared: Arc<Shared>,
+    turns: Mutex<HashMap<ConversationId, (Arc<Turn>, Option<AbortHandle>)>>,
+}
+
+struct Shared {
+    store: Store,
+    reporter: Reporter,
+    clients: Clients,
+}
+
+/// Fixed when the turn opens, so that no config edit touches it.
+struct Turn {
+    shared: Arc<Shared>,
+    key: SessionKey,
+    opening: Box<Opening>,
+    backend: Arc<Backend>,
+}
+
+impl OpenAi {
+    pub fn new(store: Store, reporter: Reporter) -> Self {
+        Self { shared: Arc::new(Shared { store, reporter, clients: Clients::default() }), turns: Mutex::default() }
+    }
+}
+
+impl Runtime for OpenAi {
+    fn order(&self, conversation: &ConversationId, order: Order, config: &Config) {
+        let mut turns = lock(&self.turns);
+        match (order, turns.get_mut(conversation)) {
+            (Order::Open(opening), _) => {
+                let Some(backend) = config.providers.backend(&opening.provider).cloned() else { return };
+                let key = SessionKey { conversation: conversation.clone(), session: opening.session };
+                turns.insert(
+                    conversation.clone(),
+                    (Arc::new(Turn { shared: Arc::clone(&self.shared), key, opening, backend }), None),
+                );
+            }
+            (Order::Prompt(prompt), Some((turn, request))) => {
+                let turn = Arc::clone(turn);
+                let running = tokio::spawn(async move {
+                    let outcome = turn.run(prompt).await.map_or_else(Outcome::Failed, |()| Outcome::Completed);
+                    turn.report(Report::Ended(outcome));
+                });
+                *request = Some(running.abort_handle());
+            }
+            (Order::Interrupt, Some((turn, request))) => {
+                request.take().inspect(AbortHandle::abort);
+                turn.report(Report::Ended(Outcome::Stopped));
+            }
+            (Order::Finish, _) => {
+                drop(turns.remove(conversation).and_then(|(_, request)| request).inspect(AbortHandle::abort))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Turn {
+    fn report(&self, report: Report) {
+        (self.shared.reporter)(&self.key, self.opening.run, report);
+    }
+
+    async fn run(&self, prompt: Prompt) -> Result<(), Failure> {
+        let Opening { identity, output_schema, .. } = &*self.opening;
+        let mut budget = self.backend.context_tokens.saturating_sub(history::tokens(&identity.instructions));
+        let closing = match prompt.task {
+            Task::Regular | Task::Native => None,
+            Task::Review => Some(review::changes(&identity.workspace, budget).await?),
+            Task::Compact => {
+                self.report(Report::Doing(Activity::Compacting));
+                Some(for_model::compact(&prompt.text))
+            }
+        };
+        let mut body = json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}});
+        if let Some(schema) = output_schema {
+            body["response_format"] =
+                json!({"type": "json_schema", "json_schema": {"name": "output", "schema": schema}});
+        }
+
+        let mut attempt = 1;
+        loop {
+            let transcript = self.shared.store.transcript(&self.key.conversation, prompt.history_from, u64::MAX);
+            let history = History::fit(transcript.rev(), self.key.session, closing.as_deref(), budget)
+                .ok_or(Failure::OverBudget)?;
+            let (trimmed, size) = (history.trimmed, history.tokens);
+            body["messages"] = history.into_messages(&identity.instructions);
+            match self.shared.clients.complete(&self.backend, &body, |report| self.report(report)).await {
+                Ok(()) => {
+                    if trimmed && prompt.task != Task::Compact {
+                        self.report(Report::Warning(Warning::HistoryTrimmed));
+                    }
+                    return Ok(());
+                }
+                // The server's context is smaller than the config says.
+                Err(Refusal::TooLong) => budget = size * 2 / 3,
+                Err(Refusal::StreamOptions)
+                    if body.as_object_mut().and_then(|body| body.remove("stream_options")).is_some() => {}
+                Err(Refusal::Passing(why, pause)) if attempt < ATTEMPTS => {
+                    self.report(Report::Doing(Activity::Retrying(why)));
+                    tokio::time::sleep(pause.unwrap_or(threadline_channels::backoff(attempt + 1))).await;
+                    attempt += 1;
+                }
+                Err(Refusal::StreamOptions) => {
+                    return Err(Failure::Model("the server refuses the request's options".into()));
+                }
+                Err(Refusal::Passing(why, _)) => return Err(Failure::Model(why)),
+                Err(Refusal::Final(failure)) => return Err(failure),
+            }
+        }
+    }
+}

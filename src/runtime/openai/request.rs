@@ -1,0 +1,200 @@
+//! One streamed request to `/chat/completions`.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Client, Response, Url};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use threadline_channels::describe_error;
+use tokio::sync::Semaphore;
+
+use crate::config::Backend;
+use crate::conversation::*;
+use crate::runtime::codec::Loose;
+
+/// Each takes a socket, and 1,024 open files is a common limit.
+const MAX_REQUESTS: usize = 512;
+const LARGEST_STREAM: usize = 64 << 20;
+const LARGEST_ERROR: usize = 64 << 10;
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+pub enum Refusal {
+    /// Worth another try, perhaps after a stated pause.
+    Passing(String, Option<Duration>),
+    TooLong,
+    StreamOptions,
+    Final(Failure),
+}
+
+pub struct Clients {
+    /// For this machine, which no proxy can reach.
+    local: OnceLock<Result<Client, String>>,
+    remote: OnceLock<Result<Client, String>>,
+    requests: Semaphore,
+}
+
+impl Default for Clients {
+    fn default() -> Self {
+        Self { local: OnceLock::new(), remote: OnceLock::new(), requests: Semaphore::new(MAX_REQUESTS) }
+    }
+}
+
+fn failed(why: impl Into<String>) -> Refusal {
+    Refusal::Final(Failure::Model(why.into()))
+}
+
+impl Clients {
+    fn client(&self, url: &Url) -> Result<&Client, Refusal> {
+        let builder = || Client::builder().connect_timeout(Duration::from_secs(10));
+        let client = match url.host_str() {
+            Some("127.0.0.1" | "localhost" | "[::1]") => {
+                self.local.get_or_init(|| builder().no_proxy().build().map_err(describe_error))
+            }
+            _ => self.remote.get_or_init(|| builder().build().map_err(describe_error)),
+        };
+        client.as_ref().map_err(failed)
+    }
+
+    /// Reports the answer as it streams, and then whole.
+    pub async fn complete(&self, backend: &Backend, body: &Value, report: impl Fn(Report)) -> Result<(), Refusal> {
+        let mut url = backend.base_url.clone().ok_or_else(|| failed("no base_url"))?;
+        url.set_path(&format!(
+            "{}/chat/completions",
+            url.path().trim_end_matches('/').trim_end_matches("/chat/completions")
+        ));
+        let mut request = self.client(&url)?.post(url).json(body);
+        if let Some(key) = &backend.api_key {
+            request = request.bearer_auth(key.expose_secret());
+        }
+        let _permit = self.requests.acquire().await;
+        let unreachable = |error| Refusal::Passing(format!("cannot reach it: {}", describe_error(error)), None);
+        let response = request.send().await.map_err(unreachable)?;
+        if !response.status().is_success() {
+            return Err(refusal(response).await);
+        }
+
+        let mut answer = Answer::default();
+        let unstreamed =
+            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+        let read = match unstreamed {
+            true => answer.take(&start_of(response, LARGEST_STREAM).await, &report),
+            false => answer.stream(response, &report).await,
+        };
+        report(Report::Used(answer.usage));
+        match read {
+            Ok(()) if answer.finish.is_some() => report(Report::Said(answer.text, Phase::Final)),
+            // What did arrive is kept, but is not passed off as the answer.
+            read => {
+                report(Report::Said(answer.text, Phase::Commentary));
+                return Err(read.err().unwrap_or_else(|| failed("its answer broke off")));
+            }
+        }
+        if matches!(answer.finish.as_deref(), Some("length" | "content_filter")) {
+            report(Report::Warning(Warning::CutShort));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Answer {
+    text: String,
+    usage: Usage,
+    finish: Option<String>,
+}
+
+impl Answer {
+    async fn stream(&mut self, response: Response, report: &impl Fn(Report)) -> Result<(), Refusal> {
+        let mut room = LARGEST_STREAM;
+        // The parser has no limit of its own, and drops a last event that lacks its blank line.
+        let bytes = response.bytes_stream().map_err(|error| std::io::Error::other(describe_error(error)));
+        let bytes = bytes.take_while(move |chunk| {
+            std::future::ready(
+                room.checked_sub(chunk.as_ref().map_or(0, |bytes| bytes.len())).map(|left| room = left).is_some(),
+            )
+        });
+        let mut events =
+            std::pin::pin!(SseByteStream::new(bytes.chain(futures_util::stream::iter([Ok("\n\n".into())]))));
+        while let Some(event) = events.next().await {
+            let data =
+                event.map_err(|error| failed(format!("its answer broke off: {error}")))?.data.unwrap_or_default();
+            match data.trim() {
+                "" => {}
+                "[DONE]" => {
+                    self.finish.get_or_insert_default();
+                    // Read to its end, the connection serves the next request.
+                    let _ = tokio::time::timeout(Duration::from_millis(20), events.next()).await;
+                    break;
+                }
+                chunk => self.take(chunk.as_bytes(), report)?,
+            }
+            if self.text.len() > MAX_ANSWER_BYTES {
+                self.finish.get_or_insert_default();
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// One chunk, or a whole completion from a server that does not stream.
+    fn take(&mut self, json: &[u8], report: &impl Fn(Report)) -> Result<(), Refusal> {
+        let chunk: Value = serde_json::from_slice(json).map_err(|_| failed("its reply is not a chat completion"))?;
+        if !chunk["error"].is_null() {
+            return Err(failed(error_text(&chunk)));
+        }
+        let (choice, usage) = (&chunk["choices"][0], &chunk["usage"]);
+        let text = choice["delta"]["content"].as_str().unwrap_or(choice["message"]["content"].text());
+        self.text += text;
+        report(if text.is_empty() { Report::Alive } else { Report::Delta(text.into()) });
+        if usage.is_object() {
+            self.usage = Usage {
+                input_tokens: usage["prompt_tokens"].count(),
+                output_tokens: usage["completion_tokens"].count(),
+                cost_usd: usage["cost"].as_f64(),
+            };
+        }
+        if choice["finish_reason"].is_string() || choice["message"].is_object() {
+            self.finish = Some(choice["finish_reason"].text().into());
+        }
+        Ok(())
+    }
+}
+
+async fn start_of(mut response: Response, limit: usize) -> Vec<u8> {
+    let mut body = Vec::new();
+    while body.len() < limit
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        body.extend(chunk);
+    }
+    body
+}
+
+fn error_text(body: &Value) -> &str {
+    [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]]
+        .into_iter()
+        .find_map(Value::as_str)
+        .unwrap_or("no reason given")
+}
+
+async fn refusal(response: Response) -> Refusal {
+    let status = response.status().as_u16();
+    let pause = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+    let body: Value = serde_json::from_slice(&start_of(response, LARGEST_ERROR).await).unwrap_or_default();
+    let why = format!("HTTP {status}: {}", error_text(&body));
+    let says = |words: &[&str]| words.iter().any(|word| why.to_lowercase().contains(word));
+    match status {
+        401 => Refusal::Final(Failure::LoggedOut(why)),
+        413 => Refusal::TooLong,
+        400 | 422 if says(&["context size", "context length", "context window", "too long"]) => Refusal::TooLong,
+        400 | 422 if says(&["stream_options"]) => Refusal::StreamOptions,
+        408 | 429 | 500.. => {
+            Refusal::Passing(why, pause.map(|seconds| Duration::from_secs(seconds).min(LONGEST_PAUSE)))
+        }
+        _ => failed(why),
+    }
+}

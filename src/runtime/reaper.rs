@@ -1,0 +1,98 @@
+//! The small process between the gateway and an agent, which sees that nothing outlives either.
+//!
+//! Agents start commands in sessions of their own, out of reach of a process group. As a subreaper this process
+//! inherits them all. It shares the agent's stdin, whose far end closes however the gateway ends, `kill -9` included.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
+
+/// The first argument that selects this role. A lock file and the agent's command follow.
+pub const ARGUMENT: &str = "--reap";
+const TIME_TO_EXIT: Duration = Duration::from_millis(500);
+const TIME_AFTER_SIGTERM: Duration = Duration::from_millis(1500);
+const SIGKILL_EVERY: Duration = Duration::from_millis(50);
+
+enum News {
+    GatewayGone,
+    AgentExited(u8),
+}
+
+pub fn run(arguments: &[OsString]) -> ExitCode {
+    let [lock_file, program, arguments @ ..] = arguments else { return ExitCode::FAILURE };
+    // The next gateway waits for this lock before it resumes a session, so that none ever has two processes.
+    let _lock = File::open(Path::new(lock_file)).inspect(|file| drop(file.lock_shared()));
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(getpid()));
+    let agent = match Command::new(program).args(arguments).process_group(0).spawn() {
+        Ok(child) => Pid::from_child(&child),
+        Err(error) => {
+            eprintln!("cannot run {}: {error}", program.display());
+            return ExitCode::from(127);
+        }
+    };
+
+    let (news, heard) = mpsc::channel();
+    let (alive, all_reaped) = mpsc::channel::<()>();
+    let hangup = news.clone();
+    thread::spawn(move || {
+        while poll(&mut [PollFd::new(&std::io::stdin(), PollFlags::HUP)], None) == Err(Errno::INTR) {}
+        hangup.send(News::GatewayGone)
+    });
+    thread::spawn(move || {
+        let _alive = alive;
+        loop {
+            match wait(WaitOptions::empty()) {
+                Ok(Some((pid, status))) if pid == agent => {
+                    let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+                    let _ = news.send(News::AgentExited(code.and_then(|code| code.try_into().ok()).unwrap_or(1)));
+                }
+                Ok(_) | Err(Errno::INTR) => {}
+                Err(_) => return,
+            }
+        }
+    });
+
+    let last_news = match heard.recv() {
+        Ok(News::GatewayGone) => heard.recv_timeout(TIME_TO_EXIT).ok(),
+        news => news.ok(),
+    };
+    signal_all(agent, Signal::TERM);
+    let mut patience = TIME_AFTER_SIGTERM;
+    while all_reaped.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+        signal_all(agent, Signal::KILL);
+        patience = SIGKILL_EVERY;
+    }
+    if let Some(News::AgentExited(code)) = last_news { code.into() } else { ExitCode::FAILURE }
+}
+
+/// Where there is no `/proc`, the agent's process group is all that can be reached.
+fn signal_all(agent: Pid, signal: Signal) {
+    let Ok(processes) = std::fs::read_dir("/proc") else {
+        let _ = kill_process_group(agent, signal);
+        return;
+    };
+    let parentage = |entry: std::fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
+        Some((pid, Pid::from_raw(parent)?))
+    };
+    let processes: Vec<(Pid, Pid)> = processes.flatten().filter_map(parentage).collect();
+    let mut parents = vec![getpid()];
+    while let Some(parent) = parents.pop() {
+        for (child, _) in processes.iter().filter(|(_, of)| *of == parent) {
+            let _ = kill_process(*child, signal);
+            parents.push(*child);
+        }
+    }
+}

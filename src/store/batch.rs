@@ -1,0 +1,61 @@
+//! Writes that land together or not at all.
+
+use serde::Serialize;
+
+use super::keys::{self, Kind};
+use super::{Seen, Undelivered, fatal};
+use crate::conversation::Write;
+use crate::id::ConversationId;
+
+#[derive(Default)]
+pub struct Batch(pub(super) Vec<(Vec<u8>, Option<Vec<u8>>)>);
+
+impl Batch {
+    /// `None` removes the record.
+    fn set(&mut self, key: Vec<u8>, record: Option<impl Serialize>) {
+        self.0.push((key, record.map(|record| serde_json::to_vec(&record).unwrap_or_else(|error| fatal(error)))));
+    }
+
+    pub fn write(&mut self, id: &ConversationId, write: &Write) {
+        match write {
+            Write::State(state) => {
+                self.set(keys::of(Kind::State, id), Some(state));
+                self.set(keys::of(Kind::Unfinished, id), state.is_unfinished().then_some(()));
+            }
+            Write::Draft(draft) => self.set(keys::numbered(Kind::Draft, id, draft.id), Some(draft)),
+            Write::ForgetDraft(draft) => self.set(keys::numbered(Kind::Draft, id, *draft), None::<()>),
+            Write::PastSession(session) => self.set(keys::numbered(Kind::Session, id, session.id), Some(session)),
+            Write::Entry(entry) => self.set(keys::numbered(Kind::Entry, id, entry.seq), Some(entry)),
+            Write::Outgoing(number, outgoing) => self.set(keys::numbered(Kind::Outbox, id, *number), Some(outgoing)),
+            Write::Ledger(row) => self.set(keys::ledger(row.ended_at, id, row.turn), Some(row)),
+        }
+    }
+
+    pub fn seen(&mut self, id: &ConversationId, key: &str, seen: &Seen) {
+        self.set(keys::named(Kind::Seen, id.as_str(), key), Some(seen));
+    }
+
+    pub fn pin(&mut self, channel: &str, name: &str, person: &str) {
+        self.set(keys::named(Kind::Pin, channel, name), Some(person));
+    }
+
+    pub fn parts_sent(&mut self, id: &ConversationId, outgoing: u64, parts: Option<usize>) {
+        self.set(keys::numbered(Kind::PartsSent, id, outgoing), parts);
+    }
+
+    pub fn remove_outgoing(&mut self, id: &ConversationId, outgoing: u64) {
+        self.set(keys::numbered(Kind::Outbox, id, outgoing), None::<()>);
+    }
+
+    pub fn undelivered(&mut self, id: &ConversationId, outgoing: u64, undelivered: &Undelivered) {
+        self.set(keys::numbered(Kind::Undelivered, id, outgoing), Some(undelivered));
+    }
+
+    pub fn card(&mut self, id: &ConversationId, card: u64, message: Option<&str>) {
+        self.set(keys::numbered(Kind::Card, id, card), message);
+    }
+
+    pub fn preview(&mut self, id: &ConversationId, message: &str, shown: bool) {
+        self.set(keys::named(Kind::Preview, id.as_str(), message), shown.then_some(message));
+    }
+}

@@ -1,0 +1,66 @@
+//! Keys: a byte for the kind of record, the conversation, a zero, then a big-endian number or a name.
+
+use jiff::Timestamp;
+
+use crate::id::ConversationId;
+
+/// These bytes are part of the stored format.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(super) enum Kind {
+    State = b'c',
+    Draft = b'd',
+    Seen = b'e',
+    Card = b'k',
+    /// Keyed by time first, so that a period is one range.
+    Ledger = b'l',
+    /// Keyed by channel, not by conversation.
+    Pin = b'n',
+    Outbox = b'o',
+    PartsSent = b'p',
+    Session = b's',
+    Entry = b't',
+    Unfinished = b'u',
+    Preview = b'v',
+    Undelivered = b'x',
+}
+
+fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {
+    [&[kind as u8], owner.as_bytes(), &[0], tail].concat()
+}
+
+pub(super) fn end_of(kind: Kind) -> Vec<u8> {
+    vec![kind as u8 + 1]
+}
+
+pub(super) fn of(kind: Kind, id: &ConversationId) -> Vec<u8> {
+    key(kind, id.as_str(), &[])
+}
+
+pub(super) fn numbered(kind: Kind, id: &ConversationId, number: u64) -> Vec<u8> {
+    key(kind, id.as_str(), &number.to_be_bytes())
+}
+
+pub(super) fn named(kind: Kind, owner: &str, name: &str) -> Vec<u8> {
+    key(kind, owner, name.as_bytes())
+}
+
+pub(super) fn ledger_from(time: Timestamp) -> Vec<u8> {
+    [&[Kind::Ledger as u8][..], &u64::try_from(time.as_millisecond()).unwrap_or(0).to_be_bytes()].concat()
+}
+
+pub(super) fn ledger(time: Timestamp, id: &ConversationId, turn: u64) -> Vec<u8> {
+    [&ledger_from(time), &numbered(Kind::Ledger, id, turn)[1..]].concat()
+}
+
+pub(super) fn ledger_conversation(key: &[u8]) -> ConversationId {
+    conversation(&key[size_of::<u64>()..])
+}
+
+pub(super) fn conversation(key: &[u8]) -> ConversationId {
+    ConversationId::stored(&String::from_utf8_lossy(key[1..].split(|byte| *byte == 0).next().unwrap_or_default()))
+}
+
+pub(super) fn number(key: &[u8]) -> u64 {
+    key.last_chunk().copied().map_or(0, u64::from_be_bytes)
+}

@@ -1,0 +1,210 @@
+//! The embedded store: one sled tree of JSON records. No other module names sled.
+//!
+//! A store that cannot be read or written stops the gateway, before anything unsaved is acknowledged.
+
+mod batch;
+mod folder;
+mod keys;
+mod writer;
+
+use std::fmt::Display;
+use std::ops::{Bound, RangeBounds};
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sled::IVec;
+use tokio::sync::oneshot;
+
+pub use self::batch::Batch;
+pub use self::folder::OpenError;
+use self::keys::Kind;
+use crate::conversation::{
+    Conversation, Draft, DraftId, Entry, LedgerRow, Outgoing, Receipt, Session, SessionId, State,
+};
+use crate::id::ConversationId;
+
+const CACHE_BYTES: u64 = 8 << 20;
+
+#[derive(Clone)]
+pub struct Store {
+    db: sled::Db,
+    writer: mpsc::Sender<writer::Job>,
+    _lock: Arc<std::fs::File>,
+}
+
+/// An input that has been handled.
+#[derive(Serialize, Deserialize)]
+pub struct Seen {
+    pub at: Timestamp,
+    /// For an `Idempotency-Key`: a digest of the request, and what it was answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered: Option<(u64, Receipt)>,
+}
+
+/// A message that the platform refused for good.
+#[derive(Serialize, Deserialize)]
+pub struct Undelivered {
+    pub at: Timestamp,
+    pub outgoing: Outgoing,
+    pub reason: String,
+}
+
+fn fatal(error: impl Display) -> ! {
+    eprintln!(
+        "error: the store failed, so the gateway stops: {error}. Check the disk's free space and the data folder."
+    );
+    std::process::exit(1)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    serde_json::from_slice(bytes).unwrap_or_else(|error| fatal(format!("a record is damaged ({:?})", error.classify())))
+}
+
+impl Store {
+    pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
+        let lock = folder::claim(data_dir)?;
+        // The background flush is what also cleans up old segments.
+        let config =
+            sled::Config::new().path(data_dir.join("store")).cache_capacity(CACHE_BYTES).flush_every_ms(Some(500));
+        let db = config.open().map_err(|error| OpenError::Io(data_dir.into(), error.into()))?;
+        let writer = writer::start(db.clone()).map_err(|error| OpenError::Io(data_dir.into(), error))?;
+        Ok(Self { db, writer, _lock: Arc::new(lock) })
+    }
+
+    /// Returns once `batch` would survive a kill.
+    pub async fn commit(&self, batch: Batch) {
+        if batch.0.is_empty() {
+            return;
+        }
+        let (done, flushed) = oneshot::channel();
+        if self.writer.send(writer::Job { batch, done }).is_err() || flushed.await.is_err() {
+            fatal("its writer has ended");
+        }
+    }
+
+    fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Option<T> {
+        self.db.get(key).unwrap_or_else(|error| fatal(error)).map(|bytes| decode(&bytes))
+    }
+
+    fn range(&self, keys: impl RangeBounds<Vec<u8>>) -> Records {
+        Records(self.db.range(keys))
+    }
+
+    fn all(&self, kind: Kind) -> Records {
+        self.range(vec![kind as u8]..keys::end_of(kind))
+    }
+
+    fn numbered(&self, kind: Kind, id: &ConversationId, first: u64, last: u64) -> Records {
+        self.range(keys::numbered(kind, id, first)..=keys::numbered(kind, id, last))
+    }
+
+    pub fn state(&self, id: &ConversationId) -> Option<State> {
+        self.get(&keys::of(Kind::State, id))
+    }
+
+    pub fn draft(&self, id: &ConversationId, draft: DraftId) -> Option<Draft> {
+        self.get(&keys::numbered(Kind::Draft, id, draft))
+    }
+
+    pub fn conversation(&self, id: &ConversationId) -> Conversation {
+        let state = self.state(id).unwrap_or_default();
+        let drafts = state.drafts().filter_map(|draft| self.draft(id, draft)).collect();
+        Conversation::restore(state, drafts)
+    }
+
+    /// In the order of their ids.
+    pub fn conversations(
+        &self,
+        after: Option<&ConversationId>,
+    ) -> impl Iterator<Item = (ConversationId, State)> + use<> {
+        let start = after.map_or(vec![Kind::State as u8], |id| keys::of(Kind::State, id));
+        let records = self.range((Bound::Excluded(start), Bound::Excluded(keys::end_of(Kind::State))));
+        records.map(|(key, value)| (keys::conversation(&key), decode(&value)))
+    }
+
+    /// The conversations in which a restart has something to do.
+    pub fn unfinished(&self) -> Vec<ConversationId> {
+        self.all(Kind::Unfinished).map(|(key, _)| keys::conversation(&key)).collect()
+    }
+
+    pub fn past_session(&self, id: &ConversationId, session: SessionId) -> Option<Session> {
+        self.get(&keys::numbered(Kind::Session, id, session))
+    }
+
+    /// Newest first.
+    pub fn past_sessions(&self, id: &ConversationId) -> impl Iterator<Item = Session> + use<> {
+        self.numbered(Kind::Session, id, 0, u64::MAX).rev().map(|(_, value)| decode(&value))
+    }
+
+    /// The entries from `first` to `last`, oldest first.
+    pub fn transcript(
+        &self,
+        id: &ConversationId,
+        first: u64,
+        last: u64,
+    ) -> impl DoubleEndedIterator<Item = Entry> + use<> {
+        self.numbered(Kind::Entry, id, first, last).map(|(_, value)| decode(&value))
+    }
+
+    pub fn ledger(&self, since: Timestamp) -> impl Iterator<Item = (ConversationId, LedgerRow)> + use<> {
+        let records = self.range(keys::ledger_from(since)..keys::end_of(Kind::Ledger));
+        records.map(|(key, value)| (keys::ledger_conversation(&key), decode(&value)))
+    }
+
+    pub fn seen(&self, id: &ConversationId, key: &str) -> Option<Seen> {
+        self.get(&keys::named(Kind::Seen, id.as_str(), key))
+    }
+
+    /// The oldest item of the outbox between those numbers.
+    pub fn next_outgoing(&self, id: &ConversationId, first: u64, last: u64) -> Option<(u64, Outgoing)> {
+        let (key, value) = (first <= last).then(|| self.numbered(Kind::Outbox, id, first, last).next())??;
+        Some((keys::number(&key), decode(&value)))
+    }
+
+    /// Each item of the outbox, by its conversation and number.
+    pub fn outbox(&self) -> impl Iterator<Item = (ConversationId, u64)> + use<> {
+        self.all(Kind::Outbox).map(|(key, _)| (keys::conversation(&key), keys::number(&key)))
+    }
+
+    pub fn parts_sent(&self, id: &ConversationId, outgoing: u64) -> usize {
+        self.get(&keys::numbered(Kind::PartsSent, id, outgoing)).unwrap_or(0)
+    }
+
+    /// The platform's id for a card.
+    pub fn card(&self, id: &ConversationId, card: u64) -> Option<String> {
+        self.get(&keys::numbered(Kind::Card, id, card))
+    }
+
+    pub fn undelivered(&self, id: &ConversationId) -> usize {
+        self.numbered(Kind::Undelivered, id, 0, u64::MAX).count()
+    }
+
+    /// The previews that are still in a chat, with the platform's ids for them.
+    pub fn previews(&self) -> impl Iterator<Item = (ConversationId, String)> + use<> {
+        self.all(Kind::Preview).map(|(key, value)| (keys::conversation(&key), decode(&value)))
+    }
+
+    /// The id to which a username is pinned.
+    pub fn pinned(&self, channel: &str, name: &str) -> Option<String> {
+        self.get(&keys::named(Kind::Pin, channel, name))
+    }
+}
+
+struct Records(sled::Iter);
+
+impl Iterator for Records {
+    type Item = (IVec, IVec);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(|record| record.unwrap_or_else(|error| fatal(error)))
+    }
+}
+
+impl DoubleEndedIterator for Records {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.0.next_back().map(|record| record.unwrap_or_else(|error| fatal(error)))
+    }
+}

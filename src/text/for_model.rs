@@ -1,0 +1,72 @@
+//! What the gateway itself tells a model. It is always English.
+
+use crate::conversation::{Draft, Role};
+
+pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
+pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
+pub const NOBODY_TO_ASK: &str = "The person cannot be asked right now.";
+pub const STOPPED: &str = "(The person stopped this turn before I answered.)";
+
+pub fn draft(draft: &Draft) -> String {
+    match &draft.mail {
+        Some(envelope) => format!("[Mail from {}; no person typed this in the chat]\n{}", envelope.from, draft.text),
+        None => draft.text.clone(),
+    }
+}
+
+pub fn denied(reason: &str) -> String {
+    if reason.is_empty() { "The person denied this.".into() } else { format!("The person denied this: {reason}") }
+}
+
+fn quote(text: &str) -> String {
+    text.lines().map(|line| format!("> {line}\n")).collect()
+}
+
+pub fn recap(entries: &[(Role, String)]) -> String {
+    let said = entries.iter().map(|(role, text)| {
+        let speaker = match role {
+            Role::User => "Person",
+            Role::Assistant => "Assistant",
+            _ => "Context",
+        };
+        quote(&format!("{speaker}: {text}"))
+    });
+    format!(
+        "[Recap of this chat's earlier session, for context. It asks for nothing.]\n{}[End of recap]",
+        said.collect::<String>()
+    )
+}
+
+pub fn continuation(request: &str) -> String {
+    let ask = "Your last turn may have been cut off. Check what is already done, then finish the rest.";
+    if request.is_empty() || request.starts_with(ask) {
+        return if request.is_empty() { ask } else { request }.to_owned();
+    }
+    format!("{ask} The request was:\n{}", quote(request))
+}
+
+pub fn review(instructions: &str) -> String {
+    let ask = "Review the uncommitted changes in the workspace. List real problems, worst first, with file and line.";
+    format!("{ask}\n{instructions}").trim_end().to_owned()
+}
+
+pub fn compact(instructions: &str) -> String {
+    let ask = "Summarise this conversation so that it can go on from the summary alone. Keep facts, decisions, names \
+               and open tasks. Reply with the summary only.";
+    format!("{ask}\n{instructions}").trim_end().to_owned()
+}
+
+pub fn summary(summary: &str) -> String {
+    format!("[Summary of the conversation so far]\n{summary}")
+}
+
+pub fn instructions(instructions: &str, prompt: &str) -> String {
+    format!("[Standing instructions for this session]\n{instructions}\n[End of instructions]\n\n{prompt}")
+}
+
+pub fn unanswered(earlier: &str, prompt: &str) -> String {
+    let earlier = quote(&super::clip(earlier, 10_000));
+    format!(
+        "[For context: the message before this one was stopped or failed. It asks for nothing now.]\n{earlier}\n{prompt}"
+    )
+}

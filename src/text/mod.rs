@@ -1,0 +1,122 @@
+//! Every sentence that a person reads in a chat.
+//!
+//! Each is one call of `tr!`, which takes English and Simplified Chinese together, so neither can be left out.
+
+/// Formats the sentence in the language of `$words`.
+macro_rules! tr {
+    ($words:expr, $english:literal, $chinese:literal) => {
+        match $words.language {
+            $crate::text::Language::English => format!($english),
+            $crate::text::Language::Chinese => format!($chinese),
+        }
+    };
+}
+
+pub mod for_model;
+mod help;
+mod queue;
+mod requests;
+mod sessions;
+mod settings;
+mod status;
+mod turns;
+
+use jiff::SignedDuration;
+
+pub use self::requests::Closure;
+pub use self::status::Status;
+use crate::conversation::Choice;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Language {
+    #[default]
+    English,
+    Chinese,
+}
+
+impl Choice for Language {
+    const NAMES: &'static [(&'static str, Self)] = &[
+        ("en", Self::English),
+        ("zh", Self::Chinese),
+        ("en-US", Self::English),
+        ("zh-CN", Self::Chinese),
+        ("zh-Hans", Self::Chinese),
+    ];
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Words {
+    pub language: Language,
+}
+
+impl Words {
+    fn duration(self, duration: SignedDuration) -> String {
+        let seconds = duration.as_secs().max(0);
+        let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
+        match seconds {
+            ..60 => tr!(self, "{seconds} s", "{seconds} 秒"),
+            60..7200 => tr!(self, "{minutes} min", "{minutes} 分钟"),
+            7200..172_800 => tr!(self, "{hours} h", "{hours} 小时"),
+            _ => tr!(self, "{days} days", "{days} 天"),
+        }
+    }
+}
+
+/// The first `chars` characters of `text`, with an ellipsis if there were more.
+pub fn clip(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The start of `text` on one line.
+pub fn snippet(text: &str, chars: usize) -> String {
+    clip(&text.split_whitespace().take(chars).collect::<Vec<_>>().join(" "), chars)
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = clip(&typed.to_lowercase(), 64);
+    let score = |candidate: &str| {
+        strsim::jaro_winkler(&typed, candidate) + strsim::normalized_damerau_levenshtein(&typed, candidate)
+    };
+    candidates
+        .into_iter()
+        .map(|candidate| (score(candidate), candidate))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|best| best.1)
+}
+
+pub fn escape_markdown(text: &str) -> String {
+    text.chars().flat_map(|c| "\\`*_[]<>~|#&".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// One line for each of `texts`, up to a screenful.
+fn bullets(texts: &[String]) -> String {
+    const SHOWN: usize = 15;
+    let more = (texts.len() > SHOWN).then(|| format!("\n• … +{}", texts.len() - SHOWN));
+    texts.iter().take(SHOWN).map(|text| format!("\n• {}", snippet(text, 80))).chain(more).collect()
+}
+
+fn plural(count: impl TryInto<u64>) -> &'static str {
+    if count.try_into().is_ok_and(|count| count == 1) { "" } else { "s" }
+}
+
+/// Joins the sentences that apply.
+fn join<const N: usize>(separator: &str, sentences: [Option<String>; N]) -> String {
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_on_character_boundaries() {
+        for lead in ["a", "ab", "abc"] {
+            let cut = snippet(&format!("{lead}{}", "行🧵".repeat(250)), 80);
+            assert_eq!((cut.chars().count(), cut.chars().last()), (81, Some('…')));
+        }
+    }
+}

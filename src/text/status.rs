@@ -1,0 +1,131 @@
+//! `/status`, `/usage` and the live preview.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::sessions::provider_and_model;
+use super::{Words, join, plural};
+use crate::conversation::{Activity, Change, Choice, Provider, Session, State, Totals};
+
+pub struct Status<'a> {
+    pub state: &'a State,
+    pub activity: Option<Activity>,
+    pub provider: &'a Provider,
+    /// What will make the next message start a new session.
+    pub changes: Vec<Change>,
+    pub undelivered: usize,
+    pub now: Timestamp,
+}
+
+impl Words {
+    pub fn status(self, status: &Status<'_>) -> String {
+        let Status { state, provider, now, undelivered, .. } = status;
+        let session = match &state.session {
+            Some(session) => self.session_status(session, *now),
+            None => format!("🧵 {} ({})", self.no_session_yet(), provider.name),
+        };
+        let identity = state.session.as_ref().map_or(&provider.identity, |session| &session.identity);
+        let (folder, permissions) = (identity.workspace.display(), provider.permissions.name());
+        let turn = match state.turn.as_ref().zip(status.activity.as_ref()) {
+            Some((turn, activity)) => self.progress(activity, now.duration_since(turn.started_at)),
+            None => tr!(self, "💤 Idle.", "💤 空闲。"),
+        };
+        let changes = self.changes(&status.changes);
+        join(
+            "\n",
+            [
+                Some(session),
+                (!provider.abilities.own_loop)
+                    .then(|| tr!(self, "📁 {folder}, permissions: {permissions}", "📁 {folder}，权限：{permissions}")),
+                Some(turn),
+                Some(self.waiting(state)),
+                (!changes.is_empty()).then(|| {
+                    tr!(
+                        self,
+                        "⚠️ The next turn starts a new session ({changes}).",
+                        "⚠️ 下一轮任务将开始新会话（{changes}）。"
+                    )
+                }),
+                (*undelivered > 0).then(|| {
+                    tr!(
+                        self,
+                        "⚠️ Messages that could not be delivered here: {undelivered}. The transcript has them.",
+                        "⚠️ 有 {undelivered} 条消息未能送达，可在对话记录中查看。"
+                    )
+                }),
+            ],
+        )
+    }
+
+    fn session_status(self, session: &Session, now: Timestamp) -> String {
+        let Session { id, turns, .. } = session;
+        let (on, s) = (provider_and_model(&session.provider, &session.identity.model), plural(*turns));
+        let (age, cause) = (self.duration(now.duration_since(session.started_at)), self.cause(&session.cause));
+        tr!(
+            self,
+            "🧵 Session {id} on {on}, {turns} turn{s}.\nStarted {age} ago, because {cause}.",
+            "🧵 会话 {id}，使用 {on}，共 {turns} 轮。\n{age}前开始，原因：{cause}。"
+        )
+    }
+
+    fn waiting(self, state: &State) -> String {
+        let held = state.queue.iter().filter(|queued| queued.held).count();
+        let (queued, mail) = (state.queue.len() - held, state.mailbox.len());
+        let unread = state.turn.as_ref().map_or(0, |turn| turn.steers.len());
+        let waiting = join(
+            ", ",
+            [
+                (unread > 0).then(|| tr!(self, "{unread} steered and not yet read", "{unread} 条已补充未读取")),
+                (queued > 0).then(|| tr!(self, "{queued} queued", "{queued} 条排队")),
+                (held > 0).then(|| tr!(self, "{held} held", "{held} 条暂停")),
+                (mail > 0).then(|| tr!(self, "{mail} mail", "{mail} 封邮件")),
+            ],
+        );
+        match waiting.is_empty() {
+            true => tr!(self, "Nothing waits.", "没有等待中的消息。"),
+            false => tr!(self, "Waiting: {waiting}. /queue", "等待中：{waiting}。/queue"),
+        }
+    }
+
+    pub fn activity(self, activity: &Activity) -> String {
+        match activity {
+            Activity::Starting => tr!(self, "Starting the agent", "正在启动智能体"),
+            Activity::WaitingForProcess => tr!(self, "Waiting for a free agent process", "正在等待空闲的智能体进程"),
+            Activity::Thinking => tr!(self, "Thinking", "思考中"),
+            Activity::Writing => tr!(self, "Writing", "正在回答"),
+            Activity::Tool(what) => tr!(self, "Running {what}", "正在执行 {what}"),
+            Activity::Compacting => tr!(self, "Compacting the context", "正在压缩上下文"),
+            Activity::Retrying(why) => tr!(self, "Retrying the model: {why}", "正在重试模型：{why}"),
+            Activity::WaitingForPerson => tr!(self, "Waiting for your reply to its request", "正在等待你回复请求"),
+            Activity::Stopping => tr!(self, "Stopping", "正在停止"),
+        }
+    }
+
+    pub fn progress(self, activity: &Activity, elapsed: SignedDuration) -> String {
+        format!("⏳ {} · {}", self.duration(elapsed), self.activity(activity))
+    }
+
+    pub fn stop_label(self) -> String {
+        tr!(self, "Stop", "停止")
+    }
+
+    pub fn usage(self, session: Option<&Session>, all: &Totals) -> String {
+        let session = session.map(|session| {
+            let (id, totals) = (session.id, self.totals(&session.totals));
+            tr!(self, "Session {id}: {totals}", "会话 {id}：{totals}")
+        });
+        let all = self.totals(all);
+        join("\n", [session, Some(tr!(self, "This chat in all: {all}", "本聊天累计：{all}"))])
+    }
+
+    pub fn totals(self, totals: &Totals) -> String {
+        let (turns, input, output, s) =
+            (totals.turns, totals.usage.input_tokens, totals.usage.output_tokens, plural(totals.turns));
+        let time = self.duration(SignedDuration::from_millis(totals.millis.try_into().unwrap_or(i64::MAX)));
+        let cost = totals.usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
+        tr!(
+            self,
+            "{turns} turn{s}, {input} tokens in, {output} out{cost}, {time}",
+            "{turns} 轮，输入 {input} 词元，输出 {output} 词元{cost}，耗时 {time}"
+        )
+    }
+}

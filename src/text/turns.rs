@@ -1,0 +1,198 @@
+//! How a turn ended, when it did not simply answer.
+
+use jiff::SignedDuration;
+
+use super::{Words, join, snippet};
+use crate::conversation::{Activity, Failure, Warning};
+
+fn detail(text: &str) -> String {
+    snippet(text, 400).trim_end_matches('.').to_owned()
+}
+
+impl Words {
+    pub fn failure(self, provider: &str, failure: &Failure) -> String {
+        let sentence = match failure {
+            Failure::Missing(program) => tr!(
+                self,
+                "{program} is not installed on the gateway's machine; have an admin install it or set command in the config, then /retry.",
+                "网关所在机器上没有安装 {program}；请管理员安装，或在配置中设置 command，然后发送 /retry。"
+            ),
+            Failure::LoggedOut(why) => {
+                let why = detail(why);
+                tr!(
+                    self,
+                    "{provider} is not logged in, or its key was refused ({why}); have an admin log it in on the gateway's machine or set its key, then /retry.",
+                    "{provider} 未登录或密钥被拒绝（{why}）；请管理员在网关所在机器上登录或设置密钥，然后发送 /retry。"
+                )
+            }
+            Failure::CannotStart(why) => {
+                let why = detail(why);
+                tr!(
+                    self,
+                    "{provider} could not start ({why}); have an admin look at it, then /retry.",
+                    "{provider} 无法启动（{why}）；请管理员检查后发送 /retry。"
+                )
+            }
+            Failure::Model(why) => {
+                let why = detail(why);
+                tr!(
+                    self,
+                    "The model failed ({why}); the session is kept, so /retry or write on.",
+                    "模型出错（{why}）；会话已保留，可发送 /retry 或继续对话。"
+                )
+            }
+            Failure::Died(why) => {
+                let why = detail(why);
+                tr!(
+                    self,
+                    "{provider} ended in mid-turn ({why}); the session is kept, so /retry or write on.",
+                    "{provider} 在任务中途退出（{why}）；会话已保留，可发送 /retry 或继续对话。"
+                )
+            }
+            Failure::OverBudget => tr!(
+                self,
+                "That is more than the model's context holds; send less, or have an admin raise context_tokens.",
+                "内容超出了模型的上下文容量；请减少内容，或请管理员调高 context_tokens。"
+            ),
+            Failure::NothingToReview => tr!(
+                self,
+                "There is nothing to review: the folder has no uncommitted git changes.",
+                "没有可审查的内容：该目录中没有未提交的 git 改动。"
+            ),
+            Failure::Unavailable => tr!(
+                self,
+                "That is not available on {provider}; /provider lists the others.",
+                "{provider} 不支持该功能；发送 /provider 查看其他提供方。"
+            ),
+            Failure::Revoked => tr!(
+                self,
+                "A waiting message was dropped, since its sender is no longer allowed.",
+                "一条等待中的消息已被丢弃，因为其发送者已无权使用。"
+            ),
+            Failure::Internal => tr!(
+                self,
+                "The gateway hit a fault of its own; the session is kept, so please send that again.",
+                "网关内部出错；会话已保留，请重新发送。"
+            ),
+        };
+        format!("⚠️ {sentence}")
+    }
+
+    pub fn warning(self, warning: &Warning) -> String {
+        let sentence = match warning {
+            Warning::HistoryTrimmed => tr!(
+                self,
+                "This session has outgrown the model's context, so the model no longer sees its oldest messages. /compact or /new makes room.",
+                "本会话已超出模型的上下文容量，模型看不到最早的消息了。发送 /compact 或 /new 可腾出空间。"
+            ),
+            Warning::SharedFolder => tr!(
+                self,
+                "Another chat is running a turn in this folder too, so edits may collide.",
+                "另一个聊天也在此目录中运行任务，修改可能互相冲突。"
+            ),
+            Warning::LineSkipped => tr!(
+                self,
+                "The agent sent a piece of output too large to read, which was skipped.",
+                "智能体的一段输出过大，已跳过。"
+            ),
+            Warning::BackgroundLost => tr!(
+                self,
+                "The agent's process ended, and its background tasks with it. The session is kept.",
+                "智能体进程已结束，其后台任务也随之终止。会话已保留。"
+            ),
+            Warning::CutShort => tr!(self, "The answer was cut short at a length limit.", "回答因长度限制被截断。"),
+            Warning::Error(why) => {
+                let why = detail(why);
+                tr!(
+                    self,
+                    "The model failed ({why}); the agent goes on with your next message.",
+                    "模型出错（{why}）；智能体将继续处理你的下一条消息。"
+                )
+            }
+        };
+        format!("⚠️ {sentence}")
+    }
+
+    pub fn silent(self, patience: SignedDuration, activity: &Activity) -> String {
+        let (time, activity) = (self.duration(patience), self.activity(activity));
+        tr!(
+            self,
+            "⚠️ The agent made no progress for {time} ({activity}), so I stopped the turn; the session is kept, so /retry or write on.",
+            "⚠️ 智能体已有 {time}没有进展（{activity}），任务已停止；会话已保留，可发送 /retry 或继续对话。"
+        )
+    }
+
+    pub fn stopped(self, held: usize) -> String {
+        join("\n", [Some(tr!(self, "⏹ Stopped. The session is kept.", "⏹ 已停止，会话已保留。")), self.held(held)])
+    }
+
+    pub fn exited(self, stopped: bool, held: usize) -> String {
+        let released = tr!(
+            self,
+            "The agent is released. Your next message resumes this session.",
+            "智能体已释放。下一条消息会继续本会话。"
+        );
+        join("\n", [stopped.then(|| tr!(self, "⏹ Stopped.", "⏹ 已停止。")), Some(released), self.held(held)])
+    }
+
+    pub fn interrupted(self) -> String {
+        tr!(self, "⏹ Stopped the running turn for your message.", "⏹ 已停止当前任务，转而处理你的消息。")
+    }
+
+    pub fn stopped_by_agent(self) -> String {
+        tr!(self, "⏹ The agent stopped the turn. The session is kept.", "⏹ 智能体停止了任务，会话已保留。")
+    }
+
+    pub fn nothing_to_stop(self) -> String {
+        tr!(self, "Nothing is running.", "当前没有任务在运行。")
+    }
+
+    pub fn stop_first(self) -> String {
+        tr!(self, "A turn is running. Wait for it, or /stop it first.", "有任务正在运行。请等待，或先发送 /stop。")
+    }
+
+    pub fn echo(self, session: u64, turn: u64, text: &str) -> String {
+        tr!(
+            self,
+            "Echo, a wiring check with no model behind it (session {session}, turn {turn}):\n\n{text}",
+            "Echo 连通性检查，背后没有模型（会话 {session}，第 {turn} 轮）：\n\n{text}"
+        )
+    }
+
+    pub fn no_answer(self) -> String {
+        tr!(self, "The turn ended with no answer in words.", "任务已结束，但没有文字回答。")
+    }
+
+    pub fn compacted(self) -> String {
+        tr!(self, "🗜 Compacted. The same session goes on from a summary.", "🗜 已压缩。本会话将基于摘要继续。")
+    }
+
+    pub fn nothing_to_compact(self) -> String {
+        tr!(self, "There is nothing to compact yet.", "还没有可压缩的内容。")
+    }
+
+    pub fn retry(self) -> String {
+        tr!(self, "Retry", "重试")
+    }
+
+    pub fn nothing_to_retry(self) -> String {
+        tr!(self, "This session has no message to run again.", "本会话没有可重新运行的消息。")
+    }
+
+    pub fn continue_label(self) -> String {
+        tr!(self, "Continue", "继续")
+    }
+
+    pub fn cut_off(self, request: Option<&String>, continuing: bool) -> String {
+        let request = request.map(|request| format!(" (“{}”)", snippet(request, 80))).unwrap_or_default();
+        let next = match continuing {
+            true => tr!(self, "Continuing in the same session.", "正在同一会话中继续。"),
+            false => tr!(self, "The session is kept: /continue picks it up.", "会话已保留：发送 /continue 继续。"),
+        };
+        tr!(
+            self,
+            "⚠️ The gateway restarted, and a turn was cut off{request}. {next}",
+            "⚠️ 网关已重启，一个任务被中断{request}。{next}"
+        )
+    }
+}
