@@ -266,8 +266,9 @@ impl Pool {
     }
 
     async fn evict_when_idle(&self, id: ProcessId) -> std::convert::Infallible {
+        let mut config = self.0.config.clone();
         loop {
-            let (idle, now) = (self.0.config.borrow().pool.idle, Instant::now());
+            let (idle, now) = (config.borrow_and_update().pool.idle, Instant::now());
             let due = {
                 let mut book = lock(&self.0.book);
                 let quiet = book.processes.get(&id).filter(|process| !process.background && !book.is_busy(id));
@@ -277,7 +278,10 @@ impl Pool {
                 }
                 due.filter(|due| *due > now)
             };
-            tokio::time::sleep_until(due.unwrap_or(now + idle)).await;
+            tokio::select! {
+                () = tokio::time::sleep_until(due.unwrap_or(now + idle)) => {}
+                Ok(()) = config.changed() => {}
+            }
         }
     }
 

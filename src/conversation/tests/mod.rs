@@ -1,1 +1,9 @@
+//! The conversation's contract, as scripts that read like chats, and as a seeded simulation.
 
+mod requests;
+mod restart;
+mod script;
+mod sessions;
+mod simulation;
+mod submit;
+mod world;

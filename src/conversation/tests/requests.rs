@@ -1,0 +1,138 @@
+//! Approvals and questions.
+
+use super::script::check;
+
+#[test]
+fn other_text_never_approves_and_shows_the_request_again() {
+    check(
+        "
+        user      A
+          order   prompt A
+        agent     asks rm -rf build
+          bot     🔐 **Run this command?** ```sh rm -rf build ``` [Allow] [Always allow] [Deny]
+        user      yes
+          bot     👀
+          bot     ↪️ …
+          bot     🔐 …rm -rf build… [Allow] [Always allow] [Deny]
+          order   steer yes
+        user      /approve but only the cache
+          bot     Still open.…
+        member    /approve
+          bot     Only an admin can answer the agent's requests. This one is still open.
+        press     Allow (first)
+          card    🔐 …rm -rf build… ✅ Allowed by user.
+          card    🔐 …rm -rf build… ✅ Allowed by user.
+          order   reply t1 Allow { always: false }
+        ",
+    );
+}
+
+#[test]
+fn an_answer_is_tied_to_its_own_request() {
+    check(
+        r#"
+        user      A
+          order   prompt A
+        agent     asks one
+          bot     🔐 …one…
+        wait      3600
+          card    …one… ⌛ This request has lapsed.
+          bot     ⌛ Nobody replied…
+          order   reply t1 Deny…
+        agent     asks two
+          bot     🔐 …two…
+        press     Allow (first)
+          bot     That request was already answered or has lapsed, so nothing was done.
+        agent     asks three
+          bot     🔐 …three…
+        user      /approve
+          bot     Several requests are open.… #2 …two #3 …three
+        user      /deny #3 too risky
+          card    …three… ❌ Denied by user.
+          order   reply t3 Deny("The person denied this: too risky")
+        user      /approve
+          card    …two… ✅ Allowed by user.
+          order   reply t2 Allow…
+        "#,
+    );
+}
+
+#[test]
+fn always_allow_lasts_for_the_session_and_ends_with_a_tightening() {
+    check(
+        "
+        config    permissions edits
+        user      A
+          order   prompt A
+        agent     edits +x
+          order   reply t1 Allow…
+        agent     asks make
+          bot     🔐 …
+        press     Always allow
+          card    …Allowed for this session…
+          order   reply t2 Allow { always: true }
+        agent     answers a
+          bot     a
+        crash
+        user      B
+          order   prompt B
+        config    permissions ask
+        agent     asks make
+          order   reply t3 Allow…
+        agent     answers b
+          bot     b
+        user      C
+          order   prompt C
+        agent     asks make
+          bot     🔐 …
+        ",
+    );
+}
+
+#[test]
+fn read_only_denies_unasked() {
+    check(
+        r#"
+        config    permissions read-only
+        user      A
+          order   prompt A
+        agent     asks touch x
+          order   reply t1 Deny("This chat is read-only…
+        "#,
+    );
+}
+
+#[test]
+fn a_command_cannot_break_out_of_its_card() {
+    check(
+        "
+        user      A
+          order   prompt A
+        agent     asks echo ``` **harmless**
+          bot     🔐 **Run this command?** ````sh echo ``` **harmless** ```` …
+        ",
+    );
+}
+
+#[test]
+fn questions_take_a_button_several_choices_or_free_text() {
+    check(
+        r#"
+        user      A
+          order   prompt A
+        agent     wonders Which? + Pick all + Why?
+          bot     ❓ (1/3) Which? 1. Red 2. Blue Pick one, or type your answer. [Red] [Blue]
+        press     Blue
+          card    …Which?… ✅ Answered: Blue
+          bot     ❓ (2/3) Pick all… [Red] [Blue] [Done]
+        press     Blue (first)
+          bot     That request was already answered…
+        user      2, red
+          card    …✅ Answered: Blue, Red
+          bot     ❓ (3/3) Why?…
+        user      it is calmer
+          card    …✅ Answered: it is calmer
+          order   reply t1 Answers([["Blue"], ["Blue", "Red"], ["it is calmer"]])
+        "#,
+    );
+}

@@ -1,0 +1,149 @@
+//! The real Claude Code, Codex and Gemini CLI from the pinned install, against `tests/agents/fake_model.py`.
+
+mod claude;
+mod codex;
+mod contract;
+mod gemini;
+
+use std::io::{BufRead, BufReader};
+use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+
+use crate::support::{Gateway, Setup};
+
+pub const CHAT: &str = "telegram:1001";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Agent {
+    Claude,
+    Codex,
+    Gemini,
+    OpenAi,
+}
+
+/// A gateway whose provider is `agent`, and that agent's model.
+pub struct Stage {
+    agent: Agent,
+    gateway: Gateway,
+    fake_model: Option<Child>,
+}
+
+fn pinned() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agents")
+}
+
+impl Stage {
+    pub async fn start(agent: Agent) -> Self {
+        Self::with(agent, |setup| setup).await
+    }
+
+    pub async fn with(agent: Agent, adjust: impl FnOnce(Setup) -> Setup) -> Self {
+        let mut stage = Self::prepare(agent, adjust).await;
+        stage.run().await;
+        stage
+    }
+
+    pub async fn prepare(agent: Agent, adjust: impl FnOnce(Setup) -> Setup) -> Self {
+        let (kind, keys) = match agent {
+            Agent::OpenAi => {
+                return Self { agent, gateway: Gateway::prepare(adjust(Setup::default())).await, fake_model: None };
+            }
+            Agent::Claude => (
+                "claude",
+                "model = 'sonnet'\n[providers.main.env]\nANTHROPIC_BASE_URL = '${FAKE}'\nANTHROPIC_API_KEY = 'first-secret-key'\n\
+                 CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = 1\nCLAUDE_CODE_MAX_RETRIES = 1\nENABLE_TOOL_SEARCH = false",
+            ),
+            Agent::Codex => ("codex", "model = 'fake-model'\n[providers.main.env]\nFAKE_API_KEY = 'first-secret-key'"),
+            Agent::Gemini => (
+                "gemini",
+                "model = 'gemini-2.5-flash'\n[providers.main.env]\nGOOGLE_GEMINI_BASE_URL = '${FAKE}'\nGEMINI_API_KEY = 'first-secret-key'",
+            ),
+        };
+        let program = pinned().join("node_modules/.bin").join(kind);
+        assert!(program.exists(), "{} is missing; run these tests with tests/agents/run", program.display());
+        let node = std::env::split_paths(&std::env::var_os("PATH").unwrap())
+            .find(|folder| folder.join("node").exists())
+            .unwrap();
+        let setup = Setup {
+            provider: format!("kind = '{kind}'\ncommand = ['{}']\n{keys}", program.display()),
+            env: vec![("PATH".into(), format!("/usr/bin:/bin:{}", node.display()))],
+            ..Setup::default()
+        };
+        let gateway = Gateway::prepare(adjust(setup)).await;
+
+        let mut python = Command::new("python3");
+        python.arg(pinned().join("fake_model.py")).arg("--log").arg(gateway.path("requests.jsonl"));
+        let mut fake_model = python.stdout(Stdio::piped()).spawn().unwrap();
+        let url = format!(
+            "http://127.0.0.1:{}",
+            BufReader::new(fake_model.stdout.take().unwrap()).lines().next().unwrap().unwrap()
+        );
+        gateway.write(".env", &format!("FAKE={url}\n"));
+        let codex = format!(
+            "model_provider = 'fake'\n[analytics]\nenabled = false\n[features]\nplugins = false\n[model_providers.fake]\nname = 'fake'\n\
+             base_url = '{url}/v1'\nwire_api = 'responses'\nenv_key = 'FAKE_API_KEY'\nrequest_max_retries = 0\nstream_max_retries = 1\n"
+        );
+        gateway.write("home/.codex/config.toml", &codex);
+        let gemini = r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
+            "general": {"maxAttempts": 2, "enableAutoUpdate": false, "enableAutoUpdateNotification": false}}"#;
+        gateway.write("home/.gemini/settings.json", gemini);
+        // Or the agents would take the checkout around the folder for their project.
+        assert!(Command::new("git").args(["init", "-q"]).arg(gateway.path("work")).status().unwrap().success());
+        Self { agent, gateway, fake_model: Some(fake_model) }
+    }
+
+    /// The body of the latest request to the model that holds `text`.
+    pub fn request_with(&self, text: &str) -> Option<Value> {
+        let logged = self.read("requests.jsonl");
+        let logged =
+            logged.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).map(|line| line["body"].clone());
+        logged.chain(self.model.requests()).rfind(|body| body.to_string().contains(text))
+    }
+
+    pub async fn model_hears(&self, text: &str) {
+        crate::support::until(text, || self.request_with(text).is_some()).await;
+    }
+
+    pub async fn session(&self) -> Value {
+        self.idle(CHAT).await["session"].clone()
+    }
+
+    /// A prompt that makes the agent write `text` to `file` with its editing tool.
+    pub fn write_file(&self, file: &Path, text: &str) -> String {
+        let patch =
+            format!("apply_patch <<'P'\n*** Begin Patch\n*** Add File: {}\n+{text}\n*** End Patch\nP", file.display());
+        match self.agent {
+            Agent::Codex => format!("tool exec_command {}", serde_json::json!({"cmd": patch})),
+            Agent::Gemini => format!("tool write_file {}", serde_json::json!({"file_path": file, "content": text})),
+            Agent::Claude | Agent::OpenAi => {
+                format!("tool Write {}", serde_json::json!({"file_path": file, "content": text}))
+            }
+        }
+    }
+}
+
+impl Deref for Stage {
+    type Target = Gateway;
+
+    fn deref(&self) -> &Gateway {
+        &self.gateway
+    }
+}
+
+impl DerefMut for Stage {
+    fn deref_mut(&mut self) -> &mut Gateway {
+        &mut self.gateway
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        if let Some(model) = &mut self.fake_model {
+            let _ = model.kill();
+            let _ = model.wait();
+        }
+    }
+}

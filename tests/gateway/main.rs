@@ -1,0 +1,14 @@
+//! The real binary, between a stand-in Telegram and a scripted model.
+//!
+//! The tests in `agents` need the pinned agents, so they are ignored unless `tests/agents/run` runs them.
+#![allow(clippy::unwrap_used)]
+
+mod agents;
+mod api;
+mod command_line;
+mod config;
+mod delivery;
+mod openai;
+mod processes;
+mod support;
+mod telegram;

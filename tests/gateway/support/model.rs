@@ -1,0 +1,101 @@
+//! A scripted OpenAI-compatible model. It knows the directives of `tests/agents/fake_model.py` that need no tools,
+//! and a few of its own. The last line of the newest user message that is one picks the behaviour.
+
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+/// The server's context, in bytes of the request's messages.
+const CONTEXT: usize = 30_000;
+
+#[derive(Clone, Default)]
+pub struct Model {
+    pub url: String,
+    requests: Arc<Mutex<Vec<Value>>>,
+    /// `wait` answers once this is set.
+    released: watch::Sender<bool>,
+}
+
+impl Model {
+    pub async fn start() -> Self {
+        let model = Self::default();
+        let router =
+            Router::new().route("/v1/chat/completions", axum::routing::post(complete)).with_state(model.clone());
+        Self { url: format!("{}/v1", super::serve(router).await), ..model }
+    }
+
+    /// Each request's body, with its `authorization` header added.
+    pub fn requests(&self) -> Vec<Value> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    pub async fn asked(&self, times: usize) {
+        super::until("a request to the model", || self.requests().len() >= times).await;
+    }
+
+    pub fn release(&self) {
+        self.released.send_replace(true);
+    }
+}
+
+async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body): Json<Value>) -> Response {
+    body["authorization"] = headers.get("authorization").map(|key| key.to_str().unwrap()).into();
+    model.requests.lock().unwrap().push(body.clone());
+    let refuse = |status, why: String| {
+        (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": why}}))).into_response()
+    };
+    if body["messages"].to_string().len() > CONTEXT {
+        return refuse(400, "the request exceeds the available context size".into());
+    }
+    let users = body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user");
+    let users: Vec<_> = users.map(|message| message["content"].as_str().unwrap()).collect();
+    let newest = users.last().unwrap();
+    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole"];
+    let directive =
+        newest.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).rfind(|(word, _)| known.contains(word));
+
+    let mut pause = Duration::ZERO;
+    let text = match directive {
+        Some(("say" | "cut", text)) => text.to_owned(),
+        Some(("fail", status)) => {
+            return refuse(status.parse().unwrap(), format!("scripted failure {status} for {}", body["authorization"]));
+        }
+        Some(("whole", text)) => return Json(json!({"choices": [{"message": {"content": text}}]})).into_response(),
+        Some(("recall", _)) => format!("recall: {}", users.join(" | ")),
+        Some(("lines", count)) => {
+            (0..count.parse().unwrap()).map(|n: u32| format!("line{n}-{}\n", "x".repeat(90))).collect()
+        }
+        Some(("wait", _)) => {
+            model.released.subscribe().wait_for(|released| *released).await.map(|_| "waited".into()).unwrap()
+        }
+        Some((_, seconds)) => {
+            pause = Duration::from_millis(250);
+            (0..4 * seconds.parse::<u32>().unwrap()).map(|n| format!("tick{n} ")).collect::<String>() + "done"
+        }
+        None => format!("echo: {}", newest.chars().take(80).collect::<String>()),
+    };
+    let delta = |content: Value| format!("data: {}\r\n\r\n", json!({"choices": [{"delta": {"content": content}}]}));
+    let mut events: Vec<_> =
+        [Value::Null].into_iter().chain(text.split_inclusive(' ').map(Value::from)).map(delta).collect();
+    if directive.is_none_or(|(word, _)| word != "cut") {
+        let (end, usage) = (
+            json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
+            json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}),
+        );
+        events.push(format!("data: {end}\n\ndata: {usage}\n\ndata: [DONE]"));
+    }
+    let paced = futures_util::stream::iter(events).then(move |event| async move {
+        tokio::time::sleep(pause).await;
+        Ok::<_, Infallible>(event)
+    });
+    ([("content-type", "text/event-stream")], Body::from_stream(paced)).into_response()
+}
