@@ -128,7 +128,10 @@ impl Codec for Claude {
                 self.report(out, Report::Doing(Activity::Retrying(why)));
             }
             ("stream_event", _) if line["parent_tool_use_id"].is_null() => self.stream(&line["event"]["delta"], out),
-            ("assistant", _) if line["error"].is_null() && line["aborted"] != true => self.assistant(&line, out),
+            // What Claude makes up itself, an error or a command's output, is in the result too. A compaction repeats it.
+            ("assistant", _) if line["message"]["model"] != "<synthetic>" && line["aborted"] != true => {
+                self.assistant(&line, out)
+            }
             ("user", _) if line["message"]["content"][0]["type"] == "tool_result" => {
                 self.report(out, Report::Doing(Activity::Thinking))
             }

@@ -147,8 +147,10 @@ async fn questions_and_plans() {
     chat.sees("\"Add what?\"=\"Tests, CI\"").await;
 
     chat.ask("tool EnterPlanMode {}", "result:").await;
-    let card =
-        chat.ask(r#"tool ExitPlanMode {"plan": "First the form, then the button."}"#, "Go ahead with this plan?").await;
+    let complaint = chat.ask(r#"tool ExitPlanMode {"plan": "x"}"#, "/plans/").await.text;
+    let file = complaint.split_whitespace().find(|word| word.contains("/plans/")).unwrap().trim_end_matches('.');
+    chat.ask(&stage.write_file(file.as_ref(), "First the form, then the button."), "result:").await;
+    let card = chat.ask("tool ExitPlanMode {}", "Go ahead with this plan?").await;
     chat.sees("First the form").await;
     chat.press(&card, "Allow");
     chat.sees("approved").await;
@@ -168,6 +170,7 @@ async fn review_compact_schema_and_its_own_commands() {
     chat.ask("/greet", "greetings").await;
     member.ask("say two", "two").await;
     member.ask("/greet", "Unknown command").await;
+    chat.ask("/context", "Context Usage").await;
     chat.ask("/review", "echo:").await;
     chat.ask("/compact", "Compacted").await;
     stage.idle(CHAT).await;
