@@ -114,7 +114,9 @@ impl Manager {
             actors.insert(id.clone(), sender);
             tokio::spawn(actor::run(Arc::clone(self), id.clone(), jobs));
         }
-        let _ = actors.get(id).map(|actor| actor.send(job));
+        if let Some(actor) = actors.get(id) {
+            let _ = actor.send(job);
+        }
     }
 
     pub fn is_draining(&self) -> bool {

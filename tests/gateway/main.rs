@@ -1,6 +1,6 @@
 //! The real binary, between a stand-in Telegram and a scripted model.
 //!
-//! The tests in `agents` need the pinned agents, so they are ignored unless `tests/agents/run` runs them.
+//! The tests in `agents` need the pinned agents, so they are ignored unless `tests/run-real` runs them.
 #![allow(clippy::unwrap_used)]
 
 mod agents;

@@ -35,12 +35,8 @@ pub fn check(script: &str) -> Bench {
         quick: true,
         happened: vec![],
     };
-    let lines: Vec<_> = script
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .map(|line| super::super::command::first_word(line))
-        .collect();
+    let lines: Vec<_> =
+        script.lines().map(str::trim).filter(|line| !line.is_empty()).map(super::super::command::first_word).collect();
     for scene in lines.chunk_by(|_, next| OUTCOMES.contains(&next.0)) {
         player.play(scene[0].0, scene[0].1);
         let expected: Vec<_> = scene[1..].iter().map(|(kind, text)| format!("{kind} {text}")).collect();

@@ -38,12 +38,14 @@ enum Bug {
     CommandInHistory,
 }
 
+/// The runtime's view: the turn, whether it is prompted, and its unread steers.
+type OpenTurn = (SessionId, Run, bool, Vec<(DraftId, String)>);
+
 struct Simulation {
     bench: Bench,
     dice: Rng,
     bug: Option<Bug>,
-    /// The runtime's view: the open turn, whether it is prompted, and its unread steers.
-    open: Option<(SessionId, Run, bool, Vec<(DraftId, String)>)>,
+    open: Option<OpenTurn>,
     past: Vec<(SessionId, Run)>,
     /// For each accepted input's mark, the fates that it has met.
     fates: BTreeMap<String, Vec<&'static str>>,

@@ -24,8 +24,11 @@ const ATTEMPTS: u32 = 3;
 
 pub struct OpenAi {
     shared: Arc<Shared>,
-    turns: Mutex<HashMap<ConversationId, (Arc<Turn>, Option<AbortHandle>)>>,
+    turns: Mutex<HashMap<ConversationId, OpenTurn>>,
 }
+
+/// With the request that it is making.
+type OpenTurn = (Arc<Turn>, Option<AbortHandle>);
 
 struct Shared {
     store: Store,

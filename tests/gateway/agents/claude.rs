@@ -6,7 +6,7 @@ use super::{Agent, CHAT, Stage};
 use crate::support::{ADMIN, MEMBER, Setup, until};
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn the_thread_holds() {
     let mut stage = Stage::start(Agent::Claude).await;
     let mut chat = stage.chat(ADMIN);
@@ -68,7 +68,7 @@ async fn the_thread_holds() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn a_logged_out_agent_says_so_and_works_once_it_has_a_key() {
     let without_key =
         |setup: Setup| Setup { provider: setup.provider.replace("ANTHROPIC_API_KEY", "UNUSED_KEY"), ..setup };
@@ -82,7 +82,7 @@ async fn a_logged_out_agent_says_so_and_works_once_it_has_a_key() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn retries_are_shown() {
     let patient = |setup: Setup| Setup { provider: setup.provider.replace("RETRIES = 1", "RETRIES = 10"), ..setup };
     let stage = Stage::with(Agent::Claude, patient).await;
@@ -94,7 +94,7 @@ async fn retries_are_shown() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn a_turn_of_its_own_is_delivered_unasked() {
     let stage = Stage::with(Agent::Claude, |setup| setup.provider_key("permissions = 'all'")).await;
     let mut chat = stage.chat(ADMIN);
@@ -108,7 +108,7 @@ async fn a_turn_of_its_own_is_delivered_unasked() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn quiet_mail_after_an_answer_joins_the_turn_at_its_next_tool_call() {
     let stage = Stage::with(Agent::Claude, |setup| setup.provider_key("permissions = 'all'")).await;
     let mut chat = stage.chat(ADMIN);
@@ -129,7 +129,7 @@ async fn quiet_mail_after_an_answer_joins_the_turn_at_its_next_tool_call() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn questions_and_plans() {
     let stage = Stage::start(Agent::Claude).await;
     let mut chat = stage.chat(ADMIN);
@@ -157,7 +157,7 @@ async fn questions_and_plans() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn review_compact_schema_and_its_own_commands() {
     let mut stage = Stage::prepare(Agent::Claude, |setup| setup).await;
     stage.write("work/CLAUDE.md", "the-project-instructions");

@@ -6,7 +6,7 @@ use super::{Agent, CHAT, Stage};
 use crate::support::{ADMIN, MEMBER};
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn chats_share_a_process_and_nothing_else() {
     let stage = Stage::start(Agent::Codex).await;
     let (mut one, mut two) = (stage.chat(ADMIN), stage.chat(MEMBER));
@@ -21,7 +21,7 @@ async fn chats_share_a_process_and_nothing_else() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn a_stop_right_behind_the_prompt_stops_it() {
     let stage = Stage::start(Agent::Codex).await;
     stage.chat(ADMIN).ask("say warm", "warm").await;
@@ -37,7 +37,7 @@ async fn a_stop_right_behind_the_prompt_stops_it() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn review_refuses_steering_and_can_be_stopped() {
     let stage = Stage::start(Agent::Codex).await;
     let mut chat = stage.chat(ADMIN);
@@ -64,7 +64,7 @@ async fn review_refuses_steering_and_can_be_stopped() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn blocking_and_asynchronous_questions() {
     let stage = Stage::start(Agent::Codex).await;
     let mut chat = stage.chat(ADMIN);
@@ -85,7 +85,7 @@ async fn blocking_and_asynchronous_questions() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn without_a_login_no_turn_starts() {
     let mut stage = Stage::prepare(Agent::Codex, |setup| setup).await;
     let config = stage.read("home/.codex/config.toml");

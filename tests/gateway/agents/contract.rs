@@ -18,7 +18,7 @@ macro_rules! contract {
         }
     };
     ($module:ident, $agent:expr) => {
-        contract!($module, $agent, ignore = "needs the pinned agents: run tests/agents/run", [
+        contract!($module, $agent, ignore = "needs the pinned agents: run tests/run-real", [
             follow_ups_errors_and_stops_keep_the_session, a_mid_turn_message_is_answered_once, a_message_racing_the_end_runs_once,
             the_session_survives_kill_9, model_and_key_change_inside_the_session, mail_rides_along_or_starts_a_turn,
             approvals_allow_deny_and_remember, permission_levels_decide_unasked, a_lost_session_is_replaced_with_a_recap,
@@ -142,11 +142,8 @@ async fn model_and_key_change_inside_the_session(agent: Agent) {
     };
     chat.ask(&format!("/model {model}"), "in the same session").await;
     assert!(chat.recall().await.contains("say seven"));
-    let requests = stage.read("requests.jsonl") + &format!("{:?}", stage.model.requests().last());
-    assert!(
-        requests.lines().last().is_some_and(|last| last.contains(model))
-            || requests.lines().rev().nth(1).unwrap().contains(model)
-    );
+    let request = stage.request_with("recall").unwrap();
+    assert!(request["model"].as_str().unwrap().contains(model), "{}", request["model"]);
 
     stage.edit("first-secret-key", "second-secret-key").await;
     assert!(chat.recall().await.contains("say seven"));
@@ -221,7 +218,7 @@ async fn permission_levels_decide_unasked(agent: Agent) {
     chat.say(&stage.write_file(&stage.path("work/never.txt"), "text"));
     stage.view(CHAT, |view| view["session"]["turns"] == 5 && view["turn"].is_null()).await;
     assert!(!stage.path("work/command.txt").exists() && !stage.path("work/never.txt").exists());
-    chat.ask("run ls", "edit.txt\n".trim()).await;
+    chat.ask("run ls", "edit.txt").await;
     assert_eq!((chat.count("🔐"), chat.count("New session")), (1, 0));
 }
 

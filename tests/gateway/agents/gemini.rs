@@ -6,7 +6,7 @@ use super::{Agent, CHAT, Stage};
 use crate::support::{ADMIN, MEMBER, Setup};
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn as_a_plain_acp_agent_it_shares_a_process_and_says_what_it_cannot_do() {
     let plain = |setup: Setup| Setup {
         provider: setup.provider.replace("kind = 'gemini'", "kind = 'acp'").replace("gemini']", "gemini', '--acp']"),
@@ -29,7 +29,7 @@ async fn as_a_plain_acp_agent_it_shares_a_process_and_says_what_it_cannot_do() {
 }
 
 #[tokio::test]
-#[ignore = "needs the pinned agents: run tests/agents/run"]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn without_a_key_it_says_so() {
     let without_key =
         |setup: Setup| Setup { provider: setup.provider.replace("GEMINI_API_KEY", "UNUSED_KEY"), ..setup };

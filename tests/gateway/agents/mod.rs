@@ -63,7 +63,7 @@ impl Stage {
             ),
         };
         let program = pinned().join("node_modules/.bin").join(kind);
-        assert!(program.exists(), "{} is missing; run these tests with tests/agents/run", program.display());
+        assert!(program.exists(), "{} is missing; run these tests with tests/run-real", program.display());
         let node = std::env::split_paths(&std::env::var_os("PATH").unwrap())
             .find(|folder| folder.join("node").exists())
             .unwrap();
@@ -98,8 +98,13 @@ impl Stage {
     /// The body of the latest request to the model that holds `text`.
     pub fn request_with(&self, text: &str) -> Option<Value> {
         let logged = self.read("requests.jsonl");
-        let logged =
-            logged.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).map(|line| line["body"].clone());
+        let logged = logged.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).map(|mut line| {
+            // Gemini's API has the model in the path.
+            if line["body"]["model"].is_null() {
+                line["body"]["model"] = line["path"].clone();
+            }
+            line["body"].take()
+        });
         logged.chain(self.model.requests()).rfind(|body| body.to_string().contains(text))
     }
 
