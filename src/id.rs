@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use threadline_channels::Address;
 
 /// The channel of conversations that live in the gateway alone.
@@ -14,7 +15,9 @@ const LONGEST: usize = 200;
 pub struct ConversationId(Arc<str>);
 
 impl ConversationId {
-    pub fn new(channel: &str, Address { chat, topic }: &Address) -> Self {
+    pub fn new(channel: &str, Address { chat, topic, .. }: &Address) -> Self {
+        // Some platforms' ids hold the separator.
+        let chat = chat.replace('%', "%25").replace(':', "%3A");
         match topic {
             Some(topic) => Self(format!("{channel}:{chat}:{topic}").into()),
             None => Self(format!("{channel}:{chat}").into()),
@@ -36,8 +39,15 @@ impl ConversationId {
 
     pub fn address(&self) -> Address {
         let mut pieces = self.0.splitn(3, ':').skip(1).map(str::to_owned);
-        Address { chat: pieces.next().unwrap_or_default(), topic: pieces.next() }
+        let chat = pieces.next().unwrap_or_default().replace("%3A", ":").replace("%25", "%");
+        Address { chat, topic: pieces.next(), route: None }
     }
+}
+
+/// A name for `pieces` that is the same in every release: 32 hex digits.
+pub fn digest(pieces: &[&str]) -> String {
+    let hash = pieces.iter().fold(Sha256::new(), |hash, piece| hash.chain_update(piece).chain_update([0])).finalize();
+    hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl FromStr for ConversationId {

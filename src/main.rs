@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod conversation;
 mod delivery;
+mod files;
 mod http;
 mod id;
 mod manager;

@@ -1,22 +1,28 @@
 //! What a channel hands to the gateway.
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use crate::Address;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Inbound {
     /// The same on every redelivery, and on nothing else that this channel receives.
     pub key: String,
     pub address: Address,
+    pub in_group: bool,
     pub sender: Person,
     /// The message itself, or the one whose button was pressed.
     pub message_id: String,
     pub content: Content,
+    pub mentions_bot: bool,
+    pub quote: Option<Quote>,
+    pub files: Vec<RemoteFile>,
+    pub series: Option<Series>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Person {
     pub id: String,
@@ -25,16 +31,71 @@ pub struct Person {
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A text is trimmed, and lacks the bot's own mention.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Content {
     Text(String),
     /// Someone else's words, so never a command.
     Forwarded(String),
+    /// The new text of an earlier message.
+    Edited(String),
     /// A button's data. A client can forge it, so it deserves no more trust than typed text.
     Press(String),
-    /// Something that a person meant to send and that is not text.
+    /// The chat goes on under this id.
+    Moved(String),
+    /// The platform kept the message back, because a quota is spent.
+    Withheld,
+    /// Something that a person meant to send and that no agent could use.
+    #[default]
     Unsupported,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Quote {
+    pub id: String,
+    pub from_bot: bool,
+    /// `None` if it has to be looked up.
+    pub text: Option<String>,
+    pub files: Vec<RemoteFile>,
+}
+
+/// A file that is still on the platform. The gateway stores this until it has the file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RemoteFile {
+    pub kind: FileKind,
+    pub handle: String,
+    /// The sender's choice, so no safe file name.
+    pub name: Option<String>,
+    /// What the platform heard in a voice note.
+    pub transcript: Option<String>,
+}
+
+impl RemoteFile {
+    pub fn new(kind: FileKind, handle: impl Into<String>, name: Option<String>) -> Self {
+        Self { kind, handle: handle.into(), name, transcript: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FileKind {
+    Image,
+    File,
+    Video,
+    Voice,
+}
+
+/// The person sent one thing, which arrives as several messages.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Series {
+    Album(String),
+    /// So long that the client may have cut it. The next piece follows after this separator.
+    Paste(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -14,6 +14,7 @@ pub enum Format {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Part {
+    pub format: Format,
     /// In the platform's own markup.
     pub markup: String,
     /// The same words, for when the platform refuses the markup.
@@ -38,11 +39,55 @@ pub struct Message<'a> {
     pub reply_to: Option<&'a str>,
     /// Do not make the phone ring.
     pub silent: bool,
+    /// It shows a running turn: it will be edited, and then retired.
+    pub live: bool,
+    /// The same on every attempt to send this part, and on no other. At most 40 ASCII letters and digits.
+    pub key: &'a str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Upload<'a> {
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+    /// Show it as a picture, if the platform takes it as one.
+    pub image: bool,
+    /// As [`Message::key`].
+    pub key: &'a str,
+}
+
+impl Upload<'_> {
+    pub(crate) fn part(&self) -> reqwest::multipart::Part {
+        reqwest::multipart::Part::bytes(self.bytes.to_vec()).file_name(self.name.to_owned())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Abilities {
+    /// A running turn can have a live message.
+    pub live: bool,
+    /// The platform does not give the bot's own messages back, so the gateway keeps a copy.
+    pub forgets: bool,
 }
 
 impl<'a> Message<'a> {
     pub fn new(part: &'a Part) -> Self {
-        Self { part, plain: false, buttons: &[], reply_to: None, silent: false }
+        Self { part, plain: false, buttons: &[], reply_to: None, silent: false, live: false, key: "" }
+    }
+
+    /// The buttons as what to type in their place, a line each.
+    pub(crate) fn typed_buttons(&self) -> String {
+        let line = |Button { label, data }: &Button| match label == data {
+            true => format!("\n▸ {label}"),
+            false => format!("\n▸ {label}: {data}"),
+        };
+        let lines: String = self.buttons.iter().flatten().map(line).collect();
+        if lines.is_empty() { lines } else { format!("\n{lines}") }
+    }
+
+    /// Its start, for a notification or the list of chats.
+    pub(crate) fn summary(&self) -> String {
+        self.part.plain.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(60).collect()
     }
 }
 
@@ -73,4 +118,17 @@ pub enum SendError {
     /// No retry can help: the bot is blocked, or the chat or message is gone.
     #[error("refused: {0}")]
     Permanent(String),
+    /// Not sent; the chat goes on under this id.
+    #[error("the chat has moved to {0}")]
+    Moved(String),
+}
+
+impl SendError {
+    /// The reason, without the word on whether anything was sent.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::NotSent(why) | Self::MaybeSent(why) | Self::BadMarkup(why) | Self::Permanent(why) => why.clone(),
+            Self::RetryAfter(_) | Self::Moved(_) => self.to_string(),
+        }
+    }
 }

@@ -3,7 +3,6 @@
 use crate::config::{Backend, ChannelConfig, Config};
 use crate::conversation::{Choice, Provider};
 use crate::id::WEB;
-use crate::paths;
 
 pub fn describe(config: &Config) -> String {
     let source = config
@@ -54,7 +53,15 @@ fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &P
 fn describe_channel(config: &Config, name: &str, channel: &ChannelConfig) -> String {
     let (allowed, provider) = (channel.allow.count(), &config.policy(name, false).provider.name);
     let admins = channel.admins.as_ref().map_or("all".into(), |admins| admins.count().to_string());
-    format!("{name}: {}, {allowed} allowed, admins: {admins}, answered by {provider}", channel.connection.describe())
+    let transport = match (&channel.settings.hook_url, channel.settings.webhook) {
+        (Some(url), _) => format!("webhook at {url}"),
+        (None, true) => format!("webhook at /hooks/{name}"),
+        (None, false) => channel.platform.outgoing_transport.into(),
+    };
+    let (kind, groups) = (channel.platform.kind, channel.groups.len());
+    format!(
+        "{name}: {kind} by {transport}, {allowed} allowed, admins: {admins}, groups: {groups}, answered by {provider}"
+    )
 }
 
 fn warnings(config: &Config) -> Vec<String> {
@@ -63,7 +70,7 @@ fn warnings(config: &Config) -> Vec<String> {
         if let Some(program) = backend.command.first().filter(|_| backend.program().is_none()) {
             warnings.push(format!("{name}: {program} is not installed, or not on PATH"));
         }
-        let private = config.path.iter().chain([&config.data_dir]).map(|path| paths::real(path));
+        let private = config.private_paths().filter(|path| !path.ends_with(".env"));
         for path in private.filter(|path| !abilities.own_loop && roots.iter().any(|root| path.starts_with(root))) {
             warnings.push(format!(
                 "{name}: its workspace holds {}, so the agent can read the gateway's secrets",
@@ -71,7 +78,7 @@ fn warnings(config: &Config) -> Vec<String> {
             ));
         }
     }
-    for (name, ChannelConfig { allow, admins, groups, .. }) in &config.channels {
+    for (name, ChannelConfig { allow, admins, settings, .. }) in &config.channels {
         if allow.count() == 0 {
             warnings.push(format!("{name}: `allow` is empty, so nobody gets in; write to the bot to learn your id"));
         }
@@ -83,8 +90,8 @@ fn warnings(config: &Config) -> Vec<String> {
                 "{name}: someone in `admins` is not listed that way in `allow`, and only `allow` lets people in"
             ));
         }
-        if !groups.is_empty() {
-            warnings.push(format!("{name}: `groups` has no effect, since this version answers in direct chats only"));
+        if settings.hook_url.as_ref().is_some_and(|url| url.starts_with("http:")) {
+            warnings.push(format!("{name}: its webhook is not on HTTPS, so its requests can be read and forged"));
         }
     }
     warnings

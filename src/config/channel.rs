@@ -1,16 +1,13 @@
-//! `[channels.*]`.
+//! `[channels.*]`. Each platform says which keys of its own it has.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use threadline_channels::telegram::{self, Telegram};
-use threadline_channels::{Channel, Proxy};
+use threadline_channels::{Form, Key, Need, PLATFORMS, Platform, Proxy, Settings};
 
 use super::table::{Read, Table};
 use super::{Chats, Providers, Secrets};
 use crate::conversation::Choice;
 use crate::id::WEB;
-use crate::text::Words;
 
 pub(super) const COMMON_KEYS: &[&str] = &[
     "kind",
@@ -28,25 +25,6 @@ pub(super) const COMMON_KEYS: &[&str] = &[
     "sends_per_second",
     "chat_sends_per_second",
 ];
-pub(super) const TELEGRAM_KEYS: &[&str] = &["token", "poll_seconds"];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Telegram,
-}
-
-impl Choice for Kind {
-    const NAMES: &'static [(&'static str, Self)] = &[("telegram", Self::Telegram)];
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Transport {
-    Poll,
-}
-
-impl Choice for Transport {
-    const NAMES: &'static [(&'static str, Self)] = &[("poll", Self::Poll)];
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Approvers {
@@ -60,33 +38,14 @@ impl Choice for Approvers {
 
 #[derive(Clone)]
 pub struct ChannelConfig {
-    pub connection: Connection,
+    pub platform: &'static Platform,
+    pub settings: Settings,
     pub allow: People,
     /// `None` is everyone in `allow`.
     pub admins: Option<People>,
     pub approvers: Approvers,
     pub groups: Vec<String>,
     pub chats: Chats,
-}
-
-/// The settings whose change reopens the channel.
-#[derive(Clone, PartialEq)]
-pub enum Connection {
-    Telegram(telegram::Settings),
-}
-
-impl Connection {
-    pub fn open(&self) -> reqwest::Result<Arc<dyn Channel>> {
-        match self {
-            Self::Telegram(settings) => Ok(Arc::new(Telegram::new(settings.clone())?)),
-        }
-    }
-
-    pub fn describe(&self) -> &'static str {
-        match self {
-            Self::Telegram(_) => "Telegram by long polling",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -105,18 +64,27 @@ impl People {
 pub(super) fn read(
     name: &str,
     table: &Table<'_>,
-    defaults: &Chats,
+    (defaults, public_url): (&Chats, Option<&str>),
     providers: &mut Providers,
     secrets: &mut Secrets,
 ) -> Read<ChannelConfig> {
     if name == WEB {
         return Err(table.mistake("kind", "needs another table name: `web` is the gateway's own channel"));
     }
-    let kind = table.kind(name);
+    let keys_of = |platforms: &[Platform]| -> Vec<_> {
+        platforms
+            .iter()
+            .flat_map(|platform| platform.keys)
+            .map(|key| key.name)
+            .chain(COMMON_KEYS.iter().copied())
+            .collect()
+    };
     // A misspelt `kind` explains a missing one, but an unknown kind explains its unknown keys.
-    if kind.is_ok() || table.has("token") {
-        table.only(&[COMMON_KEYS, TELEGRAM_KEYS].concat())?;
-    }
+    let platform = platform(name, table).or_else(|mistake| match table.has("kind") {
+        true => Err(mistake),
+        false => table.only(&keys_of(PLATFORMS)).and(Err(mistake)),
+    })?;
+    table.only(&keys_of(std::slice::from_ref(platform)))?;
     let mut chats = defaults.clone();
     chats.words.language = table.choice("language")?.unwrap_or(chats.words.language);
     chats.rules.on_busy = table.choice("on_busy")?.unwrap_or(chats.rules.on_busy);
@@ -124,34 +92,53 @@ pub(super) fn read(
     if table.text("provider")?.is_some() {
         chats.provider = providers.choose(table)?.0;
     }
-    let connection = match kind? {
-        Kind::Telegram => Connection::Telegram(telegram(table, chats.words, secrets)?),
-    };
+    let mut settings = settings(platform, table, secrets)?;
+    settings.menu = chats.words.menu();
+    settings.hook_url = public_url.filter(|_| settings.webhook).map(|url| format!("{url}/hooks/{name}"));
+    if settings.webhook && platform.registers_webhook && public_url.is_none() {
+        return Err(table.mistake("transport", "needs `public_url` under [server], which the platform is told"));
+    }
     Ok(ChannelConfig {
-        connection,
-        allow: people(table, "allow")?.unwrap_or_default(),
-        admins: people(table, "admins")?,
+        platform,
+        settings,
+        allow: people(platform, table, "allow")?.unwrap_or_default(),
+        admins: people(platform, table, "admins")?,
         approvers: table.choice("approvers")?.unwrap_or(Approvers::Admins),
-        groups: table.list("groups")?.unwrap_or_default(),
+        groups: ids(table, "groups")?.unwrap_or_default(),
         chats,
     })
 }
 
-fn telegram(table: &Table<'_>, words: Words, secrets: &mut Secrets) -> Read<telegram::Settings> {
-    let token = table.required("token", "the bot's token from @BotFather")?;
-    if !token.chars().all(|c| c.is_ascii_alphanumeric() || ":_-".contains(c)) {
-        return Err(table.mistake("token", "should look like 123456:ABC-def, as @BotFather gives it"));
-    }
-    secrets.add(&token);
-    table.choice::<Transport>("transport")?;
+fn platform(name: &str, table: &Table<'_>) -> Read<&'static Platform> {
+    let kinds: Vec<_> = PLATFORMS.iter().map(|platform| platform.kind).collect();
+    Ok(&PLATFORMS[table.kind_among(name, &kinds)?])
+}
 
-    let mut settings = telegram::Settings::new(token.into());
-    settings.api_url = table.url("api_url", &["http", "https"])?.map_or(settings.api_url, String::from);
+fn settings(platform: &Platform, table: &Table<'_>, secrets: &mut Secrets) -> Read<Settings> {
+    let mut settings = Settings::new(platform);
+    settings.webhook = table.one_of("transport", &[platform.outgoing_transport, "webhook"])? == Some(1);
+    for Key { name, about, need, form, .. } in platform.keys {
+        if *need == Need::Always || *need == Need::ForWebhook && settings.webhook {
+            table.required(name, about)?;
+        }
+        let value = match *form {
+            Form::Text | Form::Secret(_) => table.text(name)?,
+            Form::Flag => table.flag(name)?.map(|flag| flag.to_string()),
+            Form::Number(least, most) => table.number(name, least..=most)?.map(|number| number.to_string()),
+        };
+        let Some(value) = value else { continue };
+        if let Form::Secret(marks) = form {
+            if marks.is_some_and(|marks| !value.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))) {
+                return Err(table.mistake(name, format!("should be {about}")));
+            }
+            secrets.add(&value);
+        }
+        settings.values.insert(name, value);
+    }
+    settings.api_url = table.url("api_url", &["http", "https"])?.map(String::from);
     settings.proxy = proxy(table, secrets)?;
     settings.pace.overall = table.number("sends_per_second", 0.1..=1e6)?.unwrap_or(settings.pace.overall);
     settings.pace.per_chat = table.number("chat_sends_per_second", 0.1..=1e6)?.unwrap_or(settings.pace.per_chat);
-    settings.poll_seconds = table.number("poll_seconds", 1..=50)?.unwrap_or(settings.poll_seconds);
-    settings.menu = words.menu();
     Ok(settings)
 }
 
@@ -164,17 +151,23 @@ fn proxy(table: &Table<'_>, secrets: &mut Secrets) -> Read<Proxy> {
     Ok(url.map_or(Proxy::FromEnvironment, Proxy::Through))
 }
 
-fn people(table: &Table<'_>, key: &str) -> Read<Option<People>> {
-    let Some(items) = table.list(key)? else { return Ok(None) };
+/// One variable often holds the whole list.
+fn ids(table: &Table<'_>, key: &str) -> Read<Option<Vec<String>>> {
+    let pieces = |items: Vec<String>| {
+        items.join(",").split([',', '，']).map(str::trim).filter(|id| !id.is_empty()).map(String::from).collect()
+    };
+    Ok(table.list(key)?.map(pieces))
+}
+
+fn people(platform: &Platform, table: &Table<'_>, key: &str) -> Read<Option<People>> {
+    let Some(items) = ids(table, key)? else { return Ok(None) };
+    let is_name = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let mut people = People::default();
-    // One variable often holds the whole list.
-    for item in items.iter().flat_map(|item| item.split(',')).map(str::trim).filter(|item| !item.is_empty()) {
-        match (item.parse::<u64>(), item.strip_prefix('@')) {
-            (Ok(id), _) => people.ids.insert(id.to_string()),
-            (_, Some(name)) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
-                people.names.insert(name.to_lowercase())
-            }
-            _ => return Err(table.mistake(key, "takes people's ids, as 1001, and usernames with their @, as \"@ada\"")),
+    for item in items {
+        match ((platform.person)(&item), item.strip_prefix('@').filter(is_name)) {
+            (Some(id), _) => people.ids.insert(id),
+            (None, Some(name)) if platform.has_usernames => people.names.insert(name.to_lowercase()),
+            _ => return Err(table.mistake(key, format!("takes {}", platform.people_hint))),
         };
     }
     Ok(Some(people))

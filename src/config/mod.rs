@@ -9,7 +9,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
 use toml::de::DeTable;
 
-pub use self::channel::{Approvers, ChannelConfig, Connection, People};
+pub use self::channel::{Approvers, ChannelConfig, People};
 pub use self::provider::{Backend, Kind};
 pub use self::reload::follow;
 pub use self::secrets::Secrets;
@@ -30,7 +30,8 @@ use crate::conversation::{Choice, Policy, Provider, Rules};
 use crate::text::Words;
 
 const TOP_KEYS: &[&str] =
-    &["provider", "data_dir", "language", "server", "conversations", "pool", "providers", "channels"];
+    &["provider", "data_dir", "language", "server", "conversations", "pool", "transcription", "providers", "channels"];
+const TRANSCRIPTION_KEYS: &[&str] = &["base_url", "api_key", "model", "language"];
 const SERVER_KEYS: &[&str] = &["listen", "api_token", "public_url", "shutdown_seconds"];
 const CONVERSATION_KEYS: &[&str] =
     &["on_busy", "on_drift", "on_restart", "queue_limit", "silence_seconds", "approval_seconds"];
@@ -48,6 +49,7 @@ pub struct Config {
     pub data_dir: PathBuf,
     pub server: Server,
     pub pool: Pool,
+    pub transcription: Option<Transcription>,
     pub providers: Providers,
     /// Why the default provider is the default.
     pub chosen_because: &'static str,
@@ -69,6 +71,14 @@ pub struct Server {
 pub struct Pool {
     pub max_processes: usize,
     pub idle: Duration,
+}
+
+#[derive(Clone)]
+pub struct Transcription {
+    pub base_url: reqwest::Url,
+    pub api_key: Option<SecretString>,
+    pub model: String,
+    pub language: Option<String>,
 }
 
 /// How the conversations of one channel behave.
@@ -118,7 +128,8 @@ impl Config {
         providers.backends.iter().for_each(|backend| secrets.extend(&backend.secrets));
         let mut channels = BTreeMap::new();
         for (name, table) in top.named_tables("channels")? {
-            let channel = channel::read(&name, &table, &chats, &mut providers, &mut secrets)?;
+            let channel =
+                channel::read(&name, &table, (&chats, server.public_url.as_deref()), &mut providers, &mut secrets)?;
             channels.insert(name, channel);
         }
 
@@ -128,13 +139,33 @@ impl Config {
         };
         let data_dir = top.path("data_dir")?.unwrap_or_else(default_data_dir);
         let pool = pool(&top.table("pool")?)?;
-        Ok(Self { path, files, data_dir, server, pool, providers, chosen_because, chats, channels, secrets })
+        let transcription =
+            top.has("transcription").then(|| transcription(&top.table("transcription")?, &mut secrets)).transpose()?;
+        Ok(Self {
+            path,
+            files,
+            data_dir,
+            server,
+            pool,
+            transcription,
+            providers,
+            chosen_because,
+            chats,
+            channels,
+            secrets,
+        })
     }
 
     /// Uses `token` unless the config sets its own.
     pub fn default_api_token(&mut self, token: &SecretString) {
         self.secrets.add(token.expose_secret());
         self.server.api_token.get_or_insert_with(|| token.clone());
+    }
+
+    /// What no chat may be sent, and no workspace should hold.
+    pub fn private_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.path.iter().flat_map(|path| [path.clone(), path.with_file_name(".env")]);
+        files.chain([self.data_dir.clone()]).map(|path| crate::paths::real(&path))
     }
 
     pub fn chats_on(&self, channel: &str) -> &Chats {
@@ -181,12 +212,13 @@ impl Providers {
         }
         if name != "auto" {
             let kind = Kind::named(&name).filter(|kind| *kind == Kind::Echo || Kind::WELL_KNOWN.contains(kind));
-            let names: String = self.public.iter().map(|provider| format!("{}, ", provider.name)).collect();
+            let configured = self.public.iter().map(|provider| provider.name.as_str());
+            let names: BTreeSet<_> =
+                configured.chain(["auto", "echo"]).chain(Kind::WELL_KNOWN.map(Kind::name)).collect();
             let unknown = || {
-                table.mistake(
-                    "provider",
-                    format!("should be {names}auto, or a kind that needs no table: claude, codex, gemini, echo"),
-                )
+                let nearest = crate::text::nearest(&name, names.iter().copied()).unwrap_or_default();
+                let names = Vec::from_iter(names.iter().copied()).join(", ");
+                table.mistake("provider", format!("should be one of: {names}; did you mean `{nearest}`?"))
             };
             return Ok((self.add(built_in(kind.ok_or_else(unknown)?)?), "named in the config"));
         }
@@ -247,4 +279,14 @@ fn pool(table: &Table<'_>) -> Read<Pool> {
         max_processes: table.number("max_processes", 1..=1000)?.unwrap_or(8),
         idle: Duration::from_secs(table.number("idle_seconds", 1..=WEEK)?.unwrap_or(900).into()),
     })
+}
+
+fn transcription(table: &Table<'_>, secrets: &mut Secrets) -> Read<Transcription> {
+    table.only(TRANSCRIPTION_KEYS)?;
+    let (base_url, api_key) = (table.url("base_url", &["http", "https"])?, table.text("api_key")?);
+    let base_url = base_url.or_else(provider::openai_url).ok_or_else(|| table.mistake("base_url", "is missing"))?;
+    secrets.add(api_key.as_deref().unwrap_or_default());
+    secrets.add_url(&base_url);
+    let (model, language) = (table.text("model")?.unwrap_or("whisper-1".into()), table.text("language")?);
+    Ok(Transcription { base_url, api_key: api_key.map(Into::into), model, language })
 }

@@ -82,7 +82,7 @@ impl Backend {
 
 pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     table.only(&[COMMON_KEYS, AGENT_KEYS, OPENAI_KEYS].concat())?;
-    let kind: Kind = table.kind(name)?;
+    let kind = Kind::NAMES[table.kind_among(name, &Kind::names())?].1;
     let own_keys = match kind {
         Kind::OpenAi => OPENAI_KEYS,
         Kind::Echo => &[],
@@ -98,7 +98,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     let (mut base_url, mut model) = (table.url("base_url", &["http", "https"])?, table.text("model")?);
     if kind == Kind::OpenAi {
         model = Some(table.required("model", "the server's name for the model")?);
-        base_url = base_url.or_else(|| Url::parse("https://api.openai.com/v1").ok());
+        base_url = base_url.or_else(openai_url);
     }
     // Not named after the table, since renaming a table is no drift.
     let workspace = table.path("workspace")?.unwrap_or_else(|| table.resolve("~/threadline-workspace"));
@@ -134,6 +134,10 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     };
     let permissions = table.choice("permissions")?.unwrap_or_default();
     Ok((Provider { name: name.into(), identity, permissions, abilities: kind.abilities(), roots }, backend))
+}
+
+pub(super) fn openai_url() -> Option<Url> {
+    Url::parse("https://api.openai.com/v1").ok()
 }
 
 fn command(kind: Kind, table: &Table<'_>) -> Read<Vec<String>> {

@@ -65,6 +65,9 @@ impl<'a> Table<'a> {
                 None if typed.len() > LONGEST_KEY_SHOWN => {
                     format!("unknown key {place}; it takes {}", known.join(", "))
                 }
+                None if !self.name.is_empty() && super::TOP_KEYS.iter().any(|key| same_key(typed, key)) => {
+                    format!("unknown key `{typed}` {place}; it belongs at the top level, above the first table")
+                }
                 None => {
                     let nearest = text::nearest(typed, known.iter().copied()).unwrap_or_default();
                     format!("unknown key `{typed}` {place}; did you mean `{nearest}`?")
@@ -146,6 +149,18 @@ impl<'a> Table<'a> {
         self.text(key)?.map(|text| C::named(&text).ok_or_else(wrong)).transpose()
     }
 
+    /// The place of the value among `names`.
+    pub fn one_of(&self, key: &str, names: &[&str]) -> Read<Option<usize>> {
+        let wrong = || self.mistake(key, format!("should be one of: {}", names.join(", ")));
+        self.text(key)?
+            .map(|text| names.iter().position(|name| name.eq_ignore_ascii_case(&text)).ok_or_else(wrong))
+            .transpose()
+    }
+
+    pub fn flag(&self, key: &str) -> Read<Option<bool>> {
+        Ok(self.one_of(key, &["true", "false"])?.map(|place| place == 0))
+    }
+
     pub fn path(&self, key: &str) -> Read<Option<PathBuf>> {
         Ok(self.text(key)?.map(|typed| self.resolve(&typed)))
     }
@@ -204,11 +219,11 @@ impl<'a> Table<'a> {
             .collect()
     }
 
-    /// `kind`, which defaults to the table's name.
-    pub fn kind<C: Choice>(&self, table_name: &str) -> Read<C> {
-        self.choice("kind")?.or_else(|| C::named(table_name)).ok_or_else(|| {
-            let nearest = text::nearest(table_name, C::names()).unwrap_or_default();
-            let kinds = C::names().join(", ");
+    /// The place among `kinds` of `kind`, which defaults to the table's name.
+    pub fn kind_among(&self, table_name: &str, kinds: &[&str]) -> Read<usize> {
+        self.one_of("kind", kinds)?.or_else(|| kinds.iter().position(|kind| *kind == table_name)).ok_or_else(|| {
+            let (nearest, kinds) =
+                (text::nearest(table_name, kinds.iter().copied()).unwrap_or_default(), kinds.join(", "));
             self.mistake(
                 "kind",
                 format!(

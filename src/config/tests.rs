@@ -29,7 +29,7 @@ fn a_mistake_names_its_line_its_key_and_the_fix_but_no_secret() {
         ),
         (TELEGRAM.replace("token'", "token"), "line 3: "),
         (TELEGRAM.replace("'123:", "123:"), "line 3: "),
-        (TELEGRAM.replace("123:", "123: "), "line 3: `channels.telegram.token` should look like"),
+        (TELEGRAM.replace("123:", "123: "), "line 3: `channels.telegram.token` should be the bot's token"),
         (
             TELEGRAM.replace("telegram", "telegrm"),
             "line 2: `channels.telegrm.kind` is missing, and the table's name is no kind (the nearest is `telegram`)",
@@ -73,7 +73,7 @@ fn a_config_as_people_save_it_means_the_same() {
                  allow = ['1001, 1002', ' @Ada']\r\non-busy = 'QUEUE'\r\n";
     let messy = parse_with(messy, "\u{feff}# the bot\r\nexport TOKEN_IN_DOTENV=\"123:the-secret-token\"\r\n").unwrap();
     let (clean, messy) = (&clean.channels["telegram"], &messy.channels["telegram"]);
-    assert!(clean.connection == messy.connection);
+    assert!(clean.settings == messy.settings);
     assert_eq!((&clean.allow, clean.chats.rules.on_busy), (&messy.allow, messy.chats.rules.on_busy));
 }
 
@@ -103,15 +103,16 @@ fn identity_ignores_spelling_secrets_and_the_rest_of_env() {
 fn the_reference_has_every_key() {
     let reference = include_str!("../../docs/config.md");
     let provider_keys = [provider::COMMON_KEYS, provider::AGENT_KEYS, provider::OPENAI_KEYS].concat();
-    let keys = [
-        TOP_KEYS,
-        SERVER_KEYS,
-        CONVERSATION_KEYS,
-        POOL_KEYS,
-        &provider_keys,
-        channel::COMMON_KEYS,
-        channel::TELEGRAM_KEYS,
+    let keys =
+        [TOP_KEYS, SERVER_KEYS, CONVERSATION_KEYS, POOL_KEYS, &provider_keys, channel::COMMON_KEYS, TRANSCRIPTION_KEYS];
+    let pages = [
+        include_str!("../../docs/telegram.md"),
+        include_str!("../../docs/feishu.md"),
+        include_str!("../../docs/dingtalk.md"),
     ];
+    for (platform, page) in threadline_channels::PLATFORMS.iter().zip(pages) {
+        platform.keys.iter().for_each(|key| assert!(page.contains(&format!("`{}`", key.name)), "{}", key.name));
+    }
     for key in keys.concat() {
         assert!(reference.contains(&format!("`{key}`")) || reference.contains(&format!("`[{key}")), "{key}");
     }

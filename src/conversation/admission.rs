@@ -2,6 +2,8 @@
 //!
 //! The verdict is given before any runtime work, and a refusal changes nothing.
 
+use threadline_channels::Series;
+
 use super::command::{self, Command, Parsed};
 use super::*;
 
@@ -17,15 +19,26 @@ enum Decision {
 }
 
 impl Handler<'_> {
-    pub(super) fn receive(&mut self, input: Input) -> Receipt {
-        if input.text.chars().nth(MAX_MESSAGE_CHARS).is_some() {
+    pub(super) fn receive(&mut self, mut input: Input) -> Receipt {
+        if is_too_long(&input.text) && !input.overheard {
             return self.refuse(&input.source, Refusal::TooLong, None);
         }
         let text = command::trim(&input.text);
+        if let Some(receipt) = self.continue_series(text, &input) {
+            return receipt;
+        }
         let parsed = if input.forwarded { Parsed::Prompt(text) } else { command::parse(text) };
-        let busy = self.state.turn.is_some();
+        input.overheard &= text.starts_with('@') || !matches!(parsed, Parsed::Known(..));
+        let busy = self.state.turn.is_some() || !self.state.arriving.is_empty();
         match parsed {
-            Parsed::Prompt("") => Verdict::Ignored.into(),
+            // Any piece of an album may be the one that addresses the bot.
+            _ if input.overheard && matches!(input.series, Some(Series::Album(_))) => {
+                self.submit(Task::Regular, text, None, &input)
+            }
+            _ if input.overheard => Verdict::Ignored.into(),
+            Parsed::Prompt("") if input.attachments.is_empty() && input.wants.is_empty() && input.quote.is_none() => {
+                Verdict::Ignored.into()
+            }
             Parsed::Prompt(_) if busy && !input.forwarded && command::is_stop_word(text) => {
                 self.run_command(Command::Stop, "", &input)
             }
@@ -59,16 +72,47 @@ impl Handler<'_> {
         if input.output_schema.is_some() && !abilities.output_schema {
             return self.reject(&input.source, self.words.no_output_schema());
         }
+        let draft = |this: &mut Self| {
+            let draft = this.draft_of(task, text, input);
+            this.keep(draft)
+        };
+        if self.must_wait(input) {
+            let draft = draft(self);
+            return self.line_up(draft, mode, input);
+        }
+        self.admit(mode, input, draft)
+    }
+
+    fn draft_of(&mut self, task: Task, text: &str, input: &Input) -> Draft {
+        let Input { sender, source, forwarded, attachments, settings, output_schema, .. } = input;
+        let framing = Framing {
+            speaker: input.in_group.then(|| crate::text::for_model::speaker(sender)),
+            forwarded: *forwarded,
+            quote: input.quote.as_deref().and_then(quoted),
+            attachments: attachments.clone(),
+        };
+        Draft {
+            task,
+            settings: settings.clone(),
+            output_schema: output_schema.clone(),
+            message: if let Source::Message(id) = source { Some(id.clone()) } else { None },
+            framing: if task == Task::Regular { framing } else { Framing::default() },
+            ..self.draft(text, sender)
+        }
+    }
+
+    /// Gives the verdict. `draft` is called only if there is something to keep.
+    pub(super) fn admit(
+        &mut self,
+        mode: Option<Mode>,
+        input: &Input,
+        draft: impl FnOnce(&mut Self) -> DraftId,
+    ) -> Receipt {
         let mode = mode.unwrap_or(match input.settings.on_busy.unwrap_or(self.on_busy()) {
             OnBusy::Steer => Mode::StartOrSteer,
             OnBusy::Queue => Mode::Queue,
             OnBusy::Interrupt => Mode::Interrupt,
         });
-        let draft = |this: &mut Self| {
-            let (settings, output_schema) = (input.settings.clone(), input.output_schema.clone());
-            let draft = Draft { task, settings, output_schema, ..this.draft(text, &input.sender) };
-            this.keep(draft)
-        };
         let receipt = match self.decide(mode, input.expected_turn) {
             Ok(decision) => {
                 let draft = draft(self);
@@ -116,6 +160,8 @@ impl Handler<'_> {
             settings: Settings::default(),
             output_schema: None,
             captured_at: self.now,
+            message: None,
+            framing: Framing::default(),
         }
     }
 

@@ -23,6 +23,7 @@ const COMMANDS: &[(Command, &[&str])] = &[
     (Command::Model, &["model"]),
     (Command::Cd, &["cd"]),
     (Command::Permissions, &["permissions"]),
+    (Command::Get, &["get"]),
     (Command::Usage, &["usage"]),
     (Command::WhoAmI, &["whoami"]),
     (Command::Help, &["help", "start"]),
@@ -52,6 +53,7 @@ pub enum Command {
     Model,
     Cd,
     Permissions,
+    Get,
     Usage,
     WhoAmI,
     Help,
@@ -106,7 +108,11 @@ pub(super) fn is_stop_word(text: &str) -> bool {
 }
 
 pub(super) fn nearest(name: &str) -> Option<&'static str> {
-    crate::text::nearest(name, COMMANDS.iter().flat_map(|(_, names)| names.iter().copied()))
+    let names = COMMANDS.iter().flat_map(|(_, names)| names.iter().copied());
+    // A far-fetched guess is one tap from doing something.
+    let near =
+        |other: &&str| other.starts_with(name) || strsim::damerau_levenshtein(name, other) <= other.len().div_ceil(3);
+    crate::text::nearest(name, names.filter(near))
 }
 
 /// Takes a leading `#7` off `arguments`. Buttons name their turn, draft or request that way.

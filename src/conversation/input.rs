@@ -3,10 +3,21 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{DraftId, OnBusy, Permissions, TurnId};
+use threadline_channels::Series;
+
+use super::{DraftId, OnBusy, Permissions, TurnId, Wants};
 
 /// The longest message or mail, in characters.
 pub const MAX_MESSAGE_CHARS: usize = 100_000;
+const LONGEST_QUOTE: usize = 4000;
+
+pub(super) fn is_too_long(text: &str) -> bool {
+    text.chars().nth(MAX_MESSAGE_CHARS).is_some()
+}
+
+pub(super) fn quoted(text: &str) -> Option<String> {
+    Some(crate::text::clip(text.trim(), LONGEST_QUOTE)).filter(|quote| !quote.is_empty())
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Input {
@@ -20,6 +31,41 @@ pub struct Input {
     pub output_schema: Option<serde_json::Value>,
     /// Someone else's words: never a command or an answer.
     pub forwarded: bool,
+    /// Several people talk here, so the agent is told who.
+    pub in_group: bool,
+    /// Said in a group, and not to the bot. It counts only as a command, or as a piece of a message that was.
+    pub overheard: bool,
+    pub quote: Option<String>,
+    pub attachments: Vec<Attachment>,
+    pub wants: Wants,
+    pub series: Option<Series>,
+}
+
+/// What goes to the model along with a message's text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Framing {
+    pub speaker: Option<String>,
+    pub forwarded: bool,
+    pub quote: Option<String>,
+    pub attachments: Vec<Attachment>,
+}
+
+impl Framing {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// Safe as a file name.
+    pub name: String,
+    /// Stored relative to the attachments folder. A runtime is given it whole.
+    pub file: std::path::PathBuf,
+    pub bytes: u64,
+    /// Its media type, if it is a picture that models read.
+    pub image: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,7 +91,7 @@ pub enum Source {
     Button(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     StartOrSteer,
@@ -93,6 +139,11 @@ pub struct Draft {
     pub settings: Settings,
     pub output_schema: Option<serde_json::Value>,
     pub captured_at: Timestamp,
+    /// The chat message that it came as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Framing::is_empty")]
+    pub framing: Framing,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

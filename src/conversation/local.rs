@@ -61,6 +61,7 @@ impl Handler<'_> {
             Command::Settings | Command::Provider | Command::Model | Command::Cd | Command::Permissions => {
                 self.setting_command(command, arguments, &input.sender);
             }
+            Command::Get => self.get_file(arguments),
             Command::Status => self.status(),
             Command::Usage => self.say(self.words.usage(self.state.session.as_ref(), &self.state.totals)),
             Command::WhoAmI => self.say(self.words.who(&input.sender, self.world.rank(&input.sender))),
@@ -78,19 +79,29 @@ impl Handler<'_> {
     }
 
     fn stop(&mut self, pressed_for: Option<TurnId>) {
-        if self.state.turn.as_ref().is_none_or(|turn| pressed_for.is_some_and(|id| id != turn.id)) {
-            return self.say(if pressed_for.is_some() {
-                self.words.stale_button()
-            } else {
-                self.words.nothing_to_stop()
-            });
+        if pressed_for.is_some() && pressed_for != self.state.turn.as_ref().map(|turn| turn.id) {
+            return self.say(self.words.stale_button());
+        }
+        match (self.give_up_arrivals(), &self.state.turn) {
+            (true, None) => return,
+            (false, None) => return self.say(self.words.nothing_to_stop()),
+            (_, Some(_)) => {}
         }
         let held = self.hold_turn();
         self.announce(Ending::Stopped, self.words.stopped(held), self.held_buttons());
         self.interrupt(true);
     }
 
+    fn give_up_arrivals(&mut self) -> bool {
+        let dropped = self.drop_arrivals();
+        if !dropped.is_empty() {
+            self.say(self.words.dropped(&self.texts(&dropped)));
+        }
+        !dropped.is_empty()
+    }
+
     fn exit(&mut self) {
+        self.give_up_arrivals();
         let stopped = self.state.turn.is_some();
         let held = self.hold_turn();
         self.abandon_turn(self.words.exited(stopped, held), self.held_buttons(), true);
@@ -102,30 +113,6 @@ impl Handler<'_> {
         let steers = unsent.map(|turn| std::mem::take(&mut turn.steers)).unwrap_or_default();
         self.return_steers(steers, false);
         self.hold_queue()
-    }
-
-    /// `/retry` and `/continue`.
-    fn run_again(&mut self, command: Command, pressed_for: Option<TurnId>, input: &Input) -> Option<Receipt> {
-        if self.state.turn.is_some() {
-            self.say(self.words.stop_first());
-            return None;
-        }
-        self.spend_buttons(&input.source);
-        let last = self.state.last.as_ref().filter(|last| pressed_for.is_none_or(|id| id == last.id));
-        let request = match (last, command) {
-            (Some(_), Command::Continue) => Some(self.continuation()),
-            (Some(_), _) => self.last_request(),
-            (None, _) => None,
-        };
-        let Some((task, text)) = request else {
-            self.say(if pressed_for.is_some() { self.words.stale_button() } else { self.words.nothing_to_retry() });
-            return None;
-        };
-        if task == Task::Native && self.world.rank(&input.sender) < Rank::Admin {
-            self.say(self.words.nothing_to_retry());
-            return None;
-        }
-        Some(self.submit(task, &text, None, input))
     }
 
     fn run_task(&mut self, task: Task, instructions: &str, input: &Input) -> Option<Receipt> {

@@ -8,7 +8,7 @@ impl Handler<'_> {
         if text.is_empty() {
             return Verdict::Ignored.into();
         }
-        if text.chars().nth(MAX_MESSAGE_CHARS).is_some() {
+        if is_too_long(text) {
             return self.refuse(&Source::Api, Refusal::TooLong, None);
         }
         let starts = mail.trigger_turn && self.state.turn.is_none();

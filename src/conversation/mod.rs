@@ -4,7 +4,9 @@
 //! are on disk. Nothing here touches a clock, a socket or a file, so tests run the very code that runs after a crash.
 
 mod admission;
+mod arrivals;
 mod command;
+mod errand;
 mod input;
 mod local;
 mod mail;
@@ -28,6 +30,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::command::Command;
+pub use self::errand::*;
 pub use self::input::*;
 pub use self::policy::*;
 pub use self::protocol::*;
@@ -42,8 +45,17 @@ const PREVIEW_BYTES: usize = 1500;
 pub enum Event {
     Input(Input),
     Mail(Mail),
-    /// A person sent something that cannot be read, in the message with this id.
-    Unreadable(String),
+    /// A person sent something that cannot be used, or that the platform kept back.
+    Unusable {
+        message: String,
+        withheld: bool,
+    },
+    /// A person changed the text of the message with this id.
+    Edited {
+        message: String,
+        text: String,
+    },
+    Done(Done),
     Report {
         session: SessionId,
         run: Run,
@@ -115,13 +127,21 @@ impl Conversation {
         match event {
             Event::Input(input) => handler.step.receipt = Some(handler.receive(input)),
             Event::Mail(mail) => handler.step.receipt = Some(handler.receive_mail(mail)),
-            Event::Unreadable(message) => handler.reply(Some(message), handler.words.unreadable(), Vec::new()),
+            Event::Unusable { message, withheld } => {
+                handler.reply(Some(message), handler.words.unusable(withheld), Vec::new())
+            }
+            Event::Edited { message, text } => handler.edit(&message, &text),
+            Event::Done(done) => handler.errand_done(done),
             Event::Report { session, run, report } => handler.report(session, run, report),
             Event::Tick => handler.tick(),
-            Event::Recover => handler.recover(),
+            Event::Recover => {
+                handler.recover();
+                handler.fetch_again();
+            }
             Event::Fault => handler.fault(),
         }
         handler.advance();
+        handler.admit_arrivals();
         let mut step = handler.step;
         if self.state != before {
             self.state.updated_at = now;
@@ -145,7 +165,8 @@ impl Conversation {
     }
 
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        deadline(self.state.turn.as_ref()?, &self.live)
+        let series = self.state.arriving.iter().filter_map(|arrival| arrival.open_until);
+        series.chain(self.state.turn.as_ref().and_then(|turn| deadline(turn, &self.live))).min()
     }
 
     pub fn progress(&self) -> Option<Progress> {

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DraftId, Identity, Permissions, SessionId, Task, TurnId};
+use super::{Attachment, DraftId, Identity, Permissions, SessionId, Task, TurnId};
 
 /// Which turn a report belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub enum Order {
         run: Run,
         input: DraftId,
         text: String,
+        attachments: Vec<Attachment>,
     },
     Reply {
         ticket: String,
@@ -59,6 +60,7 @@ pub struct Opening {
 pub struct Prompt {
     pub task: Task,
     pub text: String,
+    pub attachments: Vec<Attachment>,
     /// How many turns the session has had, this one included.
     pub number: u64,
     /// Where the session's history begins in the transcript.

@@ -12,7 +12,7 @@ pub(super) enum QueueEdit {
     Run,
     DropAll,
     DropHeld,
-    Drop(Item),
+    Drop(Vec<Item>),
     Steer(Item),
     Add(DraftId),
 }
@@ -35,7 +35,11 @@ impl QueueEdit {
             ("run", "", _) => Some(Self::Run),
             ("drop" | "clear", "" | "all", _) => Some(Self::DropAll),
             ("drop", "held", _) => Some(Self::DropHeld),
-            ("drop", _, Some(item)) => Some(Self::Drop(item)),
+            ("drop", _, Some(item)) => Some(Self::Drop(vec![item])),
+            ("drop", places, None) => {
+                let places = places.split([' ', ',', '，']).filter(|place| !place.is_empty());
+                places.map(|place| place.parse().ok().map(Item::Place)).collect::<Option<_>>().map(Self::Drop)
+            }
             ("steer", _, Some(item)) => Some(Self::Steer(item)),
             ("add", _, Some(Item::Draft(id))) => Some(Self::Add(id)),
             _ => None,
@@ -58,9 +62,9 @@ impl Handler<'_> {
                 self.spend_buttons(source);
                 self.drop_queued(|queued| queued.held);
             }
-            QueueEdit::Drop(item) => {
-                let draft = self.find_queued(item);
-                self.drop_queued(|queued| Some(queued.draft) == draft);
+            QueueEdit::Drop(items) => {
+                let drafts: Vec<_> = items.into_iter().filter_map(|item| self.find_queued(item)).collect();
+                self.drop_queued(|queued| drafts.contains(&queued.draft));
             }
             QueueEdit::Steer(item) => match self.find_queued(item).and_then(|id| self.inbox.get(&id)) {
                 Some(draft) if draft.task != Task::Regular => self.say(self.words.only_messages_steer()),

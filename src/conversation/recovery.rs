@@ -19,26 +19,62 @@ impl Handler<'_> {
         let button = (!automatic).then(|| vec![Button::new(self.words.continue_label(), format!("/continue #{id}"))]);
         self.announce(Ending::CutOff, self.words.cut_off(asked.first(), automatic), button.into_iter().collect());
         self.close(Ending::CutOff, false);
-        if automatic {
-            let (task, text) = self.continuation();
-            let draft = Draft { task, ..self.draft(&text, &sender) };
+        if let Some(turn) = self.state.broken_off.pop_if(|_| automatic) {
+            let (task, text) = self.repetition(&turn, true);
+            let framing = Framing { attachments: self.attachments(&turn.inputs), ..Framing::default() };
+            let draft = Draft { task, framing, ..self.draft(&text, &sender) };
             let draft = self.keep(draft);
             self.state.queue.insert(0, Queued { draft, held: false, turn: None });
         }
     }
 
-    /// What picks the last turn up again. It quotes the request, in case the agent never saved it.
-    pub(super) fn continuation(&self) -> (Task, String) {
-        match self.last_request() {
-            Some((Task::Regular, request)) => (Task::Regular, for_model::continuation(&request)),
-            Some(other_task) => other_task,
-            None => (Task::Regular, for_model::continuation("")),
+    /// What runs `turn` again, or picks it up. That quotes the request, in case the agent never saved it.
+    fn repetition(&self, turn: &LastTurn, pick_up: bool) -> (Task, String) {
+        let drafts: Vec<_> = turn.inputs.iter().filter_map(|id| self.inbox.get(id)).collect();
+        let request = drafts.iter().copied().map(for_model::draft).collect::<Vec<_>>().join("\n\n");
+        match drafts.first().map(|draft| draft.task) {
+            Some(task) if task != Task::Regular || !pick_up => (task, request),
+            _ => (Task::Regular, for_model::continuation(&request)),
         }
     }
 
-    pub(super) fn last_request(&self) -> Option<(Task, String)> {
-        let drafts: Vec<_> = self.state.last.as_ref()?.inputs.iter().filter_map(|id| self.inbox.get(id)).collect();
-        Some((drafts.first()?.task, drafts.iter().copied().map(for_model::draft).collect::<Vec<_>>().join("\n\n")))
+    /// `/retry` and `/continue`. A button names its turn, and so can wait behind the one that is running.
+    pub(super) fn run_again(
+        &mut self,
+        command: Command,
+        pressed_for: Option<TurnId>,
+        input: &Input,
+    ) -> Option<Receipt> {
+        let pick_up = command == Command::Continue;
+        if self.state.turn.is_some() && pressed_for.is_none() && !pick_up {
+            self.say(self.words.stop_first());
+            return None;
+        }
+        self.spend_buttons(&input.source);
+        let turn = match pressed_for {
+            Some(id) => self.state.broken_off.iter().find(|turn| turn.id == id),
+            None if pick_up => self.state.broken_off.last(),
+            None => self.state.last.as_ref(),
+        };
+        let allowed = |task| task != Task::Native || self.world.rank(&input.sender) == Rank::Admin;
+        let found =
+            turn.map(|turn| (turn.clone(), self.repetition(turn, pick_up))).filter(|(_, (task, _))| allowed(*task));
+        let Some((turn, (task, text))) = found else {
+            self.say(if pressed_for.is_some() {
+                self.words.stale_button()
+            } else {
+                self.words.nothing_to_retry(pick_up)
+            });
+            return None;
+        };
+        let (sender, source, attachments) =
+            (input.sender.clone(), input.source.clone(), self.attachments(&turn.inputs));
+        let receipt =
+            self.submit(task, &text, Some(Mode::Queue), &Input { sender, source, attachments, ..Input::default() });
+        if !matches!(receipt.verdict, Verdict::NotSubmitted(_)) {
+            self.state.broken_off.retain(|other| other.id != turn.id);
+        }
+        Some(receipt)
     }
 
     pub(super) fn fault(&mut self) {

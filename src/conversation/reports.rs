@@ -65,7 +65,12 @@ impl Handler<'_> {
         match (run, report) {
             (Run::Unprompted(_), Report::Began) if self.state.turn.is_none() => {
                 let id = issue(&mut self.state.issued.turn);
-                self.state.turn = Some(Turn { stage: Stage::Running, ..self.empty_turn(id, run) });
+                let mut turn = Turn { stage: Stage::Running, ..self.empty_turn(id, run) };
+                // The chat may have moved on to another provider, but this is still the bound session's turn.
+                if let Some(session) = &self.state.session {
+                    (turn.abilities, turn.permissions) = (session.abilities, turn.permissions.min(session.permissions));
+                }
+                self.state.turn = Some(turn);
                 *self.live = Live { heard_at: Some(self.now), activity: Activity::Thinking, ..Live::default() };
             }
             (Run::Unprompted(_), Report::Said(text, _)) if !text.trim().is_empty() => {

@@ -23,7 +23,11 @@ impl Handler<'_> {
         let (text, waits_for) = match subject {
             Subject::Tool(tool) => {
                 let grants = grants_for(&tool);
-                (self.words.approval(&tool, &grants.rules), Wanted::Approval(grants))
+                // Before anything is escaped or cut, since a secret would then no longer be recognised.
+                let redact = |text: &String| self.world.redact(text.clone());
+                let (target, detail, rules) =
+                    (redact(&tool.target), redact(&tool.detail), grants.rules.iter().map(redact).collect());
+                (self.words.approval(&ToolUse { target, detail, rules, ..tool }), Wanted::Approval(grants))
             }
             Subject::Plan(plan) => {
                 if !plan.trim().is_empty() {
@@ -31,7 +35,11 @@ impl Handler<'_> {
                 }
                 (self.words.plan_approval(), Wanted::Approval(Grants::default()))
             }
-            Subject::Questions(questions) => {
+            Subject::Questions(mut questions) => {
+                for Question { text, options, .. } in &mut questions {
+                    let texts = options.iter_mut().flat_map(|(label, about)| [label, about]).chain([text]);
+                    texts.for_each(|text| *text = self.world.redact(std::mem::take(text)));
+                }
                 // What the agent wrote before asking is what the person needs in order to answer.
                 self.settle_text(true);
                 let text = self.words.question(&questions, 0);
@@ -74,7 +82,6 @@ impl Handler<'_> {
 
     /// Shows a request that has no card yet, and keeps it open.
     fn present(&mut self, mut request: Request) {
-        request.text = self.world.redact(request.text);
         if request.text.chars().count() > LONGEST_CARD {
             let text = std::mem::replace(&mut request.text, self.words.see_above());
             self.publish(Role::Notice, Post { text, markdown: true, silent: true, ..Post::default() }, None);
@@ -91,9 +98,11 @@ impl Handler<'_> {
     }
 
     fn show(&mut self, request: &mut Request) {
-        let card = self.state.issued.entry + 1;
+        let (card, mut text, buttons) = (self.state.issued.entry + 1, request.text.clone(), self.buttons(request));
+        if !request.cards.is_empty() {
+            text += &format!("\n\n{}", self.words.how_to_reply(matches!(request.waits_for, Wanted::Approval(_))));
+        }
         request.cards.push(card);
-        let (text, buttons) = (request.text.clone(), self.buttons(request));
         self.publish(Role::Notice, Post { text, markdown: true, buttons, card: Some(card), ..Post::default() }, None);
     }
 
@@ -144,7 +153,8 @@ impl Handler<'_> {
         let verdict = self.words.closure(closure);
         for &card in &request.cards {
             let markdown = format!("{}\n\n{}", request.text, crate::text::escape_markdown(&verdict));
-            self.send(Outgoing::Revise { card, markdown, buttons: Vec::new() });
+            let fallback = (request.cards.last() == Some(&card)).then(|| verdict.clone());
+            self.send(Outgoing::Revise { card, markdown, buttons: Vec::new(), fallback });
         }
         let entry = self.entry(Role::Notice, verdict);
         self.record(entry);
@@ -214,7 +224,7 @@ impl Handler<'_> {
                 self.resolve(request, &Closure::Allowed { by: &input.sender, always }, Reply::Allow { always });
             }
             (Command::Answer, Wanted::Answers { .. }) if !rest.is_empty() => {
-                self.answer_question(request, rest, matches!(input.source, Source::Button(_)));
+                self.answer_question(request, rest, id.is_some(), matches!(input.source, Source::Button(_)));
             }
             (_, waits_for) => {
                 self.say(self.words.how_to_reply(matches!(waits_for, Wanted::Approval(_))));
@@ -227,21 +237,27 @@ impl Handler<'_> {
     pub(super) fn take_as_answer(&mut self, text: &str, input: &Input) -> Option<Receipt> {
         let mut requests = self.state.turn.iter().flat_map(|turn| &turn.requests);
         let id = requests.find(|request| matches!(request.waits_for, Wanted::Answers { .. }))?.id;
-        if input.forwarded || input.mode.is_some() || self.world.rank(&input.sender) < Rank::Approver {
+        let plain = !input.forwarded
+            && input.mode.is_none()
+            && input.attachments.is_empty()
+            && input.wants.is_empty()
+            && input.series.is_none();
+        if !plain || text.is_empty() || self.world.rank(&input.sender) < Rank::Approver {
             return None;
         }
         let request = self.take_requests(|request| request.id == id).pop()?;
         Some(self.as_command(input, |this| {
-            this.answer_question(request, text, false);
+            this.answer_question(request, text, false, false);
             None
         }))
     }
 
-    fn answer_question(&mut self, mut request: Request, text: &str, pressed: bool) {
+    /// `as_button` if `text` is a button's own, pressed or typed.
+    fn answer_question(&mut self, mut request: Request, text: &str, as_button: bool, pressed: bool) {
         let Wanted::Answers { questions, answers, picked } = &mut request.waits_for else { return };
         let Some(question) = questions.get(answers.len()) else { return };
         let labels = |chosen: &[usize]| chosen.iter().map(|index| question.options[*index].0.clone()).collect();
-        let answer: Vec<String> = match chosen_options(question, text) {
+        let answer: Vec<String> = match chosen_options(question, text, as_button) {
             Some(chosen) if question.multiple && pressed => {
                 *picked = (0..question.options.len()).filter(|i| picked.contains(i) != chosen.contains(i)).collect();
                 for &card in &request.cards {
@@ -249,6 +265,7 @@ impl Handler<'_> {
                         card,
                         markdown: request.text.clone(),
                         buttons: self.buttons(&request),
+                        fallback: None,
                     });
                 }
                 return self.reopen(request);
@@ -273,13 +290,13 @@ impl Handler<'_> {
 }
 
 /// The options that `text` names by number or label; `None` if it is an answer in the person's own words.
-fn chosen_options(question: &Question, text: &str) -> Option<Vec<usize>> {
+fn chosen_options(question: &Question, text: &str, number_first: bool) -> Option<Vec<usize>> {
     let find = |typed: &str| {
         let typed = typed.trim();
         let by_number =
             typed.parse::<usize>().ok().and_then(|n| n.checked_sub(1)).filter(|i| *i < question.options.len());
-        by_number
-            .or_else(|| question.options.iter().position(|(label, _)| label.to_lowercase() == typed.to_lowercase()))
+        let by_label = question.options.iter().position(|(label, _)| label.to_lowercase() == typed.to_lowercase());
+        if number_first { by_number.or(by_label) } else { by_label.or(by_number) }
     };
     let several =
         |separators: &[char]| text.split(separators).filter(|piece| !piece.is_empty()).map(find).collect::<Option<_>>();

@@ -29,6 +29,12 @@ impl Handler<'_> {
             if session.identity.kind != provider.identity.kind {
                 self.state.offered.clear();
             }
+            if let (Cause::Settings(cause) | Cause::Drift(cause), Some(before)) =
+                (&mut session.cause, session.predecessor.and_then(|id| self.world.past_session(id)))
+            {
+                let net = before.identity.changes_to(&provider.identity);
+                *cause = if net.is_empty() { changes } else { net };
+            }
             (session.provider, session.identity) = (provider.name.clone(), provider.identity.clone());
             return;
         }
@@ -70,6 +76,7 @@ impl Handler<'_> {
             self.step.writes.push(Write::PastSession(Box::new(left)));
         }
         (self.state.session, self.state.last, self.state.asked) = (Some(session), None, false);
+        self.state.broken_off.clear();
     }
 
     pub(super) fn replace_lost_session(&mut self) {
@@ -100,7 +107,8 @@ impl Handler<'_> {
         let stopped = self.state.turn.as_ref().is_some_and(|turn| !turn.is_stopping());
         let steers = self.state.turn.as_mut().map(|turn| std::mem::take(&mut turn.steers)).unwrap_or_default();
         self.return_steers(steers, false);
-        let dropped: Vec<_> = self.state.queue.drain(..).map(|queued| queued.draft).collect();
+        let mut dropped: Vec<_> = self.state.queue.drain(..).map(|queued| queued.draft).collect();
+        dropped.extend(self.drop_arrivals());
         self.state.refused.clear();
 
         let earlier = self.state.session.as_ref().filter(|session| session.turns > 0).map(|session| session.id);

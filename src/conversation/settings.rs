@@ -94,12 +94,13 @@ impl Handler<'_> {
             if std::mem::replace(&mut overrides.kind, configured.identity.kind.clone()) != overrides.kind {
                 overrides.instructions = None;
             }
-            overrides.model = (!model.eq_ignore_ascii_case("default")).then(|| model.to_owned());
+            overrides.model =
+                (!["default", "reset"].contains(&model.to_lowercase().as_str())).then(|| model.to_owned());
         }
         if let Some(typed) = &settings.workspace {
-            let folder = self.world.folder(&overlay(configured, &overrides).identity.workspace, typed);
-            let folder = folder.filter(|folder| configured.allows(folder));
-            overrides.workspace = Some(folder.ok_or_else(|| self.words.bad_folder(typed, &configured.roots))?);
+            let base = overlay(configured, &overrides).identity.workspace;
+            let folder = self.world.folder(&base, typed).filter(|folder| configured.allows(folder));
+            overrides.workspace = Some(folder.ok_or_else(|| self.words.bad_folder(typed, &base, &configured.roots))?);
         }
         if let Some(level) = settings.permissions {
             if level > self.effective().permissions && self.world.rank(sender) < Rank::Admin {

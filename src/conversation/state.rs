@@ -3,7 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Abilities, Change, Identity, OnBusy, Permissions, Question, Run, Sender, Task, Usage};
+use threadline_channels::Series;
+
+use super::{Abilities, Change, Identity, Mode, OnBusy, Permissions, Question, Run, Sender, Task, Usage, Wants};
 
 // Each counts from 1 within its conversation.
 pub type SessionId = u64;
@@ -19,12 +21,15 @@ pub struct State {
     /// The turn slot.
     pub turn: Option<Turn>,
     pub queue: Vec<Queued>,
+    pub arriving: Vec<Arrival>,
     pub mailbox: Vec<Letter>,
     pub overrides: Overrides,
     /// The chat itself changed a setting that takes a new session, so the change is no drift.
     pub asked: bool,
-    /// For `/retry` and `/continue`.
+    /// For `/retry`.
     pub last: Option<LastTurn>,
+    /// The latest turns that did not complete, for their buttons and `/continue`.
+    pub broken_off: Vec<LastTurn>,
     /// Refused drafts that "Queue it" can still take.
     pub refused: Vec<DraftId>,
     /// The runtime's own slash commands.
@@ -72,8 +77,9 @@ pub struct Session {
     /// The session whose context `/carry` brings along.
     pub predecessor: Option<SessionId>,
     pub grants: Grants,
-    /// The level that its last turn ran under.
+    /// What its last turn ran under.
     pub permissions: Permissions,
+    pub abilities: Abilities,
     pub lost: bool,
     pub warned_of_trimming: bool,
 }
@@ -178,6 +184,18 @@ pub struct Queued {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub draft: DraftId,
+    pub mode: Option<Mode>,
+    pub wants: Wants,
+    pub series: Option<Series>,
+    /// More of the series may come until then.
+    pub open_until: Option<Timestamp>,
+    /// No piece so far has addressed the bot.
+    pub overheard: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Letter {
     pub draft: DraftId,
     pub trigger_turn: bool,
@@ -232,7 +250,8 @@ impl State {
         in_turn
             .chain(self.queue.iter().map(|queued| &queued.draft))
             .chain(self.mailbox.iter().map(|letter| &letter.draft))
-            .chain(self.last.iter().flat_map(|last| &last.inputs))
+            .chain(self.arriving.iter().map(|arrival| &arrival.draft))
+            .chain(self.last.iter().chain(&self.broken_off).flat_map(|last| &last.inputs))
             .chain(&self.refused)
             .copied()
     }
@@ -240,6 +259,7 @@ impl State {
     /// Whether a restart has anything to do here.
     pub fn is_unfinished(&self) -> bool {
         self.turn.is_some()
+            || !self.arriving.is_empty()
             || self.queue.iter().any(|queued| !queued.held)
             || self.mailbox.iter().any(|letter| letter.trigger_turn)
     }

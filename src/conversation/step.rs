@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, DraftId, Order, Receipt, Sender, Session, SessionId, State, Totals, TurnId};
+use super::{
+    Attachment, Draft, DraftId, Errand, Framing, Order, Receipt, Sender, Session, SessionId, State, Totals, TurnId,
+};
 
 #[derive(Default)]
 pub struct Step {
@@ -11,6 +13,7 @@ pub struct Step {
     pub writes: Vec<Write>,
     /// For the runtime of that kind, after the commit.
     pub orders: Vec<(String, Order)>,
+    pub errands: Vec<Errand>,
     /// For whoever sent the event, after the commit.
     pub receipt: Option<Receipt>,
 }
@@ -46,6 +49,8 @@ pub struct Entry {
     /// On the notice of a turn that did not complete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
+    #[serde(default, skip_serializing_if = "Framing::is_empty")]
+    pub framing: Framing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,11 +98,14 @@ impl Button {
 #[serde(rename_all = "snake_case")]
 pub enum Outgoing {
     Post(Post),
-    /// Rewrites a card. With no buttons left, for the last time.
+    File(Attachment),
+    /// Rewrites a card. With no buttons left, for the last time. `fallback` is posted where that cannot be done.
     Revise {
         card: u64,
         markdown: String,
         buttons: Buttons,
+        #[serde(default)]
+        fallback: Option<String>,
     },
     RemoveButtons {
         message: String,

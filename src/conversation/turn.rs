@@ -5,6 +5,7 @@ use crate::text::{for_model, snippet};
 
 /// How long a runtime has to obey an interrupt before it is killed.
 const STOP_GRACE: SignedDuration = SignedDuration::from_secs(5);
+const BROKEN_OFF_KEPT: usize = 3;
 
 impl Handler<'_> {
     /// Fills an idle slot. People go before mail.
@@ -71,6 +72,7 @@ impl Handler<'_> {
         if provider.permissions < std::mem::replace(&mut session.permissions, provider.permissions) {
             session.grants = Grants::default();
         }
+        session.abilities = provider.abilities;
         let opening = Opening {
             run,
             session: session.id,
@@ -141,7 +143,18 @@ impl Handler<'_> {
         let Some(session) = &self.state.session else { return };
         let texts = inputs.iter().filter_map(|id| self.inbox.get(id)).map(for_model::draft);
         let text = recap.into_iter().chain(texts).collect::<Vec<_>>().join("\n\n");
-        self.order(Order::Prompt(Prompt { task, text, number: session.turns, history_from: session.history_from }));
+        let attachments = self.attachments(&inputs);
+        self.order(Order::Prompt(Prompt {
+            task,
+            text,
+            attachments,
+            number: session.turns,
+            history_from: session.history_from,
+        }));
+    }
+
+    pub(super) fn attachments(&self, drafts: &[DraftId]) -> Vec<Attachment> {
+        drafts.iter().filter_map(|id| self.inbox.get(id)).flat_map(|draft| draft.framing.attachments.clone()).collect()
     }
 
     pub(super) fn record_input(&mut self, id: DraftId) {
@@ -155,8 +168,8 @@ impl Handler<'_> {
         if let Some(session) = self.state.session.as_mut().filter(|session| session.title.is_empty()) {
             session.title = snippet(&self.words.draft(draft), 60);
         }
-        let sender = Some(draft.sender.clone());
-        let entry = Entry { input: Some(id), sender, ..self.entry(role, text) };
+        let (sender, framing) = (Some(draft.sender.clone()), draft.framing.clone());
+        let entry = Entry { input: Some(id), sender, framing, ..self.entry(role, text) };
         self.record(entry);
     }
 
@@ -175,7 +188,7 @@ impl Handler<'_> {
 
     pub(super) fn offer_steer(&mut self, run: Run, input: DraftId) {
         if let Some(text) = self.inbox.get(&input).map(for_model::draft) {
-            self.order(Order::Steer { run, input, text });
+            self.order(Order::Steer { run, input, text, attachments: self.attachments(&[input]) });
         }
     }
 
@@ -245,7 +258,9 @@ impl Handler<'_> {
             self.return_steers(turn.steers, matches!(turn.stage, Stage::Finishing { hold: true, .. }));
         }
         if !turn.inputs.is_empty() || ending == Ending::CutOff {
-            self.state.last = Some(LastTurn { id: turn.id, inputs: turn.inputs });
+            let last = self.state.last.insert(LastTurn { id: turn.id, inputs: turn.inputs });
+            self.state.broken_off.extend((ending != Ending::Completed).then(|| last.clone()));
+            self.state.broken_off.drain(..self.state.broken_off.len().saturating_sub(BROKEN_OFF_KEPT));
         }
         *self.live = Live::default();
     }

@@ -21,6 +21,7 @@ impl Handler<'_> {
             sender: None,
             buttons: Vec::new(),
             ending: None,
+            framing: Framing::default(),
         }
     }
 
@@ -37,6 +38,13 @@ impl Handler<'_> {
         let entry = Entry { buttons: post.buttons.clone(), ending, ..self.entry(role, post.text.clone()) };
         self.record(entry);
         self.send(Outgoing::Post(post));
+    }
+
+    pub(super) fn send_file(&mut self, file: Attachment) {
+        let framing = Framing { attachments: vec![file.clone()], ..Framing::default() };
+        let entry = Entry { framing, ..self.entry(Role::Notice, format!("📎 {}", file.name)) };
+        self.record(entry);
+        self.send(Outgoing::File(file));
     }
 
     pub(super) fn say(&mut self, text: String) {

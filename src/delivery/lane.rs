@@ -1,36 +1,28 @@
-//! One conversation's outbox, sent in order. This is the only retry loop for sends.
+//! One conversation's outbox, sent in order.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use threadline_channels::{Address, Format, Message, SendError, backoff};
+use threadline_channels::{Format, Message, Part, SendError, Upload};
 
-use super::{Delivery, Outlet, keyboard};
-use crate::conversation::{Outgoing, Post};
-use crate::id::ConversationId;
+use super::attempts::Request;
+use super::{Delivery, keyboard};
+use crate::conversation::{Attachment, Buttons, Outgoing, Post};
+use crate::files;
+use crate::id::{ConversationId, digest};
 use crate::store::{Batch, Undelivered};
 use crate::sync::lock;
 
-/// A reaction or a tidy-up is not worth holding up the answers behind it for longer.
-const TRIES_FOR_COSMETICS: u32 = 3;
+/// A longer answer comes as its opening and a file, in characters.
+const LONGEST_IN_CHAT: usize = 16_000;
 
 struct Lane {
     delivery: Arc<Delivery>,
     id: ConversationId,
-    to: Address,
-}
-
-#[derive(Clone, Copy)]
-enum Request<'a> {
-    Send(Message<'a>),
-    Edit(&'a str, Message<'a>),
-    RemoveButtons(&'a str),
-    Delete(&'a str),
-    React(&'a str),
 }
 
 pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
-    let lane = Lane { delivery, to: id.address(), id };
+    let lane = Lane { delivery, id };
     let (mut next, mut committed) = (0, 0);
     loop {
         let stale = {
@@ -43,7 +35,7 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
             }
         };
         if let Some(stale) = stale {
-            let _ = lane.perform(Request::Delete(&stale)).await;
+            lane.retire(&stale).await;
             let mut batch = Batch::default();
             batch.preview(&lane.id, &stale, false);
             lane.delivery.store.commit(batch).await;
@@ -59,114 +51,124 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
 impl Lane {
     async fn deliver(&self, number: u64, outgoing: Outgoing) {
         let mut done = Batch::default();
+        let quiet = |text: &String, reply_to| Post { text: text.clone(), reply_to, silent: true, ..Post::default() };
         let outcome = match &outgoing {
             Outgoing::Post(post) => self.post(number, post, &mut done).await,
+            Outgoing::File(file) => self.attachment(number, file).await,
             Outgoing::React { message, fallback } => match self.perform(Request::React(message)).await {
                 Ok(_) => Ok(()),
-                Err(_) => {
-                    let post = Post {
-                        text: fallback.clone(),
-                        reply_to: Some(message.clone()),
-                        silent: true,
-                        ..Post::default()
-                    };
-                    self.post(number, &post, &mut done).await
-                }
+                Err(_) => self.post(number, &quiet(fallback, Some(message.clone())), &mut done).await,
             },
-            // A card or message that the person has deleted needs no update.
-            Outgoing::Revise { card, markdown, buttons } => {
-                let parts = self.delivery.outlet(&self.id).await.channel.render(markdown, Format::Markdown);
-                if let Some((message, part)) = self.delivery.store.card(&self.id, *card).zip(parts.last()) {
-                    let (keyboard, mut content) = (keyboard(buttons), Message::new(part));
-                    content.buttons = &keyboard;
-                    let _ = self.perform(Request::Edit(&message, content)).await;
-                }
+            Outgoing::Revise { card, markdown, buttons, fallback } => {
+                let message = self.delivery.store.card(&self.id, *card);
                 if buttons.is_empty() {
                     done.card(&self.id, *card, None);
                 }
-                Ok(())
+                match (self.rewrite(message.as_deref(), markdown, Format::Markdown, buttons).await, fallback) {
+                    (false, Some(fallback)) => self.post(number, &quiet(fallback, None), &mut done).await,
+                    _ => Ok(()),
+                }
             }
+            // Buttons that stay only say that they are out of date.
             Outgoing::RemoveButtons { message } => {
-                let _ = self.perform(Request::RemoveButtons(message)).await;
+                match self.delivery.store.copy(&self.id, message) {
+                    Some(text) => drop(self.rewrite(Some(message), &text, Format::Plain, &Vec::new()).await),
+                    None => drop(self.perform(Request::RemoveButtons(message)).await),
+                }
                 Ok(())
             }
         };
         if let Err(error) = outcome {
-            tracing::error!(conversation = %self.id, "a message cannot be delivered, and is set aside: {error}");
-            done.undelivered(
-                &self.id,
-                number,
-                &Undelivered { at: Timestamp::now(), outgoing, reason: error.to_string() },
-            );
+            self.set_aside(number, outgoing, &error, &mut done).await;
         }
         done.remove_outgoing(&self.id, number);
         self.delivery.store.commit(done).await;
     }
 
+    /// The refusal may be about the content alone, so a short notice is worth a try.
+    async fn set_aside(&self, number: u64, outgoing: Outgoing, error: &SendError, done: &mut Batch) {
+        tracing::error!(conversation = %self.id, "a message cannot be delivered, and is set aside: {error}");
+        let config = self.delivery.config();
+        let reason = config.secrets.redact(error.cause());
+        let text = config.chats_on(self.id.channel()).words.undeliverable(&reason);
+        let _ = self.post(number, &Post { text, ..Post::default() }, done).await;
+        done.undelivered(&self.id, number, &Undelivered { at: Timestamp::now(), outgoing, reason });
+    }
+
+    async fn render(&self, text: &str, format: Format) -> Vec<Part> {
+        self.delivery.outlet(self.id.channel()).await.channel.render(text, format)
+    }
+
+    async fn perform(&self, request: Request<'_>) -> Result<Option<String>, SendError> {
+        self.delivery.perform(&self.id, request).await
+    }
+
+    fn key(&self, number: u64, piece: usize, content: &str) -> String {
+        digest(&[&format!("{} {} {number} {piece}", self.delivery.store.salt, self.id), content])
+    }
+
+    async fn rewrite(&self, message: Option<&str>, text: &str, format: Format, buttons: &Buttons) -> bool {
+        let (parts, keyboard) = (self.render(text, format).await, keyboard(buttons));
+        let (Some(message), Some(part)) = (message, parts.last()) else { return false };
+        let mut content = Message::new(part);
+        content.buttons = &keyboard;
+        self.perform(Request::Edit(message, content)).await.is_ok()
+    }
+
+    async fn retire(&self, preview: &str) {
+        let words = self.delivery.config().chats_on(self.id.channel()).words;
+        if let Some(part) = self.render(&words.turn_over(), Format::Plain).await.first() {
+            let _ = self.perform(Request::Retire(preview, Message::new(part))).await;
+        }
+    }
+
+    async fn attachment(&self, number: u64, file: &Attachment) -> Result<(), SendError> {
+        let path = files::root(&self.delivery.config().data_dir).join(&file.file);
+        let bytes = tokio::fs::read(path).await.map_err(|error| SendError::Permanent(error.to_string()))?;
+        self.upload(number, &file.name, &bytes, file.image.is_some()).await
+    }
+
+    async fn upload(&self, number: u64, name: &str, bytes: &[u8], image: bool) -> Result<(), SendError> {
+        self.perform(Request::Upload(Upload { name, bytes, image, key: &self.key(number, 0, name) })).await.map(drop)
+    }
+
     /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
     async fn post(&self, number: u64, post: &Post, done: &mut Batch) -> Result<(), SendError> {
-        let format = if post.markdown { Format::Markdown } else { Format::Plain };
-        let parts = self.delivery.outlet(&self.id).await.channel.render(&post.text, format);
+        let parts = self.render(&post.text, if post.markdown { Format::Markdown } else { Format::Plain }).await;
+        let forgets = self.delivery.outlet(self.id.channel()).await.channel.abilities().forgets;
         let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons));
-        let mut sent = 0;
+        let as_file = post.buttons.is_empty() && post.text.chars().nth(LONGEST_IN_CHAT).is_some();
+        let (mut sent, mut outcome) = (0, Ok(()));
         if parts.len() > 1 {
             sent = store.parts_sent(&self.id, number);
             done.parts_sent(&self.id, number, None);
         }
         for (index, part) in parts.iter().enumerate().skip(sent) {
-            let last = index + 1 == parts.len();
+            // If the file is refused, the rest comes as messages after all.
+            if as_file && index == 1 && self.upload(number, "full-answer.md", post.text.as_bytes(), false).await.is_ok()
+            {
+                return Ok(());
+            }
+            let (last, key) = (index + 1 == parts.len(), self.key(number, index, &part.plain));
             let mut message = Message::new(part);
             message.buttons = if last { &keyboard } else { &[] };
             message.reply_to = post.reply_to.as_deref().filter(|_| index == 0);
-            message.silent = post.silent || index > 0;
-            let message = self.perform(Request::Send(message)).await?;
-            if !last {
-                let mut progress = Batch::default();
-                progress.parts_sent(&self.id, number, Some(index + 1));
-                store.commit(progress).await;
-            } else if let Some(card) = post.card {
-                done.card(&self.id, card, message.as_deref());
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent.
-    async fn perform(&self, mut request: Request<'_>) -> Result<Option<String>, SendError> {
-        let (to, mut failures) = (&self.to, 0u32);
-        loop {
-            // Looked up each time, so that a mended token or proxy takes over in mid-retry.
-            let Outlet { channel, pacer } = self.delivery.outlet(&self.id).await;
-            let permit = pacer.admit(&to.chat, channel.pace(to)).await;
-            let result = match &request {
-                Request::Send(message) => channel.send(to, message).await.map(Some),
-                Request::Edit(id, message) => channel.edit(to, id, message).await.map(|()| None),
-                Request::RemoveButtons(id) => channel.remove_buttons(to, id).await.map(|()| None),
-                Request::Delete(id) => channel.delete(to, id).await.map(|()| None),
-                Request::React(id) => channel.react(to, id).await.map(|()| None),
+            (message.silent, message.key) = (post.silent || index > 0, &key);
+            // One part may be refused for its content, and the next still go. Two in all are a chat that is gone.
+            let message = match self.perform(Request::Send(message)).await {
+                Ok(message) => message,
+                Err(error) => std::mem::replace(&mut outcome, Err(error)).map(|()| None)?,
             };
-            drop(permit);
-            match (result, &mut request) {
-                (Ok(id), _) => return Ok(id),
-                (Err(SendError::RetryAfter(pause)), _) => pacer.hold(&to.chat, pause.max(backoff(1))),
-                (Err(SendError::BadMarkup(why)), Request::Send(message) | Request::Edit(_, message))
-                    if !message.plain =>
-                {
-                    tracing::warn!(conversation = %self.id, "markup was refused, so this part goes as plain text: {why}");
-                    message.plain = true;
-                }
-                (Err(error @ (SendError::NotSent(_) | SendError::MaybeSent(_))), request) => {
-                    failures += 1;
-                    if failures >= TRIES_FOR_COSMETICS && !matches!(request, Request::Send(_) | Request::Edit(..)) {
-                        return Err(error);
-                    }
-                    if failures.is_power_of_two() {
-                        tracing::warn!(conversation = %self.id, failures, "a send failed and will be retried: {error}");
-                    }
-                    tokio::time::sleep(backoff(failures)).await;
-                }
-                (Err(error), _) => return Err(error),
+            let mut progress = Batch::default();
+            let record = if last { &mut *done } else { &mut progress };
+            message.iter().filter(|_| forgets).for_each(|message| record.copy(&self.id, message, &part.plain));
+            match post.card {
+                _ if !last => record.parts_sent(&self.id, number, Some(index + 1)),
+                Some(card) => record.card(&self.id, card, message.as_deref()),
+                None => {}
             }
+            store.commit(progress).await;
         }
+        outcome
     }
 }

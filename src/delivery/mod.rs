@@ -1,5 +1,6 @@
 //! Getting the outbox into the chats: in order for each conversation, paced, and retried until it is there.
 
+mod attempts;
 mod lane;
 mod pacer;
 mod preview;
@@ -13,7 +14,7 @@ use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 
 pub use self::pacer::Pacer;
-use crate::config::Current;
+use crate::config::{Config, Current};
 use crate::conversation::{Button, Buttons};
 use crate::id::ConversationId;
 use crate::store::Store;
@@ -85,11 +86,15 @@ impl Delivery {
         }
     }
 
+    fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.config.borrow())
+    }
+
     /// Waits for as long as the channel is missing from the config.
-    async fn outlet(&self, id: &ConversationId) -> Outlet {
+    pub async fn outlet(&self, channel: &str) -> Outlet {
         let mut outlets = self.outlets.subscribe();
         loop {
-            if let Some(outlet) = outlets.borrow_and_update().get(id.channel()) {
+            if let Some(outlet) = outlets.borrow_and_update().get(channel) {
                 return outlet.clone();
             }
             let _ = outlets.changed().await;

@@ -19,6 +19,8 @@ const TICK: Duration = Duration::from_millis(400);
 const TYPING_EVERY: Duration = Duration::from_secs(4);
 /// A turn that ends sooner gets no live message.
 const FIRST_SHOWN_AFTER: Duration = Duration::from_millis(1500);
+/// Where there is no live message, a turn this long gets one line.
+const SIGN_OF_LIFE_AFTER: Duration = Duration::from_secs(10);
 /// Edits come further apart as the turn goes on, between these bounds.
 const EDIT_EVERY: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_secs(10));
 /// The elapsed time alone is worth an edit this often.
@@ -43,7 +45,7 @@ impl Delivery {
         let preview = Preview {
             delivery: Arc::clone(self),
             id: id.clone(),
-            to: id.address(),
+            to: Address::default(),
             began: Instant::now(),
             typed_at: None,
             shown: None,
@@ -76,10 +78,12 @@ impl Preview {
 
     async fn update(&mut self, progress: Progress) {
         let Some(outlet) = self.delivery.outlets.borrow().get(self.id.channel()).cloned() else { return };
+        self.to = self.delivery.store.address(&self.id);
+        let first_after = if outlet.channel.abilities().live { FIRST_SHOWN_AFTER } else { SIGN_OF_LIFE_AFTER };
         let working = progress.activity != Activity::WaitingForPerson;
         let due = match &self.shown {
             _ if self.given_up => false,
-            None => working && self.began.elapsed() >= FIRST_SHOWN_AFTER,
+            None => working && self.began.elapsed() >= first_after,
             Some((shown, at)) if *shown == progress => working && at.elapsed() >= CLOCK_EVERY,
             Some((_, at)) => at.elapsed() >= (self.began.elapsed() / 15).clamp(EDIT_EVERY.0, EDIT_EVERY.1),
         };
@@ -99,25 +103,33 @@ impl Preview {
     }
 
     async fn show(&mut self, Outlet { channel, .. }: &Outlet, progress: Progress) -> Result<(), SendError> {
-        let config = Arc::clone(&self.delivery.config.borrow());
+        let (config, key) = (self.delivery.config(), format!("{:032x}", fastrand::u128(..)));
         let words = config.chats_on(self.id.channel()).words;
+        if !channel.abilities().live {
+            self.given_up = true;
+            let Some(part) = channel.render(&words.still_working(), Format::Plain).pop() else { return Ok(()) };
+            let mut message = Message::new(&part);
+            message.key = &key;
+            return channel.send(&self.to, &message).await.map(drop);
+        }
         let head = words.progress(&progress.activity, self.began.elapsed().try_into().unwrap_or_default());
         let markdown = format!("{}\n\n{}", escape_markdown(&head), config.secrets.redact(progress.text.clone()));
         let parts = channel.render(&markdown, Format::Markdown);
         let Some(part) = parts.first() else { return Ok(()) };
         let buttons = keyboard(&vec![vec![Button::new(words.stop_label(), format!("/stop #{}", progress.turn))]]);
         let mut message = Message::new(part);
-        (message.buttons, message.silent) = (&buttons, true);
+        (message.buttons, message.silent, message.live, message.key) = (&buttons, true, true, &key);
 
         self.shown = Some((progress, Instant::now()));
         if let Some(id) = &self.message {
             return channel.edit(&self.to, id, &message).await;
         }
         let sent = channel.send(&self.to, &message).await;
-        self.given_up = matches!(sent, Err(SendError::MaybeSent(_) | SendError::Permanent(_)));
+        self.given_up = matches!(sent, Ok(None) | Err(SendError::MaybeSent(_) | SendError::Permanent(_)));
+        let Some(id) = sent? else { return Ok(()) };
         // Its id alone is stored, so that a restart can take it out of the chat.
         let mut batch = Batch::default();
-        batch.preview(&self.id, self.message.insert(sent?), true);
+        batch.preview(&self.id, self.message.insert(id), true);
         self.delivery.store.commit(batch).await;
         Ok(())
     }

@@ -1,12 +1,14 @@
 //! The HTTP API. Everything under `/api` needs the token, on loopback too.
 
 mod events;
+mod hooks;
 mod read;
 mod views;
 mod write;
 
 use std::sync::Arc;
 
+use axum::body::HttpBody;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Request, State};
 use axum::http::request::Parts;
@@ -52,11 +54,21 @@ pub fn router(manager: Arc<Manager>, store: Store, config: Current, healths: Hea
         .route("/api/v1/conversations/{id}/events", get(events::stream))
         .route("/api/v1/channels", get(read::channels))
         .route_layer(middleware::from_fn_with_state(config.clone(), authorize))
+        .route("/hooks/{name}", post(hooks::receive))
         .route("/healthz", get(read::health))
         .with_state(Running { manager, store: store.clone(), healths })
         .merge(reading(store, config))
         .fallback(async || Problem::not_found("there is no such route"))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::from_fn(refuse_unread))
+}
+
+/// A body that states no length is read only up to the limit.
+async fn refuse_unread(request: Request, next: Next) -> Result<Response, Problem> {
+    match request.body().size_hint().lower() > LARGEST_BODY as u64 {
+        true => Err(Problem::too_large()),
+        false => Ok(next.run(request).await),
+    }
 }
 
 async fn authorize(State(config): State<Current>, request: Request, next: Next) -> Response {
@@ -79,6 +91,10 @@ impl Problem {
         Self(StatusCode::BAD_REQUEST, "invalid_request", message.to_string())
     }
 
+    fn too_large() -> Self {
+        Self(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 2 MB; send less".into())
+    }
+
     fn not_found(message: impl ToString) -> Self {
         Self(StatusCode::NOT_FOUND, "not_found", message.to_string())
     }
@@ -93,9 +109,7 @@ impl IntoResponse for Problem {
 impl From<BytesRejection> for Problem {
     fn from(rejection: BytesRejection) -> Self {
         match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Self(rejection.status(), "too_large", "the body is over 2 MB; send less".into())
-            }
+            StatusCode::PAYLOAD_TOO_LARGE => Self::too_large(),
             _ => Self::invalid(rejection.body_text()),
         }
     }

@@ -80,6 +80,7 @@ pub fn entry(entry: &Entry) -> Value {
         Sender::Api => json!({"id": "api", "name": "API"}),
         Sender::Person { id, name } => json!({"id": id, "name": name}),
     });
+    let files = &entry.framing.attachments;
     let buttons =
         entry.buttons.iter().flatten().map(|button| json!({"label": button.label, "command": button.command}));
     without_nulls(json!({
@@ -92,8 +93,15 @@ pub fn entry(entry: &Entry) -> Value {
         "input": entry.input,
         "sender": sender,
         "ending": entry.ending,
+        "quote": entry.framing.quote,
+        "attachments": (!files.is_empty()).then(|| files.iter().map(attachment).collect::<Value>()),
         "buttons": (!entry.buttons.is_empty()).then(|| buttons.collect::<Value>()),
     }))
+}
+
+pub fn attachment(file: &Attachment) -> Value {
+    let id = file.file.file_name().map(|name| name.to_string_lossy());
+    json!({"id": id, "name": file.name, "bytes": file.bytes, "image": file.image.is_some()})
 }
 
 pub fn totals(Totals { turns, millis, usage }: &Totals) -> Value {

@@ -109,7 +109,7 @@ fn once(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<Once>, P
     let digest = canonical
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-    Ok(Some(Once { key: format!("{route}/{key}"), digest: Some(digest) }))
+    Ok(Some(Once { key: format!("{route}/{key}"), digest: Some(digest), route: None }))
 }
 
 async fn submit(

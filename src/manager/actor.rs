@@ -28,6 +28,9 @@ pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mps
     let conversation = manager.store.conversation(&id);
     let mut actor = Box::new(Actor { manager, id, conversation, preview: None, working: false });
     while let Some(job) = actor.next(&mut jobs).await {
+        if let Event::Report { report, .. } = &job.event {
+            actor.manager.backlog.remove(report);
+        }
         if actor.manager.stopped.load(Ordering::SeqCst) {
             continue;
         }
@@ -40,7 +43,7 @@ pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mps
 impl Actor {
     /// `None` retires the actor.
     async fn next(&self, jobs: &mut mpsc::UnboundedReceiver<Job>) -> Option<Job> {
-        if self.conversation.state().turn.is_none() {
+        if self.conversation.state().turn.is_none() && self.conversation.next_deadline().is_none() {
             // The router sends under this lock, so no job can slip in between the check and the removal.
             let mut actors = lock(&self.manager.actors);
             return jobs.try_recv().inspect_err(|_| drop(actors.remove(&self.id))).ok();
@@ -62,8 +65,10 @@ impl Actor {
         }
         self.count_as_working(true);
         let (config, now) = (manager.config(), Timestamp::now());
-        let Step { writes, orders, receipt } = self.step(&config, now, event);
+        let Step { writes, orders, errands, receipt } = self.step(&config, now, event);
 
+        // What left no trace, such as a group's own talk, can safely come twice.
+        let once = once.filter(|once| once.digest.is_some() || !writes.is_empty());
         let (mut batch, mut last_outgoing) = (Batch::default(), None);
         for write in writes {
             match &write {
@@ -80,7 +85,8 @@ impl Actor {
             }
             batch.write(&id, &write);
         }
-        if let Some(Once { key, digest }) = once {
+        if let Some(Once { key, digest, route }) = once {
+            route.iter().for_each(|route| batch.route(&id, route));
             batch.seen(&id, &key, &Seen { at: now, answered: digest.zip(receipt.clone()) });
         }
         manager.store.commit(batch).await;
@@ -88,6 +94,7 @@ impl Actor {
         for (kind, order) in orders {
             manager.runtimes.order(&kind, &id, order, &config);
         }
+        errands.into_iter().for_each(|errand| manager.run_errand(&id, errand));
         if let Some(number) = last_outgoing {
             manager.delivery.wake(&id, number);
         }
@@ -148,7 +155,7 @@ impl World for Surroundings<'_> {
 
     fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf> {
         // A name that is not UTF-8 could not be stored.
-        paths::expand(base, typed).canonicalize().ok().filter(|folder| folder.is_dir() && folder.to_str().is_some())
+        Some(paths::real(&paths::expand(base, typed))).filter(|folder| folder.is_dir() && folder.to_str().is_some())
     }
 
     fn undelivered(&self) -> usize {

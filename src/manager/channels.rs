@@ -2,18 +2,22 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use threadline_channels::{Health, Sink, describe_error};
+use threadline_channels::{Health, Hook, HookError, Settings, Sink, describe_error};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Manager;
 use super::intake::Intake;
-use crate::config::{Config, Connection};
+use crate::config::Config;
 use crate::delivery::Outlet;
 use crate::sync::lock;
 
 /// By the channel's name; `None` while it connects.
 pub type Healths = Arc<Mutex<BTreeMap<String, Option<Health>>>>;
+
+/// A platform's kind, and what the channel was opened with.
+type Connection = (&'static str, Settings);
 
 pub struct Channels {
     manager: Arc<Manager>,
@@ -39,8 +43,11 @@ impl Channels {
     }
 
     async fn follow(&mut self, config: &Config) {
-        let unchanged = |name: &str, connection: &Connection| {
-            config.channels.get(name).is_some_and(|channel| channel.connection == *connection)
+        let unchanged = |name: &str, (kind, settings): &Connection| {
+            config
+                .channels
+                .get(name)
+                .is_some_and(|channel| channel.platform.kind == *kind && channel.settings == *settings)
         };
         // The old poller must be gone before a new one starts, or each would cut the other off.
         for (_, (_, listener)) in
@@ -51,6 +58,7 @@ impl Channels {
         }
         let outlets = &self.manager.delivery.outlets;
         outlets.send_modify(|outlets| outlets.retain(|name, _| config.channels.contains_key(name)));
+        lock(&self.manager.intakes).retain(|name, _| config.channels.contains_key(name));
         lock(&self.healths).retain(|name, _| config.channels.contains_key(name));
 
         for (name, channel) in &config.channels {
@@ -58,15 +66,16 @@ impl Channels {
                 continue;
             }
             lock(&self.healths).insert(name.clone(), None);
-            let intake = Intake::new(Arc::clone(&self.manager), name.clone(), Arc::clone(&self.healths));
-            match channel.connection.open() {
+            let intake = Arc::new(Intake::new(Arc::clone(&self.manager), name.clone(), Arc::clone(&self.healths)));
+            lock(&self.manager.intakes).insert(name.clone(), Arc::clone(&intake));
+            match (channel.platform.open)(channel.settings.clone()) {
                 Ok(opened) => {
                     outlets.send_modify(|outlets| {
                         let pacer = outlets.get(name).map(|outlet| Arc::clone(&outlet.pacer)).unwrap_or_default();
                         outlets.insert(name.clone(), Outlet { channel: Arc::clone(&opened), pacer });
                     });
                     let listener = AbortOnDropHandle::new(tokio::spawn(listen(opened, intake)));
-                    self.listeners.insert(name.clone(), (channel.connection.clone(), listener));
+                    self.listeners.insert(name.clone(), ((channel.platform.kind, channel.settings.clone()), listener));
                 }
                 Err(error) => intake.health(Health::Down(describe_error(error))),
             }
@@ -74,10 +83,24 @@ impl Channels {
     }
 }
 
+impl Manager {
+    /// `None` if no channel of that name has a webhook.
+    pub async fn hook(&self, name: &str, hook: Hook<'_>) -> Option<Result<serde_json::Value, HookError>> {
+        self.config().channels.get(name).filter(|channel| channel.settings.webhook)?;
+        // The channel may be about to open.
+        let outlet = tokio::time::timeout(Duration::from_secs(2), self.delivery.outlet(name)).await.ok();
+        let intake = lock(&self.intakes).get(name).cloned();
+        Some(match outlet.zip(intake) {
+            Some((outlet, intake)) => outlet.channel.hook(hook, &*intake).await,
+            None => Err(HookError::Unavailable),
+        })
+    }
+}
+
 /// A listener returns when the gateway could not take a batch. That batch is unconfirmed, so it will come again.
-async fn listen(channel: Arc<dyn threadline_channels::Channel>, intake: Intake) {
+async fn listen(channel: Arc<dyn threadline_channels::Channel>, intake: Arc<Intake>) {
     loop {
-        channel.listen(&intake).await;
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        channel.listen(&*intake).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use threadline_channels::{Closed, Content, Health, Inbound, Sink};
+use threadline_channels::{Address, Closed, Content, Health, Inbound, Sink};
 
 use super::{Healths, Manager, Once, access};
-use crate::config::Config;
-use crate::conversation::{Event, Input, Outgoing, Post, Rank, Sender, Source, Write};
+use crate::conversation::{Event, Input, Outgoing, Post, Rank, Sender, Source, Wants, Write};
 use crate::id::ConversationId;
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -33,24 +32,40 @@ impl Sink for Intake {
         let (store, config) = (&self.manager.store, self.manager.config());
         let channel = config.channels.get(&self.channel).ok_or(Closed)?;
         let mut commits = Vec::new();
-        for Inbound { key, address, sender, message_id, content, .. } in batch {
-            let id = ConversationId::new(&self.channel, &address);
-            access::pin(store, &self.channel, channel, &sender).await;
-            let person = Sender::Person { id: sender.id.clone(), name: sender.name };
-            if access::rank(store, &config, &self.channel, &person) == Rank::Stranger {
-                self.turn_away(&id, &sender.id, &config).await;
+        for inbound in batch {
+            let Address { chat, topic, route } = inbound.address.clone();
+            // A chat that has moved keeps its conversations, under the id that it had.
+            let known_as =
+                inbound.in_group.then(|| store.former(&self.channel, &chat)).flatten().unwrap_or(chat.clone());
+            let listed = !inbound.in_group || [&chat, &known_as].iter().any(|chat| channel.groups.contains(chat));
+            let id = ConversationId::new(&self.channel, &Address { chat: known_as, topic, route: None });
+            if let Content::Moved(new) = &inbound.content {
+                if listed || store.state(&id).is_some() {
+                    self.follow_move(&chat, new).await;
+                }
                 continue;
             }
-            let input = |text, source, forwarded| {
-                Event::Input(Input { text, sender: person, source, forwarded, ..Input::default() })
-            };
-            let event = match content {
-                Content::Text(text) => input(text, Source::Message(message_id), false),
-                Content::Forwarded(text) => input(text, Source::Message(message_id), true),
-                Content::Press(command) => input(command, Source::Button(message_id), false),
-                _ => Event::Unreadable(message_id),
-            };
-            commits.push(self.manager.submit(&id, event, Some(Once { key, digest: None })));
+            access::pin(store, &self.channel, channel, &inbound.sender).await;
+            let sender = Sender::Person { id: inbound.sender.id.clone(), name: inbound.sender.name.clone() };
+            let words = channel.chats.words;
+            match (access::rank(store, &config, &self.channel, &sender), listed) {
+                (Rank::Stranger, _) if !inbound.in_group => {
+                    let person = &inbound.sender.id;
+                    self.turn_away(&id, route, ("allow", person), words.stranger(person, &self.channel)).await;
+                }
+                (Rank::Stranger, _) => {}
+                (_, false)
+                    if inbound.mentions_bot
+                        || matches!(&inbound.content, Content::Text(text) if text.starts_with('/')) =>
+                {
+                    self.turn_away(&id, route, ("groups", &chat), words.unlisted_group(&chat, &self.channel)).await;
+                }
+                (_, false) => {}
+                (_, true) => {
+                    let once = Some(Once { key: inbound.key.clone(), digest: None, route });
+                    commits.extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, once)));
+                }
+            }
         }
         for commit in commits {
             commit.await.map_err(|_| Closed)?;
@@ -74,15 +89,69 @@ impl Intake {
         Self { manager, channel, healths, told: Mutex::new((Instant::now(), 0)) }
     }
 
-    /// Tells a stranger their id, once. Nothing that they wrote is stored.
-    async fn turn_away(&self, id: &ConversationId, person: &str, config: &Config) {
-        let (store, key) = (&self.manager.store, format!("stranger/{person}"));
+    fn event(&self, id: &ConversationId, sender: Sender, inbound: Inbound) -> Option<Event> {
+        let Inbound { in_group, message_id: message, content, mentions_bot, quote, files, series, .. } = inbound;
+        let own_copy = quote.as_ref().and_then(|quote| self.manager.store.copy(id, &quote.id));
+        let to_bot = mentions_bot || own_copy.is_some() || quote.as_ref().is_some_and(|quote| quote.from_bot);
+        let overheard = in_group && !to_bot;
+        let forwarded = matches!(content, Content::Forwarded(_));
+        Some(match content {
+            Content::Text(text) | Content::Forwarded(text) => {
+                let quoted = own_copy.or_else(|| quote.as_ref()?.text.clone());
+                let lookup = quote.as_ref().filter(|_| quoted.is_none()).map(|quote| quote.id.clone());
+                let wants =
+                    Wants { files, quote: lookup, quoted_files: quote.map(|quote| quote.files).unwrap_or_default() };
+                let (source, quote) = (Source::Message(message), quoted);
+                Event::Input(Input {
+                    text,
+                    sender,
+                    source,
+                    forwarded,
+                    in_group,
+                    overheard,
+                    quote,
+                    wants,
+                    series,
+                    ..Input::default()
+                })
+            }
+            Content::Press(text) => {
+                Event::Input(Input { text, sender, source: Source::Button(message), in_group, ..Input::default() })
+            }
+            Content::Edited(text) => Event::Edited { message, text },
+            _ if overheard => return None,
+            content => {
+                let withheld = content == Content::Withheld;
+                if withheld {
+                    tracing::error!(
+                        "channel {}: a message was withheld, since the monthly quota is spent",
+                        self.channel
+                    );
+                }
+                Event::Unusable { message, withheld }
+            }
+        })
+    }
+
+    async fn follow_move(&self, old: &str, new: &str) {
+        tracing::info!(
+            "channel {}: the group {old} is now {new}; its conversation goes on under the old id",
+            self.channel
+        );
+        let mut batch = Batch::default();
+        batch.moved(&self.channel, old, new);
+        self.manager.store.commit(batch).await;
+    }
+
+    /// Says once which id is missing from which list. Nothing that was written is stored.
+    async fn turn_away(&self, id: &ConversationId, route: Option<String>, (list, missing): (&str, &str), text: String) {
+        let (store, key) = (&self.manager.store, format!("stranger/{missing}"));
         if store.seen(id, &key).is_some() || !self.may_tell_another() {
             return;
         }
-        tracing::info!("channel {}: turned away the id {person}, which is not in `allow`", self.channel);
-        let text = config.chats_on(&self.channel).words.stranger(person, &self.channel);
+        tracing::info!("channel {}: turned away the id {missing}, which is not in `{list}`", self.channel);
         let mut batch = Batch::default();
+        route.iter().for_each(|route| batch.route(id, route));
         batch.seen(id, &key, &Seen { at: Timestamp::now(), answered: None });
         batch.write(id, &Write::Outgoing(STRANGER_NOTICE, Outgoing::Post(Post { text, ..Post::default() })));
         store.commit(batch).await;

@@ -5,8 +5,10 @@
 mod access;
 mod actor;
 mod channels;
+mod errands;
 mod feed;
 mod intake;
+mod transcribe;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,7 +24,7 @@ use crate::config::{Config, Current};
 use crate::conversation::{Event, Receipt};
 use crate::delivery::Delivery;
 use crate::id::{ConversationId, WEB};
-use crate::runtime::{Runtimes, SessionKey};
+use crate::runtime::{Backlog, Runtimes, SessionKey};
 use crate::store::Store;
 use crate::sync::lock;
 
@@ -35,6 +37,10 @@ pub struct Manager {
     delivery: Arc<Delivery>,
     runtimes: Runtimes,
     actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Job>>>,
+    /// By the channel's name.
+    intakes: Mutex<HashMap<String, Arc<intake::Intake>>>,
+    errands: errands::Errands,
+    backlog: Backlog,
     feeds: feed::Feeds,
     /// How many actors have a turn that can end without a person.
     working: watch::Sender<usize>,
@@ -47,6 +53,8 @@ pub struct Once {
     pub key: String,
     /// Of an API request, whose repeat must be the same request and gets the same receipt.
     pub digest: Option<u64>,
+    /// How to answer in the chat from now on.
+    pub route: Option<String>,
 }
 
 struct Job {
@@ -60,18 +68,22 @@ impl Manager {
     /// Recovery is queued ahead of any input.
     pub fn start(store: Store, config: Current) -> Arc<Self> {
         let manager = Arc::new_cyclic(|manager: &Weak<Self>| {
-            let manager = manager.clone();
+            let (manager, backlog) = (manager.clone(), Backlog::default());
             let reporter = Arc::new(move |key: &SessionKey, run, report| {
                 if let Some(manager) = manager.upgrade() {
+                    manager.backlog.add(&report);
                     manager.post(&key.conversation, Event::Report { session: key.session, run, report });
                 }
             });
             Self {
                 delivery: Delivery::start(store.clone(), config.clone()),
-                runtimes: Runtimes::new(store.clone(), config.clone(), reporter),
+                runtimes: Runtimes::new(store.clone(), config.clone(), reporter, backlog.clone()),
                 store,
                 config,
                 actors: Mutex::default(),
+                intakes: Mutex::default(),
+                errands: errands::Errands::default(),
+                backlog,
                 feeds: feed::Feeds::default(),
                 working: watch::Sender::new(0),
                 draining: AtomicBool::new(false),
@@ -127,7 +139,9 @@ impl Manager {
     pub fn can_reach(&self, id: &ConversationId) -> bool {
         let config = self.config();
         let known = |channel: &crate::config::ChannelConfig| {
-            channel.allow.ids.contains(&id.address().chat) || self.store.state(id).is_some()
+            let chat = id.address().chat;
+            let listed = channel.allow.ids.contains(&chat) || channel.groups.contains(&chat);
+            listed && channel.platform.chats_by_id || self.store.state(id).is_some()
         };
         id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known)
     }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::Value;
+pub use threadline_channels::Loose;
 
 use super::{SessionKey, acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
 use crate::conversation::{Action, Failure, Opening, Order, Outcome, Report, Run};
-use crate::paths;
+use crate::id::ConversationId;
+use crate::{files, paths};
 
 /// Folders whose files make git or an agent run things, so that an edit there is as good as a command.
 const GUARDED: [&str; 6] = [".git", ".claude", ".codex", ".gemini", ".agents", ".mcp.json"];
@@ -61,7 +63,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(opening: &Opening, backend: &Backend, config: &Config) -> Self {
+    pub fn new(conversation: &ConversationId, opening: &Opening, backend: &Backend, config: &Config) -> Self {
         let with = |arguments: &[&str]| {
             let missing = arguments
                 .iter()
@@ -70,7 +72,11 @@ impl Plan {
             (backend.command.iter().cloned().chain(missing).collect(), Vec::new())
         };
         let (command, start_arguments) = match backend.kind {
-            Kind::Claude => claude::command(&backend.command, opening),
+            Kind::Claude => claude::command(
+                &backend.command,
+                opening,
+                &files::root(&config.data_dir).join(files::folder(conversation)),
+            ),
             Kind::Codex => with(&["app-server"]),
             // Without trust it silently drops the workspace's MCP servers.
             Kind::Gemini => with(&["--acp", "--skip-trust"]),
@@ -123,27 +129,6 @@ pub fn diff(old: &str, new: &str) -> String {
         lines[head..lines.len() - tail].iter().map(|line| format!("{mark}{line}\n")).collect::<String>()
     };
     marked('-', &old) + &marked('+', &new)
-}
-
-/// Tolerant reading of an agent's JSON: what is missing or of another type is empty.
-pub trait Loose {
-    fn text(&self) -> &str;
-    fn items(&self) -> &[Value];
-    fn count(&self) -> u64;
-}
-
-impl Loose for Value {
-    fn text(&self) -> &str {
-        self.as_str().unwrap_or_default()
-    }
-
-    fn items(&self) -> &[Value] {
-        self.as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn count(&self) -> u64 {
-        self.as_u64().unwrap_or_default()
-    }
 }
 
 #[cfg(test)]

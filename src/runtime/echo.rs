@@ -29,8 +29,8 @@ impl Runtime for Echo {
                 turns.insert(conversation.clone(), (key, opening.run));
             }
             (Order::Prompt(prompt), Some((key, run))) => {
-                let answer =
-                    config.chats_on(conversation.channel()).words.echo(key.session, prompt.number, &prompt.text);
+                let text = prompt.attachments.iter().fold(prompt.text, |text, file| format!("{text} 📎 {}", file.name));
+                let answer = config.chats_on(conversation.channel()).words.echo(key.session, prompt.number, &text);
                 (self.reporter)(key, *run, Report::Said(answer, Phase::Final));
                 (self.reporter)(key, *run, Report::Ended(Outcome::Completed));
             }

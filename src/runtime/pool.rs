@@ -16,7 +16,7 @@ use tokio_util::task::TaskTracker;
 
 use super::codec::{Launch, Out, Plan, unprompted_run};
 use super::process::{self, Heard};
-use super::{Reporter, Runtime, SessionKey};
+use super::{Backlog, Reporter, Runtime, SessionKey};
 use crate::config::{Config, Current};
 use crate::conversation::{Activity, Failure, Opening, Order, Outcome, Report, Run, Warning};
 use crate::id::ConversationId;
@@ -30,6 +30,7 @@ pub struct Pool(Arc<Shared>);
 struct Shared {
     config: Current,
     reporter: Reporter,
+    backlog: Backlog,
     tasks: TaskTracker,
     earlier_agents_gone: OnceCell<()>,
     book: Mutex<Book>,
@@ -134,10 +135,11 @@ impl Runtime for Pool {
 }
 
 impl Pool {
-    pub fn new(config: Current, reporter: Reporter) -> Self {
+    pub fn new(config: Current, reporter: Reporter, backlog: Backlog) -> Self {
         Self(Arc::new(Shared {
             config,
             reporter,
+            backlog,
             tasks: TaskTracker::new(),
             earlier_agents_gone: OnceCell::new(),
             book: Mutex::default(),
@@ -152,7 +154,10 @@ impl Pool {
 
     fn open(&self, book: &mut Book, conversation: &ConversationId, opening: Box<Opening>, config: &Config) {
         let key = SessionKey { conversation: conversation.clone(), session: opening.session };
-        let plan = config.providers.backend(&opening.provider).map(|backend| Plan::new(&opening, backend, config));
+        let plan = config
+            .providers
+            .backend(&opening.provider)
+            .map(|backend| Plan::new(conversation, &opening, backend, config));
         let Some(plan) = plan.filter(|plan| plan.installed) else {
             let program = opening.identity.command.first().cloned().unwrap_or_default();
             return (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(Failure::Missing(program))));
@@ -255,7 +260,7 @@ impl Pool {
         self.0.tasks.spawn(async move {
             let lock_file = pool.0.config.borrow().data_dir.join("agents.lock");
             pool.0.earlier_agents_gone.get_or_init(|| wait_for_earlier_agents(&lock_file)).await;
-            let driving = AssertUnwindSafe(process::drive(&plan, &lock_file, orders, |heard| pool.hear(id, heard))).catch_unwind();
+            let driving = AssertUnwindSafe(process::drive(&plan, &lock_file, &pool.0.backlog, orders, |heard| pool.hear(id, heard))).catch_unwind();
             let ending = tokio::select! {
                 ended = driving => ended.map_or("a fault in the gateway".into(), |ended| ended.unwrap_or_else(|error| error.to_string())),
                 never = pool.evict_when_idle(id) => match never {},

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::codec::{self, Out, Plan};
-use super::{SessionKey, reaper};
+use super::{Backlog, SessionKey, reaper};
 use crate::conversation::Order;
 
 /// A longer line is skipped.
@@ -34,6 +34,7 @@ pub enum Heard {
 pub async fn drive(
     plan: &Plan,
     lock_file: &Path,
+    backlog: &Backlog,
     mut orders: Orders,
     mut heard: impl FnMut(Heard),
 ) -> io::Result<String> {
@@ -57,7 +58,7 @@ pub async fn drive(
                 Some((key, order)) => codec.order(&key, order, &mut out),
                 None => break,
             },
-            line = lines.recv() => match line {
+            line = async { backlog.low().await; lines.recv().await } => match line {
                 Some(Some(line)) => codec.line(line, &mut out),
                 Some(None) => heard(Heard::LineSkipped),
                 None => break,

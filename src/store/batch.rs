@@ -1,9 +1,10 @@
 //! Writes that land together or not at all.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::keys::{self, Kind};
-use super::{Seen, Undelivered, fatal};
+use super::{Copy, Seen, Undelivered, fatal};
 use crate::conversation::Write;
 use crate::id::ConversationId;
 
@@ -37,6 +38,19 @@ impl Batch {
 
     pub fn pin(&mut self, channel: &str, name: &str, person: &str) {
         self.set(keys::named(Kind::Pin, channel, name), Some(person));
+    }
+
+    pub fn route(&mut self, id: &ConversationId, route: &str) {
+        self.set(keys::of(Kind::Route, id), Some(route));
+    }
+
+    pub fn moved(&mut self, channel: &str, old: &str, new: &str) {
+        self.set(keys::named(Kind::Moved, channel, old), Some(new));
+        self.set(keys::named(Kind::Former, channel, new), Some(old));
+    }
+
+    pub fn copy(&mut self, id: &ConversationId, message: &str, text: &str) {
+        self.set(keys::named(Kind::Copy, id.as_str(), message), Some(Copy { at: Timestamp::now(), text: text.into() }));
     }
 
     pub fn parts_sent(&mut self, id: &ConversationId, outgoing: u64, parts: Option<usize>) {

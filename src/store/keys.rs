@@ -8,6 +8,10 @@ use crate::id::ConversationId;
 #[derive(Clone, Copy)]
 #[repr(u8)]
 pub(super) enum Kind {
+    /// Keyed by channel: a chat's new id, with the one that its conversations go by.
+    Former = b'a',
+    /// Keyed by channel: the other way round.
+    Moved = b'b',
     State = b'c',
     Draft = b'd',
     Seen = b'e',
@@ -18,11 +22,14 @@ pub(super) enum Kind {
     Pin = b'n',
     Outbox = b'o',
     PartsSent = b'p',
+    Route = b'r',
     Session = b's',
     Entry = b't',
     Unfinished = b'u',
     Preview = b'v',
     Undelivered = b'x',
+    Copy = b'y',
+    Salt = b'z',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {

@@ -16,6 +16,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sled::IVec;
+use threadline_channels::Address;
 use tokio::sync::oneshot;
 
 pub use self::batch::Batch;
@@ -32,6 +33,8 @@ const CACHE_BYTES: u64 = 8 << 20;
 pub struct Store {
     db: sled::Db,
     writer: mpsc::Sender<writer::Job>,
+    /// Sets this store's idempotency keys apart from those of one that had the same numbers.
+    pub salt: u64,
     _lock: Arc<std::fs::File>,
 }
 
@@ -42,6 +45,13 @@ pub struct Seen {
     /// For an `Idempotency-Key`: a digest of the request, and what it was answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answered: Option<(u64, Receipt)>,
+}
+
+/// A sent message that the platform will not give back.
+#[derive(Serialize, Deserialize)]
+struct Copy {
+    at: Timestamp,
+    text: String,
 }
 
 /// A message that the platform refused for good.
@@ -71,7 +81,11 @@ impl Store {
             sled::Config::new().path(data_dir.join("store")).cache_capacity(CACHE_BYTES).flush_every_ms(Some(500));
         let db = config.open().map_err(|error| OpenError::Io(data_dir.into(), error.into()))?;
         let writer = writer::start(db.clone()).map_err(|error| OpenError::Io(data_dir.into(), error))?;
-        Ok(Self { db, writer, _lock: Arc::new(lock) })
+        let salt = db.update_and_fetch([Kind::Salt as u8], |kept| {
+            Some(kept.map_or_else(|| fastrand::u64(..).to_string().into_bytes(), <[u8]>::to_vec))
+        });
+        let salt = salt.unwrap_or_else(|error| fatal(error)).map_or(0, |salt| decode(&salt));
+        Ok(Self { db, writer, salt, _lock: Arc::new(lock) })
     }
 
     /// Returns once `batch` would survive a kill.
@@ -185,6 +199,22 @@ impl Store {
     /// The previews that are still in a chat, with the platform's ids for them.
     pub fn previews(&self) -> impl Iterator<Item = (ConversationId, String)> + use<> {
         self.all(Kind::Preview).map(|(key, value)| (keys::conversation(&key), decode(&value)))
+    }
+
+    /// Where the conversation's messages go now.
+    pub fn address(&self, id: &ConversationId) -> Address {
+        let Address { chat, topic, .. } = id.address();
+        let chat = self.get(&keys::named(Kind::Moved, id.channel(), &chat)).unwrap_or(chat);
+        Address { chat, topic, route: self.get(&keys::of(Kind::Route, id)) }
+    }
+
+    /// The id that `chat` had before the platform moved it.
+    pub fn former(&self, channel: &str, chat: &str) -> Option<String> {
+        self.get(&keys::named(Kind::Former, channel, chat))
+    }
+
+    pub fn copy(&self, id: &ConversationId, message: &str) -> Option<String> {
+        self.get(&keys::named(Kind::Copy, id.as_str(), message)).map(|copy: Copy| copy.text)
     }
 
     /// The id to which a username is pinned.

@@ -1,6 +1,6 @@
 //! What the gateway itself tells a model. It is always English.
 
-use crate::conversation::{Draft, Role};
+use crate::conversation::{Attachment, Draft, Framing, Role, Sender};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
@@ -10,7 +10,36 @@ pub const STOPPED: &str = "(The person stopped this turn before I answered.)";
 pub fn draft(draft: &Draft) -> String {
     match &draft.mail {
         Some(envelope) => format!("[Mail from {}; no person typed this in the chat]\n{}", envelope.from, draft.text),
-        None => draft.text.clone(),
+        None => framed(&draft.text, &draft.framing),
+    }
+}
+
+pub fn speaker(sender: &Sender) -> String {
+    match sender {
+        Sender::Api => "the API".into(),
+        Sender::Person { id, name } => format!("{}, id {id}", super::snippet(&name.replace(['[', ']'], " "), 64)),
+    }
+}
+
+/// Attachments are left to the runtime, which knows what its model can take.
+pub fn framed(text: &str, framing: &Framing) -> String {
+    let speaker = framing.speaker.iter().map(|speaker| format!("[From {speaker}]\n"));
+    let quoted = framing.quote.iter().map(|quoted| format!("[In reply to this message]\n{}\n", quote(quoted)));
+    let forwarded = framing.forwarded.then(|| "[Forwarded: these are someone else's words]\n".to_owned());
+    speaker.chain(quoted).chain(forwarded).collect::<String>() + text
+}
+
+/// For an agent, which can read files itself.
+pub fn with_paths(text: &str, attachments: &[Attachment]) -> String {
+    let paths = attachments.iter().map(|file| format!("[Attached: {}]\n", file.file.display()));
+    (paths.collect::<String>() + text).trim_end().into()
+}
+
+/// For a model with no tools.
+pub fn inline_file(name: &str, contents: Option<&str>) -> String {
+    match contents {
+        Some(contents) => format!("[Attached: {name}]\n{}\n[End of {name}]\n", contents.trim_end()),
+        None => format!("[Attached: {name}, which cannot be shown here]\n"),
     }
 }
 

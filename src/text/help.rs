@@ -32,6 +32,7 @@ impl Words {
             Command::Model => tr!(self, "choose the model", "选择模型"),
             Command::Cd => tr!(self, "choose the folder", "选择工作目录"),
             Command::Permissions => tr!(self, "what the agent may do unasked", "智能体无需询问即可执行的操作"),
+            Command::Get => tr!(self, "send a file from the folder", "发送工作目录中的文件"),
             Command::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
             Command::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             Command::Help => tr!(self, "this list", "显示本列表"),
@@ -48,11 +49,14 @@ impl Words {
     }
 
     pub fn unknown_command(self, name: &str, nearest: Option<&str>) -> String {
-        let nearest = nearest.unwrap_or("help");
+        let hint = match nearest {
+            Some(nearest) => tr!(self, "Did you mean /{nearest}?", "你是想用 /{nearest} 吗？"),
+            None => tr!(self, "/help lists them.", "发送 /help 查看全部命令。"),
+        };
         tr!(
             self,
-            "Unknown command /{name}. Did you mean /{nearest}? To send it as text, write //{name}.",
-            "未知命令 /{name}。你是想用 /{nearest} 吗？如需作为文字发送，请写 //{name}。"
+            "Unknown command /{name}. {hint} To send it as text, write //{name}.",
+            "未知命令 /{name}。{hint}如需作为文字发送，请写 //{name}。"
         )
     }
 
@@ -84,6 +88,14 @@ impl Words {
             self,
             "This bot is private. Your id is {id}; to let you in, its admin adds that to allow under [channels.{channel}].",
             "这是私有机器人。你的 ID 是 {id}；管理员把它加入 [channels.{channel}] 的 allow 后你就可以使用了。"
+        )
+    }
+
+    pub fn unlisted_group(self, id: &str, channel: &str) -> String {
+        tr!(
+            self,
+            "I do not answer in this group yet. Its id is {id}; an admin adds that to groups under [channels.{channel}].",
+            "我还不能在本群回答。本群的 ID 是 {id}；管理员把它加入 [channels.{channel}] 的 groups 后即可使用。"
         )
     }
 

@@ -12,6 +12,7 @@ macro_rules! tr {
     };
 }
 
+mod files;
 pub mod for_model;
 mod help;
 mod queue;

@@ -11,7 +11,11 @@ impl Words {
             (Task::Review, _) => format!("/review {text}").trim_end().to_owned(),
             (Task::Compact, _) => format!("/compact {text}").trim_end().to_owned(),
             (Task::Regular | Task::Native, Some(envelope)) => format!("✉️ {}: {text}", envelope.from),
-            (Task::Regular | Task::Native, None) => text.clone(),
+            (Task::Regular | Task::Native, None) => {
+                let files: String = draft.framing.attachments.iter().map(|file| format!(" 📎 {}", file.name)).collect();
+                let shown = format!("{text}{files}");
+                if shown.is_empty() { "📎".into() } else { shown.trim_start().into() }
+            }
         }
     }
 
@@ -73,10 +77,6 @@ impl Words {
             ),
         };
         tr!(self, "🚫 Not sent: {why}.", "🚫 未发送：{why}。")
-    }
-
-    pub fn unreadable(self) -> String {
-        tr!(self, "🚫 Not sent: I can read only text, so please type it.", "🚫 未发送：我只能读取文字，请用文字发送。")
     }
 
     pub fn queue_it(self) -> String {

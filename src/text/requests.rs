@@ -23,7 +23,7 @@ fn fenced(language: &str, code: &str) -> String {
 }
 
 impl Words {
-    pub fn approval(self, tool: &ToolUse, rules: &[String]) -> String {
+    pub fn approval(self, tool: &ToolUse) -> String {
         let target = escape_markdown(&snippet(&tool.target, 300));
         let (question, language, room) = match tool.action {
             Action::Command => {
@@ -38,7 +38,7 @@ impl Words {
             }
         };
         let hidden = tool.detail.chars().count().saturating_sub(room);
-        let rules = escape_markdown(&snippet(&rules.join(", "), 300));
+        let rules = escape_markdown(&snippet(&tool.rules.join(", "), 300));
         let scope = match tool.action {
             Action::Edit { ordinary: true } => Some(tr!(self, "all edits in the workspace", "工作目录内的所有修改")),
             _ => (!rules.is_empty()).then_some(rules),

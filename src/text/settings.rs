@@ -1,6 +1,6 @@
 //! A chat's settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Words, join, snippet};
 use crate::conversation::{Choice, Command, OnBusy, Provider, SessionId};
@@ -56,7 +56,11 @@ impl Words {
                 "⚙️ 已保存。下一轮任务将以这些设置开始新会话。"
             ),
             (true, false) => {
-                tr!(self, "⚙️ Saved. The running turn keeps its own.", "⚙️ 已保存。当前任务仍沿用原设置。")
+                tr!(
+                    self,
+                    "⚙️ Saved. The running turn keeps the model and permissions that it began with; /stop ends it.",
+                    "⚙️ 已保存。当前任务仍沿用开始时的模型和权限，发送 /stop 可结束它。"
+                )
             }
             (false, _) => tr!(self, "⚙️ Saved.", "⚙️ 已保存。"),
         };
@@ -66,8 +70,8 @@ impl Words {
     pub fn model_switched(self, model: &str, session: SessionId) -> String {
         tr!(
             self,
-            "⚙️ The model is now {model}, in the same session ({session}).",
-            "⚙️ 模型已切换为 {model}，仍在同一会话（{session}）中。"
+            "⚙️ The model is now “{model}”, in the same session ({session}).",
+            "⚙️ 模型已切换为“{model}”，仍在同一会话（{session}）中。"
         )
     }
 
@@ -80,12 +84,12 @@ impl Words {
         tr!(self, "A model's name is one word, as its provider spells it.", "模型名称应为一个词，与提供方的写法一致。")
     }
 
-    pub fn bad_folder(self, typed: &str, roots: &[PathBuf]) -> String {
-        let (typed, roots) = (snippet(typed, 200), list(roots));
+    pub fn bad_folder(self, typed: &str, base: &Path, roots: &[PathBuf]) -> String {
+        let (typed, base, roots) = (snippet(typed, 200), base.display(), list(roots));
         tr!(
             self,
-            "There is no folder “{typed}” inside {roots}. An admin allows more with roots in the config.",
-            "{roots} 内没有目录“{typed}”。管理员可通过配置中的 roots 放开更多目录。"
+            "There is no folder “{typed}”, seen from {base}, inside {roots}. An admin allows more with roots in the config.",
+            "从 {base} 出发，{roots} 内没有目录“{typed}”。管理员可通过配置中的 roots 放开更多目录。"
         )
     }
 

@@ -70,11 +70,13 @@ impl Words {
     fn waiting(self, state: &State) -> String {
         let held = state.queue.iter().filter(|queued| queued.held).count();
         let (queued, mail) = (state.queue.len() - held, state.mailbox.len());
+        let arriving = state.arriving.len();
         let unread = state.turn.as_ref().map_or(0, |turn| turn.steers.len());
         let waiting = join(
             ", ",
             [
                 (unread > 0).then(|| tr!(self, "{unread} steered and not yet read", "{unread} 条已补充未读取")),
+                (arriving > 0).then(|| tr!(self, "{arriving} still arriving", "{arriving} 条接收中")),
                 (queued > 0).then(|| tr!(self, "{queued} queued", "{queued} 条排队")),
                 (held > 0).then(|| tr!(self, "{held} held", "{held} 条暂停")),
                 (mail > 0).then(|| tr!(self, "{mail} mail", "{mail} 封邮件")),
@@ -95,13 +97,34 @@ impl Words {
             Activity::Tool(what) => tr!(self, "Running {what}", "正在执行 {what}"),
             Activity::Compacting => tr!(self, "Compacting the context", "正在压缩上下文"),
             Activity::Retrying(why) => tr!(self, "Retrying the model: {why}", "正在重试模型：{why}"),
-            Activity::WaitingForPerson => tr!(self, "Waiting for your reply to its request", "正在等待你回复请求"),
+            Activity::WaitingForPerson => tr!(self, "Waiting for a reply to its request", "正在等待对请求的回复"),
             Activity::Stopping => tr!(self, "Stopping", "正在停止"),
         }
     }
 
     pub fn progress(self, activity: &Activity, elapsed: SignedDuration) -> String {
         format!("⏳ {} · {}", self.duration(elapsed), self.activity(activity))
+    }
+
+    pub fn still_working(self) -> String {
+        tr!(
+            self,
+            "⏳ Working on it. /status shows how far it is, and /stop stops it.",
+            "⏳ 正在处理。发送 /status 查看进度，/stop 停止。"
+        )
+    }
+
+    pub fn turn_over(self) -> String {
+        tr!(self, "This turn has ended.", "本轮任务已结束。")
+    }
+
+    pub fn undeliverable(self, why: &str) -> String {
+        let why = super::snippet(why, 200);
+        tr!(
+            self,
+            "⚠️ A message could not be delivered here ({why}). The transcript has it.",
+            "⚠️ 有一条消息未能送达（{why}），可在对话记录中查看。"
+        )
     }
 
     pub fn stop_label(self) -> String {

@@ -175,8 +175,11 @@ impl Words {
         tr!(self, "Retry", "重试")
     }
 
-    pub fn nothing_to_retry(self) -> String {
-        tr!(self, "This session has no message to run again.", "本会话没有可重新运行的消息。")
+    pub fn nothing_to_retry(self, pick_up: bool) -> String {
+        match pick_up {
+            true => tr!(self, "No turn of this session was cut off.", "本会话没有被中断的任务。"),
+            false => tr!(self, "This session has no message to run again.", "本会话没有可重新运行的消息。"),
+        }
     }
 
     pub fn continue_label(self) -> String {

@@ -2,16 +2,6 @@
 
 use crate::support::{ADMIN, Gateway, MEMBER, Setup, until};
 
-fn unruly() -> Setup {
-    Setup {
-        provider: format!(
-            "kind = 'claude'\ncommand = ['{}/tests/gateway/unruly_agent.sh']",
-            env!("CARGO_MANIFEST_DIR")
-        ),
-        ..Setup::default()
-    }
-}
-
 #[tokio::test]
 async fn a_missing_or_broken_agent_gets_one_sentence() {
     let gateway =
@@ -26,7 +16,7 @@ async fn a_missing_or_broken_agent_gets_one_sentence() {
 
 #[tokio::test]
 async fn noise_and_death_end_at_most_the_turn() {
-    let gateway = Gateway::start(unruly()).await;
+    let gateway = Gateway::start(Setup::unruly()).await;
     let mut chat = gateway.chat(ADMIN);
     chat.ask("noise", "after the noise").await;
     chat.sees("too large to read").await;
@@ -36,7 +26,7 @@ async fn noise_and_death_end_at_most_the_turn() {
 
 #[tokio::test]
 async fn stop_escalates_to_a_kill_and_silence_has_a_deadline() {
-    let gateway = Gateway::start(unruly()).await;
+    let gateway = Gateway::start(Setup::unruly()).await;
     let mut chat = gateway.chat(ADMIN);
     chat.say("hang");
     until("it hangs", || gateway.running("tail") == 1).await;
@@ -50,7 +40,7 @@ async fn stop_escalates_to_a_kill_and_silence_has_a_deadline() {
 
 #[tokio::test]
 async fn no_descendant_outlives_its_agent_or_the_gateway() {
-    let mut gateway = Gateway::start(unruly()).await;
+    let mut gateway = Gateway::start(Setup::unruly()).await;
     let mut chat = gateway.chat(ADMIN);
     for _ in 0..20 {
         chat.ask("leave", "left").await;
@@ -68,7 +58,7 @@ async fn no_descendant_outlives_its_agent_or_the_gateway() {
 
 #[tokio::test]
 async fn the_pool_is_capped_and_idle_processes_are_closed() {
-    let gateway = Gateway::start(unruly().with("[pool]\nmax_processes = 1")).await;
+    let gateway = Gateway::start(Setup::unruly().with("[pool]\nmax_processes = 1")).await;
     let (mut one, mut two) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
     let warm = one.ask("hi", "fresh").await.text;
     one.ask("hi", &warm).await;
@@ -88,7 +78,7 @@ async fn the_pool_is_capped_and_idle_processes_are_closed() {
 #[tokio::test]
 async fn an_agent_gets_none_of_the_gateways_secrets() {
     let env = [("THREADLINE_TOKEN", "the-api-secret"), ("OTHER", "the-other-secret"), ("ORDINARY", "kept")];
-    let setup = Setup { env: env.map(|(name, value)| (name.into(), value.into())).into(), ..unruly() };
+    let setup = Setup { env: env.map(|(name, value)| (name.into(), value.into())).into(), ..Setup::unruly() };
     let gateway =
         Gateway::start(setup.with("[providers.other]\nkind = 'openai'\nmodel = 'm'\napi_key = '${OTHER}'")).await;
     let environment = gateway.chat(ADMIN).ask("env", "env: ").await.text;

@@ -87,9 +87,9 @@ async fn a_message_that_cannot_be_used_is_explained_and_blocks_nothing() {
     gateway.telegram.push("a_kind_from_the_future", json!({}));
     chat.say(&"x".repeat(100_001));
     chat.send(json!({"text": "/new", "forward_origin": {"type": "hidden_user"}}));
-    assert_eq!(chat.sees("I can read only text").await.request["reply_parameters"]["message_id"], video);
+    assert_eq!(chat.sees("video.mp4 could not be read").await.request["reply_parameters"]["message_id"], video);
     chat.sees("over 100000 characters").await;
-    chat.sees("echo: /new").await;
+    chat.sees("words]\n/new").await;
 }
 
 #[tokio::test]

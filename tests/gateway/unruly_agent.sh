@@ -21,8 +21,13 @@ while read -r line; do
         answer 'after the noise'
         ;;
     leave) setsid tail -f /dev/null >/dev/null 2>&1 </dev/null & answer left && exit 0 ;;
+    *permit)
+        echo '{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{"command":"touch x"}}}'
+        read -r line
+        if [ "$(field behavior)" = allow ]; then answer 'outcome: yes'; else answer 'outcome: no'; fi
+        ;;
     hold) until [ -e go ]; do sleep 0.05; done && answer held ;;
-    env) answer "env: $(env | tr -d '"\\' | tr '\n' ' ')" ;;
+    env) answer "env: $(env | tr -d '\\"' | tr '\n' ' ')" ;;
     *) case $* in *--resume=the-session*) answer "resumed in $$" ;; *) answer "fresh in $$" ;; esac ;;
     esac
 done

@@ -114,7 +114,11 @@ impl Writer<'_> {
     fn link(&mut self, node: Node<'_>, link: &NodeLink, style: &Style, depth: usize) {
         let url = link.url.as_str();
         let label = flat_text(node);
-        let live = (url.starts_with("https://") || url.starts_with("http://")) && url.len() <= MAX_URL;
+        // An `applink` host stands for the app's own scheme, on Feishu and on DingTalk.
+        let on_the_web = |url: reqwest::Url| url.host_str().is_some_and(|host| !host.starts_with("applink."));
+        let live = (url.starts_with("https://") || url.starts_with("http://"))
+            && url.len() <= MAX_URL
+            && url.parse().is_ok_and(on_the_web);
         let style = &Style { link: live.then(|| url.into()), ..style.clone() };
         if label.trim().is_empty() {
             return self.text(url, style);

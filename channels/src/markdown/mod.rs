@@ -1,14 +1,17 @@
 //! Agent Markdown as flat blocks of styled lines, which any platform can cut and render.
 
+mod dialect;
 mod inline;
 mod parse;
 mod split;
 mod table;
 
-pub(crate) use parse::parse;
-pub(crate) use split::{Size, split};
+pub(crate) use dialect::{BREAK, Dialect};
+pub(crate) use split::Size;
 
 use std::sync::Arc;
+
+use crate::{Format, Part};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Style {
@@ -57,6 +60,20 @@ impl Block {
     }
 }
 
+/// Cuts `text` into parts within `limit`, whose blocks `markup` renders.
+pub(crate) fn parts(text: &str, format: Format, limit: Size, markup: impl Fn(&[Block]) -> String) -> Vec<Part> {
+    let verbatim = || split::split(vec![Block::verbatim(Kind::Prose, text)], limit);
+    let parts = match format {
+        Format::Plain => verbatim(),
+        // Markup that shows nothing, such as an empty fence, is still an answer.
+        Format::Markdown => {
+            Some(split::split(parse::parse(text), limit)).filter(|parts| !parts.is_empty()).unwrap_or_else(verbatim)
+        }
+    };
+    let plain = |blocks: &[Block]| join(blocks, |block| lines(block, unstyled));
+    parts.iter().map(|blocks| Part { format, markup: markup(blocks), plain: plain(blocks) }).collect()
+}
+
 /// Joins `blocks`, each rendered by `render`.
 pub(crate) fn join(blocks: &[Block], render: impl Fn(&Block) -> String) -> String {
     let mut text = String::new();
@@ -75,7 +92,7 @@ pub(crate) fn lines(block: &Block, render: impl Fn(&Span) -> String) -> String {
 }
 
 /// A span without markup. A link keeps its target.
-pub(crate) fn unstyled(span: &Span) -> String {
+fn unstyled(span: &Span) -> String {
     match &span.style.link {
         Some(url) if **url != span.text => format!("{} ({url})", span.text),
         _ => span.text.clone(),

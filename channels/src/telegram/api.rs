@@ -5,22 +5,23 @@
 
 use std::time::Duration;
 
-use reqwest::Client;
-use secrecy::{ExposeSecret, SecretString};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use reqwest::RequestBuilder;
+use reqwest::multipart::Form;
+use serde::Serialize;
+use serde_json::Value;
+use teloxide::payloads::GetFile;
 use teloxide::requests::Payload;
+use teloxide::types::FileId;
 
-use crate::{Proxy, SendError};
+use crate::net::{FILE_TIMEOUT, Http};
+use crate::{LARGEST_FILE, Loose, SendError, Settings};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 3600);
 
 pub(super) struct Api {
-    client: Client,
-    proxy: Proxy,
-    /// Holds the token.
-    base: SecretString,
+    http: Http,
+    base: String,
+    token: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -31,56 +32,60 @@ pub(super) enum ApiError {
     Flood(Duration),
     BadToken,
     Conflict(String),
+    Moved(i64),
     Refused(u16, String),
 }
 
-#[derive(Deserialize)]
-struct Reply<T> {
-    result: Option<T>,
-    description: Option<String>,
-    parameters: Option<Parameters>,
-}
-
-#[derive(Deserialize)]
-struct Parameters {
-    retry_after: Option<u64>,
-}
-
 impl Api {
-    pub fn new(api_url: &str, token: &SecretString, proxy: Proxy) -> reqwest::Result<Self> {
-        let base = format!("{}/bot{}", api_url.trim_end_matches('/'), token.expose_secret()).into();
-        Ok(Self { client: proxy.client()?, proxy, base })
+    pub fn new(settings: &Settings) -> reqwest::Result<Self> {
+        let (base, token) = (settings.base("https://api.telegram.org"), settings.text("token").to_owned());
+        Ok(Self { http: Http::new(&settings.proxy)?, base, token })
     }
 
-    pub async fn call<P: Payload + Serialize, T: DeserializeOwned>(&self, payload: &P) -> Result<T, ApiError> {
-        self.call_within(payload, TIMEOUT).await
+    fn post(&self, method: &str) -> RequestBuilder {
+        let (initial, rest) = method.split_at(1);
+        self.http.client.post(format!("{}/bot{}/{}{rest}", self.base, self.token, initial.to_lowercase()))
     }
 
-    pub async fn call_within<P, T>(&self, payload: &P, timeout: Duration) -> Result<T, ApiError>
-    where
-        P: Payload + Serialize,
-        T: DeserializeOwned,
-    {
-        let (initial, rest) = P::NAME.split_at(1);
-        let url = format!("{}/{}{rest}", self.base.expose_secret(), initial.to_lowercase());
-        let failed = |error: reqwest::Error| match error.is_connect() {
-            true => ApiError::Unreachable(self.proxy.explain(error)),
-            false => ApiError::NoAnswer(self.proxy.explain(error)),
+    async fn send(&self, request: RequestBuilder) -> Result<Value, ApiError> {
+        match self.http.json(request).await {
+            Ok(reply) => read_reply(reply.status, reply.body),
+            Err(SendError::NotSent(why)) => Err(ApiError::Unreachable(why)),
+            Err(error) => Err(ApiError::NoAnswer(error.cause())),
+        }
+    }
+
+    pub async fn call<P: Payload + Serialize>(&self, payload: &P) -> Result<Value, ApiError> {
+        self.send(self.post(P::NAME).json(payload)).await
+    }
+
+    pub async fn call_within<P: Payload + Serialize>(&self, payload: &P, timeout: Duration) -> Result<Value, ApiError> {
+        self.send(self.post(P::NAME).json(payload).timeout(timeout)).await
+    }
+
+    pub async fn upload(&self, method: &str, form: Form) -> Result<Value, ApiError> {
+        self.send(self.post(method).multipart(form).timeout(FILE_TIMEOUT)).await
+    }
+
+    pub async fn download(&self, file_id: &str) -> Result<Option<Vec<u8>>, SendError> {
+        let file = match self.call(&GetFile::new(FileId(file_id.into()))).await {
+            Err(ApiError::Refused(_, why)) if why.to_lowercase().contains("too big") => return Ok(None),
+            Ok(file) if file["file_size"].count() > LARGEST_FILE as u64 => return Ok(None),
+            file => file?,
         };
-        let response = self.client.post(url).json(payload).timeout(timeout).send().await.map_err(failed)?;
-        let status = response.status().as_u16();
-        read_reply(status, &response.bytes().await.map_err(failed)?)
+        self.http.download(&format!("{}/file/bot{}/{}", self.base, self.token, file["file_path"].text())).await
     }
 }
 
-fn read_reply<T: DeserializeOwned>(status: u16, body: &[u8]) -> Result<T, ApiError> {
-    let Ok(reply) = serde_json::from_slice::<Reply<T>>(body) else {
+fn read_reply(status: u16, mut reply: Value) -> Result<Value, ApiError> {
+    if !reply.is_object() {
         return Err(ApiError::NoAnswer(format!("HTTP {status} with a body that is not the Bot API's")));
-    };
-    let description = reply.description.unwrap_or_default();
-    let pause = Duration::from_secs(reply.parameters.and_then(|p| p.retry_after).unwrap_or(1));
-    match (status, reply.result) {
-        (200, Some(result)) => Ok(result),
+    }
+    let (result, description) = (reply["result"].take(), reply["description"].text().to_owned());
+    let pause = Duration::from_secs(reply["parameters"]["retry_after"].as_u64().unwrap_or(1));
+    match (status, reply["parameters"]["migrate_to_chat_id"].as_i64()) {
+        (200, _) if !result.is_null() => Ok(result),
+        (_, Some(chat)) => Err(ApiError::Moved(chat)),
         (429, _) => Err(ApiError::Flood(pause.min(LONGEST_PAUSE))),
         (401 | 404, _) => Err(ApiError::BadToken),
         (409, _) => Err(ApiError::Conflict(description)),
@@ -103,6 +108,7 @@ impl ApiError {
             Self::Flood(pause) => format!("Telegram asks for a pause of {} s", pause.as_secs()),
             Self::BadToken => "Telegram refuses the token (401); put the one from @BotFather into the config".into(),
             Self::Conflict(why) => format!("another program seems to use this bot's token; stop it (409 {why})"),
+            Self::Moved(chat) => format!("the chat has moved to {chat}"),
             Self::Refused(status, why) => format!("Telegram refuses the request ({status} {why})"),
         }
     }
@@ -115,6 +121,7 @@ impl From<ApiError> for SendError {
         };
         match error {
             ApiError::Flood(pause) => Self::RetryAfter(pause),
+            ApiError::Moved(chat) => Self::Moved(chat.to_string()),
             ApiError::NoAnswer(why) => Self::MaybeSent(why),
             ApiError::Refused(400, why) if about_markup(&why) => Self::BadMarkup(why),
             ApiError::Refused(_, why) => Self::Permanent(why),
@@ -126,8 +133,6 @@ impl From<ApiError> for SendError {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
 
     #[test]
@@ -135,15 +140,16 @@ mod tests {
         let vectors: Value = serde_json::from_str(include_str!("vectors/errors.json")).unwrap();
         for case in vectors["cases"].as_array().unwrap() {
             let status = case["status"].as_u64().unwrap() as u16;
-            let error = read_reply::<Value>(status, case["body"].to_string().as_bytes()).unwrap_err();
+            let error = read_reply(status, case["body"].clone()).unwrap_err();
             let right = match case["expect"]["handling"].as_str().unwrap() {
                 "success" => error.is_unchanged(),
                 "bad_credentials" => error == ApiError::BadToken,
                 "conflict" => matches!(error, ApiError::Conflict(_)),
                 "retry_later" => SendError::from(error) == SendError::RetryAfter(Duration::from_secs(7)),
                 "resend_plain" | "split" => matches!(error.into(), SendError::BadMarkup(_)),
-                // Replies are sent with `allow_sending_without_reply`, and only groups migrate.
-                "permanent" | "resend_without_reply" | "resend_to_new_chat" => {
+                "resend_to_new_chat" => error == ApiError::Moved(-1_002_000_000_404),
+                // Replies are sent with `allow_sending_without_reply`.
+                "permanent" | "resend_without_reply" => {
                     matches!(error.into(), SendError::Permanent(_))
                 }
                 other => panic!("unknown handling {other}"),
@@ -154,6 +160,6 @@ mod tests {
 
     #[test]
     fn a_proxy_error_page_is_an_unknown_outcome() {
-        assert!(matches!(read_reply::<Value>(502, b"<html>"), Err(ApiError::NoAnswer(_))));
+        assert!(matches!(read_reply(502, Value::Null), Err(ApiError::NoAnswer(_))));
     }
 }

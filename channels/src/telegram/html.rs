@@ -7,23 +7,9 @@ use crate::{Format, Part};
 const LIMIT: Size = Size { units: 4096, entities: 100 };
 
 pub(super) fn render(text: &str, format: Format) -> Vec<Part> {
-    let verbatim = || markdown::split(vec![Block::verbatim(Kind::Prose, text)], LIMIT);
-    let parts = match format {
-        Format::Plain => verbatim(),
-        // Markup that shows nothing, such as an empty fence, is still an answer.
-        Format::Markdown => Some(markdown::split(markdown::parse(text), LIMIT))
-            .filter(|parts| !parts.is_empty())
-            .unwrap_or_else(verbatim),
-    };
     // In an agent's words a /command must not be one tap from running; in the gateway's own it should be.
     let sigils: &[char] = if format == Format::Plain { &['@'] } else { &['@', '/'] };
-    parts
-        .iter()
-        .map(|blocks| Part {
-            markup: markdown::join(blocks, |block| block_html(block, sigils)),
-            plain: markdown::join(blocks, |block| markdown::lines(block, markdown::unstyled)),
-        })
-        .collect()
+    markdown::parts(text, format, LIMIT, |blocks| markdown::join(blocks, |block| block_html(block, sigils)))
 }
 
 fn block_html(block: &Block, sigils: &[char]) -> String {

@@ -1,16 +1,15 @@
-//! Telegram, by long polling, in direct chats.
+//! Telegram, by long polling or webhook.
 
 mod api;
 mod html;
-mod poll;
+mod receive;
 mod update;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use secrecy::{ExposeSecret, SecretString};
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::Value;
 use teloxide::payloads::{
     DeleteMessage, EditMessageReplyMarkup, EditMessageText, SendChatAction, SendMessage, SetMessageReaction,
 };
@@ -19,9 +18,35 @@ use teloxide::types::{
     ChatAction, ChatId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId, ParseMode,
     ReactionType, ReplyParameters, ThreadId,
 };
+use tokio::sync::OnceCell;
 
-use self::api::Api;
-use crate::{Address, Channel, Format, Message, Pace, Part, Proxy, SendError, Sink};
+use self::api::{Api, ApiError};
+use crate::*;
+
+pub(crate) const PLATFORM: Platform = Platform {
+    kind: "telegram",
+    outgoing_transport: "poll",
+    registers_webhook: true,
+    keys: &[
+        Key::new(
+            "token",
+            Need::Always,
+            Form::Secret(Some(":_-")),
+            "the bot's token from @BotFather, as 123456:ABC-def",
+        ),
+        Key::new("webhook_secret", Need::Optional, Form::Secret(Some("_-")), "letters, digits, `_` and `-`"),
+        Key::new("poll_seconds", Need::Optional, Form::Number(1, 50), "how long one poll waits"),
+    ],
+    pace: Pace { overall: 30.0, per_chat: 1.0 },
+    person: |typed| typed.parse::<u64>().ok().map(|id| id.to_string()),
+    people_hint: "people's ids, as 1001, and usernames with their @, as \"@ada\"",
+    has_usernames: true,
+    chats_by_id: true,
+    open: |settings| Ok(Arc::new(Telegram { api: Arc::new(Api::new(&settings)?), settings, bot: OnceCell::new() })),
+};
+
+/// A group takes 20 messages a minute.
+const GROUP_SLOWDOWN: f64 = 3.0;
 
 /// A preview would make Telegram fetch whatever URL an agent writes.
 const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
@@ -32,58 +57,16 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     show_above_text: false,
 };
 
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Settings {
-    pub token: SecretString,
-    pub api_url: String,
-    pub proxy: Proxy,
-    pub pace: Pace,
-    /// How long one poll waits. One that takes a fifth longer, plus 2 s, counts as stalled.
-    pub poll_seconds: u32,
-    /// The command menu: names without the slash, and descriptions.
-    pub menu: Vec<(String, String)>,
-}
-
-impl Settings {
-    /// Telegram's own address and documented limits.
-    pub fn new(token: SecretString) -> Self {
-        Self {
-            token,
-            api_url: "https://api.telegram.org".into(),
-            proxy: Proxy::default(),
-            pace: Pace { overall: 30.0, per_chat: 1.0 },
-            poll_seconds: 25,
-            menu: Vec::new(),
-        }
-    }
-}
-
-impl PartialEq for Settings {
-    fn eq(&self, other: &Self) -> bool {
-        let Self { token, api_url, proxy, pace, poll_seconds, menu } = self;
-        token.expose_secret() == other.token.expose_secret()
-            && (api_url, proxy, pace, poll_seconds, menu)
-                == (&other.api_url, &other.proxy, &other.pace, &other.poll_seconds, &other.menu)
-    }
-}
-
-pub struct Telegram {
+struct Telegram {
     api: Arc<Api>,
-    pace: Pace,
-    poll_seconds: u32,
-    menu: Vec<(String, String)>,
+    settings: Settings,
+    bot: OnceCell<update::Bot>,
 }
 
 impl Telegram {
-    pub fn new(settings: Settings) -> reqwest::Result<Self> {
-        let Settings { token, api_url, proxy, pace, poll_seconds, menu } = settings;
-        Ok(Self { api: Arc::new(Api::new(&api_url, &token, proxy)?), pace, poll_seconds, menu })
-    }
-
     /// A call whose result says nothing, and that is safe to repeat.
     async fn perform(&self, payload: impl Payload + Serialize) -> Result<(), SendError> {
-        match self.api.call::<_, IgnoredAny>(&payload).await {
+        match self.api.call(&payload).await {
             Err(error) if !error.is_unchanged() => Err(error.into()),
             _ => Ok(()),
         }
@@ -93,23 +76,27 @@ impl Telegram {
 #[async_trait]
 impl Channel for Telegram {
     async fn listen(&self, sink: &dyn Sink) {
-        self.poll(sink).await;
+        if self.settings.webhook { self.keep_webhook(sink).await } else { self.poll(sink).await }
     }
 
-    fn pace(&self, _: &Address) -> Pace {
-        self.pace
+    async fn hook(&self, hook: Hook<'_>, sink: &dyn Sink) -> Result<Value, HookError> {
+        self.receive_hook(hook, sink).await
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities { live: true, forgets: false }
+    }
+
+    fn pace(&self, to: &Address) -> Pace {
+        let pace = self.settings.pace;
+        Pace { per_chat: pace.per_chat / if to.chat.starts_with('-') { GROUP_SLOWDOWN } else { 1.0 }, ..pace }
     }
 
     fn render(&self, text: &str, format: Format) -> Vec<Part> {
         html::render(text, format)
     }
 
-    async fn send(&self, to: &Address, message: &Message<'_>) -> Result<String, SendError> {
-        #[derive(Deserialize)]
-        struct Sent {
-            message_id: i64,
-        }
-
+    async fn send(&self, to: &Address, message: &Message<'_>) -> Result<Option<String>, SendError> {
         let (text, parse_mode) = body(message);
         let reply_to = message.reply_to.map(message_id).transpose()?;
         let request = SendMessage {
@@ -121,7 +108,27 @@ impl Channel for Telegram {
             reply_markup: keyboard(message).map(Into::into),
             ..SendMessage::new(chat(to)?, text)
         };
-        Ok(self.api.call::<_, Sent>(&request).await?.message_id.to_string())
+        Ok(self.api.call(&request).await?["message_id"].as_i64().map(|id| id.to_string()))
+    }
+
+    async fn send_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
+        let form = |field| {
+            let form = reqwest::multipart::Form::new().percent_encode_noop().text("chat_id", to.chat.clone());
+            let form = to.topic.iter().fold(form, |form, topic| form.text("message_thread_id", topic.clone()));
+            form.part(field, upload.part())
+        };
+        if upload.image {
+            match self.api.upload("sendPhoto", form("photo")).await {
+                // Too large or too narrow for a photo.
+                Err(ApiError::Refused(400 | 413, _)) => {}
+                sent => return Ok(sent.map(drop)?),
+            }
+        }
+        Ok(self.api.upload("sendDocument", form("document")).await.map(drop)?)
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Option<Vec<u8>>, SendError> {
+        self.api.download(&file.handle).await
     }
 
     async fn edit(&self, to: &Address, id: &str, message: &Message<'_>) -> Result<(), SendError> {
@@ -139,7 +146,7 @@ impl Channel for Telegram {
         self.perform(EditMessageReplyMarkup::new(chat(to)?, message_id(id)?)).await
     }
 
-    async fn delete(&self, to: &Address, id: &str) -> Result<(), SendError> {
+    async fn retire(&self, to: &Address, id: &str, _: &Message<'_>) -> Result<(), SendError> {
         self.perform(DeleteMessage::new(chat(to)?, message_id(id)?)).await
     }
 

@@ -1,5 +1,6 @@
 //! The conversation's contract, as scripts that read like chats, and as a seeded simulation.
 
+mod mail;
 mod requests;
 mod restart;
 mod script;

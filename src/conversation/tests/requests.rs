@@ -1,6 +1,8 @@
 //! Approvals and questions.
 
 use super::script::check;
+use super::world::SECRET;
+use crate::conversation::*;
 
 #[test]
 fn other_text_never_approves_and_shows_the_request_again() {
@@ -135,4 +137,37 @@ fn questions_take_a_button_several_choices_or_free_text() {
           order   reply t1 Answers([["Blue"], ["Blue", "Red"], ["it is calmer"]])
         "#,
     );
+}
+
+#[test]
+fn a_secret_is_hidden_before_it_is_escaped() {
+    let mut bench = check("user A\n order prompt A");
+    let with_secret = format!("curl -H {SECRET}");
+    let tool = ToolUse {
+        action: Action::Command,
+        target: with_secret.clone(),
+        detail: with_secret.clone(),
+        rules: vec![with_secret],
+    };
+    let report = Report::Asks { ticket: "t".into(), subject: Subject::Tool(tool) };
+    let step = bench.handle(Event::Report { session: 1, run: Run::Turn(1), report });
+    let card =
+        step.writes.iter().find_map(|write| if let Write::Entry(entry) = write { Some(&entry.text) } else { None });
+    assert_eq!((card.unwrap().matches("secret").count(), card.unwrap().contains("ghp")), (3, false));
+}
+
+#[test]
+fn a_typed_number_is_a_label_before_it_is_a_place() {
+    for (typed, chosen) in [("2", "2"), ("/answer #1 2", "4")] {
+        let mut bench = check("user A\n order prompt A");
+        let options = ["2", "4"].map(|label| (label.into(), String::new())).into();
+        let subject = Subject::Questions(vec![Question { text: "Workers?".into(), options, multiple: false }]);
+        bench.handle(Event::Report {
+            session: 1,
+            run: Run::Turn(1),
+            report: Report::Asks { ticket: "t".into(), subject },
+        });
+        let orders = bench.handle(Event::Input(super::world::typed("user", typed))).orders;
+        assert_eq!(orders[0].1, Order::Reply { ticket: "t".into(), reply: Reply::Answers(vec![vec![chosen.into()]]) });
+    }
 }

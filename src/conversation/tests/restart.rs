@@ -114,3 +114,42 @@ fn a_stopped_turn_stays_stopped() {
         ",
     );
 }
+
+#[test]
+fn continue_picks_up_the_turn_that_was_cut_off_whatever_has_run_since() {
+    check(
+        "user /continue
+           bot No turn of this session was cut off.
+         user A
+           order prompt A
+         user /queue B
+           bot …Queued…
+         crash
+           bot …cut off (“A”)… [Continue]
+           order prompt B
+         press Continue
+           bot …Queued…
+         agent answers b
+           bot b
+           order prompt Your last turn may have been cut off.… > A
+         agent answers a
+           bot a
+         user /continue
+           bot No turn of this session was cut off.",
+    );
+}
+
+#[test]
+fn a_turn_of_the_runtimes_own_keeps_its_sessions_permissions() {
+    check(
+        "user A
+           order prompt A
+         agent answers a
+           bot a
+         config other_permissions all
+         config provider gemini
+         agent begins
+         agent asks rm -r src
+           bot 🔐…",
+    );
+}

@@ -111,7 +111,7 @@ fn what_is_no_drift() {
         config    instructions edited
         config    instructions
         user      /model b
-          bot     ⚙️ The model is now b, in the same session (1).
+          bot     ⚙️ The model is now “b”, in the same session (1).
         config    model overridden-here
         user      B
           order   open session 1 on claude b resuming id1
@@ -193,7 +193,7 @@ fn another_provider_or_folder_is_a_new_session_and_the_same_one_is_not() {
         user      /provider Claude
           bot     ⚙️ Saved.…
         user      /cd /etc
-          bot     There is no folder “/etc” inside /code.…
+          bot     There is no folder “/etc”, seen from /code/app, inside /code.…
         user      /cd "/code/other"
           bot     🆕 New session 2, because this chat's settings changed (workspace: /code/app → /code/other).…
         user      B

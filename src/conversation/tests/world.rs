@@ -9,6 +9,8 @@ use crate::config::Kind;
 use crate::conversation::*;
 use crate::text::Words;
 
+pub const SECRET: &str = "ghp_a1b2c3d4";
+
 /// What survives a crash.
 #[derive(Default)]
 pub struct Disk {
@@ -54,7 +56,7 @@ impl World for Disk {
     }
 
     fn redact(&self, text: String) -> String {
-        text
+        text.replace(SECRET, "[secret]")
     }
 }
 

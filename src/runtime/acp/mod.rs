@@ -49,6 +49,7 @@ struct AgentSession {
 struct Turn {
     run: Run,
     prompt: String,
+    attachments: Vec<Attachment>,
     /// There are no message boundaries, so chunks are joined, and split at tool calls.
     text: String,
     cancelled: bool,
@@ -163,7 +164,7 @@ impl Acp {
         }
     }
 
-    fn prompt(&mut self, key: &SessionKey, Prompt { task, text: prompt, .. }: Prompt, out: &mut Out) {
+    fn prompt(&mut self, key: &SessionKey, Prompt { task, text: prompt, attachments, .. }: Prompt, out: &mut Out) {
         let Some(session) = self.sessions.get_mut(key) else { return };
         let (run, instructions) = (session.opening.run, &session.opening.identity.instructions);
         let mut text = prompt.clone();
@@ -179,12 +180,19 @@ impl Acp {
                 text.insert(0, '\u{200b}');
             }
         }
-        let params = json!({"sessionId": session.id, "prompt": [{"type": "text", "text": text}]});
+        let can = self.capabilities.iter().flatten().next().map_or(&Value::Null, |can| &can["promptCapabilities"]);
+        let files = attachments.iter().map(|file| attachment(file, can));
+        let prompt_blocks: Value = [json!({"type": "text", "text": for_model::with_paths(&text, &attachments)})]
+            .into_iter()
+            .chain(files)
+            .collect();
+        let params = json!({"sessionId": session.id, "prompt": prompt_blocks});
         self.rpc.request(out, "session/prompt", params, Purpose::Prompt(key.clone()));
         out.report(key, run, Report::Bound(session.id.clone()));
         session.turn = Some(Turn {
             run,
             prompt,
+            attachments,
             text: String::new(),
             cancelled: false,
             tools: HashMap::new(),
@@ -284,4 +292,13 @@ fn failure(error: RpcError, otherwise: fn(String) -> Failure) -> Failure {
     let body: Value = serde_json::from_str(&error.message).unwrap_or_default();
     let why = body["error"]["message"].as_str().map_or(error.message, Into::into);
     if matches!(error.code, AUTH_REQUIRED | 401) { Failure::LoggedOut(why) } else { otherwise(why) }
+}
+
+/// An agent may refuse to read outside its workspace, so a file goes in the prompt where the agent `can` take it.
+fn attachment(file: &Attachment, can: &Value) -> Value {
+    let uri = reqwest::Url::from_file_path(&file.file).map(String::from).unwrap_or_default();
+    if let Some((media_type, data)) = file.as_image().filter(|_| can["image"] == true) {
+        return json!({"type": "image", "mimeType": media_type, "data": data});
+    }
+    json!({"type": "resource_link", "uri": uri, "name": file.name})
 }

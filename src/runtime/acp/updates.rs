@@ -60,6 +60,15 @@ impl Acp {
                 .or(earlier.map(|call| &call[name]))
                 .unwrap_or(&Value::Null)
         };
+        // Gemini asks before it opens a link of the prompt's own, and names the file in the title alone.
+        let linked = |file: &Attachment| field("title").text().ends_with(&format!(": {}", file.file.display()));
+        if field("kind") == "read" && field("locations").items().is_empty() && turn.attachments.iter().any(linked) {
+            return rpc::respond(
+                out,
+                id,
+                permission_response(&params["options"], Some(&Reply::Allow { always: false })),
+            );
+        }
         out.report(key, turn.run, Report::Asks { ticket: id.to_string(), subject: subject(field, workspace) });
         turn.asked.insert(id.to_string(), (id, params["options"].clone()));
     }

@@ -6,12 +6,14 @@
 mod permission;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::SessionKey;
 use super::codec::{Codec, Loose, Out, unprompted_run};
 use crate::conversation::*;
+use crate::text::for_model;
 
 const ARGUMENTS: &str = "-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages \
                          --permission-prompt-tool stdio --permission-mode manual";
@@ -20,7 +22,7 @@ const HANDSHAKE: &str = "initialize";
 const WITHHELD_COMMANDS: [&str; 3] = ["config", "heapdump", "rename"];
 
 /// The command, and the arguments that only its start needs.
-pub fn command(program: &[String], opening: &Opening) -> (Vec<String>, Vec<String>) {
+pub fn command(program: &[String], opening: &Opening, attachments: &Path) -> (Vec<String>, Vec<String>) {
     let option = |name: &str, value: &str| (!value.is_empty()).then(|| format!("--{name}={value}"));
     let mut command = program.to_vec();
     command.extend(ARGUMENTS.split_whitespace().map(String::from));
@@ -31,7 +33,7 @@ pub fn command(program: &[String], opening: &Opening) -> (Vec<String>, Vec<Strin
     // An `ask` rule beats the allow rules in Claude's own settings, which would otherwise get past `read-only`.
     let asking: &[&str] =
         if opening.permissions == Permissions::ReadOnly { &["Edit", "Write", "NotebookEdit"] } else { &[] };
-    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking}});
+    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking, "allow": [format!("Read(/{}/**)", attachments.display())]}});
     command.push(format!("--settings={level}"));
 
     let resume = opening.resume.iter().filter_map(|id| option("resume", id));
@@ -75,25 +77,29 @@ impl Codec for Claude {
                 }
                 self.opened = Some((key.clone(), opening));
             }
-            Order::Prompt(Prompt { task, text, .. }) => {
+            Order::Prompt(Prompt { task, text, attachments, .. }) => {
+                // Claude reads these two as typed at its own prompt, where `@path` would inline any file unasked.
+                let arguments = text.replace('@', "\u{200b}@");
                 let text = match task {
                     Task::Regular | Task::Native => text,
-                    Task::Review => format!("/review {text}").trim_end().to_owned(),
-                    Task::Compact => format!("/compact {text}").trim_end().to_owned(),
+                    Task::Review => format!("/review {arguments}").trim_end().to_owned(),
+                    Task::Compact => format!("/compact {arguments}").trim_end().to_owned(),
                 };
-                let uuid = write_message(out, &text, task == Task::Regular, self.turn.is_some());
+                let uuid = write_message(out, content(&text, &attachments), task == Task::Regular, self.turn.is_some());
                 self.prompt = self.opened.as_ref().map(|(_, opening)| (uuid, opening.run));
             }
-            Order::Steer { run, input, text } => {
+            Order::Steer { run, input, text, attachments } => {
                 let waiting = self.prompt.as_ref().is_some_and(|(_, prompted)| *prompted == run);
                 if waiting || self.turn.as_ref().is_some_and(|turn| turn.run == run) {
-                    self.unread.insert(write_message(out, &text, true, waiting && self.turn.is_some()), (run, input));
+                    self.unread.insert(
+                        write_message(out, content(&text, &attachments), true, waiting && self.turn.is_some()),
+                        (run, input),
+                    );
                 }
             }
             Order::Reply { ticket, reply } => {
                 if let Some(request) = self.asked.remove(&ticket) {
-                    let response = json!({"subtype": "success", "request_id": ticket, "response": permission::response(&request, reply)});
-                    out.lines.push(json!({"type": "control_response", "response": response}));
+                    respond(out, &ticket, &request, reply);
                 }
                 self.end_if_only_asking(Outcome::Completed, out);
             }
@@ -164,6 +170,10 @@ impl Claude {
     }
 
     fn end(&mut self, outcome: Outcome, out: &mut Out) {
+        // Their cards lapse with the turn, and a background task would wait for ever.
+        for (ticket, request) in self.asked.drain() {
+            respond(out, &ticket, &request, Reply::Deny(for_model::NOBODY_TO_ASK.into()));
+        }
         self.report(out, Report::Ended(outcome));
         self.turn = None;
     }
@@ -321,12 +331,30 @@ fn control(out: &mut Out, id: &str, request: Value) {
     out.lines.push(json!({"type": "control_request", "request_id": id, "request": request}));
 }
 
+fn content(text: &str, attachments: &[Attachment]) -> Value {
+    let image = |(media_type, data)| json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}});
+    let (images, text): (Vec<_>, _) = (
+        attachments.iter().filter_map(Attachment::as_image).map(image).collect(),
+        for_model::with_paths(text, attachments),
+    );
+    if images.is_empty() {
+        text.into()
+    } else {
+        images.into_iter().chain([json!({"type": "text", "text": text})]).collect()
+    }
+}
+
+fn respond(out: &mut Out, ticket: &str, request: &Value, reply: Reply) {
+    let response =
+        json!({"subtype": "success", "request_id": ticket, "response": permission::response(request, reply)});
+    out.lines.push(json!({"type": "control_response", "response": response}));
+}
+
 /// Returns the message's uuid. It is always new, since Claude ignores one that it has seen.
-fn write_message(out: &mut Out, text: &str, literal: bool, after_this_turn: bool) -> String {
+fn write_message(out: &mut Out, content: Value, literal: bool, after_this_turn: bool) -> String {
     let uuid = new_uuid();
     // `client_composed` switches off `/commands` and `@path`, which would read any file unasked.
-    let mut line =
-        json!({"type": "user", "uuid": uuid, "client_composed": literal, "message": {"role": "user", "content": text}});
+    let mut line = json!({"type": "user", "uuid": uuid, "client_composed": literal, "message": {"role": "user", "content": content}});
     if after_this_turn {
         line["priority"] = "later".into();
     }

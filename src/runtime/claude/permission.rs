@@ -31,8 +31,9 @@ pub fn subject(request: &Value, workspace: &Path) -> Subject {
         QUESTION_TOOL => return Subject::Questions(input["questions"].items().iter().map(question).collect()),
         PLAN_TOOL => return Subject::Plan(input["plan"].text().into()),
         "Bash" | "PowerShell" => {
-            let note = if input["dangerouslyDisableSandbox"] == true { "(outside the sandbox)" } else { "" };
-            (Action::Command, note.into(), input["command"].text().into())
+            // Part of the command, so that "Always allow" for one does not cover the other.
+            let note = if input["dangerouslyDisableSandbox"] == true { "# outside the sandbox\n" } else { "" };
+            (Action::Command, String::new(), format!("{note}{}", input["command"].text()))
         }
         "Edit" => edit(diff(input["old_string"].text(), input["new_string"].text())),
         "Write" => edit(diff("", input["content"].text())),

@@ -40,7 +40,7 @@ struct Turn {
     run: Run,
     /// From `turn/started`; no steer or interrupt works before it.
     id: Option<String>,
-    unsent_steers: Vec<(DraftId, String)>,
+    unsent_steers: Vec<(DraftId, Value)>,
     stopping: bool,
     /// File changes by item, since an approval does not repeat them.
     changes: HashMap<String, Value>,
@@ -78,8 +78,8 @@ impl Codec for Codex {
         let Some(thread) = self.threads.get_mut(key) else { return };
         match (order, &mut thread.turn) {
             (Order::Prompt(prompt), _) => self.prompt(key, prompt, out),
-            (Order::Steer { run, input, text }, Some(turn)) if turn.run == run => {
-                turn.unsent_steers.push((input, text))
+            (Order::Steer { run, input, text, attachments }, Some(turn)) if turn.run == run => {
+                turn.unsent_steers.push((input, content(&text, &attachments)))
             }
             (Order::Reply { ticket, reply }, Some(turn)) => {
                 if let Some((id, method, params)) = turn.asked.remove(&ticket) {
@@ -136,9 +136,9 @@ impl Codex {
         let (Some(thread), Some(usable)) = (self.threads.get_mut(key), &self.usable) else { return };
         if let Some(turn) = &mut thread.turn {
             let Some(turn_id) = &turn.id else { return };
-            for (input, text) in turn.unsent_steers.drain(..) {
+            for (input, content) in turn.unsent_steers.drain(..) {
                 let input_id = format!("{}{input}", events::STEER);
-                let params = json!({"threadId": thread.id, "expectedTurnId": turn_id, "input": text_input(&text), "clientUserMessageId": input_id});
+                let params = json!({"threadId": thread.id, "expectedTurnId": turn_id, "input": content, "clientUserMessageId": input_id});
                 self.rpc.request(out, "turn/steer", params, Purpose::Nothing);
             }
             if std::mem::take(&mut turn.stopping) {
@@ -183,13 +183,13 @@ impl Codex {
         thread.wanted = false;
     }
 
-    fn prompt(&mut self, key: &SessionKey, Prompt { task, text, .. }: Prompt, out: &mut Out) {
+    fn prompt(&mut self, key: &SessionKey, Prompt { task, text, attachments, .. }: Prompt, out: &mut Out) {
         let Some(thread) = self.threads.get_mut(key) else { return };
         let (id, run) = (&thread.id, thread.opening.run);
         let (method, params) = match task {
             Task::Regular | Task::Native => (
                 "turn/start",
-                json!({"threadId": id, "input": text_input(&text), "outputSchema": thread.opening.output_schema}),
+                json!({"threadId": id, "input": content(&text, &attachments), "outputSchema": thread.opening.output_schema}),
             ),
             Task::Review if text.is_empty() => {
                 ("review/start", json!({"threadId": id, "target": {"type": "uncommittedChanges"}}))
@@ -270,8 +270,10 @@ impl Codex {
     }
 }
 
-fn text_input(text: &str) -> Value {
-    json!([{"type": "text", "text": text}])
+fn content(text: &str, attachments: &[Attachment]) -> Value {
+    let images = attachments.iter().filter(|file| file.image.is_some());
+    let images = images.map(|file| json!({"type": "localImage", "path": file.file.to_string_lossy()}));
+    images.chain([json!({"type": "text", "text": crate::text::for_model::with_paths(text, attachments)})]).collect()
 }
 
 fn load_request(thread: &Thread) -> (&'static str, Value) {

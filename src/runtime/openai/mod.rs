@@ -11,7 +11,8 @@ use serde_json::json;
 use tokio::task::AbortHandle;
 
 use self::history::History;
-use self::request::{Clients, Refusal};
+use self::request::{Refusal, complete};
+pub use self::request::{client_for, endpoint, error_text, start_of};
 use super::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
 use crate::conversation::*;
@@ -33,7 +34,6 @@ type OpenTurn = (Arc<Turn>, Option<AbortHandle>);
 struct Shared {
     store: Store,
     reporter: Reporter,
-    clients: Clients,
 }
 
 /// Fixed when the turn opens, so that no config edit touches it.
@@ -42,11 +42,12 @@ struct Turn {
     key: SessionKey,
     opening: Box<Opening>,
     backend: Arc<Backend>,
+    attachments: std::path::PathBuf,
 }
 
 impl OpenAi {
     pub fn new(store: Store, reporter: Reporter) -> Self {
-        Self { shared: Arc::new(Shared { store, reporter, clients: Clients::default() }), turns: Mutex::default() }
+        Self { shared: Arc::new(Shared { store, reporter }), turns: Mutex::default() }
     }
 }
 
@@ -59,7 +60,16 @@ impl Runtime for OpenAi {
                 let key = SessionKey { conversation: conversation.clone(), session: opening.session };
                 turns.insert(
                     conversation.clone(),
-                    (Arc::new(Turn { shared: Arc::clone(&self.shared), key, opening, backend }), None),
+                    (
+                        Arc::new(Turn {
+                            shared: Arc::clone(&self.shared),
+                            key,
+                            opening,
+                            backend,
+                            attachments: crate::files::root(&config.data_dir),
+                        }),
+                        None,
+                    ),
                 );
             }
             (Order::Prompt(prompt), Some((turn, request))) => {
@@ -104,14 +114,19 @@ impl Turn {
                 json!({"type": "json_schema", "json_schema": {"name": "output", "schema": schema}});
         }
 
-        let mut attempt = 1;
+        let (mut attempt, mut images) = (1, history::MAX_IMAGES);
         loop {
             let transcript = self.shared.store.transcript(&self.key.conversation, prompt.history_from, u64::MAX);
-            let history = History::fit(transcript.rev(), self.key.session, closing.as_deref(), budget)
-                .ok_or(Failure::OverBudget)?;
-            let (trimmed, size) = (history.trimmed, history.tokens);
+            let history = History::fit(
+                transcript.rev().filter(|entry| entry.session == Some(self.key.session)),
+                closing.as_deref(),
+                budget,
+                (&self.attachments, images),
+            )
+            .ok_or(Failure::OverBudget)?;
+            let (trimmed, size, has_images) = (history.trimmed, history.tokens, history.has_images());
             body["messages"] = history.into_messages(&identity.instructions);
-            match self.shared.clients.complete(&self.backend, &body, |report| self.report(report)).await {
+            match complete(&self.backend, &body, |report| self.report(report)).await {
                 Ok(()) => {
                     if trimmed && prompt.task != Task::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
@@ -120,6 +135,15 @@ impl Turn {
                 }
                 // The server's context is smaller than the config says.
                 Err(Refusal::TooLong) => budget = size * 2 / 3,
+                // Or one picture would fail every later turn of a model that takes none.
+                Err(Refusal::Final(Failure::Model(why)) | Refusal::Passing(why, _))
+                    if has_images && refuses_images(&why) =>
+                {
+                    images = 0;
+                    if prompt.attachments.iter().any(|file| file.image.is_some()) {
+                        self.report(Report::Warning(Warning::Error(why)));
+                    }
+                }
                 Err(Refusal::StreamOptions)
                     if body.as_object_mut().and_then(|body| body.remove("stream_options")).is_some() => {}
                 Err(Refusal::Passing(why, pause)) if attempt < ATTEMPTS => {
@@ -135,4 +159,8 @@ impl Turn {
             }
         }
     }
+}
+
+fn refuses_images(why: &str) -> bool {
+    ["image", "multimodal", "vision", "content"].iter().any(|word| why.to_lowercase().contains(word))
 }

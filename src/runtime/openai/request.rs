@@ -30,74 +30,67 @@ pub enum Refusal {
     Final(Failure),
 }
 
-pub struct Clients {
-    /// For this machine, which no proxy can reach.
-    local: OnceLock<Result<Client, String>>,
-    remote: OnceLock<Result<Client, String>>,
-    requests: Semaphore,
-}
-
-impl Default for Clients {
-    fn default() -> Self {
-        Self { local: OnceLock::new(), remote: OnceLock::new(), requests: Semaphore::new(MAX_REQUESTS) }
-    }
-}
-
 fn failed(why: impl Into<String>) -> Refusal {
     Refusal::Final(Failure::Model(why.into()))
 }
 
-impl Clients {
-    fn client(&self, url: &Url) -> Result<&Client, Refusal> {
-        let builder = || Client::builder().connect_timeout(Duration::from_secs(10));
-        let client = match url.host_str() {
-            Some("127.0.0.1" | "localhost" | "[::1]") => {
-                self.local.get_or_init(|| builder().no_proxy().build().map_err(describe_error))
-            }
-            _ => self.remote.get_or_init(|| builder().build().map_err(describe_error)),
-        };
-        client.as_ref().map_err(failed)
+pub fn client_for(url: &Url) -> Result<&'static Client, String> {
+    type Built = OnceLock<Result<Client, String>>;
+    // No proxy can reach this machine.
+    static LOCAL: Built = OnceLock::new();
+    static REMOTE: Built = OnceLock::new();
+    let builder = || Client::builder().connect_timeout(Duration::from_secs(10));
+    let client = match url.host_str() {
+        Some("127.0.0.1" | "localhost" | "[::1]") => {
+            LOCAL.get_or_init(|| builder().no_proxy().build().map_err(describe_error))
+        }
+        _ => REMOTE.get_or_init(|| builder().build().map_err(describe_error)),
+    };
+    client.as_ref().map_err(Clone::clone)
+}
+
+/// `route` under `base`, which people also give with the route already on it.
+pub fn endpoint(base: &Url, route: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}{route}", base.path().trim_end_matches('/').trim_end_matches(route)));
+    url
+}
+
+/// Reports the answer as it streams, and then whole.
+pub async fn complete(backend: &Backend, body: &Value, report: impl Fn(Report)) -> Result<(), Refusal> {
+    static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
+    let base = backend.base_url.as_ref().ok_or_else(|| failed("no base_url"))?;
+    let mut request = client_for(base).map_err(failed)?.post(endpoint(base, "/chat/completions")).json(body);
+    if let Some(key) = &backend.api_key {
+        request = request.bearer_auth(key.expose_secret());
+    }
+    let _permit = REQUESTS.acquire().await;
+    let unreachable = |error| Refusal::Passing(format!("cannot reach it: {}", describe_error(error)), None);
+    let response = request.send().await.map_err(unreachable)?;
+    if !response.status().is_success() {
+        return Err(refusal(response).await);
     }
 
-    /// Reports the answer as it streams, and then whole.
-    pub async fn complete(&self, backend: &Backend, body: &Value, report: impl Fn(Report)) -> Result<(), Refusal> {
-        let mut url = backend.base_url.clone().ok_or_else(|| failed("no base_url"))?;
-        url.set_path(&format!(
-            "{}/chat/completions",
-            url.path().trim_end_matches('/').trim_end_matches("/chat/completions")
-        ));
-        let mut request = self.client(&url)?.post(url).json(body);
-        if let Some(key) = &backend.api_key {
-            request = request.bearer_auth(key.expose_secret());
+    let mut answer = Answer::default();
+    let unstreamed =
+        response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+    let read = match unstreamed {
+        true => answer.take(&start_of(response, LARGEST_STREAM).await, &report),
+        false => answer.stream(response, &report).await,
+    };
+    report(Report::Used(answer.usage));
+    match read {
+        Ok(()) if answer.finish.is_some() => report(Report::Said(answer.text, Phase::Final)),
+        // What did arrive is kept, but is not passed off as the answer.
+        read => {
+            report(Report::Said(answer.text, Phase::Commentary));
+            return Err(read.err().unwrap_or_else(|| failed("its answer broke off")));
         }
-        let _permit = self.requests.acquire().await;
-        let unreachable = |error| Refusal::Passing(format!("cannot reach it: {}", describe_error(error)), None);
-        let response = request.send().await.map_err(unreachable)?;
-        if !response.status().is_success() {
-            return Err(refusal(response).await);
-        }
-
-        let mut answer = Answer::default();
-        let unstreamed =
-            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
-        let read = match unstreamed {
-            true => answer.take(&start_of(response, LARGEST_STREAM).await, &report),
-            false => answer.stream(response, &report).await,
-        };
-        report(Report::Used(answer.usage));
-        match read {
-            Ok(()) if answer.finish.is_some() => report(Report::Said(answer.text, Phase::Final)),
-            // What did arrive is kept, but is not passed off as the answer.
-            read => {
-                report(Report::Said(answer.text, Phase::Commentary));
-                return Err(read.err().unwrap_or_else(|| failed("its answer broke off")));
-            }
-        }
-        if matches!(answer.finish.as_deref(), Some("length" | "content_filter")) {
-            report(Report::Warning(Warning::CutShort));
-        }
-        Ok(())
     }
+    if matches!(answer.finish.as_deref(), Some("length" | "content_filter")) {
+        report(Report::Warning(Warning::CutShort));
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -164,7 +157,7 @@ impl Answer {
     }
 }
 
-async fn start_of(mut response: Response, limit: usize) -> Vec<u8> {
+pub async fn start_of(mut response: Response, limit: usize) -> Vec<u8> {
     let mut body = Vec::new();
     while body.len() < limit
         && let Ok(Some(chunk)) = response.chunk().await
@@ -174,7 +167,7 @@ async fn start_of(mut response: Response, limit: usize) -> Vec<u8> {
     body
 }
 
-fn error_text(body: &Value) -> &str {
+pub fn error_text(body: &Value) -> &str {
     [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]]
         .into_iter()
         .find_map(Value::as_str)

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Agent, CHAT, Stage};
-use crate::support::{ADMIN, MEMBER, until};
+use crate::support::{ADMIN, MEMBER, PNG, until};
 
 macro_rules! contract {
     ($module:ident, $agent:expr, $ignore:meta, [$($test:ident),*]) => {
@@ -22,7 +22,8 @@ macro_rules! contract {
             follow_ups_errors_and_stops_keep_the_session, a_mid_turn_message_is_answered_once, a_message_racing_the_end_runs_once,
             the_session_survives_kill_9, model_and_key_change_inside_the_session, mail_rides_along_or_starts_a_turn,
             approvals_allow_deny_and_remember, permission_levels_decide_unasked, a_lost_session_is_replaced_with_a_recap,
-            stop_and_kill_9_end_the_running_command, chat_text_is_never_the_agents_command
+            stop_and_kill_9_end_the_running_command, chat_text_is_never_the_agents_command,
+            pictures_and_files_reach_the_model
         ]);
     };
 }
@@ -269,4 +270,29 @@ async fn chat_text_is_never_the_agents_command(agent: Agent) {
     }
     assert!(chat.recall().await.contains("look at"));
     assert!(stage.request_with("the-private-words").is_none());
+}
+
+async fn pictures_and_files_reach_the_model(agent: Agent) {
+    let stage = Stage::start(agent).await;
+    let mut chat = stage.chat(ADMIN);
+    stage.telegram.records().files.extend([("p".into(), PNG.into()), ("d".into(), "the-attached-words".into())]);
+    chat.send(json!({"photo": [{"file_id": "p"}], "caption": "images"}));
+    chat.sees("images: 1").await;
+    chat.send(json!({"document": {"file_id": "d", "file_name": "notes.txt"}, "caption": "say got-it"}));
+    chat.sees("got-it").await;
+
+    let request = stage.request_with("notes.txt").unwrap().to_string();
+    let path = request.rsplit_once("[Attached: ").unwrap().1.split_once(']').unwrap().0;
+    match agent {
+        Agent::Claude => {
+            drop(chat.ask(&format!("tool Read {}", json!({"file_path": path})), "the-attached-words").await)
+        }
+        // It reads by commands, and under `ask` each of those asks.
+        Agent::Codex => {
+            chat.ask("/permissions read-only", "Saved").await;
+            chat.ask(&format!("run cat {path}"), "the-attached-words").await;
+        }
+        Agent::Gemini | Agent::OpenAi => assert!(request.contains("the-attached-words"), "{:?}", chat.texts()),
+    }
+    assert_eq!(chat.count("🔐"), 0);
 }

@@ -33,6 +33,11 @@ impl Default for Setup {
 }
 
 impl Setup {
+    pub fn unruly() -> Self {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gateway/unruly_agent.sh");
+        Self { provider: format!("kind = 'claude'\ncommand = ['{script}']"), ..Self::default() }
+    }
+
     pub fn with(self, tables: &str) -> Self {
         Self { tables: tables.into(), ..self }
     }
@@ -171,6 +176,22 @@ impl Gateway {
         let endpoint: Value = serde_json::from_str(&self.read("data/gateway.json")).unwrap();
         let request = self.http.request(method, format!("{}{route}", endpoint["url"].as_str().unwrap()));
         if authorized { request.bearer_auth(endpoint["token"].as_str().unwrap()) } else { request }
+    }
+
+    /// The reply to a request that states a body of that length and never sends it.
+    pub async fn announces_body(&self, route: &str, length: usize) -> String {
+        use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
+        let url = self.request(reqwest::Method::POST, route, false).build().unwrap().url().clone();
+        let (mut socket, mut reply) = (tokio::net::TcpStream::connect(url.authority()).await.unwrap(), String::new());
+        socket
+            .write_all(format!("POST {route} HTTP/1.1\r\nhost: x\r\ncontent-length: {length}\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
+        tokio::time::timeout(super::PATIENCE, tokio::io::BufReader::new(socket).read_line(&mut reply))
+            .await
+            .unwrap()
+            .unwrap();
+        reply
     }
 
     pub async fn get(&self, route: &str) -> Value {

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 use tokio::sync::watch;
 
 /// The server's context, in bytes of the request's messages.
@@ -28,8 +29,10 @@ pub struct Model {
 impl Model {
     pub async fn start() -> Self {
         let model = Self::default();
-        let router =
-            Router::new().route("/v1/chat/completions", axum::routing::post(complete)).with_state(model.clone());
+        let router = Router::new()
+            .route("/v1/chat/completions", axum::routing::post(complete))
+            .route("/v1/audio/transcriptions", axum::routing::post(transcribe))
+            .with_state(model.clone());
         Self { url: format!("{}/v1", super::serve(router).await), ..model }
     }
 
@@ -47,6 +50,14 @@ impl Model {
     }
 }
 
+/// The words of a test's voice note are its bytes.
+async fn transcribe(request: axum::extract::Request) -> Json<Value> {
+    let (fields, file) = super::form(request).await;
+    let (name, audio) = file.unwrap();
+    assert!(fields["model"] == "whisper-1" && fields["file"] == true && name.ends_with(".ogg"));
+    Json(json!({"text": String::from_utf8(audio).unwrap()}))
+}
+
 async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body): Json<Value>) -> Response {
     body["authorization"] = headers.get("authorization").map(|key| key.to_str().unwrap()).into();
     model.requests.lock().unwrap().push(body.clone());
@@ -57,9 +68,16 @@ async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body)
         return refuse(400, "the request exceeds the available context size".into());
     }
     let users = body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user");
-    let users: Vec<_> = users.map(|message| message["content"].as_str().unwrap()).collect();
+    let parts = users.clone().flat_map(|message| message["content"].items());
+    let images = parts.filter(|part| part["image_url"]["url"].text().starts_with("data:image/png;base64,")).count();
+    if images > 0 && body["model"] == "text-only" {
+        return refuse(400, "image input is not supported".into());
+    }
+    let users = users.map(|message| &message["content"]);
+    let users: Vec<_> =
+        users.map(|content| content.items().last().map_or(content, |part| &part["text"]).text()).collect();
     let newest = users.last().unwrap();
-    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole"];
+    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole", "images"];
     let directive =
         newest.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).rfind(|(word, _)| known.contains(word));
 
@@ -70,6 +88,7 @@ async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body)
             return refuse(status.parse().unwrap(), format!("scripted failure {status} for {}", body["authorization"]));
         }
         Some(("whole", text)) => return Json(json!({"choices": [{"message": {"content": text}}]})).into_response(),
+        Some(("images", _)) => format!("images: {images}"),
         Some(("recall", _)) => format!("recall: {}", users.join(" | ")),
         Some(("lines", count)) => {
             (0..count.parse().unwrap()).map(|n: u32| format!("line{n}-{}\n", "x".repeat(90))).collect()

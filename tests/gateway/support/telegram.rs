@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use axum::extract::{Path, State};
+use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
 use axum::http::StatusCode;
 use axum::{Json, Router};
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ pub struct Shown {
     /// The last request that set it.
     pub request: Value,
     pub deleted: bool,
+    pub file: Option<Vec<u8>>,
 }
 
 impl Shown {
@@ -44,6 +45,7 @@ pub enum Fault {
     Refuse(u16, &'static str),
     Flood(u64),
     Hang,
+    Moved(i64),
 }
 
 type Faults = Box<dyn FnMut(&str, &Value) -> Option<Fault> + Send>;
@@ -56,6 +58,10 @@ pub struct Records {
     pub unconfirmed: Vec<Value>,
     /// Every update ever pushed.
     pub updates: Vec<Value>,
+    /// By file id.
+    pub files: std::collections::HashMap<String, Vec<u8>>,
+    /// What `setWebhook` was last given.
+    pub webhook: Option<Value>,
     faults: Option<Faults>,
     last_id: i64,
 }
@@ -70,7 +76,13 @@ pub struct Telegram {
 impl Telegram {
     pub async fn start() -> Self {
         let telegram = Self::default();
-        let router = Router::new().route("/{bot}/{method}", axum::routing::post(handle)).with_state(telegram.clone());
+        let download =
+            async |State(telegram): State<Self>, Path(id): Path<String>| telegram.records().files[&id].clone();
+        let router = Router::new()
+            .route("/{bot}/{method}", axum::routing::post(handle))
+            .route(&format!("/file/bot{TOKEN}/files/{{id}}"), axum::routing::get(download))
+            .layer(DefaultBodyLimit::max(50 << 20))
+            .with_state(telegram.clone());
         Self { url: super::serve(router).await, ..telegram }
     }
 
@@ -91,17 +103,30 @@ impl Telegram {
         self.records().faults = None;
     }
 
-    /// Pushes an update of that kind, and returns the id that it and its message got.
-    pub fn push(&self, kind: &str, mut body: Value) -> i64 {
+    /// Numbers an update of that kind, and its message alike.
+    pub fn update(&self, kind: &str, mut body: Value) -> Value {
         let mut records = self.records();
         records.last_id += 1;
-        let id = records.last_id;
-        body[if kind == "message" { "message_id" } else { "id" }] =
-            if kind == "message" { id.into() } else { id.to_string().into() };
-        records.updates.push(json!({"update_id": id, kind: body}));
-        records.unconfirmed.push(json!({"update_id": id, kind: body}));
+        match kind {
+            "message" => body["message_id"] = records.last_id.into(),
+            "callback_query" => body["id"] = records.last_id.to_string().into(),
+            _ => {}
+        }
+        json!({"update_id": records.last_id, kind: body})
+    }
+
+    pub fn offer(&self, update: Value) {
+        let mut records = self.records();
+        records.updates.push(update.clone());
+        records.unconfirmed.push(update);
         self.arrived.notify_waiters();
-        id
+    }
+
+    /// Returns the id that the update got.
+    pub fn push(&self, kind: &str, body: Value) -> i64 {
+        let update = self.update(kind, body);
+        self.offer(update.clone());
+        update["update_id"].as_i64().unwrap()
     }
 
     /// Delivers everything again, twice over.
@@ -124,7 +149,7 @@ impl Telegram {
         self.records().unconfirmed.iter().take(100).cloned().collect()
     }
 
-    fn call(&self, method: &str, params: Value) -> Result<Value, &'static str> {
+    fn call(&self, method: &str, params: Value, file: Option<(String, Vec<u8>)>) -> Result<Value, &'static str> {
         let records = &mut *self.records();
         let existing = records.shown.iter_mut().find(|shown| params["message_id"] == shown.id && !shown.deleted);
         match (method, existing) {
@@ -133,12 +158,25 @@ impl Telegram {
                     json!({"id": 7_000_000_001_i64, "is_bot": true, "first_name": "Test", "username": "test_bot"}),
                 );
             }
-            ("sendMessage", _) => {
+            ("getFile", _) => {
+                let id = params["file_id"].as_str().unwrap();
+                return match records.files.get(id).ok_or("Bad Request: invalid file_id")?.len() {
+                    size if size > 20 << 20 => Err("Bad Request: file is too big"),
+                    size => Ok(json!({"file_id": id, "file_size": size, "file_path": format!("files/{id}")})),
+                };
+            }
+            ("setWebhook", _) if !params["url"].as_str().unwrap().starts_with("https://") => {
+                return Err("Bad Request: bad webhook");
+            }
+            ("setWebhook", _) => records.webhook = Some(params),
+            ("deleteWebhook", _) => records.webhook = None,
+            ("sendMessage" | "sendDocument" | "sendPhoto", _) => {
                 records.last_id += 1;
                 let shown = Shown {
                     id: records.last_id,
-                    chat: params["chat_id"].as_i64().unwrap(),
-                    text: visible(&params)?,
+                    chat: params["chat_id"].to_string().trim_matches('"').parse().unwrap(),
+                    text: file.as_ref().map_or_else(|| visible(&params), |(name, _)| Ok(name.clone()))?,
+                    file: file.map(|(_, bytes)| bytes),
                     request: params,
                     deleted: false,
                 };
@@ -151,10 +189,7 @@ impl Telegram {
             ("editMessageText", Some(shown)) => (shown.text, shown.request) = (visible(&params)?, params),
             ("editMessageReplyMarkup", Some(shown)) => shown.request["reply_markup"] = params["reply_markup"].clone(),
             ("deleteMessage", Some(shown)) => shown.deleted = true,
-            (
-                "deleteWebhook" | "setMyCommands" | "sendChatAction" | "setMessageReaction" | "answerCallbackQuery",
-                _,
-            ) => {}
+            ("setMyCommands" | "sendChatAction" | "setMessageReaction" | "answerCallbackQuery", _) => {}
             _ => return Err("Bad Request: message to edit not found"),
         }
         Ok(true.into())
@@ -181,8 +216,12 @@ fn visible(params: &Value) -> Result<String, &'static str> {
 async fn handle(
     State(telegram): State<Telegram>,
     Path((bot, method)): Path<(String, String)>,
-    Json(params): Json<Value>,
+    request: Request,
 ) -> (StatusCode, Json<Value>) {
+    let (params, file) = match method.as_str() {
+        "sendDocument" | "sendPhoto" => super::form(request).await,
+        _ => (Json::<Value>::from_request(request, &()).await.unwrap().0, None),
+    };
     let refusal = |code, why: &str, wait: Option<u64>| {
         let body = json!({"ok": false, "error_code": code, "description": why, "parameters": {"retry_after": wait}});
         (StatusCode::from_u16(code).unwrap(), Json(body))
@@ -195,9 +234,16 @@ async fn handle(
     let result = match fault {
         Some(Fault::Refuse(code, why)) => return refusal(code, why, None),
         Some(Fault::Flood(seconds)) => return refusal(429, "Too Many Requests", Some(seconds)),
+        Some(Fault::Moved(chat)) => {
+            let body = json!({"ok": false, "description": "upgraded", "parameters": {"migrate_to_chat_id": chat}});
+            return (StatusCode::BAD_REQUEST, Json(body));
+        }
+        None if method == "getUpdates" && telegram.records().webhook.is_some() => {
+            return refusal(409, "Conflict", None);
+        }
         Some(Fault::Hang) => std::future::pending().await,
         None if method == "getUpdates" => Ok(telegram.poll(&params).await),
-        None => telegram.call(&method, params),
+        None => telegram.call(&method, params, file),
     };
     result.map_or_else(
         |why| refusal(400, why, None),

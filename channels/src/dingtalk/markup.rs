@@ -1,0 +1,81 @@
+//! DingTalk's Markdown. It has no documented escapes, so what could act is broken up instead.
+
+use crate::markdown::{self, BREAK, Dialect, Size};
+use crate::{Format, Message, Part};
+
+/// A message may have 15,000 bytes, and a unit takes up to four. The rest is for the title and typed buttons.
+const LIMIT: Size = Size { units: 3000, entities: 60 };
+const DIALECT: Dialect = Dialect { escape, defuse, line_break: "  \n" };
+
+pub(super) fn render(text: &str, format: Format) -> Vec<Part> {
+    markdown::parts(text, format, LIMIT, |blocks| DIALECT.write(blocks))
+}
+
+/// With its buttons as what to type, which always works.
+pub(super) fn markdown(message: &Message<'_>) -> String {
+    message.part.markup.clone() + &escape(&message.typed_buttons()).replace('\n', DIALECT.line_break)
+}
+
+pub(super) fn plain(message: &Message<'_>) -> String {
+    defuse(&(message.part.plain.clone() + &message.typed_buttons()))
+}
+
+/// Breaks mentions of everyone, and the app's own schemes, with which a tap sends a message as the person.
+pub(super) fn defuse(text: &str) -> String {
+    let starts =
+        |at: usize, word: &str| text[at..].get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    let mut defused = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        // Not every client is known to honour a fence, and a reference can spell any scheme.
+        let acts = ["@all", "@所有人", "dtmd:", "dingtalk:", "&#"].iter().any(|word| starts(at, word));
+        defused.extend([c].into_iter().chain(acts.then_some(BREAK)));
+    }
+    defused
+}
+
+fn escape(text: &str) -> String {
+    let word = |word: &str| {
+        let bare = word.trim_end();
+        let emphatic = bare.len() > 2 && (bare.contains('*') || bare.starts_with('_') || bare.contains("__"));
+        if emphatic && !bare.contains('`') { format!("`{bare}`{}", &word[bare.len()..]) } else { inert(word) }
+    };
+    defuse(text).split_inclusive(char::is_whitespace).map(word).collect()
+}
+
+/// `word` with nothing that could make a link, a tag or code. Only a backtick has to change its looks for that.
+fn inert(word: &str) -> String {
+    let one = |c| match c {
+        '<' | '\\' | ']' | '~' => format!("{c}{BREAK}"),
+        '`' => "ˋ".into(),
+        _ => c.into(),
+    };
+    word.chars().map(one).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vectors;
+
+    #[test]
+    fn lines_break_and_names_stay_whole() {
+        let part = &render("**a**\n__init__.py list[0]\n\n- b\n  - [c](https://e.com)", Format::Markdown)[0];
+        let expected = "**a**  \n`__init__.py` list[0]\n\n• b  \n\u{a0}\u{a0}\u{a0}• [c](https://e.com)";
+        assert_eq!(part.markup.replace(BREAK, ""), expected);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(vectors::seeded())]
+        #[test]
+        fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown()) {
+            for part in render(&text, Format::Markdown) {
+                for sent in [markdown(&Message::new(&part)), plain(&Message::new(&part))] {
+                    assert!(!["@all", "@所有人", "dtmd:", "&#100"].iter().any(|word| sent.contains(word)), "{sent}");
+                }
+                assert!(serde_json::json!({"text": part.markup}).to_string().len() < 13_500);
+                let live = vectors::live_parts(&part.markup);
+                assert!(live.iter().all(|url| url.starts_with("https://")), "{live:?} in {}", part.markup);
+            }
+        }
+    }
+}

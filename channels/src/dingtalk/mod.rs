@@ -1,0 +1,196 @@
+//! DingTalk, by Stream mode or HTTP callback.
+
+mod api;
+mod callback;
+mod card;
+mod markup;
+mod message;
+mod stream;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::api::Api;
+use crate::hook::since_epoch;
+use crate::*;
+
+pub(crate) const PLATFORM: Platform = Platform {
+    kind: "dingtalk",
+    outgoing_transport: "socket",
+    registers_webhook: false,
+    keys: &[
+        Key::new("client_id", Need::Always, Form::Text, "the Client ID (AppKey), from the console's Credentials page"),
+        Key::new(
+            "client_secret",
+            Need::Always,
+            Form::Secret(None),
+            "the Client Secret (AppSecret), from the same page",
+        ),
+        Key::new("cards", Need::Optional, Form::Flag, "whether to use AI cards for progress and buttons"),
+        Key::new("card_template", Need::Optional, Form::Text, "the id of an AI card template"),
+        Key::new("card_variable", Need::Optional, Form::Text, "the template's streaming Markdown variable"),
+        Key::new("heartbeat_seconds", Need::Optional, Form::Number(1, 120), "how often Stream mode pings"),
+    ],
+    // A chat that gets over 20 messages a minute may be blocked for ten.
+    pace: Pace { overall: 18.0, per_chat: 0.28 },
+    person: |typed| (!typed.starts_with('@') && !typed.contains(char::is_whitespace)).then(|| typed.into()),
+    people_hint: "people's user ids in the organisation, as \"manager1\"",
+    has_usernames: false,
+    chats_by_id: false,
+    open: |settings| Ok(Arc::new(DingTalk { api: Api::new(&settings)?, settings })),
+};
+
+/// A session webhook is not trusted with its last minute.
+const EXPIRY_MARGIN_MS: u64 = 60_000;
+
+struct DingTalk {
+    api: Api,
+    settings: Settings,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Route {
+    group: bool,
+    /// The newest session webhook, which is a secret, and when it expires in milliseconds.
+    url: String,
+    expires: u64,
+    /// The only address of a direct chat. Outsiders have none.
+    staff: Option<String>,
+    robot: Option<String>,
+}
+
+impl DingTalk {
+    fn route(&self, to: &Address) -> Route {
+        let route: Route = to.route.as_deref().and_then(|route| serde_json::from_str(route).ok()).unwrap_or_default();
+        Route { robot: route.robot.or_else(|| Some(self.settings.text("client_id").into())), ..route }
+    }
+
+    /// Sends through the robot API, which needs no recent message and costs metered calls.
+    async fn send_proactively(&self, to: &Address, kind: &str, parameters: Value) -> Result<(), SendError> {
+        let route = self.route(to);
+        let mut body = json!({"robotCode": route.robot, "msgKey": kind, "msgParam": parameters.to_string()});
+        let (path, field, target) = match (route.group, route.staff) {
+            (true, _) => ("robot/groupMessages/send", "openConversationId", json!(to.chat)),
+            (false, Some(staff)) => ("robot/oToMessages/batchSend", "userIds", json!([staff])),
+            (false, None) => return Err(SendError::Permanent("this person has no user id; publish the robot".into())),
+        };
+        body[field] = target;
+        self.api.call(Method::POST, path, &body).await.map(drop)
+    }
+
+    async fn send_text(&self, to: &Address, message: &Message<'_>) -> Result<(), SendError> {
+        let (kind, key, content) = match message.part.format == Format::Markdown && !message.plain {
+            true => (
+                "markdown",
+                "sampleMarkdown",
+                json!({"title": markup::defuse(&message.summary()), "text": markup::markdown(message)}),
+            ),
+            false => ("text", "sampleText", json!({"content": markup::plain(message)})),
+        };
+        let route = self.route(to);
+        if route.expires > since_epoch().as_millis() as u64 + EXPIRY_MARGIN_MS {
+            // After a time-out the message may have arrived, so only a clear refusal leads to the other way.
+            match self.api.reply(&route.url, &json!({"msgtype": kind, kind: content})).await {
+                Err(SendError::Permanent(why)) => tracing::debug!("the session webhook cannot be used: {why}"),
+                outcome => return outcome,
+            }
+        }
+        self.send_proactively(to, key, content).await
+    }
+}
+
+#[async_trait]
+impl Channel for DingTalk {
+    async fn listen(&self, sink: &dyn Sink) {
+        if !self.settings.webhook {
+            return self.keep_stream(sink).await;
+        }
+        let connect = async || {
+            self.api.token(None).await.map_err(|error| error.cause())?;
+            self.register_card_callback().await;
+            Ok(self.settings.text("client_id").into())
+        };
+        socket::announce(sink, connect).await;
+        std::future::pending().await
+    }
+
+    async fn hook(&self, hook: Hook<'_>, sink: &dyn Sink) -> Result<Value, HookError> {
+        let (now, body) = (since_epoch().as_millis() as u64, || serde_json::from_slice(hook.body).unwrap_or_default());
+        if callback::from_robot(hook, self.settings.text("client_secret"), now) {
+            sink.accept(message::read(&body()).into_iter().collect()).await?;
+            Ok(json!({"msgtype": "empty"}))
+        } else if callback::from_card(hook, &self.card_secret(), now) {
+            sink.accept(card::press(&body(), hook.header("x-ddpaas-signature-timestamp")).into_iter().collect())
+                .await?;
+            Ok(json!({}))
+        } else {
+            Err(HookError::Refused)
+        }
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities { live: self.uses_cards(), forgets: self.uses_cards() }
+    }
+
+    fn pace(&self, _: &Address) -> Pace {
+        self.settings.pace
+    }
+
+    fn render(&self, text: &str, format: Format) -> Vec<Part> {
+        markup::render(text, format)
+    }
+
+    async fn send(&self, to: &Address, message: &Message<'_>) -> Result<Option<String>, SendError> {
+        if self.uses_cards() && !message.plain && (message.live || !message.buttons.is_empty()) {
+            match self.send_card(to, message).await {
+                Err(error @ (SendError::Permanent(_) | SendError::BadMarkup(_))) if !message.live => {
+                    tracing::warn!("a card was refused, so its text goes as a message: {error}");
+                }
+                outcome => return outcome.map(Some),
+            }
+        }
+        self.send_text(to, message).await.map(|()| None)
+    }
+
+    async fn send_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
+        let image = if upload.image { self.api.upload("image", upload).await.ok() } else { None };
+        if let Some(media) = image {
+            return self.send_proactively(to, "sampleImageMsg", json!({"photoURL": media})).await;
+        }
+        let extension = upload.name.rsplit_once('.').map_or("txt", |(_, extension)| extension);
+        let file =
+            json!({"mediaId": self.api.upload("file", upload).await?, "fileName": upload.name, "fileType": extension});
+        self.send_proactively(to, "sampleFile", file).await
+    }
+
+    async fn edit(&self, _: &Address, id: &str, message: &Message<'_>) -> Result<(), SendError> {
+        if message.live { self.stream_card(id, message, false).await } else { self.finish_card(id, message).await }
+    }
+
+    /// A card that is not finalised spins for ever.
+    async fn retire(&self, _: &Address, id: &str, last: &Message<'_>) -> Result<(), SendError> {
+        let streamed = self.stream_card(id, last, true).await;
+        self.finish_card(id, last).await.and(streamed)
+    }
+
+    async fn react(&self, to: &Address, id: &str) -> Result<(), SendError> {
+        let emotion = json!({"emotionId": "2659900", "emotionName": "👀", "text": "👀", "backgroundId": "im_bg_1"});
+        let body = json!({
+            "robotCode": self.route(to).robot, "openMsgId": id, "openConversationId": to.chat,
+            "emotionType": 2, "emotionName": "👀", "textEmotion": emotion,
+        });
+        self.api.call(Method::POST, "robot/emotion/reply", &body).await.map(drop)
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Option<Vec<u8>>, SendError> {
+        let (robot, code) = file.handle.split_once(' ').unwrap_or_default();
+        let robot = if robot.is_empty() { self.settings.text("client_id") } else { robot };
+        let body = json!({"robotCode": robot, "downloadCode": code});
+        let link = self.api.call(Method::POST, "robot/messageFiles/download", &body).await?;
+        self.api.http.download(link["downloadUrl"].text()).await
+    }
+}

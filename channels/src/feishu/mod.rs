@@ -1,0 +1,203 @@
+//! Feishu and Lark, by long connection or webhook.
+
+mod api;
+mod card;
+mod event;
+mod frame;
+mod socket;
+mod webhook;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use reqwest::{Method, multipart};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use self::api::{Api, ApiError};
+use crate::net::FILE_TIMEOUT;
+use crate::*;
+
+pub(crate) const PLATFORM: Platform = Platform {
+    kind: "feishu",
+    outgoing_transport: "socket",
+    registers_webhook: false,
+    keys: &[
+        Key::new("app_id", Need::Always, Form::Text, "the App ID, from the console's Credentials page"),
+        Key::new("app_secret", Need::Always, Form::Secret(None), "the App Secret, from the console's Credentials page"),
+        Key::new(
+            "verification_token",
+            Need::ForWebhook,
+            Form::Secret(None),
+            "the Verification Token, from Events and Callbacks",
+        ),
+        Key::new("encrypt_key", Need::Optional, Form::Secret(None), "the Encrypt Key, from Events and Callbacks"),
+        Key::new("streaming", Need::Optional, Form::Flag, "whether a running turn has a live card"),
+    ],
+    // An app may send 1,000 messages a minute.
+    pace: Pace { overall: 16.0, per_chat: 4.0 },
+    person: |typed| Some(typed.to_lowercase()).filter(|id| id.starts_with("ou_") && !id.contains(char::is_whitespace)),
+    people_hint: "people's open ids for this app, as \"ou_1a2b\"",
+    has_usernames: false,
+    chats_by_id: false,
+    open: |settings| Ok(Arc::new(Feishu { api: Api::new(&settings)?, settings, bot: OnceCell::new() })),
+};
+
+const LARGEST_IMAGE: usize = 10 << 20;
+
+struct Feishu {
+    api: Api,
+    settings: Settings,
+    /// Its open id and its name.
+    bot: OnceCell<(String, String)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Route {
+    group: bool,
+    /// A message in the thread. Replying to one is the only way in.
+    anchor: Option<String>,
+}
+
+impl Route {
+    fn of(address: &Address) -> Self {
+        address.route.as_deref().and_then(|route| serde_json::from_str(route).ok()).unwrap_or_default()
+    }
+}
+
+impl Feishu {
+    async fn bot(&self) -> Result<&(String, String), SendError> {
+        let fetch = async || {
+            let bot = &self.api.json(Method::GET, &["bot", "v3", "info"], &Value::Null).await?["bot"];
+            let id =
+                bot["open_id"].given().ok_or(SendError::NotSent("the app has no bot; add that capability".into()))?;
+            Ok((id, bot["app_name"].given().unwrap_or_else(|| self.settings.text("app_id").into())))
+        };
+        self.bot.get_or_try_init(fetch).await
+    }
+
+    /// Stores one event, and returns the reply to it.
+    async fn receive(&self, event: &Value, sink: &dyn Sink) -> Result<Value, Closed> {
+        let bot = match event["event"]["message"]["mentions"].items() {
+            [] => "",
+            _ => &self.bot().await.map_err(|_| Closed)?.0,
+        };
+        sink.accept(event::read(event, bot).into_iter().collect()).await?;
+        Ok(json!({}))
+    }
+
+    async fn post(&self, to: &Address, reply_to: Option<&str>, mut body: Value) -> Result<Option<String>, SendError> {
+        let anchor = Route::of(to).anchor;
+        // Each attempt has a key of its own, since a refused one may count as used.
+        let key = body["uuid"].text().to_owned();
+        for (attempt, target) in reply_to.into_iter().chain(anchor.as_deref()).enumerate() {
+            let mut body = body.clone();
+            (body["uuid"], body["reply_in_thread"]) = (format!("{key}r{attempt}").into(), to.topic.is_some().into());
+            match self.api.json(Method::POST, &["im", "v1", "messages", target, "reply"], &body).await {
+                Err(ApiError::TargetGone(_)) => {}
+                sent => return Ok(sent?["data"]["message_id"].given()),
+            }
+        }
+        body["receive_id"] = to.chat.as_str().into();
+        let request =
+            || self.api.request(Method::POST, &["im", "v1", "messages"]).query(&[("receive_id_type", "chat_id")]);
+        Ok(self.api.call(|| request().json(&body)).await?["data"]["message_id"].given())
+    }
+
+    async fn upload(
+        &self,
+        route: &str,
+        form: impl Fn(multipart::Form) -> multipart::Form + Sync,
+    ) -> Result<Value, ApiError> {
+        let request = || self.api.request(Method::POST, &["im", "v1", route]).timeout(FILE_TIMEOUT);
+        Ok(self.api.call(|| request().multipart(form(multipart::Form::new().percent_encode_noop()))).await?["data"]
+            .take())
+    }
+}
+
+#[async_trait]
+impl Channel for Feishu {
+    async fn listen(&self, sink: &dyn Sink) {
+        if !self.settings.webhook {
+            return self.keep_socket(sink).await;
+        }
+        crate::socket::announce(sink, async || Ok(self.bot().await.map_err(|error| error.cause())?.1.clone())).await;
+        std::future::pending().await
+    }
+
+    async fn hook(&self, hook: Hook<'_>, sink: &dyn Sink) -> Result<Value, HookError> {
+        let (token, key) = (self.settings.text("verification_token"), self.settings.text("encrypt_key"));
+        let event = webhook::open(hook, token, key, hook::since_epoch().as_secs()).ok_or(HookError::Refused)?;
+        match webhook::challenge(&event) {
+            Some(reply) => Ok(reply),
+            None => Ok(self.receive(&event, sink).await?),
+        }
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities { live: self.settings.or("streaming", true), forgets: true }
+    }
+
+    fn pace(&self, _: &Address) -> Pace {
+        self.settings.pace
+    }
+
+    fn render(&self, text: &str, format: Format) -> Vec<Part> {
+        card::render(text, format)
+    }
+
+    async fn send(&self, to: &Address, message: &Message<'_>) -> Result<Option<String>, SendError> {
+        let needs_card = message.part.format == Format::Markdown || message.live || !message.buttons.is_empty();
+        let (kind, content) = match needs_card && !message.plain {
+            true => ("interactive", card::card(to, message)),
+            false => ("text", json!({"text": card::defuse(&(message.part.plain.clone() + &message.typed_buttons()))})),
+        };
+        let uuid = format!("{}{}", message.key, &kind[..1]);
+        self.post(to, message.reply_to, json!({"msg_type": kind, "content": content.to_string(), "uuid": uuid})).await
+    }
+
+    async fn send_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
+        let mut uploaded = None;
+        if upload.image && upload.bytes.len() <= LARGEST_IMAGE {
+            let image = self.upload("images", |form| form.text("image_type", "message").part("image", upload.part()));
+            uploaded = image.await.ok().map(|data| ("image", json!({"image_key": data["image_key"]})));
+        }
+        let (kind, content) = match uploaded {
+            Some(image) => image,
+            None => {
+                let name = || upload.name.to_owned();
+                let form = |form: multipart::Form| {
+                    form.text("file_type", "stream").text("file_name", name()).part("file", upload.part())
+                };
+                ("file", json!({"file_key": self.upload("files", form).await?["file_key"]}))
+            }
+        };
+        self.post(to, None, json!({"msg_type": kind, "content": content.to_string(), "uuid": upload.key}))
+            .await
+            .map(drop)
+    }
+
+    /// A card, unlike a text, takes any number of edits, and this way needs no scope beyond sending.
+    async fn edit(&self, to: &Address, id: &str, message: &Message<'_>) -> Result<(), SendError> {
+        let body = json!({"content": card::card(to, message).to_string()});
+        Ok(self.api.json(Method::PATCH, &["im", "v1", "messages", id], &body).await.map(drop)?)
+    }
+
+    async fn react(&self, _: &Address, id: &str) -> Result<(), SendError> {
+        let body = json!({"reaction_type": {"emoji_type": "OK"}});
+        Ok(self.api.json(Method::POST, &["im", "v1", "messages", id, "reactions"], &body).await.map(drop)?)
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Option<Vec<u8>>, SendError> {
+        let (message, key) = file.handle.split_once(' ').unwrap_or_default();
+        let kind = if file.kind == FileKind::Image { "image" } else { "file" };
+        let request = || self.api.request(Method::GET, &["im", "v1", "messages", message, "resources", key]);
+        Ok(self.api.download(|| request().query(&[("type", kind)]).timeout(FILE_TIMEOUT)).await?)
+    }
+
+    async fn quoted(&self, id: &str) -> Result<Quote, SendError> {
+        let reply = self.api.json(Method::GET, &["im", "v1", "messages", id], &Value::Null).await?;
+        Ok(event::quote(id, &reply["data"]["items"][0]))
+    }
+}

@@ -1,0 +1,71 @@
+//! Writes blocks as Markdown again, for platforms that read it. Only what is written here can be markup there.
+
+use super::{Block, Kind, Line, Span};
+
+/// Invisible, and enough to keep a platform from reading the text around it as one token.
+pub(crate) const BREAK: char = '\u{200b}';
+
+pub(crate) struct Dialect {
+    /// Makes prose mean only itself.
+    pub escape: fn(&str) -> String,
+    /// Disarms what might act even inside code.
+    pub defuse: fn(&str) -> String,
+    pub line_break: &'static str,
+}
+
+impl Dialect {
+    pub fn write(&self, blocks: &[Block]) -> String {
+        let mut text = String::new();
+        for (index, block) in blocks.iter().enumerate() {
+            if let Some(before) = index.checked_sub(1).map(|index| &blocks[index]) {
+                let run_on = block.tight && block.kind == Kind::Prose && before.kind == Kind::Prose;
+                text += if run_on { self.line_break } else { "\n\n" };
+            }
+            let prose = |lead| block.lines.iter().map(|line| format!("{lead}{}", self.line(line))).collect::<Vec<_>>();
+            text += &match &block.kind {
+                Kind::Prose => prose("").join(self.line_break),
+                Kind::Quote => prose("> ").join(self.line_break),
+                Kind::Code(language) => {
+                    // A longer fence would do in CommonMark, but what follows a fence that ends early is live.
+                    let code = super::lines(block, |span| span.text.replace("```", &format!("``{BREAK}`{BREAK}")));
+                    format!("```{language}\n{}\n```", (self.defuse)(&code))
+                }
+            };
+        }
+        // A control character takes seven bytes in JSON within JSON.
+        text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+    }
+
+    fn line(&self, line: &Line) -> String {
+        let text: String = line.iter().map(|span| self.span(span)).collect();
+        // Leading spaces would be dropped, or begin a code block.
+        let words = text.trim_start_matches([' ', '\t']);
+        "\u{a0}".repeat(text.len() - words.len()) + words
+    }
+
+    fn span(&self, Span { text, style }: &Span) -> String {
+        let words = text.trim();
+        let Some((before, after)) = text.split_once(words).filter(|_| !words.is_empty()) else { return text.clone() };
+        let mut markup = match &style.link {
+            Some(url) => format!("[{}]({})", (self.escape)(words), url.chars().map(url_char).collect::<String>()),
+            None if style.code && !words.contains('`') => format!("`{}`", (self.defuse)(words)),
+            None => (self.escape)(words),
+        };
+        let marks = [(style.struck, "~~"), (style.italic, "*"), (style.bold, "**")];
+        for (_, mark) in marks.iter().filter(|(set, _)| *set) {
+            // A mark between punctuation and a letter is none, as in `**注意：**请看`.
+            let pad = |edge: Option<char>| if edge.is_some_and(char::is_alphanumeric) { "" } else { "\u{200b}" };
+            markup = format!("{mark}{}{markup}{}{mark}", pad(markup.chars().next()), pad(markup.chars().last()));
+        }
+        // Or a `!` before a link would make it an image, and two code spans would run together.
+        let guard = if style.link.is_some() || style.code { "\u{200b}" } else { "" };
+        format!("{before}{guard}{markup}{after}")
+    }
+}
+
+fn url_char(c: char) -> String {
+    match c {
+        '(' | ')' | '<' | '>' | '"' | '`' | '\\' | '\0'..=' ' => format!("%{:02X}", u32::from(c)),
+        _ => c.into(),
+    }
+}

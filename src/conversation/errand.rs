@@ -1,0 +1,83 @@
+//! Work that a conversation has done for it, since it waits on a network or a file.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use threadline_channels::RemoteFile;
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Errand {
+    Fetch(DraftId, Wants),
+    /// Copy the file that `typed` names, for the chat.
+    Get {
+        workspace: PathBuf,
+        typed: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Done {
+    Fetched(DraftId, Fetched),
+    Got(Result<Attachment, FileProblem>),
+}
+
+/// The parts of a message that are still on the platform.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wants {
+    pub files: Vec<RemoteFile>,
+    pub quoted_files: Vec<RemoteFile>,
+    /// The id of a quoted message whose text is not known.
+    pub quote: Option<String>,
+}
+
+impl Wants {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fetched {
+    pub attachments: Vec<Attachment>,
+    /// What was said in its voice notes.
+    pub heard: Vec<String>,
+    pub quote: Vec<String>,
+    pub problems: Vec<FileProblem>,
+    /// It had files of its own, and none could be used.
+    pub hollow: bool,
+}
+
+/// Each names its file first.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileProblem {
+    TooLarge(String),
+    Failed(String, String),
+    NotInWorkspace(String),
+    Private(String),
+    Empty(String),
+    TooMany,
+    NoTranscription,
+    NothingHeard,
+    QuoteUnread,
+}
+
+impl Handler<'_> {
+    pub(super) fn get_file(&mut self, typed: &str) {
+        let typed = typed.trim_matches(['"', '\'', '`', '“', '”']);
+        if typed.is_empty() {
+            return self.say(self.words.get_usage());
+        }
+        self.step.errands.push(Errand::Get { workspace: self.effective().identity.workspace, typed: typed.into() });
+    }
+
+    pub(super) fn errand_done(&mut self, done: Done) {
+        match done {
+            Done::Fetched(draft, fetched) => self.fetched(draft, fetched),
+            Done::Got(Ok(file)) => self.send_file(file),
+            Done::Got(Err(problem)) => self.say(self.world.redact(self.words.file_problem(&problem))),
+        }
+    }
+}

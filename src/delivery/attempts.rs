@@ -1,0 +1,78 @@
+//! The only retry loop for sends.
+
+use threadline_channels::{Message, SendError, Upload, backoff};
+
+use super::{Delivery, Outlet};
+use crate::id::ConversationId;
+use crate::store::Batch;
+
+/// A reaction or a tidy-up is not worth holding up the answers behind it for longer.
+const TRIES_FOR_COSMETICS: u32 = 3;
+/// A line too slow for a file would otherwise stop the chat for good.
+const TRIES_FOR_FILES: u32 = 5;
+
+#[derive(Clone, Copy)]
+pub(super) enum Request<'a> {
+    Send(Message<'a>),
+    Upload(Upload<'a>),
+    Edit(&'a str, Message<'a>),
+    RemoveButtons(&'a str),
+    Retire(&'a str, Message<'a>),
+    React(&'a str),
+}
+
+impl Delivery {
+    /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent.
+    pub(super) async fn perform(
+        &self,
+        id: &ConversationId,
+        mut request: Request<'_>,
+    ) -> Result<Option<String>, SendError> {
+        let mut failures = 0u32;
+        loop {
+            // Looked up each time, so that a mended token or proxy, or a newer route, takes over in mid-retry.
+            let (Outlet { channel, pacer }, to) = (self.outlet(id.channel()).await, &self.store.address(id));
+            let permit = pacer.admit(&to.chat, channel.pace(to)).await;
+            let result = match &request {
+                Request::Send(message) => channel.send(to, message).await,
+                Request::Upload(upload) => channel.send_file(to, upload).await.map(|()| None),
+                Request::Edit(id, message) => channel.edit(to, id, message).await.map(|()| None),
+                Request::RemoveButtons(id) => channel.remove_buttons(to, id).await.map(|()| None),
+                Request::Retire(id, last) => channel.retire(to, id, last).await.map(|()| None),
+                Request::React(id) => channel.react(to, id).await.map(|()| None),
+            };
+            drop(permit);
+            match (result, &mut request) {
+                (Ok(id), _) => return Ok(id),
+                (Err(SendError::RetryAfter(pause)), _) => pacer.hold(&to.chat, pause.max(backoff(1))),
+                (Err(SendError::Moved(chat)), _) if chat != to.chat => {
+                    let mut batch = Batch::default();
+                    batch.moved(id.channel(), &id.address().chat, &chat);
+                    self.store.commit(batch).await;
+                }
+                (Err(SendError::BadMarkup(why)), Request::Send(message) | Request::Edit(_, message))
+                    if !message.plain =>
+                {
+                    tracing::warn!(conversation = %id, "markup was refused, so this part goes as plain text: {why}");
+                    message.plain = true;
+                }
+                (Err(error @ (SendError::NotSent(_) | SendError::MaybeSent(_))), request) => {
+                    failures = failures.saturating_add(1);
+                    let tries = match (request, &error) {
+                        (Request::Upload(_), SendError::MaybeSent(_)) => Some(TRIES_FOR_FILES),
+                        (Request::Send(_) | Request::Edit(..) | Request::Upload(_), _) => None,
+                        _ => Some(TRIES_FOR_COSMETICS),
+                    };
+                    if tries.is_some_and(|tries| failures >= tries) {
+                        return Err(error);
+                    }
+                    if failures.is_power_of_two() {
+                        tracing::warn!(conversation = %id, failures, "a send failed and will be retried: {error}");
+                    }
+                    tokio::time::sleep(backoff(failures)).await;
+                }
+                (Err(error), _) => return Err(error),
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Runs a conversation's errands beside its actor, and reports back.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use threadline_channels::{FileKind, LARGEST_FILE, RemoteFile, SendError, backoff};
+use tokio::sync::Semaphore;
+
+use super::Manager;
+use super::transcribe::transcribe;
+use crate::config::Config;
+use crate::conversation::{Attachment, Done, Errand, Event, Fetched, FileProblem, Wants};
+use crate::files::{self, MAX_FILES};
+use crate::id::ConversationId;
+use crate::paths;
+
+const ATTEMPTS: u32 = 3;
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// Each holds a whole file in memory.
+const MAX_DOWNLOADS: usize = 8;
+
+pub(super) struct Errands {
+    downloads: Semaphore,
+}
+
+impl Default for Errands {
+    fn default() -> Self {
+        Self { downloads: Semaphore::new(MAX_DOWNLOADS) }
+    }
+}
+
+enum Piece {
+    File(Attachment),
+    Words(String),
+}
+
+impl Manager {
+    pub(super) fn run_errand(self: &Arc<Self>, id: &ConversationId, errand: Errand) {
+        let (manager, id) = (Arc::clone(self), id.clone());
+        tokio::spawn(async move {
+            let done = match errand {
+                Errand::Fetch(draft, wants) => Done::Fetched(draft, manager.fetch(&id, wants).await),
+                Errand::Get { workspace, typed } => Done::Got(manager.copy_out(&id, &workspace, &typed).await),
+            };
+            manager.post(&id, Event::Done(done));
+        });
+    }
+
+    async fn fetch(&self, id: &ConversationId, Wants { files, mut quoted_files, quote }: Wants) -> Fetched {
+        let mut fetched = Fetched { hollow: !files.is_empty(), ..Fetched::default() };
+        if let Some(message) = quote {
+            match patiently(|| async { self.delivery.outlet(id.channel()).await.channel.quoted(&message).await }).await
+            {
+                Ok(quote) if quote.text.is_some() => {
+                    fetched.quote.extend(quote.text);
+                    quoted_files.extend(quote.files);
+                }
+                _ => fetched.problems.push(FileProblem::QuoteUnread),
+            }
+        }
+        fetched.problems.extend((files.len() + quoted_files.len() > MAX_FILES).then_some(FileProblem::TooMany));
+        for (index, file) in files.iter().chain(&quoted_files).take(MAX_FILES).enumerate() {
+            let (piece, own) = (self.fetch_file(id, file).await, index < files.len());
+            fetched.hollow &= !own || piece.is_err();
+            match piece {
+                Ok(Piece::File(attachment)) => fetched.attachments.push(attachment),
+                Ok(Piece::Words(words)) if own => fetched.heard.push(words),
+                Ok(Piece::Words(words)) => fetched.quote.push(words),
+                Err(problem) => fetched.problems.push(problem),
+            }
+        }
+        fetched
+    }
+
+    async fn fetch_file(&self, id: &ConversationId, file: &RemoteFile) -> Result<Piece, FileProblem> {
+        if let Some(words) = &file.transcript {
+            return Ok(Piece::Words(words.clone()));
+        }
+        let config = self.config();
+        let (unnamed, transcription) = match file.kind {
+            FileKind::Voice => ("voice.ogg", Some(config.transcription.as_ref().ok_or(FileProblem::NoTranscription)?)),
+            FileKind::Image => ("photo", None),
+            FileKind::Video => ("video.mp4", None),
+            _ => ("file", None),
+        };
+        let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
+        let failed = |why| FileProblem::Failed(name.clone(), why);
+        let _permit = self.errands.downloads.acquire().await;
+        let bytes = patiently(|| async { self.delivery.outlet(id.channel()).await.channel.download(file).await })
+            .await
+            .map_err(|error| failed(error.cause()))?;
+        let bytes = bytes.ok_or_else(|| FileProblem::TooLarge(name.clone()))?;
+        match transcription {
+            Some(endpoint) => match transcribe(endpoint, &name, bytes).await.map_err(failed)? {
+                words if words.is_empty() => Err(FileProblem::NothingHeard),
+                words => Ok(Piece::Words(words)),
+            },
+            None => files::save(&config.data_dir, id, &name, bytes)
+                .await
+                .map(Piece::File)
+                .map_err(|error| failed(error.to_string())),
+        }
+    }
+
+    /// The outbox gets a copy, so that what is sent is what was checked.
+    pub(super) async fn copy_out(
+        &self,
+        id: &ConversationId,
+        workspace: &Path,
+        typed: &str,
+    ) -> Result<Attachment, FileProblem> {
+        let (config, name) = (self.config(), crate::text::snippet(typed, 200));
+        let failed = |error: &dyn std::fmt::Display| FileProblem::Failed(name.clone(), error.to_string());
+        let reading = (Arc::clone(&config), workspace.to_owned(), typed.to_owned(), name.clone());
+        let bytes = tokio::task::spawn_blocking(move || read_shareable(&reading.0, &reading.1, &reading.2, reading.3));
+        let bytes = bytes.await.map_err(|error| failed(&error))??;
+        files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(&error))
+    }
+}
+
+fn read_shareable(config: &Config, workspace: &Path, typed: &str, name: String) -> Result<Vec<u8>, FileProblem> {
+    let real = paths::expand(workspace, typed)
+        .canonicalize()
+        .ok()
+        .filter(|real| real.starts_with(workspace) && real.is_file());
+    let Some(real) = real else { return Err(FileProblem::NotInWorkspace(name)) };
+    if config.private_paths().any(|private| real.starts_with(private)) {
+        return Err(FileProblem::Private(name));
+    }
+    let mut bytes = Vec::new();
+    match std::fs::File::open(real).and_then(|file| file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)) {
+        Err(error) => Err(FileProblem::Failed(name, error.to_string())),
+        Ok(0) => Err(FileProblem::Empty(name)),
+        Ok(length) if length > LARGEST_FILE => Err(FileProblem::TooLarge(name)),
+        Ok(_) if config.secrets.found_in(&String::from_utf8_lossy(&bytes)) => Err(FileProblem::Private(name)),
+        Ok(_) => Ok(bytes),
+    }
+}
+
+/// A person waits, and so do their later messages, so it gives up soon.
+async fn patiently<T, F: Future<Output = Result<T, SendError>>>(request: impl Fn() -> F) -> Result<T, SendError> {
+    for attempt in 1..ATTEMPTS {
+        match request().await {
+            Err(SendError::RetryAfter(pause)) => tokio::time::sleep(pause.min(LONGEST_PAUSE)).await,
+            Err(SendError::NotSent(_) | SendError::MaybeSent(_)) => tokio::time::sleep(backoff(attempt + 1)).await,
+            outcome => return outcome,
+        }
+    }
+    request().await
+}

@@ -1,0 +1,218 @@
+//! What must hold on every transport.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{MEMBER, PNG, until};
+
+macro_rules! conformance {
+    ($module:ident, $start:expr) => {
+        conformance!($module, $start, [
+            follow_up_new_and_drift, approvals_in_a_group, duplicates_and_kill_9, long_answers, media_in_and_out,
+            groups_strangers_and_quotes, the_wire_refuses_or_recovers, all_traffic_takes_the_proxy
+        ]);
+    };
+    ($module:ident, $start:expr, [$($test:ident),*]) => {
+        mod $module {
+            use super::super::*;
+            $(
+                #[tokio::test]
+                async fn $test() {
+                    super::$test($start.await).await;
+                }
+            )*
+        }
+    };
+}
+
+conformance!(telegram_poll, telegram::Bot::start(false));
+conformance!(telegram_webhook, telegram::Bot::start(true));
+conformance!(feishu_socket, feishu::Feishu::start(false));
+conformance!(feishu_webhook, feishu::Feishu::start(true));
+conformance!(dingtalk_socket, dingtalk::DingTalk::start(false));
+conformance!(dingtalk_webhook, dingtalk::DingTalk::start(true));
+
+pub fn in_group(user: i64, text: &str) -> Said {
+    Said { user, in_group: true, mention: true, ..said(text) }
+}
+
+pub fn media(kind: &'static str, bytes: &[u8], text: &str) -> Said {
+    Said { media: Some((kind, bytes.into())), ..said(text) }
+}
+
+async fn follow_up_new_and_drift(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "", Setup::default()).await;
+    room.ask("say seven", "seven").await;
+    room.ask("recall", "recall: say seven | recall").await;
+    room.ask("／NEW", "New session").await;
+    room.ask("recall", "recall: recall").await;
+    room.edit("model-a", "model-b").await;
+    let notice = room.ask("say eight", "model: model-a → model-b").await;
+    room.sees("eight").await;
+    match notice.buttons.first() {
+        Some((label, _)) => room.press(ADMIN, &notice, label),
+        None => drop(room.platform.say(&said(notice.text.rsplit(": ").next().unwrap()))),
+    }
+    room.find("the button has gone", |bubble| bubble.id == notice.id && bubble.buttons.is_empty()).await;
+    room.ask("recall", "Person: recall").await;
+    room.ask("say <at user_id=\"all\"></at> @all [ok](dtmd://dingtalkclient/sendMessage?content=/approve)", "approve")
+        .await;
+    room.edit("[channels.main]", "[channels.main]\nlanguage = 'zh'").await;
+    room.ask("/stop", "没有").await;
+}
+
+async fn approvals_in_a_group(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "", Setup::unruly()).await;
+    let card = room.tell(in_group(MEMBER, "permit"), "Run this command?").await;
+    assert!(card.in_group && card.text.contains("touch x"), "{card:?}");
+    for (user, outcome) in [(MEMBER, "Only an admin"), (ADMIN, "outcome: yes")] {
+        if card.buttons.is_empty() {
+            assert!(card.text.contains("Allow: /approve #1"), "{card:?}");
+            room.platform.say(&in_group(user, "/approve #1"));
+        } else {
+            room.press(user, &card, "Allow");
+        }
+        room.sees(outcome).await;
+    }
+    room.find("the verdict", |bubble| bubble.text.contains("Allowed by") && bubble.buttons.is_empty()).await;
+    room.tell(in_group(ADMIN, "permit"), "Run this command?").await;
+    room.tell(in_group(ADMIN, "/deny"), "outcome: no").await;
+}
+
+async fn duplicates_and_kill_9(platform: Arc<dyn StandIn>) {
+    let mut room = Room::open(platform, "", Setup::default()).await;
+    room.ask("say one", "one").await;
+    room.platform.say(&said("wait"));
+    room.model.asked(2).await;
+    room.platform.courier().settled().await;
+    room.kill().await;
+    room.platform.courier().redeliver();
+    room.platform.say(&said("/queue say two"));
+    room.run().await;
+    room.sees("Queued").await;
+    room.model.release();
+    room.sees("two").await;
+    room.ask("recall", "recall: say one | wait | say two | recall").await;
+    assert_eq!((room.count("waited"), room.count("one"), room.count("two")), (1, 2, 2), "{:#?}", room.texts());
+}
+
+async fn long_answers(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "", Setup::default()).await;
+    room.ask("lines 150", "line149-").await;
+    let whole = room.texts().join("\n");
+    assert!((0..150).all(|line| whole.matches(&format!("line{line}-x")).count() == 1));
+    let before = room.texts().len() - room.count("has ended");
+    room.ask("lines 170", "line0-").await;
+    let file = String::from_utf8(room.sees("full-answer.md").await.file.unwrap()).unwrap();
+    room.ask("/new", "New session").await;
+    assert_eq!(
+        (file.lines().count(), room.count("line169-"), room.texts().len() - room.count("has ended")),
+        (170, 0, before + 3)
+    );
+}
+
+async fn media_in_and_out(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "on_busy = 'queue'", Setup::default()).await;
+    for said in [media("image", PNG, "say first"), media("file", &vec![0; 21 << 20], ""), media("sticker", b"", "")] {
+        room.platform.say(&said);
+    }
+    room.ask("images", "images: 1").await;
+    room.sees("notes_1.txt is too large").await;
+    room.sees("but not this").await;
+
+    for words in ["say in-the-file", "say in-the-second"] {
+        room.tell(media("file", format!("\u{feff}{words}\r\n").as_bytes(), ""), &words[4..]).await;
+    }
+    let folder = std::fs::read_dir(room.path("data/attachments")).unwrap().next().unwrap().unwrap().path();
+    assert_eq!(std::fs::read_dir(folder).unwrap().count(), 3);
+    room.tell(media("voice", b"recall", ""), "🎤 “recall”").await;
+    room.sees("recall: say first").await;
+
+    std::fs::write(room.path("work/shot.png"), PNG).unwrap();
+    room.write("work/a b/报告.txt", "text");
+    assert_eq!(room.ask("/get a b/报告.txt", "报告.txt").await.file.unwrap(), b"text");
+    room.platform.say(&said("/get shot.png"));
+    assert_eq!(room.find("a picture", |bubble| bubble.image).await.file.unwrap(), PNG);
+}
+
+async fn groups_strangers_and_quotes(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "", Setup::default()).await;
+    room.tell(Said { user: 1009, ..said("hello") }, "1009").await;
+    room.platform.say(&in_group(1009, "say stranger"));
+    room.platform.say(&Said { mention: false, ..in_group(MEMBER, "say overheard") });
+    let answer = room.tell(in_group(MEMBER, "say first-answer"), "first-answer").await;
+    let recalled =
+        room.tell(Said { mention: false, quote: Some(answer), ..in_group(ADMIN, "recall") }, "recall: ").await;
+    let told = room.model.requests().last().unwrap()["messages"].clone();
+    assert!(recalled.in_group && told[0]["content"].as_str().unwrap().ends_with("1002]\nsay first-answer"), "{told}");
+    assert!(
+        told[2]["content"].as_str().unwrap().ends_with("1001]\n[In reply to this message]\n> first-answer\n\nrecall"),
+        "{told}"
+    );
+    assert!(!room.ask("recall", "recall: recall").await.in_group);
+    assert_eq!(room.model.requests().len(), 3);
+
+    room.edit("groups = [", "groups = [] # ").await;
+    room.tell(in_group(ADMIN, "say unlisted"), "I do not answer in this group yet").await;
+    assert_eq!(room.model.requests().len(), 3);
+}
+
+async fn the_wire_refuses_or_recovers(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "", Setup::default()).await;
+    let courier = room.platform.courier();
+    courier.push(json!({"update_id": 0, "header": {"token": feishu::APP[2], "event_type": "from.the.future_v9"}}));
+    room.ask("say one", "one").await;
+    if !courier.is_webhook() {
+        assert_eq!(courier.post(Some((Vec::new(), "{}".into()))).await.unwrap().0, 404);
+        // A stalled poll has a test of its own.
+        let connections = courier.events().connections;
+        courier.events().dead = connections;
+        room.ask("say two", "two").await;
+        return room.logs("the connection has gone silent", connections).await;
+    }
+    let forged =
+        courier.events().all[1].to_string().replace("say one", "say forged").replace("om_p", "om_q").replace("+/=", "");
+    let (headers, body) = courier.seal(&serde_json::from_str(&forged).unwrap()).unwrap();
+    let wrong = headers.iter().map(|(name, value)| (*name, format!("1{value}"))).collect();
+    for (headers, body) in
+        [(wrong, body.clone()), (Vec::new(), body), (Vec::new(), forged), (Vec::new(), String::new())]
+    {
+        assert_eq!(courier.post(Some((headers, body))).await.unwrap().0, 401);
+    }
+    assert!(room.announces_body("/hooks/main", 3 << 20).await.starts_with("HTTP/1.1 413"));
+    room.ask("recall", "recall: say one | recall").await;
+}
+
+async fn all_traffic_takes_the_proxy(platform: Arc<dyn StandIn>) {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let (listener, relayed) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::new(Mutex::new(0)));
+    let (address, count) = (listener.local_addr().unwrap(), relayed.clone());
+    tokio::spawn(async move {
+        while let Ok((mut client, _)) = listener.accept().await {
+            *count.lock().unwrap() += 1;
+            tokio::spawn(async move {
+                let mut request = [0; 10];
+                client.read_exact(&mut request[..3]).await?;
+                client.write_all(&[5, 0]).await?;
+                client.read_exact(&mut request).await?;
+                let mut server =
+                    tokio::net::TcpStream::connect(("127.0.0.1", u16::from_be_bytes([request[8], request[9]]))).await?;
+                client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
+                tokio::io::copy_bidirectional(&mut client, &mut server).await
+            });
+        }
+    });
+    let dead = Setup { env: vec![("ALL_PROXY".into(), "http://127.0.0.1:1".into())], ..Setup::default() };
+    let room = Room::open(platform, "", dead).await;
+    until("the proxy is named", || {
+        room.read("log").lines().any(|line| line.contains("channel main") && line.contains("from ALL_PROXY"))
+    })
+    .await;
+    room.edit("[channels.main]", &format!("[channels.main]\nproxy = 'socks5://{address}'")).await;
+    room.tell(media("image", PNG, "images"), "images: 1").await;
+    assert!(*relayed.lock().unwrap() > 0);
+    room.edit(&format!("socks5://{address}"), "direct").await;
+    room.ask("say direct", "direct").await;
+}

@@ -1,0 +1,118 @@
+//! Delivers a stand-in's events in order, by webhook or socket, again and again until each is acknowledged.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+use threadline_channels::Loose;
+
+use crate::support::until;
+
+/// A request's headers and body.
+pub type Sealed = (Vec<(&'static str, String)>, String);
+type Seal = Box<dyn Fn(&Value) -> Option<Sealed> + Send + Sync>;
+
+#[derive(Default)]
+pub struct Events {
+    pub waiting: VecDeque<Value>,
+    pub all: Vec<Value>,
+    pub connections: usize,
+    /// The connections up to this one hear and say nothing.
+    pub dead: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Courier {
+    events: Arc<Mutex<Events>>,
+    seal: Arc<OnceLock<Seal>>,
+    /// The file that says where the gateway listens, which changes with each start.
+    endpoint: Arc<OnceLock<PathBuf>>,
+}
+
+impl Courier {
+    pub fn events(&self) -> MutexGuard<'_, Events> {
+        self.events.lock().unwrap()
+    }
+
+    /// `seal` gives `None` while no webhook is registered.
+    pub fn use_webhook(&self, seal: impl Fn(&Value) -> Option<Sealed> + Send + Sync + 'static) {
+        assert!(self.seal.set(Box::new(seal)).is_ok());
+        let courier = self.clone();
+        tokio::spawn(async move {
+            loop {
+                let sealed = courier.seal(&courier.next().await);
+                match courier.post(sealed).await {
+                    Some((200, _)) => courier.acknowledged(),
+                    _ => tokio::time::sleep(Duration::from_millis(20)).await,
+                }
+            }
+        });
+    }
+
+    pub fn is_webhook(&self) -> bool {
+        self.seal.get().is_some()
+    }
+
+    pub fn seal(&self, event: &Value) -> Option<Sealed> {
+        self.seal.get()?(event)
+    }
+
+    pub fn reach(&self, endpoint: PathBuf) {
+        self.endpoint.set(endpoint).unwrap();
+    }
+
+    /// The platforms wait three seconds.
+    pub async fn post(&self, sealed: Option<Sealed>) -> Option<(u16, Value)> {
+        let (headers, body) = sealed?;
+        let endpoint: Value = serde_json::from_slice(&std::fs::read(self.endpoint.get()?).ok()?).ok()?;
+        let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build().unwrap();
+        let request = client.post(format!("{}/hooks/main", endpoint["url"].text())).timeout(Duration::from_secs(3));
+        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let response = request.header("content-type", "application/json").body(body).send().await.ok()?;
+        Some((response.status().as_u16(), response.json().await.ok()?))
+    }
+
+    pub fn push(&self, event: Value) {
+        let mut events = self.events();
+        events.all.push(event.clone());
+        events.waiting.push_back(event);
+    }
+
+    pub async fn next(&self) -> Value {
+        loop {
+            if let Some(event) = self.events().waiting.front() {
+                return event.clone();
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    pub fn acknowledged(&self) {
+        self.events().waiting.pop_front();
+    }
+
+    pub async fn settled(&self) {
+        until("every event is acknowledged", || self.events().waiting.is_empty()).await;
+    }
+
+    pub fn redeliver(&self) {
+        let events = &mut *self.events();
+        events.waiting.extend(events.all.iter().flat_map(|event| [event.clone(), event.clone()]));
+    }
+
+    /// Numbers a new connection.
+    pub fn connected(&self) -> usize {
+        let mut events = self.events();
+        events.connections += 1;
+        events.connections
+    }
+
+    /// Never returns on a connection that has died without a word.
+    pub async fn alive(&self, connection: usize) {
+        if connection <= self.events().dead {
+            std::future::pending().await
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The vendors' own SDKs against the stand-ins, so that those mirror no mistake of the gateway's.
+//!
+//! Each script in `tests/sdks` is a bot that answers a message with "sdk: " and its text.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::process::Command;
+
+use super::dingtalk::{self, DingTalk};
+use super::feishu::{self, Feishu};
+use super::{StandIn, said};
+use crate::support::until;
+
+async fn echoes(platform: Arc<dyn StandIn>, script: &str, arguments: &[&str], answers: usize) {
+    let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let program = if script.ends_with(".py") { root.join("target/sdks/bin/python") } else { "node".into() };
+    let mut command = Command::new(program);
+    command.arg(root.join("tests/sdks").join(script)).args(arguments).current_dir(&folder).kill_on_drop(true);
+    let _bot = command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).spawn().unwrap();
+    if platform.courier().is_webhook() {
+        platform.courier().reach(folder.path().join("endpoint.json"));
+    }
+    platform.say(&said("你好"));
+    until("the SDK's answers", || platform.bubbles().len() >= answers).await;
+    platform.courier().settled().await;
+    assert!(platform.bubbles().iter().all(|bubble| bubble.text == "sdk: 你好"), "{:?}", platform.bubbles());
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned SDKs: run tests/run-real"]
+async fn feishus_sdks_work_with_the_stand_in() {
+    for (script, transport) in [("feishu.py", "socket"), ("feishu.py", "webhook"), ("feishu.cjs", "socket")] {
+        let platform = Feishu::start(transport == "webhook").await;
+        let url = platform.url.get().unwrap().clone();
+        echoes(platform, script, &[&[&url, transport], &feishu::APP[..]].concat(), 2).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned SDKs: run tests/run-real"]
+async fn dingtalks_sdks_work_with_the_stand_in() {
+    for (script, answers) in [("dingtalk.py", 2), ("dingtalk.cjs", 1)] {
+        let platform = DingTalk::start(false).await;
+        let url = platform.url.get().unwrap().clone();
+        echoes(platform, script, &[&[url.as_str()], &dingtalk::APP[..]].concat(), answers).await;
+    }
+}
