@@ -30,11 +30,18 @@ pub async fn save(data_dir: &Path, id: &ConversationId, name: &str, bytes: Vec<u
         name = format!("{name}.{format}");
     }
     let file = folder(id).join(format!("{:012x}-{name}", fastrand::u64(..1 << 48)));
-    let attachment =
-        Attachment { name, file, bytes: bytes.len() as u64, image: image.map(|format| format!("image/{format}")) };
+    let attachment = Attachment::new(name, file, &bytes);
     tokio::fs::create_dir_all(root(data_dir).join(folder(id))).await?;
     tokio::fs::write(root(data_dir).join(&attachment.file), bytes).await?;
     Ok(attachment)
+}
+
+/// The attachment that has this name on disk, with its contents.
+pub async fn load(data_dir: &Path, id: &ConversationId, on_disk: &str) -> Option<(Attachment, Vec<u8>)> {
+    let (_, name) = on_disk.split_once('-').filter(|_| !on_disk.contains('/'))?;
+    let file = folder(id).join(on_disk);
+    let bytes = tokio::fs::read(root(data_dir).join(&file)).await.ok()?;
+    Some((Attachment::new(name.into(), file, &bytes), bytes))
 }
 
 /// Nothing in it means anything to a shell, a path or an agent's own syntax.
@@ -58,6 +65,15 @@ fn image_format(bytes: &[u8]) -> Option<&'static str> {
 }
 
 impl Attachment {
+    fn new(name: String, file: PathBuf, bytes: &[u8]) -> Self {
+        Self {
+            name,
+            file,
+            bytes: bytes.len() as u64,
+            image: image_format(bytes).map(|format| format!("image/{format}")),
+        }
+    }
+
     pub fn under(&self, root: &Path) -> Self {
         Self { file: root.join(&self.file), ..self.clone() }
     }

@@ -71,3 +71,10 @@ impl fmt::Display for ConversationId {
         formatter.write_str(&self.0)
     }
 }
+
+/// One that nobody can guess.
+pub fn random_token() -> anyhow::Result<String> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}

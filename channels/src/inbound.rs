@@ -20,6 +20,8 @@ pub struct Inbound {
     pub quote: Option<Quote>,
     pub files: Vec<RemoteFile>,
     pub series: Option<Series>,
+    /// The id of the message on which its thread was opened.
+    pub topic_root: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

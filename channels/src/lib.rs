@@ -25,6 +25,7 @@ pub use backoff::backoff;
 pub use hook::{Hook, HookError};
 pub use inbound::{Closed, Content, FileKind, Health, Inbound, Person, Quote, RemoteFile, Series, Sink};
 pub use json::Loose;
+pub use markdown::to_html;
 pub use net::{Proxy, describe_error};
 pub use outbound::{Abilities, Button, Format, Message, Pace, Part, SendError, Upload};
 pub use platform::{Form, Key, Need, Platform, Settings};

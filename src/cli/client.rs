@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail};
 use futures_util::{Stream, TryStreamExt};
-use reqwest::{RequestBuilder, Response, Url};
+use reqwest::{Method, RequestBuilder, Response, Url};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +23,7 @@ const NOT_RUNNING: &str = "no gateway is running with this config; start one wit
 /// Where a running gateway listens, in an owner-only file in its data folder.
 #[derive(Serialize, Deserialize)]
 pub struct Endpoint {
-    url: String,
+    pub url: String,
     token: String,
 }
 
@@ -46,7 +46,7 @@ impl Endpoint {
 
 pub struct Client {
     http: reqwest::Client,
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
 }
 
 impl Client {
@@ -65,12 +65,12 @@ impl Client {
             Err(OpenError::InUse(_)) => return Self::to_gateway(&config),
             store => store?,
         };
-        let token = super::run::new_token()?;
+        let token = crate::id::random_token()?;
         config.server.api_token = Some(token.as_str().into());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
         tokio::spawn(
-            axum::serve(listener, http::reading(store, tokio::sync::watch::channel(Arc::new(config)).1)).into_future(),
+            axum::serve(listener, http::stored(store, tokio::sync::watch::channel(Arc::new(config)).1)).into_future(),
         );
         Self::new(Endpoint { url, token })
     }
@@ -98,11 +98,11 @@ impl Client {
     }
 
     pub async fn post(&self, id: &ConversationId, route: &str, body: &Value) -> anyhow::Result<Value> {
-        Ok(self
-            .call(self.http.post(self.url(&["conversations", id.as_str(), route])?).json(body))
-            .await?
-            .json()
-            .await?)
+        self.send(Method::POST, &["conversations", id.as_str(), route], body).await
+    }
+
+    pub async fn send(&self, method: Method, route: &[&str], body: &Value) -> anyhow::Result<Value> {
+        Ok(self.call(self.http.request(method, self.url(route)?).json(body)).await?.json().await?)
     }
 
     /// From now on: each event's name and body.

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use threadline_channels::Loose;
 
 use self::client::Client;
 use crate::config::{self, Config};
@@ -33,6 +34,8 @@ enum Command {
     Run,
     /// Check the config and say what it means
     Check,
+    /// Print a link that logs in to the web page, once
+    Open,
     /// Use the terminal as a chat
     Chat {
         #[arg(default_value = "web:terminal")]
@@ -91,6 +94,16 @@ pub fn main() -> anyhow::Result<ExitCode> {
         match command.unwrap_or(Command::Run) {
             Command::Run => run::serve(config).await,
             Command::Check => print(&check::describe(&config)),
+            Command::Open => {
+                let client = Client::to_gateway(&config)?;
+                let path =
+                    client.send(reqwest::Method::POST, &["login-links"], &serde_json::Value::Null).await?["path"]
+                        .take();
+                [&client.endpoint.url]
+                    .into_iter()
+                    .chain(&config.server.public_url)
+                    .try_for_each(|base| print(&format!("{base}{}", path.text())))
+            }
             Command::Chat { conversation } => talk::chat(&Client::to_gateway(&config)?, &conversation).await,
             Command::Send { conversation, text, wait, mode } => {
                 talk::send(&Client::to_gateway(&config)?, &conversation, text, mode, wait).await

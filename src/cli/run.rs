@@ -38,11 +38,15 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let token = kept_token(&data_dir.join("api_token"))?;
     config.default_api_token(&token);
     Endpoint::publish(&config, address)?;
-    let _ = super::print(&format!("{}\n{}", check::describe(&config), welcome(&config, address)));
+    let codes = http::Codes::default();
+    let _ = super::print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
 
     let (reload, current) = watch::channel(Arc::new(config));
     let (manager, healths) = (Manager::start(store.clone(), current.clone()), Healths::default());
-    let router = http::router(Arc::clone(&manager), store, current.clone(), Arc::clone(&healths));
+    let router = http::router(
+        http::Running { manager: Arc::clone(&manager), store, healths: Arc::clone(&healths), codes },
+        current.clone(),
+    );
     tokio::spawn(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).into_future());
     tokio::select! {
         () = config::follow(reload, token, hangup) => {}
@@ -78,22 +82,16 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-pub fn new_token() -> anyhow::Result<String> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
 fn kept_token(file: &Path) -> anyhow::Result<SecretString> {
     if let Some(token) = std::fs::read_to_string(file).ok().filter(|token| !token.trim().is_empty()) {
         return Ok(token.trim().into());
     }
-    let token = new_token()?;
+    let token = crate::id::random_token()?;
     paths::write_private(file, &token).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(token.into())
 }
 
-fn welcome(config: &Config, address: SocketAddr) -> String {
+fn welcome(config: &Config, address: SocketAddr, login: &str) -> String {
     let program = std::env::args().next().unwrap_or("threadline".into());
     let elsewhere = config
         .path
@@ -101,7 +99,8 @@ fn welcome(config: &Config, address: SocketAddr) -> String {
         .filter(|path| config::locate().and_then(|found| std::path::absolute(found).ok()).as_ref() != Some(path));
     let option = elsewhere.map(|path| format!(" --config '{}'", path.display())).unwrap_or_default();
     let mut text = format!(
-        "\nListening on http://{address}\nTo talk to it, run this in another terminal:\n\n    {program}{option} chat\n"
+        "\nListening on http://{address}\nOpen this link to chat. It works once, within 15 minutes:\n\n    http://{address}{login}\n\n\
+         `{program}{option} open` makes another, and `{program}{option} chat` chats in a terminal.\n"
     );
     if config.channels.is_empty() {
         let place = config.path.as_ref().map_or("a config.toml here, and start again".into(), |path| {

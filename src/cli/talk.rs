@@ -6,6 +6,7 @@ use std::pin::pin;
 use anyhow::{Context, bail, ensure};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::client::Client;
@@ -14,10 +15,6 @@ use crate::conversation::MAX_MESSAGE_CHARS;
 use crate::id::ConversationId;
 
 const STOPPED: &str = "the gateway has stopped";
-
-fn text_of(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
 
 fn read(text: String) -> anyhow::Result<String> {
     if text != "-" {
@@ -34,15 +31,15 @@ fn read(text: String) -> anyhow::Result<String> {
 
 /// Fails if the input was refused.
 fn accepted(receipt: Value) -> anyhow::Result<Value> {
-    ensure!(receipt["verdict"] != "not_submitted", "{} ({})", text_of(&receipt["reply"]), text_of(&receipt["reason"]));
+    ensure!(receipt["verdict"] != "not_submitted", "{} ({})", receipt["reply"].text(), receipt["reason"].text());
     Ok(receipt)
 }
 
 /// An entry's text, and what to type in place of each of its buttons.
 fn shown(entry: &Value) -> String {
     let buttons = entry["buttons"].as_array().into_iter().flatten();
-    let typed = buttons.map(|button| format!("\n  {}: {}", text_of(&button["label"]), text_of(&button["command"])));
-    text_of(&entry["text"]).to_owned() + &typed.collect::<String>()
+    let typed = buttons.map(|button| format!("\n  {}: {}", button["label"].text(), button["command"].text()));
+    entry["text"].text().to_owned() + &typed.collect::<String>()
 }
 
 pub async fn mail(
@@ -53,7 +50,7 @@ pub async fn mail(
     trigger: bool,
 ) -> anyhow::Result<()> {
     let receipt = client.post(id, "mail", &json!({"text": read(text)?, "from": from, "trigger_turn": trigger})).await?;
-    print(text_of(&accepted(receipt)?["verdict"]))
+    print(accepted(receipt)?["verdict"].text())
 }
 
 pub async fn send(
@@ -69,10 +66,7 @@ pub async fn send(
     let input = &receipt["input"];
     if !wait || input.is_null() {
         return print(
-            receipt["reply"]
-                .as_str()
-                .filter(|_| receipt["verdict"] == "command")
-                .unwrap_or(text_of(&receipt["verdict"])),
+            receipt["reply"].as_str().filter(|_| receipt["verdict"] == "command").unwrap_or(receipt["verdict"].text()),
         );
     }
 
@@ -92,9 +86,9 @@ pub async fn send(
         } else if event["input"] == *input {
             (turn, read, failure) = (event["turn"].clone(), true, None);
         } else if !turn.is_null() && event["turn"] == turn {
-            match text_of(&event["role"]) {
-                "assistant" if read => print(text_of(&event["text"]))?,
-                "notice" if !event["ending"].is_null() => failure = Some(printable(text_of(&event["text"]))),
+            match event["role"].text() {
+                "assistant" if read => print(event["text"].text())?,
+                "notice" if !event["ending"].is_null() => failure = Some(printable(event["text"].text())),
                 "notice" => eprintln!("{}", printable(&shown(&event))),
                 _ => {}
             }
@@ -120,7 +114,7 @@ pub async fn chat(client: &Client, id: &ConversationId) -> anyhow::Result<()> {
                     print(&format!("{reply}\n"))?;
                 }
                 awaited = client.get(&["conversations", id.as_str()], &[]).await.ok().and_then(|view| view["last_entry"].as_u64());
-                awaited.take_if(|_| matches!(text_of(&receipt["verdict"]), "ignored" | "not_submitted"));
+                awaited.take_if(|_| matches!(receipt["verdict"].text(), "ignored" | "not_submitted"));
             }
             event = events.try_next() => {
                 let (name, event) = event?.context(STOPPED)?;
@@ -128,13 +122,13 @@ pub async fn chat(client: &Client, id: &ConversationId) -> anyhow::Result<()> {
                     let settled = event["turn"].is_null() || event["waits_for_reply"] == true;
                     awaited.take_if(|entry| settled && event["last_entry"].as_u64() >= Some(*entry));
                     let news = std::mem::replace(&mut activity, event["activity"].clone()) != activity;
-                    if interactive && news && ["Running", "Retrying"].iter().any(|verb| text_of(&activity).starts_with(verb)) {
-                        print(&format!("  … {}", text_of(&activity)))?;
+                    if interactive && news && ["Running", "Retrying"].iter().any(|verb| activity.text().starts_with(verb)) {
+                        print(&format!("  … {}", activity.text()))?;
                     }
-                } else if matches!(text_of(&event["role"]), "assistant" | "notice" | "commentary") {
+                } else if matches!(event["role"].text(), "assistant" | "notice" | "commentary") {
                     print(&format!("{}\n", shown(&event)))?;
-                } else if event["sender"]["id"] != "api" && event["role"] != "context" {
-                    print(&format!("{}: {}\n", text_of(&event["sender"]["name"]), text_of(&event["text"])))?;
+                } else if event["sender"].is_object() && event["sender"]["id"] != "api" && event["role"] != "context" {
+                    print(&format!("{}: {}\n", event["sender"]["name"].text(), event["text"].text()))?;
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! `config.toml`, read and checked as a whole.
 
 mod channel;
+pub mod editing;
 mod provider;
 mod reload;
 mod secrets;
@@ -25,6 +26,7 @@ pub use self::reload::follow;
 pub use self::secrets::Secrets;
 pub use self::source::locate;
 use self::source::{Files, Source};
+pub use self::table::Mistake;
 use self::table::{Read, Table};
 use crate::conversation::{Choice, Policy, Provider, Rules};
 use crate::text::Words;
@@ -166,6 +168,10 @@ impl Config {
     pub fn private_paths(&self) -> impl Iterator<Item = PathBuf> {
         let files = self.path.iter().flat_map(|path| [path.clone(), path.with_file_name(".env")]);
         files.chain([self.data_dir.clone()]).map(|path| crate::paths::real(&path))
+    }
+
+    pub fn needs_restart_for(&self, new: &Self) -> bool {
+        (&self.data_dir, self.server.listen) != (&new.data_dir, new.server.listen)
     }
 
     pub fn chats_on(&self, channel: &str) -> &Chats {

@@ -51,7 +51,7 @@ fn successor(running: &Config, files: Files) -> anyhow::Result<Config> {
     // An empty file is valid, and would end every session; far more often it is a save in progress.
     ensure!(!files.config.trim().is_empty(), "the file is empty");
     let mut config = Config::parse(running.path.clone(), files)?;
-    if config.data_dir != running.data_dir || config.server.listen != running.server.listen {
+    if running.needs_restart_for(&config) {
         tracing::warn!("a change of data_dir or listen needs a restart; the rest of the edit applies now");
         (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
     }

@@ -6,7 +6,7 @@ use reqwest::Url;
 const SHORTEST: usize = 8;
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets(pub(super) Vec<String>);
 
 impl Secrets {
     pub fn add(&mut self, secret: &str) {
@@ -19,8 +19,7 @@ impl Secrets {
 
     /// Adds `value` if its variable's name or its own form marks it as one.
     pub(super) fn add_variable(&mut self, name: &str, value: &str) {
-        let marked = |word: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|mark| word.ends_with(mark));
-        if name.to_uppercase().split(['_', '-']).any(marked) {
+        if names_a_secret(name) {
             self.add(value);
         } else if let Ok(url) = Url::parse(value) {
             self.add_url(&url);
@@ -54,4 +53,10 @@ impl Secrets {
 /// One spelling of `url`, without what can hold a key.
 pub fn public_form(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+}
+
+pub(super) fn names_a_secret(name: &str) -> bool {
+    let marked =
+        |word: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|mark| word.ends_with(mark));
+    name.to_uppercase().split(['_', '-']).any(marked)
 }

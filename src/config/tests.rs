@@ -48,7 +48,10 @@ fn a_mistake_names_its_line_its_key_and_the_fix_but_no_secret() {
             "line 4: `channels.telegram.proxy` needs the variable NO_SUCH_VARIABLE",
         ),
         ("[sever]".into(), "line 1: unknown key `sever` at the top level; did you mean `server`?"),
-        ("provider = 'clod'".into(), "line 1: `provider` should be auto"),
+        (
+            "provider = 'clod'".into(),
+            "line 1: `provider` should be one of: auto, claude, codex, echo, gemini; did you mean `claude`?",
+        ),
         ("\n[providers.x]\nkind = 'openai'".into(), "line 2: `providers.x.model` is missing"),
         (
             "[providers.claude]\napi_key = 'the-secret-token'".into(),

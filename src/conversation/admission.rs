@@ -2,8 +2,6 @@
 //!
 //! The verdict is given before any runtime work, and a refusal changes nothing.
 
-use threadline_channels::Series;
-
 use super::command::{self, Command, Parsed};
 use super::*;
 
@@ -31,10 +29,8 @@ impl Handler<'_> {
         input.overheard &= text.starts_with('@') || !matches!(parsed, Parsed::Known(..));
         let busy = self.state.turn.is_some() || !self.state.arriving.is_empty();
         match parsed {
-            // Any piece of an album may be the one that addresses the bot.
-            _ if input.overheard && matches!(input.series, Some(Series::Album(_))) => {
-                self.submit(Task::Regular, text, None, &input)
-            }
+            // Any piece of a series may be the one that addresses the bot.
+            _ if input.overheard && input.series.is_some() => self.submit(Task::Regular, text, None, &input),
             _ if input.overheard => Verdict::Ignored.into(),
             Parsed::Prompt("") if input.attachments.is_empty() && input.wants.is_empty() && input.quote.is_none() => {
                 Verdict::Ignored.into()
@@ -160,7 +156,9 @@ impl Handler<'_> {
             settings: Settings::default(),
             output_schema: None,
             captured_at: self.now,
+            fate: None,
             message: None,
+            joined: false,
             framing: Framing::default(),
         }
     }
@@ -196,6 +194,14 @@ impl Handler<'_> {
     }
 
     fn accept(&mut self, decision: Decision, draft: DraftId, mode: Mode, source: &Source) -> Receipt {
+        self.note_fate(
+            draft,
+            match decision {
+                Decision::Start | Decision::Succeed => Fate::Started,
+                Decision::Steer => Fate::Steered,
+                Decision::Queue => Fate::Queued,
+            },
+        );
         let (verdict, turn, reply) = match decision {
             Decision::Start => (Verdict::Started, Some(self.start(draft, None)), None),
             Decision::Succeed => {
@@ -221,6 +227,10 @@ impl Handler<'_> {
             }
         };
         Receipt { verdict, turn, input: Some(draft), reply }
+    }
+
+    pub(super) fn note_fate(&mut self, draft: DraftId, fate: Fate) {
+        self.inbox.entry(draft).and_modify(|draft| draft.fate = Some(fate));
     }
 
     /// The first steer gets a line that explains the reaction, which is all that later ones get.

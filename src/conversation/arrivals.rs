@@ -48,6 +48,7 @@ impl Handler<'_> {
         self.change(draft, |draft| {
             // Past the limit it is refused as a whole, so the rest need not be kept.
             if !text.is_empty() && !is_too_long(&draft.text) {
+                draft.joined = true;
                 draft.text = command::trim(&format!("{}{separator}{text}", draft.text)).into();
             }
         });
@@ -137,7 +138,8 @@ impl Handler<'_> {
             .map(|queued| &queued.draft)
             .chain(arriving.iter().map(|arrival| &arrival.draft))
             .chain(refused);
-        let applies = waiting.any(|draft| *draft == id) && !text.is_empty() && !is_too_long(text);
+        let joined = self.inbox.get(&id).is_some_and(|draft| draft.joined);
+        let applies = waiting.any(|draft| *draft == id) && !joined && !text.is_empty() && !is_too_long(text);
         if applies {
             self.change(id, |draft| draft.text = text.into());
         }

@@ -139,11 +139,25 @@ pub struct Draft {
     pub settings: Settings,
     pub output_schema: Option<serde_json::Value>,
     pub captured_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fate: Option<Fate>,
     /// The chat message that it came as.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// Its text is that of several messages.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub joined: bool,
     #[serde(default, skip_serializing_if = "Framing::is_empty")]
     pub framing: Framing,
+}
+
+/// How a message came to its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Started,
+    Steered,
+    Queued,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

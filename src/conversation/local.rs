@@ -73,7 +73,10 @@ impl Handler<'_> {
 
     /// Takes the buttons off a message whose offer has been taken up.
     pub(super) fn spend_buttons(&mut self, source: &Source) {
-        if let Source::Button(message) = source {
+        // A button on the page is on no message of a platform.
+        if let Source::Button(message) = source
+            && !message.is_empty()
+        {
             self.send(Outgoing::RemoveButtons { message: message.clone() });
         }
     }

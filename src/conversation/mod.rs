@@ -40,8 +40,9 @@ pub use self::voice::MAX_ANSWER_BYTES;
 use crate::text::Words;
 
 /// How much of the streamed text a preview keeps, in bytes.
-const PREVIEW_BYTES: usize = 1500;
+const PREVIEW_BYTES: usize = 32 << 10;
 
+#[expect(clippy::large_enum_variant, reason = "an event is moved once, and boxing would cost each message more")]
 pub enum Event {
     Input(Input),
     Mail(Mail),
@@ -56,6 +57,8 @@ pub enum Event {
         text: String,
     },
     Done(Done),
+    /// An admin wants what was set aside under this number sent again.
+    Resend(u64, Outgoing),
     Report {
         session: SessionId,
         run: Run,
@@ -131,6 +134,10 @@ impl Conversation {
                 handler.reply(Some(message), handler.words.unusable(withheld), Vec::new())
             }
             Event::Edited { message, text } => handler.edit(&message, &text),
+            Event::Resend(number, outgoing) => {
+                handler.step.writes.push(Write::Resent(number));
+                handler.send(outgoing);
+            }
             Event::Done(done) => handler.errand_done(done),
             Event::Report { session, run, report } => handler.report(session, run, report),
             Event::Tick => handler.tick(),

@@ -140,6 +140,7 @@ impl Handler<'_> {
         });
         self.state.mailbox.splice(..0, letters);
 
+        messages.iter().for_each(|draft| self.note_fate(*draft, Fate::Queued));
         let head = self.state.queue.iter().take_while(|queued| queued.turn.is_some()).count();
         self.state.queue.splice(head..head, messages.iter().map(|&draft| Queued { draft, held, turn: None }));
         if held && !messages.is_empty() {

@@ -39,7 +39,10 @@ impl Handler<'_> {
             Report::Offers(names) => self.state.offered = names.into_iter().take(MAX_OFFERED).collect(),
             Report::Doing(Activity::Tool(what)) => {
                 self.settle_text(false);
-                self.live.activity = Activity::Tool(snippet(&self.world.redact(what), 200));
+                let what = snippet(&self.world.redact(what), 200);
+                let entry = self.entry(Role::Tool, what.clone());
+                self.record(entry);
+                self.live.activity = Activity::Tool(what);
                 self.live.mail_phase = MailPhase::CurrentTurn;
                 self.offer_mail();
             }
@@ -92,7 +95,9 @@ impl Handler<'_> {
             streamed.clear();
         }
         streamed.push_str(text);
-        streamed.drain(..streamed.ceil_char_boundary(streamed.len().saturating_sub(PREVIEW_BYTES)));
+        if streamed.len() > PREVIEW_BYTES {
+            streamed.drain(..streamed.ceil_char_boundary(streamed.len() - PREVIEW_BYTES / 2));
+        }
     }
 
     fn hear(&mut self, text: String, phase: Phase) {

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attachment, Draft, DraftId, Errand, Framing, Order, Receipt, Sender, Session, SessionId, State, Totals, TurnId,
+    Attachment, Draft, DraftId, Errand, Fate, Framing, Order, Receipt, Sender, Session, SessionId, State, Totals,
+    TurnId,
 };
 
 #[derive(Default)]
@@ -26,6 +27,8 @@ pub enum Write {
     PastSession(Box<Session>),
     Entry(Entry),
     Outgoing(u64, Outgoing),
+    /// The outbox item of that number is no longer set aside.
+    Resent(u64),
     Ledger(LedgerRow),
 }
 
@@ -51,6 +54,10 @@ pub struct Entry {
     pub ending: Option<Ending>,
     #[serde(default, skip_serializing_if = "Framing::is_empty")]
     pub framing: Framing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fate: Option<Fate>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub markdown: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +71,8 @@ pub enum Role {
     Assistant,
     /// What the agent said on its way to a tool call.
     Commentary,
+    /// A tool call, in a few words.
+    Tool,
     Command,
     Notice,
 }

@@ -168,8 +168,8 @@ impl Handler<'_> {
         if let Some(session) = self.state.session.as_mut().filter(|session| session.title.is_empty()) {
             session.title = snippet(&self.words.draft(draft), 60);
         }
-        let (sender, framing) = (Some(draft.sender.clone()), draft.framing.clone());
-        let entry = Entry { input: Some(id), sender, framing, ..self.entry(role, text) };
+        let (sender, framing, fate) = (Some(draft.sender.clone()), draft.framing.clone(), draft.fate);
+        let entry = Entry { input: Some(id), sender, framing, fate, ..self.entry(role, text) };
         self.record(entry);
     }
 

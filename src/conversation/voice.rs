@@ -21,6 +21,8 @@ impl Handler<'_> {
             sender: None,
             buttons: Vec::new(),
             ending: None,
+            fate: None,
+            markdown: matches!(role, Role::Assistant | Role::Commentary),
             framing: Framing::default(),
         }
     }
@@ -35,7 +37,12 @@ impl Handler<'_> {
 
     /// Records `post` and sends it.
     pub(super) fn publish(&mut self, role: Role, post: Post, ending: Option<Ending>) {
-        let entry = Entry { buttons: post.buttons.clone(), ending, ..self.entry(role, post.text.clone()) };
+        let entry = Entry {
+            buttons: post.buttons.clone(),
+            ending,
+            markdown: post.markdown,
+            ..self.entry(role, post.text.clone())
+        };
         self.record(entry);
         self.send(Outgoing::Post(post));
     }

@@ -8,8 +8,10 @@ use crate::store::Batch;
 
 /// A reaction or a tidy-up is not worth holding up the answers behind it for longer.
 const TRIES_FOR_COSMETICS: u32 = 3;
-/// A line too slow for a file would otherwise stop the chat for good.
-const TRIES_FOR_FILES: u32 = 5;
+/// A line too slow for a file, or a card that breaks the server, would otherwise stop the chat for good.
+const TRIES_IN_DOUBT: u32 = 5;
+
+const LONG_PAUSE: std::time::Duration = std::time::Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub(super) enum Request<'a> {
@@ -44,7 +46,15 @@ impl Delivery {
             drop(permit);
             match (result, &mut request) {
                 (Ok(id), _) => return Ok(id),
-                (Err(SendError::RetryAfter(pause)), _) => pacer.hold(&to.chat, pause.max(backoff(1))),
+                (Err(SendError::RetryAfter(pause)), request) => {
+                    pacer.hold(&to.chat, pause.max(backoff(1)));
+                    if pause > LONG_PAUSE {
+                        tracing::warn!(conversation = %id, "the platform asks for a pause of {} s", pause.as_secs());
+                        if matches!(request, Request::React(_) | Request::Retire(..) | Request::RemoveButtons(_)) {
+                            return Err(SendError::RetryAfter(pause));
+                        }
+                    }
+                }
                 (Err(SendError::Moved(chat)), _) if chat != to.chat => {
                     let mut batch = Batch::default();
                     batch.moved(id.channel(), &id.address().chat, &chat);
@@ -59,7 +69,7 @@ impl Delivery {
                 (Err(error @ (SendError::NotSent(_) | SendError::MaybeSent(_))), request) => {
                     failures = failures.saturating_add(1);
                     let tries = match (request, &error) {
-                        (Request::Upload(_), SendError::MaybeSent(_)) => Some(TRIES_FOR_FILES),
+                        (Request::Upload(_) | Request::Edit(..), SendError::MaybeSent(_)) => Some(TRIES_IN_DOUBT),
                         (Request::Send(_) | Request::Edit(..) | Request::Upload(_), _) => None,
                         _ => Some(TRIES_FOR_COSMETICS),
                     };

@@ -16,6 +16,8 @@ use crate::store::Batch;
 use crate::text::escape_markdown;
 
 const TICK: Duration = Duration::from_millis(400);
+/// The end of the streamed text, in bytes.
+const TEXT_SHOWN: usize = 1500;
 const TYPING_EVERY: Duration = Duration::from_secs(4);
 /// A turn that ends sooner gets no live message.
 const FIRST_SHOWN_AFTER: Duration = Duration::from_millis(1500);
@@ -36,6 +38,8 @@ struct Preview {
     message: Option<String>,
     /// A first send that failed may still have arrived, and a second would make two.
     given_up: bool,
+    /// The platform refuses live messages here.
+    refused: bool,
 }
 
 impl Delivery {
@@ -51,6 +55,7 @@ impl Delivery {
             shown: None,
             message: None,
             given_up: false,
+            refused: false,
         };
         tokio::spawn(preview.run(updates));
         sender
@@ -79,7 +84,8 @@ impl Preview {
     async fn update(&mut self, progress: Progress) {
         let Some(outlet) = self.delivery.outlets.borrow().get(self.id.channel()).cloned() else { return };
         self.to = self.delivery.store.address(&self.id);
-        let first_after = if outlet.channel.abilities().live { FIRST_SHOWN_AFTER } else { SIGN_OF_LIFE_AFTER };
+        let first_after =
+            if outlet.channel.abilities().live && !self.refused { FIRST_SHOWN_AFTER } else { SIGN_OF_LIFE_AFTER };
         let working = progress.activity != Activity::WaitingForPerson;
         let due = match &self.shown {
             _ if self.given_up => false,
@@ -105,7 +111,7 @@ impl Preview {
     async fn show(&mut self, Outlet { channel, .. }: &Outlet, progress: Progress) -> Result<(), SendError> {
         let (config, key) = (self.delivery.config(), format!("{:032x}", fastrand::u128(..)));
         let words = config.chats_on(self.id.channel()).words;
-        if !channel.abilities().live {
+        if !channel.abilities().live || self.refused {
             self.given_up = true;
             let Some(part) = channel.render(&words.still_working(), Format::Plain).pop() else { return Ok(()) };
             let mut message = Message::new(&part);
@@ -113,7 +119,9 @@ impl Preview {
             return channel.send(&self.to, &message).await.map(drop);
         }
         let head = words.progress(&progress.activity, self.began.elapsed().try_into().unwrap_or_default());
-        let markdown = format!("{}\n\n{}", escape_markdown(&head), config.secrets.redact(progress.text.clone()));
+        let text = config.secrets.redact(progress.text.clone());
+        let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(TEXT_SHOWN))..];
+        let markdown = format!("{}\n\n{tail}", escape_markdown(&head));
         let parts = channel.render(&markdown, Format::Markdown);
         let Some(part) = parts.first() else { return Ok(()) };
         let buttons = keyboard(&vec![vec![Button::new(words.stop_label(), format!("/stop #{}", progress.turn))]]);
@@ -125,7 +133,11 @@ impl Preview {
             return channel.edit(&self.to, id, &message).await;
         }
         let sent = channel.send(&self.to, &message).await;
-        self.given_up = matches!(sent, Ok(None) | Err(SendError::MaybeSent(_) | SendError::Permanent(_)));
+        self.given_up = matches!(sent, Ok(None) | Err(SendError::MaybeSent(_)));
+        if let Err(SendError::Permanent(why)) = &sent {
+            tracing::warn!(conversation = %self.id, "a live message was refused: {why}");
+            (self.refused, self.shown) = (true, None);
+        }
         let Some(id) = sent? else { return Ok(()) };
         // Its id alone is stored, so that a restart can take it out of the chat.
         let mut batch = Batch::default();

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Named, Problem, Running, views};
-use crate::conversation::Activity;
+use crate::conversation::{Activity, Choice};
 use crate::id::ConversationId;
 use crate::manager::{Feed, Subscription};
 use crate::text::Words;
@@ -19,12 +19,17 @@ use crate::text::Words;
 #[derive(Deserialize)]
 pub struct Start {
     after: Option<u64>,
+    #[serde(default)]
+    html: bool,
+    language: Option<String>,
 }
 
 struct Follower {
     running: Running,
     id: ConversationId,
     subscription: Subscription,
+    html: bool,
+    words: Words,
     last_entry: u64,
     last_state: Option<Feed>,
 }
@@ -40,8 +45,10 @@ pub async fn stream(
         resumed.map(|id| id.ok_or_else(|| Problem::invalid("Last-Event-ID should be an event's id"))).transpose()?;
     let subscription = running.manager.subscribe(&id);
     let now = subscription.feed.borrow().last_entry;
-    let last_entry = resumed.or(query?.after).map_or(now, |after: u64| after.min(now));
-    let follower = Follower { running, id, subscription, last_entry, last_state: None };
+    let Query(Start { after, html, language }) = query?;
+    let words = Words { language: language.and_then(|name| Choice::named(&name)).unwrap_or_default() };
+    let last_entry = resumed.or(after).map_or(now, |after: u64| after.min(now));
+    let follower = Follower { running, id, subscription, html, words, last_entry, last_state: None };
     let events =
         futures_util::stream::unfold(follower, async |mut follower| Some((Ok(follower.next().await?), follower)));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))
@@ -58,25 +65,33 @@ impl Follower {
             {
                 self.last_entry = entry.seq;
                 return Some(
-                    Event::default().event("entry").id(entry.seq.to_string()).data(views::entry(&entry).to_string()),
+                    Event::default()
+                        .event("entry")
+                        .id(entry.seq.to_string())
+                        .data(views::entry(&entry, self.html).to_string()),
                 );
             }
             if self.last_state.as_ref() != Some(&feed) {
                 let Feed { turn, pending, progress, last_entry } = self.last_state.insert(feed);
                 let asking = progress.as_ref().is_some_and(|progress| progress.activity == Activity::WaitingForPerson);
-                let activity = progress.as_ref().map(|progress| Words::default().activity(&progress.activity));
+                let activity = progress.as_ref().map(|progress| self.words.activity(&progress.activity));
                 let text = progress
                     .as_ref()
                     .map(|progress| self.running.manager.config().secrets.redact(progress.text.clone()));
                 let state = json!({
-                    "turn": turn,
-                    "pending": pending,
-                    "last_entry": last_entry,
-                    "activity": activity,
-                    "waits_for_reply": asking,
-                    "text": text,
-                });
+                                   "turn": turn,
+                                   "pending": pending,
+                                   "last_entry": last_entry,
+                                   "activity": activity,
+                                   "waits_for_reply": asking,
+                "html": text.as_deref().filter(|_| self.html).map(threadline_channels::to_html),
+                "text": text,
+                               });
                 return Some(Event::default().event("state").data(state.to_string()));
+            }
+            // Each state is rendered whole, so they are spaced out.
+            if self.html && feed.progress.is_some_and(|progress| !progress.text.is_empty()) {
+                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
             }
             self.subscription.feed.changed().await.ok()?;
         }

@@ -18,9 +18,7 @@ pub async fn receive(
 ) -> Result<Json<Value>, Problem> {
     match running.manager.hook(&name.to_lowercase(), Hook { headers: &headers, body: &body? }).await {
         Some(Ok(reply)) => Ok(Json(reply)),
-        Some(Err(HookError::Refused)) => {
-            Err(Problem(StatusCode::UNAUTHORIZED, "unauthorized", "the signature or token is wrong".into()))
-        }
+        Some(Err(HookError::Refused)) => Err(Problem::unauthorized("the signature or token is wrong")),
         Some(Err(HookError::Unavailable)) => {
             Err(Problem(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "nothing was stored; send it again".into()))
         }

@@ -1,7 +1,12 @@
-//! The HTTP API. Everything under `/api` needs the token, on loopback too.
+//! The HTTP API, the webhooks and the web page.
 
+mod admin;
+mod attachments;
+mod auth;
+mod config;
 mod events;
 mod hooks;
+mod page;
 mod read;
 mod views;
 mod write;
@@ -11,16 +16,18 @@ use std::sync::Arc;
 use axum::body::HttpBody;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Request, State};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use secrecy::ExposeSecret;
-use serde_json::json;
-use subtle::ConstantTimeEq;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use threadline_channels::LARGEST_FILE;
 
+pub use self::auth::Codes;
 use crate::config::Current;
 use crate::id::ConversationId;
 use crate::manager::{Healths, Manager};
@@ -29,58 +36,81 @@ use crate::store::Store;
 /// Room for the longest message, however its JSON is escaped.
 const LARGEST_BODY: usize = 2 << 20;
 
+type Reply = Result<Json<Value>, Problem>;
+
 #[derive(Clone)]
-struct Running {
-    manager: Arc<Manager>,
-    store: Store,
-    healths: Healths,
+pub struct Running {
+    pub manager: Arc<Manager>,
+    pub store: Store,
+    pub healths: Healths,
+    pub codes: Codes,
 }
 
 /// The routes that need only the store, which the command line serves to itself when no gateway runs.
-pub fn reading(store: Store, config: Current) -> Router {
+pub fn stored(store: Store, config: Current) -> Router {
     Router::new()
         .route("/api/v1/conversations", get(read::conversations))
         .route("/api/v1/conversations/{id}", get(read::conversation))
+        .route("/api/v1/conversations/{id}/sessions", get(read::sessions))
         .route("/api/v1/conversations/{id}/transcript", get(read::transcript))
         .route("/api/v1/usage", get(read::usage))
         .with_state(store)
-        .route_layer(middleware::from_fn_with_state(config, authorize))
+        .route_layer(from_fn_with_state(config, auth::authorize))
 }
 
-pub fn router(manager: Arc<Manager>, store: Store, config: Current, healths: Healths) -> Router {
-    Router::new()
+pub fn router(running: Running, config: Current) -> Router {
+    let api = Router::new()
         .route("/api/v1/conversations/{id}/messages", post(write::message))
         .route("/api/v1/conversations/{id}/mail", post(write::mail))
         .route("/api/v1/conversations/{id}/events", get(events::stream))
-        .route("/api/v1/channels", get(read::channels))
-        .route_layer(middleware::from_fn_with_state(config.clone(), authorize))
-        .route("/hooks/{name}", post(hooks::receive))
-        .route("/healthz", get(read::health))
-        .with_state(Running { manager, store: store.clone(), healths })
-        .merge(reading(store, config))
+        .route("/api/v1/conversations/{id}/attachments/{file}", get(attachments::download))
+        .route("/api/v1/conversations/{id}/undelivered/{number}/retry", post(admin::resend))
+        .route("/api/v1/undelivered", get(admin::undelivered))
+        .route("/api/v1/channels", get(admin::channels))
+        .route("/api/v1/agents", get(admin::agents))
+        .route("/api/v1/gateway", get(admin::gateway))
+        .route("/api/v1/config", get(config::read).put(config::save))
+        .route("/api/v1/config/check", post(config::check))
+        .route("/api/v1/login-links", post(auth::new_link));
+    let uploads = Router::new().route("/api/v1/conversations/{id}/attachments", post(attachments::upload));
+    let login = Router::new().route("/login", get(auth::by_link).post(auth::by_form).delete(auth::log_out));
+    let open = Router::new().route("/hooks/{name}", post(hooks::receive)).route("/healthz", get(admin::health));
+    limited(api, LARGEST_BODY)
+        .merge(limited(uploads, LARGEST_FILE))
+        .route_layer(from_fn_with_state(config.clone(), auth::authorize))
+        .merge(limited(login, LARGEST_BODY))
+        .merge(page::routes())
+        .with_state(running.clone())
+        .merge(stored(running.store.clone(), config.clone()))
+        .route_layer(from_fn_with_state(config, auth::same_site))
+        .merge(limited(open, LARGEST_BODY).with_state(running))
         .fallback(async || Problem::not_found("there is no such route"))
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
-        .layer(middleware::from_fn(refuse_unread))
+        .layer(map_response(page::confine))
 }
 
-/// A body that states no length is read only up to the limit.
-async fn refuse_unread(request: Request, next: Next) -> Result<Response, Problem> {
-    match request.body().size_hint().lower() > LARGEST_BODY as u64 {
-        true => Err(Problem::too_large()),
-        false => Ok(next.run(request).await),
-    }
+/// A body that states a greater length is refused unread. One that states none is read up to `limit`.
+fn limited(routes: Router<Running>, limit: usize) -> Router<Running> {
+    let check = async |State(limit): State<usize>, request: Request, next: Next| {
+        if request.body().size_hint().lower() > limit as u64 {
+            return Err(Problem(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "too_large",
+                format!("the body is over {} MB; send less", limit >> 20),
+            ));
+        }
+        Ok(next.run(request).await)
+    };
+    routes.route_layer(DefaultBodyLimit::max(limit)).route_layer(from_fn_with_state(limit, check))
 }
 
-async fn authorize(State(config): State<Current>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    let token = config.borrow().server.api_token.clone();
-    if given.zip(token).is_some_and(|(given, token)| given.as_bytes().ct_eq(token.expose_secret().as_bytes()).into()) {
-        return next.run(request).await;
-    }
-    let problem =
-        Problem(StatusCode::UNAUTHORIZED, "unauthorized", "send the header Authorization: Bearer <api_token>".into());
-    ([(header::WWW_AUTHENTICATE, "Bearer")], problem).into_response()
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    serde_json::from_slice(json).map_err(|error| Problem::invalid(crate::text::snippet(&error.to_string(), 300)))
+}
+
+/// For a scan of the store, since the chats share the other threads.
+async fn at_leisure(work: impl FnOnce() -> Reply + Send + 'static) -> Reply {
+    tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
 }
 
 /// A status, a code for programs and a sentence for people.
@@ -91,8 +121,16 @@ impl Problem {
         Self(StatusCode::BAD_REQUEST, "invalid_request", message.to_string())
     }
 
-    fn too_large() -> Self {
-        Self(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 2 MB; send less".into())
+    fn unauthorized(message: &str) -> Self {
+        Self(StatusCode::UNAUTHORIZED, "unauthorized", message.into())
+    }
+
+    fn internal(message: impl ToString) -> Self {
+        Self(StatusCode::INTERNAL_SERVER_ERROR, "failed", message.to_string())
+    }
+
+    fn stopping() -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, "stopping", "the gateway is shutting down; send it again later".into())
     }
 
     fn not_found(message: impl ToString) -> Self {
@@ -109,7 +147,9 @@ impl IntoResponse for Problem {
 impl From<BytesRejection> for Problem {
     fn from(rejection: BytesRejection) -> Self {
         match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Self::too_large(),
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Self(rejection.status(), "too_large", "the body is over the limit; send less".into())
+            }
             _ => Self::invalid(rejection.body_text()),
         }
     }
@@ -128,7 +168,12 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let path: Result<Path<String>, PathRejection> = Path::from_request_parts(parts, state).await;
-        path.map_err(Problem::invalid)?.parse().map(Self).map_err(Problem::invalid)
+        #[derive(Deserialize)]
+        struct Segments {
+            id: String,
+        }
+
+        let path: Result<Path<Segments>, PathRejection> = Path::from_request_parts(parts, state).await;
+        path.map_err(Problem::invalid)?.id.parse().map(Self).map_err(Problem::invalid)
     }
 }

@@ -8,29 +8,38 @@ use axum::extract::{Query, State};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use threadline_channels::Health;
 
-use super::{Named, Problem, Running, views};
-use crate::conversation::Totals;
+use super::{Named, Problem, Reply, at_leisure, views};
+use crate::conversation::{self, Totals};
 use crate::id::ConversationId;
 use crate::store::Store;
-use crate::sync::lock;
 
 const DEFAULT_PAGE: usize = 200;
 const LARGEST_PAGE: usize = 1000;
 /// A page of long texts ends early, once it holds this many bytes of them.
 const PAGE_BYTES: usize = 4 << 20;
 
-type Reply = Result<Json<Value>, Problem>;
+#[derive(Deserialize)]
+pub struct Listing {
+    after: Option<String>,
+    limit: Option<usize>,
+    channel: Option<String>,
+    q: Option<String>,
+    #[serde(default)]
+    recent: bool,
+}
 
 #[derive(Deserialize)]
-pub struct Page<Cursor> {
-    after: Option<Cursor>,
+pub struct Stretch {
+    after: Option<u64>,
+    before: Option<u64>,
     limit: Option<usize>,
+    #[serde(default)]
+    html: bool,
 }
 
 /// A page of `items` under `name`. `next`, if there is more, is the `after` of the next page.
-fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Item = Value>) -> Reply {
+fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Item = Value>) -> Json<Value> {
     let (mut items, mut page, mut bytes) = (items.peekable(), Vec::new(), 0);
     let limit = limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
     while let Some(item) = items.next_if(|_| page.len() < limit && bytes < PAGE_BYTES) {
@@ -38,22 +47,39 @@ fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Ite
         page.push(item);
     }
     let next = items.peek().and(page.last()).map(|last| last[cursor].clone());
-    Ok(Json(json!({name: page, "next": next})))
+    Json(json!({name: page, "next": next}))
 }
 
 fn unknown(id: &ConversationId) -> Problem {
     Problem::not_found(format!("there is no conversation {id}"))
 }
 
-pub async fn conversations(State(store): State<Store>, query: Result<Query<Page<String>>, QueryRejection>) -> Reply {
-    let Query(Page { after, limit }) = query?;
-    let after = after.map(|id| id.parse()).transpose().map_err(|error: String| Problem::invalid(error))?;
-    page(
-        "conversations",
-        "id",
-        limit,
-        store.conversations(after.as_ref()).map(|(id, state)| views::conversation(&store, &id, &state)),
-    )
+pub async fn conversations(State(store): State<Store>, query: Result<Query<Listing>, QueryRejection>) -> Reply {
+    let Query(Listing { after, limit, channel, q, recent }) = query?;
+    let after: Option<ConversationId> =
+        after.map(|id| id.parse()).transpose().map_err(|error: String| Problem::invalid(error))?;
+    let prefix = channel.map(|channel| format!("{}:", channel.to_lowercase())).unwrap_or_default();
+    let words = q.unwrap_or_default().trim().to_lowercase();
+    at_leisure(move || {
+        let start = after.max(Some(ConversationId::stored(&prefix)));
+        let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
+        let has_words = |(id, _): &(ConversationId, conversation::State)| {
+            let mut texts =
+                std::iter::once_with(|| store.transcript(id, 0, u64::MAX).rev()).flatten().map(|entry| entry.text);
+            id.as_str().to_lowercase().contains(&words) || texts.any(|text| text.to_lowercase().contains(&words))
+        };
+        let view = |(id, state)| views::conversation(&store, &id, &state);
+        if !recent {
+            return Ok(page("conversations", "id", limit, all.filter(has_words).map(view)));
+        }
+        let mut ids: Vec<_> = all.map(|(id, state)| (state.updated_at, id)).collect();
+        ids.sort_unstable();
+        let newest = ids.into_iter().rev().filter_map(|(_, id)| store.state(&id).map(|state| (id, state)));
+        let mut page = page("conversations", "id", limit, newest.filter(has_words).map(view));
+        page["next"].take();
+        Ok(page)
+    })
+    .await
 }
 
 pub async fn conversation(State(store): State<Store>, Named(id): Named) -> Reply {
@@ -63,15 +89,34 @@ pub async fn conversation(State(store): State<Store>, Named(id): Named) -> Reply
     Ok(Json(view))
 }
 
+/// Newest first.
+pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply {
+    let bound = store.state(&id).ok_or_else(|| unknown(&id))?.session;
+    let past = store.past_sessions(&id).filter(|past| bound.as_ref().is_none_or(|bound| bound.id != past.id));
+    let sessions = bound.clone().into_iter().chain(past).take(LARGEST_PAGE).map(|session| views::session(&session));
+    Ok(Json(json!({"sessions": sessions.collect::<Value>()})))
+}
+
 pub async fn transcript(
     State(store): State<Store>,
     Named(id): Named,
-    query: Result<Query<Page<u64>>, QueryRejection>,
+    query: Result<Query<Stretch>, QueryRejection>,
 ) -> Reply {
-    let Query(Page { after, limit }) = query?;
+    let Query(Stretch { after, before, limit, html }) = query?;
     store.state(&id).ok_or_else(|| unknown(&id))?;
-    let entries = store.transcript(&id, after.unwrap_or(0).saturating_add(1), u64::MAX);
-    page("entries", "seq", limit, entries.map(|entry| views::entry(&entry)))
+    at_leisure(move || {
+        let (first, last) =
+            (after.unwrap_or(0).saturating_add(1), before.map_or(u64::MAX, |before| before.saturating_sub(1)));
+        let entries = (first <= last).then(|| store.transcript(&id, first, last)).into_iter().flatten();
+        let entries = entries.map(|entry| views::entry(&entry, html));
+        if before.is_none() {
+            return Ok(page("entries", "seq", limit, entries));
+        }
+        let mut page = page("entries", "seq", limit, entries.rev());
+        page["entries"].as_array_mut().into_iter().for_each(|entries| entries.reverse());
+        Ok(page)
+    })
+    .await
 }
 
 #[derive(Deserialize)]
@@ -83,10 +128,11 @@ pub async fn usage(State(store): State<Store>, query: Result<Query<Period>, Quer
     let days = query?.days.unwrap_or(30);
     let since =
         Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN);
-    // The ledger can be long, and the chats share these threads.
     let sum = move || {
         let (mut rows, mut total) = (BTreeMap::<_, Totals>::new(), Totals::default());
+        let (mut by_day, zone) = (BTreeMap::<_, Totals>::new(), jiff::tz::TimeZone::system());
         for (id, row) in store.ledger(since) {
+            *by_day.entry(zone.to_datetime(row.ended_at).date().to_string()).or_default() += row.totals;
             *rows.entry((id, row.provider, row.model)).or_default() += row.totals;
             total += row.totals;
         }
@@ -95,28 +141,11 @@ pub async fn usage(State(store): State<Store>, query: Result<Query<Period>, Quer
             (row["conversation"], row["provider"], row["model"]) = (id.as_str().into(), provider.into(), model.into());
             row
         });
-        Json(json!({"days": days, "rows": rows.collect::<Value>(), "total": views::totals(&total)}))
+        let by_day: serde_json::Map<_, _> =
+            by_day.into_iter().map(|(day, totals)| (day, views::totals(&totals))).collect();
+        Ok(Json(
+            json!({"days": days, "rows": rows.collect::<Value>(), "by_day": by_day, "total": views::totals(&total)}),
+        ))
     };
-    tokio::task::spawn_blocking(sum).await.map_err(Problem::invalid)
-}
-
-pub async fn channels(State(running): State<Running>) -> Json<Value> {
-    let healths = lock(&running.healths);
-    let channels = healths.iter().map(|(name, health)| match health {
-        Some(Health::Connected(account)) => json!({"name": name, "state": "connected", "account": account}),
-        Some(Health::Down(why)) => json!({"name": name, "state": "down", "error": why}),
-        _ => json!({"name": name, "state": "connecting"}),
-    });
-    Json(json!({"channels": channels.collect::<Value>()}))
-}
-
-/// Liveness: always 200 while the gateway runs. It needs no token, so it names nothing.
-pub async fn health(State(running): State<Running>) -> Json<Value> {
-    let down = lock(&running.healths).values().any(|health| matches!(health, Some(Health::Down(_))));
-    let status = match (running.manager.is_draining(), down) {
-        (true, _) => "stopping",
-        (false, true) => "degraded",
-        (false, false) => "ok",
-    };
-    Json(json!({"status": status}))
+    at_leisure(sum).await
 }

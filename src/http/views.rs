@@ -25,14 +25,24 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value 
     let draft = |draft| store.draft(id, draft);
     let queue = state.queue.iter().filter_map(|queued| {
         let draft = draft(queued.draft)?;
-        Some(json!({"input": draft.id, "task": draft.task, "text": draft.text, "held": queued.held, "at": draft.captured_at}))
+        Some(json!({"input": draft.id, "task": draft.task, "text": Words::default().draft(&draft), "held": queued.held, "at": draft.captured_at}))
     });
     let mailbox = state.mailbox.iter().filter_map(|letter| {
         let draft = draft(letter.draft)?;
         Some(json!({"input": draft.id, "text": draft.text, "from": draft.mail?.from, "trigger_turn": letter.trigger_turn, "at": draft.captured_at}))
     });
+    let sessions = state.session.clone().into_iter().chain(store.past_sessions(id).take(10));
+    let in_turn = state
+        .turn
+        .iter()
+        .flat_map(|turn| turn.inputs.iter().filter(|_| turn.recorded_in.is_none()).chain(&turn.steers));
+    let unread = in_turn
+        .filter_map(|id| draft(*id))
+        .map(|draft| json!({"input": draft.id, "text": Words::default().draft(&draft), "fate": draft.fate}));
     json!({
         "id": id.as_str(),
+        "title": sessions.map(|session| session.title).find(|title| !title.is_empty()),
+        "unread": unread.collect::<Value>(),
         "updated_at": state.updated_at,
         "session": state.session.as_ref().map(session),
         "turn": state.turn.as_ref().map(turn),
@@ -43,13 +53,13 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value 
     })
 }
 
-fn session(session: &Session) -> Value {
-    let cause = match session.cause {
-        Cause::First => "first",
-        Cause::New => "new",
-        Cause::Settings(_) => "settings",
-        Cause::Drift(_) => "drift",
-        Cause::Lost => "lost",
+pub fn session(session: &Session) -> Value {
+    let (cause, changes) = match &session.cause {
+        Cause::First => ("first", None),
+        Cause::New => ("new", None),
+        Cause::Settings(changes) => ("settings", Some(changes)),
+        Cause::Drift(changes) => ("drift", Some(changes)),
+        Cause::Lost => ("lost", None),
     };
     json!({
         "id": session.id,
@@ -58,6 +68,7 @@ fn session(session: &Session) -> Value {
         "model": Some(&session.identity.model).filter(|model| !model.is_empty()),
         "workspace": session.identity.workspace.to_string_lossy(),
         "cause": cause,
+        "changes": changes.map(|changes| Words::default().changes(changes)),
         "because": Words::default().cause(&session.cause),
         "started_at": session.started_at,
         "title": session.title,
@@ -71,11 +82,15 @@ fn turn(turn: &Turn) -> Value {
         Stage::Running => "running",
         Stage::Finishing { .. } => "finishing",
     };
-    let requests: Value = turn.requests.iter().map(|request| json!({"id": request.id, "text": request.text})).collect();
+    let request = |request: &Request| {
+        let picked = if let Wanted::Answers { picked, .. } = &request.waits_for { picked.as_slice() } else { &[] };
+        json!({"id": request.id, "text": request.text, "picked": picked})
+    };
+    let requests: Value = turn.requests.iter().map(request).collect();
     json!({"id": turn.id, "task": turn.task, "stage": stage, "started_at": turn.started_at, "unread_steers": turn.steers, "requests": requests})
 }
 
-pub fn entry(entry: &Entry) -> Value {
+pub fn entry(entry: &Entry, html: bool) -> Value {
     let sender = entry.sender.as_ref().map(|sender| match sender {
         Sender::Api => json!({"id": "api", "name": "API"}),
         Sender::Person { id, name } => json!({"id": id, "name": name}),
@@ -93,6 +108,8 @@ pub fn entry(entry: &Entry) -> Value {
         "input": entry.input,
         "sender": sender,
         "ending": entry.ending,
+        "fate": entry.fate,
+        "html": (html && entry.markdown).then(|| threadline_channels::to_html(&entry.text)),
         "quote": entry.framing.quote,
         "attachments": (!files.is_empty()).then(|| files.iter().map(attachment).collect::<Value>()),
         "buttons": (!entry.buttons.is_empty()).then(|| buttons.collect::<Value>()),

@@ -4,13 +4,13 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Named, Problem, Running, views};
-use crate::conversation::{Choice, Event, Input, Mail, Mode, Settings, Verdict};
+use super::{Named, Problem, Running, parse, views};
+use crate::conversation::{Choice, Event, Input, Mail, Mode, Settings, Source, Verdict};
+use crate::files::{self, MAX_FILES};
 use crate::id::ConversationId;
 use crate::manager::Once;
 use crate::text::snippet;
@@ -27,6 +27,11 @@ struct MessageBody {
     expected_turn: Option<Value>,
     settings: Option<SettingsBody>,
     output_schema: Option<serde_json::Map<String, Value>>,
+    #[serde(default)]
+    attachments: Vec<String>,
+    /// `text` is a button's command, so an option among several is ticked and not yet the answer.
+    #[serde(default)]
+    pressed: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -47,11 +52,6 @@ struct MailBody {
     trigger_turn: Option<bool>,
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
-    let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    serde_json::from_slice(json).map_err(|error| Problem::invalid(snippet(&error.to_string(), 300)))
-}
-
 fn choice<C: Choice>(key: &str, typed: Option<String>) -> Result<Option<C>, Problem> {
     let wrong = || Problem::invalid(format!("settings.{key} should be one of: {}", C::names().join(", ")));
     typed.map(|typed| C::named(&typed).ok_or_else(wrong)).transpose()
@@ -64,7 +64,7 @@ pub async fn message(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Value>, Problem> {
     let body = body?;
-    let MessageBody { text, mode, expected_turn, settings, output_schema } = parse(&body)?;
+    let MessageBody { text, mode, expected_turn, settings, output_schema, attachments: ids, pressed } = parse(&body)?;
     let SettingsBody { provider, model, workspace, permissions, on_busy } = settings.unwrap_or_default();
     let settings = Settings {
         provider,
@@ -83,7 +83,17 @@ pub async fn message(
     // Quoted or not. Turns count from 1, so anything else matches none.
     let expected_turn =
         expected_turn.map(|turn| turn.as_u64().or_else(|| turn.as_str()?.trim().parse().ok()).unwrap_or(0));
-    let input = Input { text, mode, expected_turn, settings, output_schema, ..Input::default() };
+    if ids.len() > MAX_FILES {
+        return Err(Problem::invalid(format!("a message takes at most {MAX_FILES} attachments")));
+    }
+    let mut attachments = Vec::new();
+    for file in ids {
+        let found = files::load(&running.manager.config().data_dir, &id, &file).await;
+        attachments
+            .push(found.ok_or_else(|| Problem::invalid("an attachment was not uploaded to this conversation"))?.0);
+    }
+    let source = if pressed { Source::Button(String::new()) } else { Source::Api };
+    let input = Input { text, mode, expected_turn, settings, output_schema, attachments, source, ..Input::default() };
     submit(&running, &id, Event::Input(input), once("message", &headers, &body)?).await
 }
 
@@ -129,10 +139,6 @@ async fn submit(
         }
         Ok(Some(receipt)) => Ok(Json(views::receipt(&receipt))),
         Ok(None) => Err(Problem::invalid("this Idempotency-Key was used for another request")),
-        Err(_) => Err(Problem(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "stopping",
-            "the gateway is shutting down; send it again later".into(),
-        )),
+        Err(_) => Err(Problem::stopping()),
     }
 }

@@ -13,8 +13,15 @@ use crate::config::Config;
 use crate::delivery::Outlet;
 use crate::sync::lock;
 
-/// By the channel's name; `None` while it connects.
-pub type Healths = Arc<Mutex<BTreeMap<String, Option<Health>>>>;
+/// By the channel's name.
+pub type Healths = Arc<Mutex<BTreeMap<String, Condition>>>;
+
+#[derive(Default)]
+pub struct Condition {
+    /// `None` while it connects.
+    pub health: Option<Health>,
+    pub last_error: Option<(jiff::Timestamp, String)>,
+}
 
 /// A platform's kind, and what the channel was opened with.
 type Connection = (&'static str, Settings);
@@ -65,7 +72,7 @@ impl Channels {
             if self.listeners.contains_key(name) {
                 continue;
             }
-            lock(&self.healths).insert(name.clone(), None);
+            lock(&self.healths).entry(name.clone()).or_default().health = None;
             let intake = Arc::new(Intake::new(Arc::clone(&self.manager), name.clone(), Arc::clone(&self.healths)));
             lock(&self.manager.intakes).insert(name.clone(), Arc::clone(&intake));
             match (channel.platform.open)(channel.settings.clone()) {

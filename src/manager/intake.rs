@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use threadline_channels::{Address, Closed, Content, Health, Inbound, Sink};
+use threadline_channels::{Address, Closed, Content, Health, Inbound, Quote, Sink};
 
 use super::{Healths, Manager, Once, access};
 use crate::conversation::{Event, Input, Outgoing, Post, Rank, Sender, Source, Wants, Write};
@@ -74,7 +74,16 @@ impl Sink for Intake {
     }
 
     fn health(&self, health: Health) {
-        if lock(&self.healths).insert(self.channel.clone(), Some(health.clone())).flatten().as_ref() != Some(&health) {
+        let mut healths = lock(&self.healths);
+        let condition = healths.entry(self.channel.clone()).or_default();
+        // A platform's own words can repeat a credential.
+        let health = match health {
+            Health::Down(why) => Health::Down(
+                condition.last_error.insert((Timestamp::now(), self.manager.config().secrets.redact(why))).1.clone(),
+            ),
+            other => other,
+        };
+        if condition.health.replace(health.clone()).as_ref() != Some(&health) {
             match health {
                 Health::Connected(account) => tracing::info!("channel {}: connected as {account}", self.channel),
                 Health::Down(why) => tracing::warn!("channel {}: {why}; retrying", self.channel),
@@ -90,8 +99,25 @@ impl Intake {
     }
 
     fn event(&self, id: &ConversationId, sender: Sender, inbound: Inbound) -> Option<Event> {
-        let Inbound { in_group, message_id: message, content, mentions_bot, quote, files, series, .. } = inbound;
-        let own_copy = quote.as_ref().and_then(|quote| self.manager.store.copy(id, &quote.id));
+        let Inbound {
+            in_group,
+            message_id: message,
+            content,
+            mentions_bot,
+            mut quote,
+            files,
+            series,
+            topic_root,
+            address,
+            ..
+        } = inbound;
+        let (store, mut quoted_in) = (&self.manager.store, id.clone());
+        // What a thread is about is context for its first message.
+        if let Some(root) = topic_root.filter(|_| quote.is_none() && store.state(id).is_none()) {
+            quote.insert(Quote::default()).id = root;
+            quoted_in = ConversationId::new(&self.channel, &Address { topic: None, ..address });
+        }
+        let own_copy = quote.as_ref().and_then(|quote| store.copy(&quoted_in, &quote.id));
         let to_bot = mentions_bot || own_copy.is_some() || quote.as_ref().is_some_and(|quote| quote.from_bot);
         let overheard = in_group && !to_bot;
         let forwarded = matches!(content, Content::Forwarded(_));

@@ -35,7 +35,7 @@ pub struct Manager {
     store: Store,
     config: Current,
     delivery: Arc<Delivery>,
-    runtimes: Runtimes,
+    pub runtimes: Runtimes,
     actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Job>>>,
     /// By the channel's name.
     intakes: Mutex<HashMap<String, Arc<intake::Intake>>>,

@@ -27,6 +27,15 @@ pub struct SessionKey {
     pub session: SessionId,
 }
 
+#[derive(serde::Serialize)]
+pub struct ProcessView {
+    pub kind: &'static str,
+    pub folder: String,
+    pub busy: bool,
+    pub idle_seconds: u64,
+    pub conversations: Vec<String>,
+}
+
 /// Takes a report to its conversation. It never blocks.
 pub type Reporter = Arc<dyn Fn(&SessionKey, Run, Report) + Send + Sync>;
 
@@ -91,6 +100,10 @@ impl Runtimes {
             None => return,
         };
         runtime.order(conversation, order, config);
+    }
+
+    pub fn processes(&self) -> Vec<ProcessView> {
+        self.agents.processes()
     }
 
     /// Returns once no agent is left.

@@ -16,9 +16,9 @@ use tokio_util::task::TaskTracker;
 
 use super::codec::{Launch, Out, Plan, unprompted_run};
 use super::process::{self, Heard};
-use super::{Backlog, Reporter, Runtime, SessionKey};
+use super::{Backlog, ProcessView, Reporter, Runtime, SessionKey};
 use crate::config::{Config, Current};
-use crate::conversation::{Activity, Failure, Opening, Order, Outcome, Report, Run, Warning};
+use crate::conversation::{Activity, Choice, Failure, Opening, Order, Outcome, Report, Run, Warning};
 use crate::id::ConversationId;
 use crate::sync::lock;
 
@@ -144,6 +144,23 @@ impl Pool {
             earlier_agents_gone: OnceCell::new(),
             book: Mutex::default(),
         }))
+    }
+
+    pub fn processes(&self) -> Vec<ProcessView> {
+        let book = lock(&self.0.book);
+        let view = |(id, process): (&ProcessId, &Process)| ProcessView {
+            kind: process.launch.kind.name(),
+            folder: process.launch.folder.to_string_lossy().into(),
+            busy: book.is_busy(*id),
+            idle_seconds: process.used_at.elapsed().as_secs(),
+            conversations: book
+                .seats
+                .iter()
+                .filter(|(_, seat)| seat.process == Some(*id))
+                .map(|(id, _)| id.to_string())
+                .collect(),
+        };
+        book.processes.iter().map(view).collect()
     }
 
     pub async fn shut_down(&self) {

@@ -28,6 +28,7 @@ impl Batch {
             Write::PastSession(session) => self.set(keys::numbered(Kind::Session, id, session.id), Some(session)),
             Write::Entry(entry) => self.set(keys::numbered(Kind::Entry, id, entry.seq), Some(entry)),
             Write::Outgoing(number, outgoing) => self.set(keys::numbered(Kind::Outbox, id, *number), Some(outgoing)),
+            Write::Resent(number) => self.set(keys::numbered(Kind::Undelivered, id, *number), None::<()>),
             Write::Ledger(row) => self.set(keys::ledger(row.ended_at, id, row.turn), Some(row)),
         }
     }

@@ -196,6 +196,11 @@ impl Store {
         self.numbered(Kind::Undelivered, id, 0, u64::MAX).count()
     }
 
+    /// All that was set aside, with its conversation and number.
+    pub fn set_aside(&self) -> impl Iterator<Item = (ConversationId, u64, Undelivered)> + use<> {
+        self.all(Kind::Undelivered).map(|(key, value)| (keys::conversation(&key), keys::number(&key), decode(&value)))
+    }
+
     /// The previews that are still in a chat, with the platform's ids for them.
     pub fn previews(&self) -> impl Iterator<Item = (ConversationId, String)> + use<> {
         self.all(Kind::Preview).map(|(key, value)| (keys::conversation(&key), decode(&value)))

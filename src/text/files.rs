@@ -79,8 +79,8 @@ impl Words {
             }
             false => tr!(
                 self,
-                "✏️ The agent already has the earlier text. To change it, send a new message.",
-                "✏️ 智能体已收到修改前的内容。如需更改，请发送新消息。"
+                "✏️ Edit not applied: the agent gets the earlier text. To change it, send a new message.",
+                "✏️ 修改未生效：智能体收到的是修改前的内容。如需更改，请发送新消息。"
             ),
         }
     }

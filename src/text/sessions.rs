@@ -11,7 +11,7 @@ pub(super) fn provider_and_model(provider: &str, model: &str) -> String {
 }
 
 impl Words {
-    pub(super) fn changes(self, changes: &[Change]) -> String {
+    pub fn changes(self, changes: &[Change]) -> String {
         let value = |value: &str| if value.is_empty() { tr!(self, "default", "默认") } else { snippet(value, 120) };
         let change = |Change { field, values }: &Change| match values {
             Some((old, new)) => format!("{field}: {} → {}", value(old), value(new)),

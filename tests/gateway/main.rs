@@ -9,6 +9,7 @@ mod command_line;
 mod config;
 mod delivery;
 mod openai;
+mod page;
 mod platforms;
 mod processes;
 mod support;

@@ -103,7 +103,7 @@ fn judge(reply: Reply) -> Result<Value, SendError> {
         _ if errcode == 460_101 || code.ends_with("tooLong") => SendError::BadMarkup(why),
         _ if status >= 500 || code == "unknown.send.result" => SendError::MaybeSent(why),
         // This is how a blocked source address is answered.
-        _ if !body.is_object() || body["punish"].is_string() => pause(60),
+        _ if !body.is_object() && matches!(status, 200 | 403) || body["punish"].is_string() => pause(60),
         _ if names("invalidStaffIdList") || names("filteredStaffIdList") => {
             SendError::Permanent("DingTalk does not let the robot write to this person".into())
         }

@@ -45,7 +45,8 @@ impl DingTalk {
     }
 
     /// Every value is a string.
-    fn card_data(&self, message: &Message<'_>, status: &str) -> Value {
+    fn card_data(&self, message: &Message<'_>) -> Value {
+        let status = if message.live { TYPING } else { DONE };
         let pressable = !self.settings.webhook || self.callback_route().is_some();
         let button = |Button { label, data }: &Button| json!({"text": markup::defuse(label), "color": "blue", "id": format!("{MARK}{data}"), "request": true});
         let buttons: Value = message.buttons.iter().flatten().filter(|_| pressable).map(button).collect();
@@ -65,7 +66,7 @@ impl DingTalk {
         let mut body = json!({
             "cardTemplateId": self.settings.or("card_template", TEMPLATE.to_owned()),
             "outTrackId": id,
-            "cardData": self.card_data(message, if message.live { TYPING } else { DONE }),
+            "cardData": self.card_data(message),
             "callbackType": "STREAM",
             "userIdType": 1,
             "imGroupOpenSpaceModel": {"supportForward": false},
@@ -95,9 +96,9 @@ impl DingTalk {
         self.api.call(Method::PUT, "card/streaming", &body).await.map(drop)
     }
 
-    pub(super) async fn finish_card(&self, id: &str, message: &Message<'_>) -> Result<(), SendError> {
+    pub(super) async fn update_card(&self, id: &str, message: &Message<'_>) -> Result<(), SendError> {
         let options = json!({"updateCardDataByKey": true});
-        let body = json!({"outTrackId": id, "cardData": self.card_data(message, DONE), "cardUpdateOptions": options});
+        let body = json!({"outTrackId": id, "cardData": self.card_data(message), "cardUpdateOptions": options});
         self.api.call(Method::PUT, "card/instances", &body).await.map(drop)
     }
 }

@@ -27,7 +27,8 @@ pub(super) fn defuse(text: &str) -> String {
     let mut defused = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         // Not every client is known to honour a fence, and a reference can spell any scheme.
-        let acts = ["@all", "@所有人", "dtmd:", "dingtalk:", "&#"].iter().any(|word| starts(at, word));
+        let acts = ["@所有人", "dtmd:", "dingtalk:", "&#"].iter().any(|word| starts(at, word))
+            || starts(at, "@all") && !text[at + 4..].starts_with(|c: char| c.is_ascii_alphanumeric());
         defused.extend([c].into_iter().chain(acts.then_some(BREAK)));
     }
     defused
@@ -59,6 +60,7 @@ mod tests {
 
     #[test]
     fn lines_break_and_names_stay_whole() {
+        assert_eq!(defuse("@AllArgs @ALL"), "@AllArgs @\u{200b}ALL");
         let part = &render("**a**\n__init__.py list[0]\n\n- b\n  - [c](https://e.com)", Format::Markdown)[0];
         let expected = "**a**  \n`__init__.py` list[0]\n\n• b  \n\u{a0}\u{a0}\u{a0}• [c](https://e.com)";
         assert_eq!(part.markup.replace(BREAK, ""), expected);
@@ -70,7 +72,7 @@ mod tests {
         fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown()) {
             for part in render(&text, Format::Markdown) {
                 for sent in [markdown(&Message::new(&part)), plain(&Message::new(&part))] {
-                    assert!(!["@all", "@所有人", "dtmd:", "&#100"].iter().any(|word| sent.contains(word)), "{sent}");
+                    assert!(!["@all ", "@all@", "@所有人", "dtmd:", "&#100"].iter().any(|word| sent.contains(word)), "{sent}");
                 }
                 assert!(serde_json::json!({"text": part.markup}).to_string().len() < 13_500);
                 let live = vectors::live_parts(&part.markup);

@@ -46,6 +46,7 @@ pub(super) fn read(message: &Value) -> Option<Inbound> {
         quote: quote(message, robot),
         files,
         series: None,
+        topic_root: None,
     })
 }
 

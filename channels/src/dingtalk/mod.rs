@@ -82,6 +82,13 @@ impl DingTalk {
         self.api.call(Method::POST, path, &body).await.map(drop)
     }
 
+    async fn send_as_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
+        let extension = upload.name.rsplit_once('.').map_or("txt", |(_, extension)| extension);
+        let file =
+            json!({"mediaId": self.api.upload("file", upload).await?, "fileName": upload.name, "fileType": extension});
+        self.send_proactively(to, "sampleFile", file).await
+    }
+
     async fn send_text(&self, to: &Address, message: &Message<'_>) -> Result<(), SendError> {
         let (kind, key, content) = match message.part.format == Format::Markdown && !message.plain {
             true => (
@@ -147,7 +154,10 @@ impl Channel for DingTalk {
     async fn send(&self, to: &Address, message: &Message<'_>) -> Result<Option<String>, SendError> {
         if self.uses_cards() && !message.plain && (message.live || !message.buttons.is_empty()) {
             match self.send_card(to, message).await {
-                Err(error @ (SendError::Permanent(_) | SendError::BadMarkup(_))) if !message.live => {
+                // A card that is set up wrongly gets a 5xx.
+                Err(error @ (SendError::Permanent(_) | SendError::BadMarkup(_) | SendError::MaybeSent(_)))
+                    if !message.live =>
+                {
                     tracing::warn!("a card was refused, so its text goes as a message: {error}");
                 }
                 outcome => return outcome.map(Some),
@@ -161,20 +171,28 @@ impl Channel for DingTalk {
         if let Some(media) = image {
             return self.send_proactively(to, "sampleImageMsg", json!({"photoURL": media})).await;
         }
-        let extension = upload.name.rsplit_once('.').map_or("txt", |(_, extension)| extension);
-        let file =
-            json!({"mediaId": self.api.upload("file", upload).await?, "fileName": upload.name, "fileType": extension});
-        self.send_proactively(to, "sampleFile", file).await
+        match self.send_as_file(to, upload).await {
+            // Only a few types are documented, and zip is one.
+            Err(SendError::Permanent(why)) => {
+                let (name, bytes) =
+                    (format!("{}.zip", upload.name), zipped(upload).map_err(|_| SendError::Permanent(why))?);
+                self.send_as_file(to, &Upload { name: &name, bytes: &bytes, ..*upload }).await
+            }
+            outcome => outcome,
+        }
     }
 
     async fn edit(&self, _: &Address, id: &str, message: &Message<'_>) -> Result<(), SendError> {
-        if message.live { self.stream_card(id, message, false).await } else { self.finish_card(id, message).await }
+        if message.live && self.stream_card(id, message, false).await.is_ok() {
+            return Ok(());
+        }
+        self.update_card(id, message).await
     }
 
     /// A card that is not finalised spins for ever.
     async fn retire(&self, _: &Address, id: &str, last: &Message<'_>) -> Result<(), SendError> {
-        let streamed = self.stream_card(id, last, true).await;
-        self.finish_card(id, last).await.and(streamed)
+        let _ = self.stream_card(id, last, true).await;
+        self.update_card(id, last).await
     }
 
     async fn react(&self, to: &Address, id: &str) -> Result<(), SendError> {
@@ -193,4 +211,11 @@ impl Channel for DingTalk {
         let link = self.api.call(Method::POST, "robot/messageFiles/download", &body).await?;
         self.api.http.download(link["downloadUrl"].text()).await
     }
+}
+
+fn zipped(upload: &Upload<'_>) -> zip::result::ZipResult<Vec<u8>> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    archive.start_file(upload.name, zip::write::SimpleFileOptions::default())?;
+    std::io::Write::write_all(&mut archive, upload.bytes)?;
+    Ok(archive.finish()?.into_inner())
 }

@@ -19,7 +19,8 @@ pub(super) fn defuse(text: &str) -> String {
     let mut pieces = text.split('<');
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |mut text, piece| {
-        let tag = piece.trim_start().get(..2).is_some_and(|name| name.eq_ignore_ascii_case("at"));
+        let name = piece.trim_start().split(|c: char| !c.is_ascii_alphanumeric()).next();
+        let tag = name.is_some_and(|name| name.eq_ignore_ascii_case("at"));
         text.extend(['<'].into_iter().chain(tag.then_some(BREAK)));
         text + piece
     })
@@ -59,6 +60,7 @@ mod tests {
 
     #[test]
     fn styles_survive_and_the_rest_is_text() {
+        assert_eq!(defuse("#include <atomic>"), "#include <atomic>");
         assert_eq!(
             markup("# Title\n**注意：**请看 `a*b` __init__.py"),
             "**Title**\n\n**注意：**请看 `a*b` &#95;&#95;init&#95;&#95;.py"
@@ -74,7 +76,7 @@ mod tests {
         fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown()) {
             for part in render(&text, Format::Markdown) {
                 let content = card(&Address::default(), &Message::new(&part)).to_string();
-                assert!(!content.to_lowercase().contains("<at"), "{content}");
+                assert!(!content.to_lowercase().contains("<at "), "{content}");
                 assert!(json!({"content": content}).to_string().len() < 27_000);
                 let live = vectors::live_parts(&part.markup);
                 assert!(live.iter().all(|url| url.starts_with("https://")), "{live:?} in {}", part.markup);

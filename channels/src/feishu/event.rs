@@ -40,7 +40,8 @@ fn message(event: &Value, bot: &str) -> Option<Inbound> {
         (message["message_id"].given()?, message["thread_id"].given(), message["chat_type"] != "p2p");
     let mut body = Body { id: &id, bot, mentions: message["mentions"].items(), files: Vec::new(), mentions_bot: false };
     let text = body.read(message["message_type"].text(), &message["content"].inner());
-    let route = Route { group, anchor: topic.as_ref().map(|_| id.clone()) };
+    let root = topic.as_ref().and(message["root_id"].given());
+    let route = Route { group, anchors: topic.iter().map(|_| id.clone()).chain(root.clone()).collect() };
     // Inside a thread the parent is always the root, and no quote.
     let quote = message["parent_id"].given().filter(|_| topic.is_none()).map(|id| Quote { id, ..Quote::default() });
     Some(Inbound {
@@ -55,6 +56,7 @@ fn message(event: &Value, bot: &str) -> Option<Inbound> {
         quote,
         files: body.files,
         series: None,
+        topic_root: root,
     })
 }
 

@@ -56,8 +56,8 @@ struct Feishu {
 #[derive(Default, Serialize, Deserialize)]
 struct Route {
     group: bool,
-    /// A message in the thread. Replying to one is the only way in.
-    anchor: Option<String>,
+    /// The thread's newest message and its root. Replying to one is the only way in, and either can be recalled.
+    anchors: Vec<String>,
 }
 
 impl Route {
@@ -88,10 +88,10 @@ impl Feishu {
     }
 
     async fn post(&self, to: &Address, reply_to: Option<&str>, mut body: Value) -> Result<Option<String>, SendError> {
-        let anchor = Route::of(to).anchor;
+        let anchors = Route::of(to).anchors;
         // Each attempt has a key of its own, since a refused one may count as used.
         let key = body["uuid"].text().to_owned();
-        for (attempt, target) in reply_to.into_iter().chain(anchor.as_deref()).enumerate() {
+        for (attempt, target) in reply_to.into_iter().chain(anchors.iter().map(String::as_str)).enumerate() {
             let mut body = body.clone();
             (body["uuid"], body["reply_in_thread"]) = (format!("{key}r{attempt}").into(), to.topic.is_some().into());
             match self.api.json(Method::POST, &["im", "v1", "messages", target, "reply"], &body).await {

@@ -40,9 +40,10 @@ impl Feishu {
     }
 
     async fn serve(&self, sink: &dyn Sink) -> Result<Infallible, String> {
-        let (_, name) = self.bot().await.map_err(|error| error.cause())?;
+        // There is no bot until the app is published, and the console wants a connection before that.
+        let name = self.bot().await.map_or(self.settings.text("app_id"), |(_, name)| name);
         let ((mut socket, ping), mut joiner) = (self.connect().await?, Joiner::default());
-        sink.health(Health::Connected(name.clone()));
+        sink.health(Health::Connected(name.into()));
         loop {
             let Ok(mut frame) = Frame::decode(&*socket.receive(&ping).await?) else { continue };
             let read = |payload: &[u8]| serde_json::from_slice::<Value>(payload).unwrap_or_default();

@@ -25,7 +25,7 @@ impl<'s> Source<'s> {
     }
 
     /// The delimiter of `node`, if it belongs to a name, a glob or a sum: `__init__.py`, `src/*/a/*.rs`, `2*3*4`.
-    fn literal_delimiter(&self, node: Node<'_>) -> Option<&'static str> {
+    pub fn literal_delimiter(&self, node: Node<'_>) -> Option<&'static str> {
         let data = node.data();
         let (start, end) = (data.sourcepos.start, data.sourcepos.end);
         let (before, after) = (self.byte(start, -1), self.byte(end, 1));

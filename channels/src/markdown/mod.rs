@@ -2,11 +2,13 @@
 
 mod dialect;
 mod inline;
+mod page;
 mod parse;
 mod split;
 mod table;
 
 pub(crate) use dialect::{BREAK, Dialect};
+pub use page::to_html;
 pub(crate) use split::Size;
 
 use std::sync::Arc;

@@ -10,16 +10,20 @@ use super::{Block, Kind, Span, Style, table};
 pub(super) const MAX_DEPTH: usize = 16;
 const MAX_LANGUAGE: usize = 32;
 
-pub(crate) fn parse(markdown: &str) -> Vec<Block> {
+pub(super) fn options() -> Options<'static> {
     let mut options = Options::default();
     options.extension.table = true;
     options.extension.strikethrough = true;
     options.extension.cjk_friendly_emphasis = true;
     // `[ERROR]: failed` is a link definition to the parser, and would vanish.
     options.parse.leave_link_reference_definitions = true;
+    options
+}
+
+pub(crate) fn parse(markdown: &str) -> Vec<Block> {
     let arena = Arena::new();
     let mut flat = Flattener { source: Source::new(markdown), blocks: Vec::new(), marker: None, tight: false };
-    flat.children(parse_document(&arena, markdown, &options), Nesting::default());
+    flat.children(parse_document(&arena, markdown, &options()), Nesting::default());
     flat.blocks
 }
 

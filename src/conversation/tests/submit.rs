@@ -49,7 +49,7 @@ fn what_only_looks_like_a_command_is_a_prompt() {
           order   steer /tmp is full
         forward   /new
           bot     👀
-          order   steer /new
+          order   steer [Forwarded…] /new
         ",
     );
 }

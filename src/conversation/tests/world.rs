@@ -122,7 +122,7 @@ impl Bench {
                 Write::ForgetDraft(draft) => drop(self.disk.drafts.remove(&draft)),
                 Write::PastSession(session) => drop(self.disk.sessions.insert(session.id, *session)),
                 Write::Entry(entry) => self.disk.transcript.push(entry),
-                Write::Outgoing(..) | Write::Ledger(_) => {}
+                Write::Outgoing(..) | Write::Resent(_) | Write::Ledger(_) => {}
             }
         }
     }

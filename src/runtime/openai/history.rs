@@ -78,7 +78,7 @@ impl History {
             Role::Assistant => Some(Said::new(true, entry.text)),
             // Or the model would take the stopped request up again with the next one.
             Role::Notice if entry.ending == Some(Ending::Stopped) => Some(Said::new(true, for_model::STOPPED)),
-            Role::Notice | Role::Command | Role::Commentary => None,
+            Role::Notice | Role::Command | Role::Commentary | Role::Tool => None,
         });
         let mut history = Self { messages: Vec::new(), tokens: 0, trimmed: false };
         for mut said in closing.map(|text| Said::new(false, text)).into_iter().chain(said) {

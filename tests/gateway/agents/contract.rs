@@ -275,7 +275,11 @@ async fn chat_text_is_never_the_agents_command(agent: Agent) {
 async fn pictures_and_files_reach_the_model(agent: Agent) {
     let stage = Stage::start(agent).await;
     let mut chat = stage.chat(ADMIN);
-    stage.telegram.records().files.extend([("p".into(), PNG.into()), ("d".into(), "the-attached-words".into())]);
+    stage
+        .telegram
+        .records()
+        .files
+        .extend([("p".into(), PNG.into()), ("d".into(), "the-attached-words\nsay got-it".into())]);
     chat.send(json!({"photo": [{"file_id": "p"}], "caption": "images"}));
     chat.sees("images: 1").await;
     chat.send(json!({"document": {"file_id": "d", "file_name": "notes.txt"}, "caption": "say got-it"}));

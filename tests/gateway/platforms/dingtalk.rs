@@ -27,6 +27,7 @@ pub struct Records {
     ticket: Option<String>,
     pub webhooks_dead: bool,
     pub refuses_cards: bool,
+    pub only_zip: bool,
     /// Where session webhooks point, if not here.
     pub reply_host: Option<String>,
     pub proactive: usize,
@@ -128,6 +129,7 @@ impl Records {
         assert!(!content.to_string().contains("@all") && !content.to_string().contains("dtmd:"), "{content}");
         let text = match kind.trim_start_matches("sample").to_lowercase().as_str() {
             _ if content.to_string().len() > 15_000 => None,
+            "file" if self.only_zip && content["fileType"] != "zip" => None,
             "text" => content["content"].given(),
             "markdown" => content["title"].given().and(content["text"].given()).map(|text| text.replace("**", "")),
             kind => {

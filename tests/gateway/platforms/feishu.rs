@@ -36,6 +36,7 @@ pub struct Records {
     /// Codes for the next sends, which come under HTTP 200. Zero delivers, and then loses the reply.
     pub faults: Vec<u32>,
     pub reactions: usize,
+    pub unpublished: bool,
 }
 
 #[derive(Default)]
@@ -293,6 +294,7 @@ async fn handle(State(feishu): State<Arc<Feishu>>, request: Request) -> Response
         _ if bearer.is_none_or(|bearer| bearer != format!("Bearer {token}")) => {
             return (StatusCode::BAD_REQUEST, Json(json!({"code": 99_991_663, "msg": "invalid access token"}))).into_response();
         }
+        ["bot", "v3", "info"] if records.unpublished => json!({"code": 11205, "msg": "app do not have bot"}),
         ["bot", "v3", "info"] => json!({"code": 0, "bot": {"open_id": "ou_bot", "app_name": "Test"}}),
         ["messages", id, "resources", key] if records.messages[id]["content"].text().contains(key.split('?').next().unwrap()) => {
             assert!(key.ends_with(if key.starts_with("image") { "?type=image" } else { "?type=file" }));
@@ -338,7 +340,7 @@ impl StandIn for Feishu {
         let message = json!({
             "message_id": id, "chat_id": chat, "chat_type": chat_type, "message_type": kind, "content": content.to_string(),
             "mentions": mentions, "thread_id": said.topic.map(|topic| format!("omt_{topic}")),
-            "parent_id": said.quote.as_ref().map(|quote| &quote.id),
+            "parent_id": said.quote.as_ref().map(|quote| &quote.id), "root_id": said.quote.as_ref().map(|quote| &quote.id),
         });
         let sender = json!({"sender_id": {"open_id": format!("ou_{}", said.user)}, "sender_type": "user"});
         self.courier.push(envelope("im.message.receive_v1", json!({"message": message, "sender": sender})));

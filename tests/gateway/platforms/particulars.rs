@@ -49,7 +49,7 @@ async fn telegram_joins_albums_and_pastes_also_in_a_group_and_across_a_crash() {
     room.run().await;
     room.sees("images: 4").await;
 
-    for (text, mention) in [("a ".repeat(1900), true), ("b".repeat(4096), false), ("/new york".into(), false)] {
+    for (text, mention) in [("a ".repeat(1900), false), ("b".repeat(4096), true), ("/new york".into(), false)] {
         room.platform.api.push("message", room.platform.message(&Said { mention, ..in_group(ADMIN, &text) }));
     }
     room.sees("echo: ").await;
@@ -67,7 +67,7 @@ async fn telegram_edits_change_only_what_waits_and_a_forward_is_no_command() {
     };
     edit(room.platform.say(&said("wait")), "say too-late");
     edit(room.platform.say(&said("say draft")), "say mended");
-    room.sees("already has the earlier text").await;
+    room.sees("Edit not applied").await;
     room.sees("now reads as you edited it").await;
     room.model.release();
     room.sees("mended").await;
@@ -154,6 +154,10 @@ async fn dingtalk_goes_by_the_robot_api_when_the_webhook_is_dead_or_foreign() {
         room.read("log")
     );
 
+    room.platform.records().only_zip = true;
+    room.write("work/main.rs", "fn main() {}");
+    assert!(room.ask("/get main.rs", "main.rs.zip").await.file.unwrap().starts_with(b"PK"));
+
     let mut withheld = room.platform.courier().events().all[0].clone();
     (withheld["msgId"], withheld["errorCode"], withheld["text"]) = ("quota".into(), 20_001.into(), json!(null));
     room.platform.courier().push(withheld);
@@ -201,4 +205,22 @@ async fn a_model_without_eyes_or_a_config_without_ears_says_so_and_goes_on() {
     room.ask("recall", "[Attached: photo.png, which cannot be shown here]").await;
     room.edit("[transcription]\nbase_url", "# ").await;
     room.tell(media("voice", b"hello", ""), "need a [transcription] table").await;
+}
+
+#[tokio::test]
+async fn feishu_connects_before_it_is_published_and_a_thread_knows_and_keeps_its_root() {
+    let platform = Feishu::start(false).await;
+    platform.records().unpublished = true;
+    let room = Room::open(platform, "", Setup::default()).await;
+    room.logs("channel main: connected", 1).await;
+    room.platform.records().unpublished = false;
+
+    let in_thread = |text| Said { topic: Some(5), ..in_group(ADMIN, text) };
+    let root = Bubble { id: room.platform.say(&Said { mention: false, ..in_thread("the-root") }), ..Bubble::default() };
+    let newest = room.platform.say(&Said { quote: Some(root), ..in_thread("wait") });
+    room.model.asked(1).await;
+    room.platform.records().messages.remove(&newest);
+    room.model.release();
+    assert_eq!(room.sees("waited").await.topic, Some(5));
+    assert!(room.model.requests()[0].to_string().contains("> the-root"));
 }

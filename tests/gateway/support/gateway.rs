@@ -90,7 +90,12 @@ impl Gateway {
                 .chain([("GIT_CEILING_DIRECTORIES", path(""))])
                 .map(|(name, value)| (name.to_owned(), value)),
         );
-        let http = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build().unwrap();
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_built_in_root_certs(false)
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .unwrap();
         Self { telegram, model, folder, env, process: None, http }
     }
 
@@ -168,6 +173,13 @@ impl Gateway {
         self.logs("config reloaded", reloads + 1).await;
     }
 
+    /// Waits until the gateway serves the config as it is on disk.
+    pub async fn reloaded(&self) {
+        let reloads = self.read("log").matches("config reloaded").count();
+        self.signal(Signal::HUP);
+        self.logs("config reloaded", reloads + 1).await;
+    }
+
     pub fn chat(&self, user: i64) -> Chat {
         Chat { telegram: self.telegram.clone(), user, log: self.path("log"), read: Default::default() }
     }
@@ -192,6 +204,10 @@ impl Gateway {
             .unwrap()
             .unwrap();
         reply
+    }
+
+    pub async fn login_link(&self) -> String {
+        self.cli(&["open"], "").await.1.lines().next().unwrap().into()
     }
 
     pub async fn get(&self, route: &str) -> Value {

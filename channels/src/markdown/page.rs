@@ -1,0 +1,57 @@
+//! Markdown as HTML for a web page, read the same way as for a chat.
+
+use comrak::nodes::NodeValue;
+use comrak::{Arena, format_html, parse_document};
+
+use super::inline::Source;
+
+/// Raw HTML stays text, and an image becomes a link, so nothing loads or runs.
+pub fn to_html(markdown: &str) -> String {
+    let (arena, source, mut options) = (Arena::new(), Source::new(markdown), super::parse::options());
+    (options.render.escape, options.render.hardbreaks, options.extension.autolink) = (true, true, true);
+    let root = parse_document(&arena, markdown, &options);
+    let text = |text: String| arena.alloc(NodeValue::Text(text.into()).into());
+    for node in root.descendants().collect::<Vec<_>>() {
+        if let Some(delimiter) = source.literal_delimiter(node) {
+            node.insert_before(text(delimiter.into()));
+            node.children().collect::<Vec<_>>().into_iter().for_each(|child| node.insert_before(child));
+            node.insert_before(text(delimiter.into()));
+            node.detach();
+        }
+        let value = &mut node.data_mut().value;
+        match value {
+            NodeValue::Image(link) => {
+                if node.first_child().is_none() {
+                    node.append(text(link.url.clone()));
+                }
+                *value = NodeValue::Link(link.clone());
+            }
+            NodeValue::LinkReferenceDefinition(link) => {
+                node.append(text(format!("[{}]: {} {}", link.label, link.url, link.title)));
+                *value = NodeValue::Paragraph;
+            }
+            _ => {}
+        }
+    }
+    let mut html = String::new();
+    let _ = format_html(root, &options, &mut html);
+    html
+}
+
+#[cfg(test)]
+mod tests {
+    use super::to_html;
+
+    #[test]
+    fn text_stays_text_and_nothing_loads() {
+        assert_eq!(
+            to_html("__init__.py **b** Vec<String>"),
+            "<p>__init__.py <strong>b</strong> Vec&lt;String&gt;</p>\n"
+        );
+        assert_eq!(
+            to_html("![x](https://e.com/a.png) [y](javascript:z)"),
+            "<p><a href=\"https://e.com/a.png\">x</a> <a href=\"\">y</a></p>\n"
+        );
+        assert!(to_html("[ERROR]: failed").contains("[ERROR]: failed"));
+    }
+}

@@ -1,0 +1,82 @@
+//! How the gateway itself is doing.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use serde_json::{Value, json};
+use threadline_channels::{Health, LARGEST_FILE};
+
+use super::{Named, Problem, Reply, Running};
+use crate::conversation::{Choice, Event, MAX_MESSAGE_CHARS, Outgoing};
+use crate::id::WEB;
+use crate::manager::Once;
+use crate::sync::lock;
+use crate::text::{Language, Words, clip};
+
+const UNDELIVERED_LISTED: usize = 200;
+
+pub async fn gateway(State(running): State<Running>) -> Json<Value> {
+    let config = running.manager.config();
+    let (policy, menu) = (config.policy(WEB, false), |language| Words { language }.menu());
+    Json(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "language": policy.words.language.name(),
+        "provider": policy.provider.name,
+        "provider_kind": policy.provider.identity.kind,
+        "largest_file": LARGEST_FILE,
+        "longest_message": MAX_MESSAGE_CHARS,
+        "commands": {"en": menu(Language::English), "zh": menu(Language::Chinese)},
+    }))
+}
+
+pub async fn channels(State(running): State<Running>) -> Json<Value> {
+    let healths = lock(&running.healths);
+    let channels = healths.iter().map(|(name, condition)| {
+        let mut view = match &condition.health {
+            Some(Health::Connected(account)) => json!({"name": name, "state": "connected", "account": account}),
+            Some(Health::Down(why)) => json!({"name": name, "state": "down", "error": why}),
+            _ => json!({"name": name, "state": "connecting"}),
+        };
+        view["last_error"] = condition.last_error.as_ref().map(|(at, text)| json!({"at": at, "text": text})).into();
+        view
+    });
+    Json(json!({"channels": channels.collect::<Value>()}))
+}
+
+pub async fn agents(State(running): State<Running>) -> Json<Value> {
+    Json(json!({"agents": running.manager.runtimes.processes(), "max": running.manager.config().pool.max_processes}))
+}
+
+pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
+    let items = running.store.set_aside().take(UNDELIVERED_LISTED).map(|(id, number, item)| {
+        let text = match &item.outgoing {
+            Outgoing::Post(post) => &post.text,
+            Outgoing::File(file) => &file.name,
+            Outgoing::Revise { markdown: text, .. } | Outgoing::React { fallback: text, .. } | Outgoing::RemoveButtons { message: text } => text,
+        };
+        json!({"conversation": id.as_str(), "number": number, "at": item.at, "reason": item.reason, "text": clip(text, 300)})
+    });
+    Json(json!({"undelivered": items.collect::<Value>()}))
+}
+
+pub async fn resend(State(running): State<Running>, Named(id): Named, Path((_, number)): Path<(String, u64)>) -> Reply {
+    let item = running.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
+    let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
+    let once = Once { key: format!("resend/{number}"), digest: None, route: None };
+    running
+        .manager
+        .submit(&id, Event::Resend(number, item.outgoing), Some(once))
+        .await
+        .map_err(|_| Problem::stopping())?;
+    Ok(Json(json!({})))
+}
+
+/// Liveness: always 200 while the gateway runs. It needs no token, so it names nothing.
+pub async fn health(State(running): State<Running>) -> Json<Value> {
+    let down = lock(&running.healths).values().any(|condition| matches!(condition.health, Some(Health::Down(_))));
+    let status = match (running.manager.is_draining(), down) {
+        (true, _) => "stopping",
+        (false, true) => "degraded",
+        (false, false) => "ok",
+    };
+    Json(json!({"status": status}))
+}

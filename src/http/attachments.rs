@@ -1,0 +1,40 @@
+//! Files from and for the page and scripts.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use serde::Deserialize;
+
+use super::{Named, Problem, Reply, Running, views};
+use crate::files;
+
+#[derive(Deserialize)]
+pub struct Upload {
+    name: String,
+}
+
+pub async fn upload(
+    State(running): State<Running>,
+    Named(id): Named,
+    query: Result<Query<Upload>, QueryRejection>,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply {
+    let saved = files::save(&running.manager.config().data_dir, &id, &query?.name, body?.into()).await;
+    Ok(Json(views::attachment(&saved.map_err(Problem::internal)?)))
+}
+
+/// Only a picture, known by its content, is shown in the browser. The page's link names the rest.
+pub async fn download(
+    State(running): State<Running>,
+    Named(id): Named,
+    Path((_, file)): Path<(String, String)>,
+) -> Result<impl IntoResponse, Problem> {
+    let found = files::load(&running.manager.config().data_dir, &id, &file).await;
+    let (attachment, bytes) = found.ok_or_else(|| Problem::not_found("there is no such attachment"))?;
+    let (kind, disposition) =
+        attachment.image.map_or(("application/octet-stream".into(), "attachment"), |kind| (kind, "inline"));
+    Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, disposition.into())], bytes))
+}

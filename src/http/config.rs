@@ -1,0 +1,82 @@
+//! Editing the config from the page. No secret leaves the gateway.
+
+use std::sync::Mutex;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Problem, Reply, Running, at_leisure, parse};
+use crate::config::Config;
+use crate::config::editing::Editable;
+use crate::store::Store;
+use crate::sync::lock;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Edit {
+    text: String,
+    /// Of the file that `text` was made from.
+    version: String,
+    #[serde(default)]
+    drift: bool,
+}
+
+fn editable(running: &Running, expected: Option<&str>) -> Result<Editable, Problem> {
+    let editable =
+        Editable::read(&running.manager.config()).map_err(|error| Problem::not_found(format!("{error:#}")))?;
+    match expected.is_none_or(|version| version == editable.version(running.store.salt)) {
+        true => Ok(editable),
+        false => Err(Problem(StatusCode::CONFLICT, "conflict", "the file has changed since it was loaded".into())),
+    }
+}
+
+pub async fn read(State(running): State<Running>) -> Reply {
+    let editable = editable(&running, None)?;
+    Ok(Json(json!({"text": editable.masked(), "version": editable.version(running.store.salt)})))
+}
+
+pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
+    let Edit { text, version, drift } = parse(&body?)?;
+    at_leisure(move || {
+        let current = running.manager.config();
+        Ok(Json(match editable(&running, Some(&version))?.restore(&text) {
+            Err(mistake) => {
+                json!({"mistake": {"line": mistake.line, "problem": current.secrets.redact(mistake.problem)}})
+            }
+            Ok((_, config)) => json!({
+                "needs_restart": current.needs_restart_for(&config),
+                "drifts": drift.then(|| drifts(&running.store, &config)),
+            }),
+        }))
+    })
+    .await
+}
+
+pub async fn save(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let Edit { text, version, .. } = parse(&body?)?;
+    {
+        let _saving = lock(&ONE_AT_A_TIME);
+        let editable = editable(&running, Some(&version))?;
+        let (text, _) = editable.restore(&text).map_err(Problem::invalid)?;
+        editable.save(&text).map_err(|error| Problem::internal(format!("cannot write the config: {error}")))?;
+    }
+    read(State(running)).await
+}
+
+/// The conversations whose next message would start a new session under `config`, and why.
+pub fn drifts(store: &Store, config: &Config) -> Vec<Value> {
+    let drifts = store.conversations(None).filter_map(|(id, state)| {
+        let (policy, session) =
+            (config.policy(id.channel(), false), state.session.as_ref().filter(|session| session.turns > 0)?);
+        let changes = session.identity.changes_to(&policy.effective(&state).identity);
+        let said = config.secrets.redact(policy.words.changes(&changes));
+        (!changes.is_empty()).then(|| json!({"conversation": id.as_str(), "title": session.title, "changes": said}))
+    });
+    drifts.collect()
+}
