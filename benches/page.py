@@ -36,7 +36,7 @@ def main(folder: Path, stack: ExitStack) -> None:
     def start(pattern: str, *command: str | Path) -> str:
         process = stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True))
         stack.callback(process.terminate)
-        return next(found[0] for line in process.stdout or [] if (found := re.findall(pattern, line)))
+        return next(str(found[0]) for line in process.stdout or [] if (found := re.findall(pattern, line)))
 
     (folder / "config.toml").write_text("provider = 'echo'\n[server]\nlisten = '127.0.0.1:0'\n")
     link = start(r"http\S+code=\w+", os.environ.get("THREADLINE", ROOT / "target/release/threadline"))

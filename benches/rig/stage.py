@@ -119,12 +119,17 @@ class Stage:
                     found += map(int, children.read_text().split())
         return found
 
-    def memory_mb(self) -> float:
-        return self._sum("status", lambda text: sum(map(int, re.findall(r"VmRSS:\s+(\d+)", text)))) / 1024
+    def memory_mb(self, field: str = "VmRSS") -> float:
+        return self._sum("status", lambda text: sum(map(int, re.findall(rf"{field}:\s+(\d+)", text)))) / 1024
 
     def cpu_seconds(self) -> float:
-        ticks = self._sum("stat", lambda text: sum(map(int, text.rpartition(")")[2].split()[11:15])))
-        return ticks / os.sysconf("SC_CLK_TCK")
+        """The living are read from their CPU clocks, since a tick of /proc is worth many messages."""
+        reaped = self._sum("stat", lambda text: sum(map(int, text.rpartition(")")[2].split()[13:15])))
+        seconds = reaped / os.sysconf("SC_CLK_TCK")
+        for pid in self.family():
+            with suppress(OSError):
+                seconds += time.clock_gettime(~pid << 3 | 2)  # What clock_getcpuclockid(3) gives; Python lacks it.
+        return seconds
 
     def _sum(self, name: str, read: Callable[[str], int]) -> int:
         total = 0

@@ -68,7 +68,8 @@ async def serve(handler: Handler) -> tuple[asyncio.Server, str]:
     return server, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
 
 
-async def _read(reader: asyncio.StreamReader) -> Request:
+async def read_message(reader: asyncio.StreamReader) -> tuple[str, dict[str, str], bytes]:
+    """The first line, headers and body of a request or a response."""
     first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
     headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
     if headers.get("transfer-encoding", "").lower() == "chunked":
@@ -78,6 +79,11 @@ async def _read(reader: asyncio.StreamReader) -> Request:
         await reader.readuntil(b"\r\n")
     else:
         body = await reader.readexactly(int(headers.get("content-length", 0)))
+    return first, headers, body
+
+
+async def _read(reader: asyncio.StreamReader) -> Request:
+    first, headers, body = await read_message(reader)
     url = urlsplit(first.split(" ")[1])
     return Request(url.path, url.query, headers, body)
 
