@@ -20,7 +20,15 @@ pub fn root(data_dir: &Path) -> PathBuf {
 
 /// Relative to the root. A conversation's id can hold anything, so it is no name.
 pub fn folder(id: &ConversationId) -> PathBuf {
-    digest(&[id.as_str()])[..16].into()
+    digest(&[id.root().as_str()])[..16].into()
+}
+
+/// Every attachment, relative to the root.
+pub fn all(data_dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let list = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten();
+    list(root(data_dir)).flat_map(move |folder| {
+        list(folder.path()).map(move |file| Path::new(&folder.file_name()).join(file.file_name()))
+    })
 }
 
 /// Returns once the file would survive a kill. Its name on disk is new, whatever `name` is.

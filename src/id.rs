@@ -1,4 +1,4 @@
-//! A conversation's name: `<channel>:<chat>[:<topic>]`.
+//! A conversation's name: `<channel>:<chat>[:<topic>]`, and `#<number>` after it for one of its background tasks.
 
 use std::fmt;
 use std::str::FromStr;
@@ -17,7 +17,7 @@ pub struct ConversationId(Arc<str>);
 impl ConversationId {
     pub fn new(channel: &str, Address { chat, topic, .. }: &Address) -> Self {
         // Some platforms' ids hold the separator.
-        let chat = chat.replace('%', "%25").replace(':', "%3A");
+        let chat = chat.replace('%', "%25").replace(':', "%3A").replace('#', "%23");
         match topic {
             Some(topic) => Self(format!("{channel}:{chat}:{topic}").into()),
             None => Self(format!("{channel}:{chat}").into()),
@@ -37,9 +37,29 @@ impl ConversationId {
         self.0.split(':').next().unwrap_or_default()
     }
 
+    /// For the log, at every level.
+    pub fn span(&self) -> tracing::Span {
+        tracing::error_span!(parent: None, "conversation", id = self.as_str())
+    }
+
+    /// The id without its channel.
+    pub fn chat(&self) -> &str {
+        self.0.split_once(':').unwrap_or_default().1
+    }
+
+    /// Its number, if this is a background task.
+    pub fn task(&self) -> Option<u64> {
+        self.0.rsplit_once('#')?.1.parse().ok()
+    }
+
+    /// The chat that a background task belongs to, or else this one.
+    pub fn root(&self) -> Self {
+        self.task().and(self.0.rsplit_once('#')).map_or_else(|| self.clone(), |(root, _)| Self::stored(root))
+    }
+
     pub fn address(&self) -> Address {
         let mut pieces = self.0.splitn(3, ':').skip(1).map(str::to_owned);
-        let chat = pieces.next().unwrap_or_default().replace("%3A", ":").replace("%25", "%");
+        let chat = pieces.next().unwrap_or_default().replace("%3A", ":").replace("%23", "#").replace("%25", "%");
         Address { chat, topic: pieces.next(), route: None }
     }
 }
@@ -77,4 +97,17 @@ pub fn random_token() -> anyhow::Result<String> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// One that people can read out and type: no letter of it looks like another.
+pub fn random_code(length: usize) -> anyhow::Result<String> {
+    const ALPHABET: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
+    let mut bytes = vec![0; length];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
+    Ok(bytes.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect())
+}
+
+/// A code as `random_code` made it, from how it was typed.
+pub fn typed_code(typed: &str) -> String {
+    typed.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_uppercase()
 }

@@ -23,7 +23,7 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|role| role == reaper::ARGUMENT) {
         return reaper::run(&arguments[2..]);
     }
-    cli::main().unwrap_or_else(|error| {
+    cli::main().map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         // As in `threadline transcript … | head`.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

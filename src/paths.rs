@@ -10,6 +10,10 @@ pub fn home() -> PathBuf {
     dirs::home_dir().unwrap_or_else(|| "/".into())
 }
 
+pub fn usual_data_dir() -> PathBuf {
+    dirs::data_dir().unwrap_or_else(home).join("threadline")
+}
+
 /// `typed` as seen from `base`, with `~` expanded.
 pub fn expand(base: &Path, typed: &str) -> PathBuf {
     match Path::new(typed).strip_prefix("~") {
@@ -46,9 +50,13 @@ pub fn find_program(program: &str, search_path: &OsStr) -> Option<PathBuf> {
 
 /// Replaces `file` at one stroke with one that only its owner can read.
 pub fn write_private(file: &Path, contents: &str) -> io::Result<()> {
-    let draft = file.with_extension("new");
-    let mut handle = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    let draft = file.with_added_extension("new");
+    let mut handle = create_private(&draft)?;
     handle.write_all(contents.as_bytes())?;
     handle.sync_data()?;
     std::fs::rename(draft, file)
+}
+
+pub fn create_private(file: &Path) -> io::Result<std::fs::File> {
+    OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(file)
 }

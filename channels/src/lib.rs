@@ -6,6 +6,7 @@
 mod backoff;
 mod dingtalk;
 mod feishu;
+mod finding;
 mod hook;
 mod inbound;
 mod json;
@@ -22,6 +23,7 @@ mod vectors;
 use async_trait::async_trait;
 
 pub use backoff::backoff;
+pub use finding::{Checkup, Finding};
 pub use hook::{Hook, HookError};
 pub use inbound::{Closed, Content, FileKind, Health, Inbound, Person, Quote, RemoteFile, Series, Sink};
 pub use json::Loose;
@@ -54,6 +56,9 @@ pub trait Channel: Send + Sync {
 
     /// Verifies and handles one request to the channel's webhook, and returns the body of the reply.
     async fn hook(&self, hook: Hook<'_>, sink: &dyn Sink) -> Result<serde_json::Value, HookError>;
+
+    /// Tries the credentials and the set-up. It changes nothing on the platform, and takes no message.
+    async fn check(&self, checkup: Checkup) -> Vec<Finding>;
 
     fn abilities(&self) -> Abilities;
 

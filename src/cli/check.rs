@@ -1,5 +1,7 @@
 //! What a config means, in words and without its secrets.
 
+use std::os::unix::fs::MetadataExt;
+
 use crate::config::{Backend, ChannelConfig, Config};
 use crate::conversation::{Choice, Provider};
 use crate::id::WEB;
@@ -64,19 +66,26 @@ fn describe_channel(config: &Config, name: &str, channel: &ChannelConfig) -> Str
     )
 }
 
-fn warnings(config: &Config) -> Vec<String> {
+pub fn warnings(config: &Config) -> Vec<String> {
     let mut warnings = Vec::new();
     for (Provider { name, roots, abilities, .. }, backend) in config.providers.iter() {
         if let Some(program) = backend.command.first().filter(|_| backend.program().is_none()) {
             warnings.push(format!("{name}: {program} is not installed, or not on PATH"));
         }
-        let private = config.private_paths().filter(|path| !path.ends_with(".env"));
+        let private = config
+            .private_paths()
+            .filter(|path| path.exists() || *path == config.data_dir)
+            .filter(|path| !path.ends_with(".env"));
         for path in private.filter(|path| !abilities.own_loop && roots.iter().any(|root| path.starts_with(root))) {
             warnings.push(format!(
                 "{name}: its workspace holds {}, so the agent can read the gateway's secrets",
                 path.display()
             ));
         }
+    }
+    let dotenv = config.path.as_ref().map(|path| path.with_file_name(".env")).filter(|file| file.is_file());
+    if let Some(file) = dotenv.filter(|file| file.metadata().is_ok_and(|meta| meta.mode() & 0o077 != 0)) {
+        warnings.push(format!("other users can read {0}; run chmod 600 {0}", file.display()));
     }
     for (name, ChannelConfig { allow, admins, settings, .. }) in &config.channels {
         if allow.count() == 0 {

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use futures_util::{Stream, TryStreamExt};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use secrecy::ExposeSecret;
@@ -15,7 +15,8 @@ use threadline_channels::describe_error;
 
 use crate::config::Config;
 use crate::id::ConversationId;
-use crate::store::{OpenError, Store};
+use crate::manager::Manager;
+use crate::store::{self, Store};
 use crate::{http, paths};
 
 const NOT_RUNNING: &str = "no gateway is running with this config; start one with `threadline run`";
@@ -54,24 +55,27 @@ impl Client {
         Ok(Self { http: reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build()?, endpoint })
     }
 
-    pub fn to_gateway(config: &Config) -> anyhow::Result<Self> {
-        let text = std::fs::read_to_string(Endpoint::file(&config.data_dir)).map_err(|_| anyhow!(NOT_RUNNING))?;
+    pub fn to_gateway(data_dir: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(Endpoint::file(data_dir)).map_err(|_| anyhow!(NOT_RUNNING))?;
         Self::new(serde_json::from_str(&text).map_err(|_| anyhow!(NOT_RUNNING))?)
     }
 
-    /// The gateway if one runs. Else this process opens the store, and serves the reading routes to itself.
+    /// The gateway if one runs. Else this process opens the store, and serves the API to itself.
     pub async fn to_store(mut config: Config) -> anyhow::Result<Self> {
-        let store = match Store::open(&config.data_dir) {
-            Err(OpenError::InUse(_)) => return Self::to_gateway(&config),
-            store => store?,
-        };
+        if store::is_in_use(&config.data_dir) {
+            return Self::to_gateway(&config.data_dir);
+        }
+        // Or a look inside would leave a store behind, in the way of a restore.
+        let made = config.data_dir.join("store").exists();
+        ensure!(made, "there is no store in {} yet; the gateway's first start makes it", config.data_dir.display());
+        let store = Store::open(&config.data_dir)?;
         let token = crate::id::random_token()?;
         config.server.api_token = Some(token.as_str().into());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
-        tokio::spawn(
-            axum::serve(listener, http::stored(store, tokio::sync::watch::channel(Arc::new(config)).1)).into_future(),
-        );
+        let current = tokio::sync::watch::channel(Arc::new(config)).1;
+        let running = http::Running { manager: Manager::new(store, current.clone()), codes: http::Codes::default() };
+        tokio::spawn(axum::serve(listener, http::router(running, current)).into_future());
         Self::new(Endpoint { url, token })
     }
 
@@ -95,6 +99,10 @@ impl Client {
 
     pub async fn get(&self, route: &[&str], query: &[(&str, String)]) -> anyhow::Result<Value> {
         Ok(self.call(self.http.get(self.url(route)?).query(query)).await?.json().await?)
+    }
+
+    pub async fn download(&self, route: &[&str]) -> anyhow::Result<Response> {
+        self.call(self.http.get(self.url(route)?)).await
     }
 
     pub async fn post(&self, id: &ConversationId, route: &str, body: &Value) -> anyhow::Result<Value> {

@@ -1,9 +1,12 @@
-//! `conversations`, `transcript` and `usage`.
+//! The listings.
 
 use serde_json::{Value, json};
 
+use threadline_channels::Loose;
+
 use super::client::Client;
 use super::print;
+use crate::config::Config;
 use crate::id::ConversationId;
 
 /// A value as a table shows it.
@@ -99,4 +102,45 @@ pub async fn usage(client: &Client, days: u16, as_json: bool) -> anyhow::Result<
     };
     let rows = usage["rows"].as_array().into_iter().flatten().chain([&usage["total"]]);
     table(["CONVERSATION", "PROVIDER", "MODEL", "TURNS", "TOKENS IN", "TOKENS OUT", "COST", "TIME"], rows.map(row))
+}
+
+/// The items under `name`, with a column for each of `keys`.
+fn listing<const N: usize>(body: &Value, name: &str, keys: [&str; N]) -> anyhow::Result<()> {
+    let shown =
+        |item: &Value, key| if key == "at" { minute(&item[key]) } else { crate::text::snippet(&cell(&item[key]), 200) };
+    let head = keys.map(|key| if key == "at" { "AT (UTC)".into() } else { key.to_uppercase() });
+    table(head.each_ref().map(String::as_str), body[name].items().iter().map(|item| keys.map(|key| shown(item, key))))
+}
+
+pub async fn audit(client: &Client, days: u16, as_json: bool) -> anyhow::Result<()> {
+    let audit = client.get(&["audit"], &[("days", days.to_string())]).await?;
+    if as_json {
+        print(&format!("{audit:#}"))
+    } else {
+        listing(&audit, "audit", ["at", "by", "action", "conversation", "detail"])
+    }
+}
+
+pub async fn pairing(client: &Client, as_json: bool) -> anyhow::Result<()> {
+    let pairing = client.get(&["pairing"], &[]).await?;
+    if as_json {
+        return print(&format!("{pairing:#}"));
+    }
+    print("Waiting; `pair CODE` lets one in")?;
+    listing(&pairing, "waiting", ["code", "channel", "id", "at", "name"])?;
+    print("\nPaired; `pair revoke ID` shuts one out")?;
+    listing(&pairing, "paired", ["channel", "id", "at", "name"])
+}
+
+pub async fn drifts(config: Config) -> anyhow::Result<()> {
+    let file: Vec<_> = config.path.iter().map(|path| ("file", path.display().to_string())).collect();
+    let drifts = match config.data_dir.join("store").exists() {
+        true => Client::to_store(config).await?.get(&["config", "drifts"], &file).await?,
+        false => Value::Null,
+    };
+    if drifts["drifts"].items().is_empty() {
+        return print("\nNo conversation would drift.");
+    }
+    print("\nThe next message in each of these would start a new session:")?;
+    listing(&drifts, "drifts", ["conversation", "changes"])
 }

@@ -1,21 +1,27 @@
 //! The command line.
 
+mod admin;
 mod check;
 mod client;
+mod doctor;
+mod init;
 mod inspect;
+mod log;
+mod prompt;
 mod run;
+mod service;
 mod talk;
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use threadline_channels::Loose;
 
 use self::client::Client;
 use crate::config::{self, Config};
 use crate::id::ConversationId;
+use crate::store;
 
 /// Puts a coding agent behind a chat, and keeps each chat's session.
 #[derive(Parser)]
@@ -32,8 +38,39 @@ struct Arguments {
 enum Command {
     /// Serve until SIGINT or SIGTERM (the default)
     Run,
+    /// Set up an agent and a chat platform, step by step
+    Init(Box<init::Options>),
     /// Check the config and say what it means
-    Check,
+    Check {
+        /// Also list the conversations whose session would drift
+        #[arg(long)]
+        diff: bool,
+    },
+    /// Try the store, every agent and every channel, and say how to mend what fails
+    Doctor {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Put a backup into the data folder
+    Restore {
+        file: PathBuf,
+        /// Move an existing store aside
+        #[arg(long)]
+        force: bool,
+    },
+    /// Run the gateway as a service of this user
+    Service(service::Options),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(flatten)]
+    Live(Live),
+    #[command(flatten)]
+    Stored(Stored),
+}
+
+/// These need a running gateway.
+#[derive(Subcommand)]
+enum Live {
     /// Print a link that logs in to the web page, once
     Open,
     /// Use the terminal as a chat
@@ -65,6 +102,34 @@ enum Command {
         #[arg(long)]
         from: Option<String>,
     },
+}
+
+/// These work with the gateway running or stopped.
+#[derive(Subcommand)]
+enum Stored {
+    /// List who asks to get in; `pair CODE` lets them, `pair deny CODE` refuses, and `pair revoke ID` shuts them out
+    Pair {
+        words: Vec<String>,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write all conversations and attachments to a file
+    Backup { file: PathBuf },
+    /// Erase a conversation, with its transcript, sessions and attachments
+    Erase {
+        conversation: ConversationId,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Approvals, and changes of access or config
+    Audit {
+        /// How far back to look
+        #[arg(long, default_value_t = 30)]
+        days: u16,
+        #[arg(long)]
+        json: bool,
+    },
     /// List the conversations
     Conversations {
         #[arg(long)]
@@ -86,41 +151,90 @@ enum Command {
     },
 }
 
-pub fn main() -> anyhow::Result<ExitCode> {
+pub fn main() -> anyhow::Result<()> {
     let Arguments { config, command } = Arguments::parse();
-    let config = Config::load(config.or_else(config::locate).as_deref())?;
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(async {
-        match command.unwrap_or(Command::Run) {
-            Command::Run => run::serve(config).await,
-            Command::Check => print(&check::describe(&config)),
-            Command::Open => {
-                let client = Client::to_gateway(&config)?;
-                let path =
-                    client.send(reqwest::Method::POST, &["login-links"], &serde_json::Value::Null).await?["path"]
-                        .take();
-                [&client.endpoint.url]
-                    .into_iter()
-                    .chain(&config.server.public_url)
-                    .try_for_each(|base| print(&format!("{base}{}", path.text())))
-            }
-            Command::Chat { conversation } => talk::chat(&Client::to_gateway(&config)?, &conversation).await,
-            Command::Send { conversation, text, wait, mode } => {
-                talk::send(&Client::to_gateway(&config)?, &conversation, text, mode, wait).await
-            }
-            Command::Mail { conversation, text, trigger, from } => {
-                talk::mail(&Client::to_gateway(&config)?, &conversation, text, from, trigger).await
-            }
-            Command::Conversations { json } => inspect::conversations(&Client::to_store(config).await?, json).await,
-            Command::Transcript { conversation, json } => {
-                inspect::transcript(&Client::to_store(config).await?, &conversation, json).await
-            }
-            Command::Usage { days, json } => inspect::usage(&Client::to_store(config).await?, days, json).await,
-        }
-    });
+    let outcome = runtime.block_on(command.unwrap_or(Command::Run).run(config));
     // A read of stdin cannot be cancelled, so it is not waited for.
     runtime.shutdown_background();
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome
+}
+
+impl Command {
+    async fn run(self, named: Option<PathBuf>) -> anyhow::Result<()> {
+        let path = named.clone().or_else(config::locate);
+        let config = || Config::load(path.as_deref());
+        // A gateway keeps running through a bad edit, so it stays within reach.
+        let despite = |mistake| {
+            path.as_deref().and_then(Config::data_dir_of).filter(|folder| store::is_in_use(folder)).ok_or(mistake)
+        };
+        match self {
+            Self::Run => run::serve(config()?).await,
+            Self::Init(options) => init::run(named, *options).await,
+            Self::Check { diff } => {
+                let config = config()?;
+                print(&check::describe(&config))?;
+                if diff { inspect::drifts(config).await } else { Ok(()) }
+            }
+            Self::Doctor { json } => doctor::run(&config()?, json).await,
+            Self::Restore { file, force } => admin::restore(&file, &config()?.data_dir, force).await,
+            Self::Service(options) => service::run(&config()?, options),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "threadline", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
+            Self::Live(command) => {
+                command.run(&Client::to_gateway(&config().map(|config| config.data_dir).or_else(despite)?)?).await
+            }
+            Self::Stored(command) => match config() {
+                Ok(config) => command.run(&Client::to_store(config).await?).await,
+                Err(mistake) => command.run(&Client::to_gateway(&despite(mistake)?)?).await,
+            },
+        }
+    }
+}
+
+impl Live {
+    async fn run(self, client: &Client) -> anyhow::Result<()> {
+        match self {
+            Self::Open => {
+                let link = client.send(reqwest::Method::POST, &["login-links"], &serde_json::Value::Null).await?;
+                let mut bases = [client.endpoint.url.as_str()].into_iter().chain(link["public_url"].as_str());
+                bases.try_for_each(|base| print(&format!("{base}{}", link["path"].text())))
+            }
+            Self::Chat { conversation } => talk::chat(client, &conversation).await,
+            Self::Send { conversation, text, wait, mode } => talk::send(client, &conversation, text, mode, wait).await,
+            Self::Mail { conversation, text, trigger, from } => {
+                talk::mail(client, &conversation, text, from, trigger).await
+            }
+        }
+    }
+}
+
+impl Stored {
+    async fn run(self, client: &Client) -> anyhow::Result<()> {
+        match self {
+            Self::Pair { words, json } => admin::pair(client, &words, json).await,
+            Self::Backup { file } => admin::back_up(client, &file).await,
+            Self::Erase { conversation, yes } => admin::erase(client, &conversation, yes).await,
+            Self::Audit { days, json } => inspect::audit(client, days, json).await,
+            Self::Conversations { json } => inspect::conversations(client, json).await,
+            Self::Transcript { conversation, json } => inspect::transcript(client, &conversation, json).await,
+            Self::Usage { days, json } => inspect::usage(client, days, json).await,
+        }
+    }
+}
+
+/// How to run this program again, on the same config.
+fn invocation(config: &Config) -> String {
+    let (program, found) = (std::env::args().next().unwrap_or("threadline".into()), config::locate());
+    match &config.path {
+        Some(path) if found.and_then(|found| std::path::absolute(found).ok()).as_ref() != Some(path) => {
+            format!("{program} --config '{}'", path.display())
+        }
+        _ => program,
+    }
 }
 
 /// Prints a line. Text from people and agents stays text: it cannot drive the terminal.

@@ -2,6 +2,7 @@
 
 mod channel;
 pub mod editing;
+mod operations;
 mod provider;
 mod reload;
 mod secrets;
@@ -21,18 +22,32 @@ use secrecy::{ExposeSecret, SecretString};
 use toml::de::DeTable;
 
 pub use self::channel::{Approvers, ChannelConfig, People};
+pub use self::operations::{Log, Retention};
 pub use self::provider::{Backend, Kind};
-pub use self::reload::follow;
+pub use self::reload::{Edit, follow};
 pub use self::secrets::Secrets;
-pub use self::source::locate;
 use self::source::{Files, Source};
+pub use self::source::{locate, usual_place};
 pub use self::table::Mistake;
 use self::table::{Read, Table};
 use crate::conversation::{Choice, Policy, Provider, Rules};
 use crate::text::Words;
 
-const TOP_KEYS: &[&str] =
-    &["provider", "data_dir", "language", "server", "conversations", "pool", "transcription", "providers", "channels"];
+const TOP_KEYS: &[&str] = &[
+    "provider",
+    "data_dir",
+    "language",
+    "timezone",
+    "budgets",
+    "retention",
+    "log",
+    "server",
+    "conversations",
+    "pool",
+    "transcription",
+    "providers",
+    "channels",
+];
 const TRANSCRIPTION_KEYS: &[&str] = &["base_url", "api_key", "model", "language"];
 const SERVER_KEYS: &[&str] = &["listen", "api_token", "public_url", "shutdown_seconds"];
 const CONVERSATION_KEYS: &[&str] =
@@ -51,6 +66,10 @@ pub struct Config {
     pub data_dir: PathBuf,
     pub server: Server,
     pub pool: Pool,
+    pub retention: Retention,
+    pub log: Log,
+    /// Each key by its whole name, with its value as it is written.
+    pub outline: BTreeMap<String, String>,
     pub transcription: Option<Transcription>,
     pub providers: Providers,
     /// Why the default provider is the default.
@@ -107,6 +126,19 @@ impl Config {
         Ok(Self::parse(path, files)?)
     }
 
+    /// What these would mean as the config at `path` and the `.env` beside it.
+    pub fn from_texts(path: &Path, config: &str, dotenv: &str) -> Result<Self, Mistake> {
+        Self::parse(Some(path.into()), Files { config: config.into(), dotenv: dotenv.into() })
+    }
+
+    /// The data folder of a config that has a mistake elsewhere, and may still have a gateway running.
+    pub fn data_dir_of(path: &Path) -> Option<PathBuf> {
+        let path = std::path::absolute(path).ok()?;
+        let Files { config, dotenv } = Files::read(&path).ok()?;
+        let line = config.lines().find(|line| line.trim().to_lowercase().replace('-', "_").starts_with("data_dir"));
+        Some(Self::from_texts(&path, line.unwrap_or_default(), &dotenv).ok()?.data_dir)
+    }
+
     fn parse(path: Option<PathBuf>, files: Files) -> Read<Self> {
         let source = Source::new(path.as_deref(), &files)?;
         // The error's own text quotes the line, which may hold a secret.
@@ -122,7 +154,7 @@ impl Config {
         }
         let (provider, chosen_because) = providers.choose(&top)?;
         let words = Words { language: top.choice("language")?.unwrap_or_default() };
-        let chats = Chats { provider, rules: rules(&top.table("conversations")?)?, words };
+        let chats = Chats { provider, rules: rules(&top)?, words };
 
         let server = server(&top.table("server")?)?;
         let mut secrets = Secrets::default();
@@ -137,13 +169,16 @@ impl Config {
 
         let default_data_dir = || match path {
             Some(_) => top.resolve("data"),
-            None => dirs::data_dir().unwrap_or_else(crate::paths::home).join("threadline"),
+            None => crate::paths::usual_data_dir(),
         };
         let data_dir = top.path("data_dir")?.unwrap_or_else(default_data_dir);
         let pool = pool(&top.table("pool")?)?;
         let transcription =
             top.has("transcription").then(|| transcription(&top.table("transcription")?, &mut secrets)).transpose()?;
         Ok(Self {
+            retention: operations::retention(&top.table("retention")?)?,
+            log: operations::log(&top.table("log")?)?,
+            outline: top.outline().into_iter().chain([(".env".into(), files.dotenv.clone())]).collect(),
             path,
             files,
             data_dir,
@@ -167,6 +202,7 @@ impl Config {
     /// What no chat may be sent, and no workspace should hold.
     pub fn private_paths(&self) -> impl Iterator<Item = PathBuf> {
         let files = self.path.iter().flat_map(|path| [path.clone(), path.with_file_name(".env")]);
+        let files = files.flat_map(|file| [file.with_added_extension("bak"), file]);
         files.chain([self.data_dir.clone()]).map(|path| crate::paths::real(&path))
     }
 
@@ -265,7 +301,9 @@ fn server(table: &Table<'_>) -> Read<Server> {
     })
 }
 
-fn rules(table: &Table<'_>) -> Read<Rules> {
+fn rules(top: &Table<'_>) -> Read<Rules> {
+    let (table, [person_budget, conversation_budget]) =
+        (top.table("conversations")?, operations::budgets(&top.table("budgets")?)?);
     table.only(CONVERSATION_KEYS)?;
     let seconds = |key| Ok(table.number(key, 1..=WEEK)?.map(|seconds| SignedDuration::from_secs(seconds.into())));
     let default = Rules::default();
@@ -276,6 +314,9 @@ fn rules(table: &Table<'_>) -> Read<Rules> {
         queue_limit: table.number("queue_limit", 1..=1000)?.unwrap_or(default.queue_limit),
         silence_timeout: seconds("silence_seconds")?.unwrap_or(default.silence_timeout),
         approval_timeout: seconds("approval_seconds")?.unwrap_or(default.approval_timeout),
+        timezone: operations::timezone(top)?,
+        person_budget,
+        conversation_budget,
     })
 }
 

@@ -38,7 +38,7 @@ impl Choice for Kind {
 
 impl Kind {
     /// The agents that work with no table, in the order in which `auto` looks for them.
-    pub(super) const WELL_KNOWN: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+    pub const WELL_KNOWN: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
 
     pub fn abilities(self) -> Abilities {
         let all = Abilities {

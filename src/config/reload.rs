@@ -14,8 +14,18 @@ const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// A file must read the same this much later, or it may be half-written.
 const SETTLE: Duration = Duration::from_millis(150);
 
+pub enum Edit {
+    Applied { before: Arc<Config>, needs_restart: bool },
+    Refused(String),
+}
+
 /// Publishes each valid edit. An invalid one is logged once, and the last good config keeps serving.
-pub async fn follow(current: watch::Sender<Arc<Config>>, kept_token: SecretString, mut hangup: Signal) {
+pub async fn follow(
+    current: watch::Sender<Arc<Config>>,
+    kept_token: SecretString,
+    mut hangup: Signal,
+    noticed: impl AsyncFn(Edit),
+) {
     let running = Arc::clone(&current.borrow());
     let Some(path) = running.path.clone() else { return std::future::pending().await };
     let read = || Files::read(&path).map_err(|error| format!("{error:#}"));
@@ -38,11 +48,19 @@ pub async fn follow(current: watch::Sender<Arc<Config>>, kept_token: SecretStrin
         seen = files.clone();
         match files.map_err(anyhow::Error::msg).and_then(|files| successor(&running, files)) {
             Ok(mut config) => {
+                let needs_restart = running.needs_restart_for(&config);
+                if needs_restart {
+                    tracing::warn!("a change of data_dir or listen needs a restart; the rest of the edit applies now");
+                    (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
+                }
                 config.default_api_token(&kept_token);
-                current.send_replace(Arc::new(config));
+                noticed(Edit::Applied { before: current.send_replace(Arc::new(config)), needs_restart }).await;
                 tracing::info!("config reloaded");
             }
-            Err(error) => tracing::error!("the edit was refused, and the last good config keeps serving: {error:#}"),
+            Err(error) => {
+                noticed(Edit::Refused(format!("{error:#}"))).await;
+                tracing::error!("the edit was refused, and the last good config keeps serving: {error:#}");
+            }
         }
     }
 }
@@ -50,10 +68,5 @@ pub async fn follow(current: watch::Sender<Arc<Config>>, kept_token: SecretStrin
 fn successor(running: &Config, files: Files) -> anyhow::Result<Config> {
     // An empty file is valid, and would end every session; far more often it is a save in progress.
     ensure!(!files.config.trim().is_empty(), "the file is empty");
-    let mut config = Config::parse(running.path.clone(), files)?;
-    if running.needs_restart_for(&config) {
-        tracing::warn!("a change of data_dir or listen needs a restart; the rest of the edit applies now");
-        (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
-    }
-    Ok(config)
+    Ok(Config::parse(running.path.clone(), files)?)
 }

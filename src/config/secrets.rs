@@ -31,7 +31,7 @@ impl Secrets {
         url.query_pairs().for_each(|(name, value)| self.add_variable(&name, &value));
     }
 
-    pub(super) fn extend(&mut self, more: &Self) {
+    pub fn extend(&mut self, more: &Self) {
         more.0.iter().for_each(|secret| self.add(secret));
     }
 

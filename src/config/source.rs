@@ -27,8 +27,11 @@ pub(super) struct Source {
 
 /// The config to use when none is named: the one here, else the one in the platform's config folder.
 pub fn locate() -> Option<PathBuf> {
-    let in_config_folder = dirs::config_dir().map(|folder| folder.join("threadline/config.toml"));
-    [Some(PathBuf::from("config.toml")), in_config_folder].into_iter().flatten().find(|path| path.is_file())
+    [PathBuf::from("config.toml"), usual_place()].into_iter().find(|path| path.is_file())
+}
+
+pub fn usual_place() -> PathBuf {
+    dirs::config_dir().unwrap_or_else(crate::paths::home).join("threadline/config.toml")
 }
 
 impl Files {

@@ -209,6 +209,15 @@ impl<'a> Table<'a> {
         Ok(tables)
     }
 
+    pub fn outline(&self) -> Vec<(String, String)> {
+        let leaves =
+            |&(key, at, value): &(&str, usize, Value<'a>)| match self.nested(&key.to_lowercase(), Some((at, value))) {
+                Ok(table) => table.outline(),
+                Err(_) => vec![(self.path_to(&key.to_lowercase()), self.source.text[value.span()].to_owned())],
+            };
+        self.entries.iter().flat_map(leaves).collect()
+    }
+
     /// A table of free keys, such as `env`.
     pub fn map(&self, key: &str) -> Read<BTreeMap<String, String>> {
         let table = self.table(key)?;

@@ -106,8 +106,18 @@ fn identity_ignores_spelling_secrets_and_the_rest_of_env() {
 fn the_reference_has_every_key() {
     let reference = include_str!("../../docs/config.md");
     let provider_keys = [provider::COMMON_KEYS, provider::AGENT_KEYS, provider::OPENAI_KEYS].concat();
-    let keys =
-        [TOP_KEYS, SERVER_KEYS, CONVERSATION_KEYS, POOL_KEYS, &provider_keys, channel::COMMON_KEYS, TRANSCRIPTION_KEYS];
+    let keys = [
+        TOP_KEYS,
+        SERVER_KEYS,
+        CONVERSATION_KEYS,
+        POOL_KEYS,
+        &provider_keys,
+        channel::COMMON_KEYS,
+        TRANSCRIPTION_KEYS,
+        operations::BUDGET_KEYS,
+        operations::RETENTION_KEYS,
+        operations::LOG_KEYS,
+    ];
     let pages = [
         include_str!("../../docs/telegram.md"),
         include_str!("../../docs/feishu.md"),

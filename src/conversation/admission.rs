@@ -104,6 +104,10 @@ impl Handler<'_> {
         input: &Input,
         draft: impl FnOnce(&mut Self) -> DraftId,
     ) -> Receipt {
+        if let Some(why) = self.over_budget(&input.sender) {
+            self.tell(&input.source, &why, Vec::new());
+            return Receipt { reply: Some(why), ..Verdict::NotSubmitted(Refusal::OverBudget).into() };
+        }
         let mode = mode.unwrap_or(match input.settings.on_busy.unwrap_or(self.on_busy()) {
             OnBusy::Steer => Mode::StartOrSteer,
             OnBusy::Queue => Mode::Queue,

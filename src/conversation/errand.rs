@@ -15,12 +15,19 @@ pub enum Errand {
         workspace: PathBuf,
         typed: String,
     },
+    Ship(Parcel),
+    Pair {
+        typed: String,
+        by: Sender,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Done {
     Fetched(DraftId, Fetched),
     Got(Result<Attachment, FileProblem>),
+    Shipped(u64, Option<String>),
+    Say(String),
 }
 
 /// The parts of a message that are still on the platform.
@@ -76,6 +83,8 @@ impl Handler<'_> {
     pub(super) fn errand_done(&mut self, done: Done) {
         match done {
             Done::Fetched(draft, fetched) => self.fetched(draft, fetched),
+            Done::Shipped(number, reply) => self.shipped(number, reply),
+            Done::Say(text) => self.say(self.world.redact(text)),
             Done::Got(Ok(file)) => self.send_file(file),
             Done::Got(Err(problem)) => self.say(self.world.redact(self.words.file_problem(&problem))),
         }

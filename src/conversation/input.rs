@@ -80,6 +80,15 @@ pub enum Sender {
     },
 }
 
+impl Sender {
+    pub fn id(&self) -> Option<&str> {
+        match self {
+            Self::Api => None,
+            Self::Person { id, .. } => Some(id),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Source {
     /// The caller reads the receipt, so the chat is not told the verdict.
@@ -209,6 +218,19 @@ pub enum Verdict {
     Ignored,
 }
 
+impl Verdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Started => "started",
+            Self::Steered => "steered",
+            Self::Queued(_) => "queued",
+            Self::NotSubmitted(_) => "not_submitted",
+            Self::Command => "command",
+            Self::Ignored | Self::Invalid => "ignored",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Refusal {
@@ -219,4 +241,5 @@ pub enum Refusal {
     RuntimeCannotSteer,
     QueueFull,
     TooLong,
+    OverBudget,
 }

@@ -62,6 +62,12 @@ impl Handler<'_> {
                 self.setting_command(command, arguments, &input.sender);
             }
             Command::Get => self.get_file(arguments),
+            Command::Pair if self.world.rank(&input.sender) < Rank::Admin => self.say(self.words.only_admins()),
+            Command::Pair => {
+                self.spend_buttons(&input.source);
+                self.step.errands.push(Errand::Pair { typed: arguments.into(), by: input.sender.clone() });
+            }
+            Command::For => self.reply_elsewhere(arguments, input),
             Command::Status => self.status(),
             Command::Usage => self.say(self.words.usage(self.state.session.as_ref(), &self.state.totals)),
             Command::WhoAmI => self.say(self.words.who(&input.sender, self.world.rank(&input.sender))),

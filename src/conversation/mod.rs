@@ -5,11 +5,13 @@
 
 mod admission;
 mod arrivals;
+mod budget;
 mod command;
 mod errand;
 mod input;
 mod local;
 mod mail;
+mod parcel;
 mod policy;
 mod protocol;
 mod queue;
@@ -29,9 +31,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::budget::{Budget, Limit, Spent};
 pub use self::command::Command;
 pub use self::errand::*;
 pub use self::input::*;
+pub use self::parcel::{Cargo, Parcel, Recipient};
 pub use self::policy::*;
 pub use self::protocol::*;
 pub use self::state::*;
@@ -57,6 +61,10 @@ pub enum Event {
         text: String,
     },
     Done(Done),
+    /// From another conversation, or from the gateway itself.
+    Parcel(Cargo),
+    /// An admin wants all that was said here gone.
+    Erase,
     /// An admin wants what was set aside under this number sent again.
     Resend(u64, Outgoing),
     Report {
@@ -138,12 +146,15 @@ impl Conversation {
                 handler.step.writes.push(Write::Resent(number));
                 handler.send(outgoing);
             }
+            Event::Parcel(cargo) => handler.unpack(cargo),
+            Event::Erase => handler.erase(),
             Event::Done(done) => handler.errand_done(done),
             Event::Report { session, run, report } => handler.report(session, run, report),
             Event::Tick => handler.tick(),
             Event::Recover => {
                 handler.recover();
                 handler.fetch_again();
+                handler.ship_again();
             }
             Event::Fault => handler.fault(),
         }
@@ -152,6 +163,7 @@ impl Conversation {
         let mut step = handler.step;
         if self.state != before {
             self.state.updated_at = now;
+            self.state.erased &= !before.erased || self.state.issued == before.issued;
             self.save(&before, &mut step);
         }
         step

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Sender, Session, SessionId};
+use super::{Budget, Entry, Sender, Session, SessionId, Totals};
+use crate::id::ConversationId;
 use crate::text::Words;
 
 pub struct Policy<'a> {
@@ -21,7 +23,10 @@ pub struct Policy<'a> {
 
 /// Read-only look-ups that are too large or too seldom needed to pass with every event.
 pub trait World {
+    fn id(&self) -> &ConversationId;
     fn rank(&self, sender: &Sender) -> Rank;
+    /// By that person in all their chats, or else in this conversation, since `day` began.
+    fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals;
     /// Sessions that are no longer bound, newest first.
     fn past_sessions(&self, limit: usize) -> Vec<Session>;
     fn past_session(&self, id: SessionId) -> Option<Session>;
@@ -51,6 +56,9 @@ pub struct Rules {
     pub queue_limit: usize,
     pub silence_timeout: SignedDuration,
     pub approval_timeout: SignedDuration,
+    pub timezone: TimeZone,
+    pub person_budget: Budget,
+    pub conversation_budget: Budget,
 }
 
 impl Default for Rules {
@@ -62,6 +70,9 @@ impl Default for Rules {
             queue_limit: 100,
             silence_timeout: SignedDuration::from_mins(15),
             approval_timeout: SignedDuration::from_hours(1),
+            timezone: TimeZone::UTC,
+            person_budget: Budget::default(),
+            conversation_budget: Budget::default(),
         }
     }
 }

@@ -190,6 +190,7 @@ impl std::ops::AddAssign for Usage {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Warning {
     HistoryTrimmed,
+    HistoryExpired,
     SharedFolder,
     LineSkipped,
     BackgroundLost,

@@ -156,7 +156,9 @@ impl Handler<'_> {
 
     fn warn(&mut self, warning: Warning) {
         let repeated = match (&warning, &mut self.state.session) {
-            (Warning::HistoryTrimmed, Some(session)) => std::mem::replace(&mut session.warned_of_trimming, true),
+            (Warning::HistoryTrimmed | Warning::HistoryExpired, Some(session)) => {
+                std::mem::replace(&mut session.warned_of_trimming, true)
+            }
             (Warning::SharedFolder, _) => {
                 let last = &mut self.state.warned_of_shared_folder;
                 last.take_if(|at| after(*at, SHARED_FOLDER_REMINDER) <= self.now);

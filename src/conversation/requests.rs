@@ -82,8 +82,14 @@ impl Handler<'_> {
 
     /// Shows a request that has no card yet, and keeps it open.
     fn present(&mut self, mut request: Request) {
+        self.ask_admins(&request);
         if request.text.chars().count() > LONGEST_CARD {
-            let text = std::mem::replace(&mut request.text, self.words.see_above());
+            let short = format!(
+                "{}\n\n{}",
+                self.words.see_above(),
+                crate::text::escape_markdown(&crate::text::snippet(&request.text, 300))
+            );
+            let text = std::mem::replace(&mut request.text, short);
             self.publish(Role::Notice, Post { text, markdown: true, silent: true, ..Post::default() }, None);
         }
         self.show(&mut request);
@@ -113,7 +119,7 @@ impl Handler<'_> {
         }
     }
 
-    fn buttons(&self, Request { id, waits_for, .. }: &Request) -> Buttons {
+    pub(super) fn buttons(&self, Request { id, waits_for, .. }: &Request) -> Buttons {
         match waits_for {
             Wanted::Approval(grants) => {
                 let (allow, always, deny) = self.words.approval_labels();
@@ -162,6 +168,13 @@ impl Handler<'_> {
     }
 
     fn resolve(&mut self, request: Request, closure: &Closure<'_>, reply: Reply) {
+        match closure {
+            Closure::Allowed { by, always } => {
+                self.audit(by, if *always { "allowed always" } else { "allowed" }, request.text.clone())
+            }
+            Closure::Denied(by) => self.audit(by, "denied", request.text.clone()),
+            Closure::Answered(_) | Closure::Lapsed => {}
+        }
         self.close_cards(&request, closure);
         self.order(Order::Reply { ticket: request.ticket, reply });
     }

@@ -73,7 +73,7 @@ impl Handler<'_> {
             if left.identity.kind != session.identity.kind {
                 self.state.offered.clear();
             }
-            self.step.writes.push(Write::PastSession(Box::new(left)));
+            self.step.writes.push(Write::PastSession(Box::new(Session { left_at: Some(self.now), ..left })));
         }
         (self.state.session, self.state.last, self.state.asked) = (Some(session), None, false);
         self.state.broken_off.clear();
@@ -115,6 +115,15 @@ impl Handler<'_> {
         let notice = self.words.new_session(self.state.issued.session + 1, earlier, stopped, &self.texts(&dropped));
         self.abandon_turn(notice, Vec::new(), false);
         self.begin_session(&self.effective(), Cause::New);
+    }
+
+    pub(super) fn erase(&mut self) {
+        self.order(Order::Release { exit: true });
+        self.order(Order::Finish);
+        self.step.writes.push(Write::Erase);
+        self.audit(&Sender::Api, "erased", String::new());
+        *self.state = State { issued: self.state.issued.clone(), erased: true, ..State::default() };
+        *self.live = Live::default();
     }
 
     /// Leaves the process behind and frees the slot at once, with no wait for the runtime.

@@ -98,6 +98,9 @@ impl Handler<'_> {
                 (!["default", "reset"].contains(&model.to_lowercase().as_str())).then(|| model.to_owned());
         }
         if let Some(typed) = &settings.workspace {
+            if self.world.rank(sender) < Rank::Admin {
+                return Err(self.words.only_admins_change_folders());
+            }
             let base = overlay(configured, &overrides).identity.workspace;
             let folder = self.world.folder(&base, typed).filter(|folder| configured.allows(folder));
             overrides.workspace = Some(folder.ok_or_else(|| self.words.bad_folder(typed, &base, &configured.roots))?);
@@ -124,17 +127,24 @@ impl Handler<'_> {
     /// Applies the settings that came with a draft, now that it starts or steers a turn.
     pub(super) fn land_settings(&mut self, draft: DraftId) {
         let Some(draft) = self.inbox.get(&draft).filter(|draft| draft.settings != Settings::default()) else { return };
-        match self.preview(&draft.settings, &draft.sender).map(|overrides| self.apply(overrides)) {
+        let (settings, sender) = (draft.settings.clone(), draft.sender.clone());
+        match self.preview(&settings, &sender).map(|overrides| self.apply(overrides, &sender)) {
             Ok(Some(notice)) | Err(notice) => self.say(notice),
             Ok(None) => {}
         }
     }
 
     /// Returns the notice for a model that was switched inside the session.
-    fn apply(&mut self, overrides: Overrides) -> Option<String> {
-        let before = self.effective().identity;
+    fn apply(&mut self, overrides: Overrides, sender: &Sender) -> Option<String> {
+        let Provider { identity: before, permissions: level, .. } = self.effective();
         self.state.overrides = overrides;
-        let Provider { identity, abilities, .. } = self.effective();
+        let Provider { identity, abilities, permissions, .. } = self.effective();
+        if level != permissions {
+            self.audit(sender, "changed permissions", format!("{} → {}", level.name(), permissions.name()));
+        }
+        if before.workspace != identity.workspace {
+            self.audit(sender, "changed folder", identity.workspace.display().to_string());
+        }
         let session = self.state.session.as_mut().filter(|_| identity != before)?;
         let only_the_model = Identity { model: identity.model.clone(), ..session.identity.clone() } == identity;
         // A session cannot be told to go back to whatever the runtime's default is.
@@ -180,7 +190,7 @@ impl Handler<'_> {
             }
             _ => self.read_setting(command, arguments).and_then(|settings| self.preview(&settings, sender)),
         };
-        match changed.map(|overrides| self.apply(overrides)) {
+        match changed.map(|overrides| self.apply(overrides, sender)) {
             Ok(Some(notice)) | Err(notice) => self.say(notice),
             Ok(None) => {
                 let (provider, sessions) = (self.effective(), self.state.issued.session);

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use threadline_channels::Series;
 
-use super::{Abilities, Change, Identity, Mode, OnBusy, Permissions, Question, Run, Sender, Task, Usage, Wants};
+use super::{
+    Abilities, Change, Identity, Mode, OnBusy, Parcel, Permissions, Question, Run, Sender, Task, Usage, Wants,
+};
 
 // Each counts from 1 within its conversation.
 pub type SessionId = u64;
@@ -38,6 +40,11 @@ pub struct State {
     pub steering_explained: bool,
     pub warned_of_shared_folder: Option<Timestamp>,
     pub updated_at: Timestamp,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parcels: Vec<Parcel>,
+    /// Only the counters are left, so that no number is given out twice.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
 }
 
 /// The last id given out, of each kind.
@@ -50,6 +57,7 @@ pub struct Issued {
     pub request: RequestId,
     pub entry: u64,
     pub outgoing: u64,
+    pub parcel: u64,
 }
 
 pub(super) fn issue(last: &mut u64) -> u64 {
@@ -65,6 +73,8 @@ pub struct Session {
     pub identity: Identity,
     pub cause: Cause,
     pub started_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_at: Option<Timestamp>,
     pub runtime_id: Option<String>,
     /// The start of its first prompt.
     pub title: String,
@@ -120,6 +130,14 @@ impl std::ops::AddAssign for Totals {
         self.turns += more.turns;
         self.millis += more.millis;
         self.usage += more.usage;
+    }
+}
+
+impl std::iter::Sum for Totals {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        parts.for_each(|part| sum += part);
+        sum
     }
 }
 
@@ -259,6 +277,7 @@ impl State {
     /// Whether a restart has anything to do here.
     pub fn is_unfinished(&self) -> bool {
         self.turn.is_some()
+            || !self.parcels.is_empty()
             || !self.arriving.is_empty()
             || self.queue.iter().any(|queued| !queued.held)
             || self.mailbox.iter().any(|letter| letter.trigger_turn)

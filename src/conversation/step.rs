@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attachment, Draft, DraftId, Errand, Fate, Framing, Order, Receipt, Sender, Session, SessionId, State, Totals,
-    TurnId,
+    Attachment, Draft, DraftId, Errand, Fate, Framing, Order, Receipt, Sender, Session, SessionId, Spent, State,
+    Totals, TurnId,
 };
 
 #[derive(Default)]
@@ -30,6 +30,20 @@ pub enum Write {
     /// The outbox item of that number is no longer set aside.
     Resent(u64),
     Ledger(LedgerRow),
+    Spent(Sender, Spent),
+    Audit(Audited),
+    /// All that is stored of the conversation so far.
+    Erase,
+}
+
+/// One line of the audit log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Audited {
+    pub at: Timestamp,
+    pub by: String,
+    pub action: String,
+    pub detail: String,
+    pub conversation: Option<String>,
 }
 
 /// One line of the transcript.

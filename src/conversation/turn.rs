@@ -67,6 +67,11 @@ impl Handler<'_> {
             return self.fail(Failure::Unavailable);
         }
 
+        let sender = turn.sender.clone();
+        if let Some(notice) = self.over_budget(&sender) {
+            self.announce(Ending::Failed, notice, self.retry_button());
+            return self.close(Ending::Failed, true);
+        }
         self.bind(&provider);
         let Some(session) = &mut self.state.session else { return };
         if provider.permissions < std::mem::replace(&mut session.permissions, provider.permissions) {
@@ -228,7 +233,13 @@ impl Handler<'_> {
         }
     }
 
-    pub(super) fn fail(&mut self, failure: Failure) {
+    pub(super) fn fail(&mut self, mut failure: Failure) {
+        // Before the notice cuts it short, since half a secret is not recognised.
+        if let Failure::LoggedOut(why) | Failure::CannotStart(why) | Failure::Model(why) | Failure::Died(why) =
+            &mut failure
+        {
+            *why = self.world.redact(std::mem::take(why));
+        }
         self.settle_text(false);
         let provider =
             self.state.session.as_ref().map_or(self.policy.provider.name.as_str(), |session| &session.provider);
@@ -282,6 +293,9 @@ impl Handler<'_> {
             ending,
             totals,
         }));
+        if turn.recorded_in.is_some() || turn.inputs.is_empty() {
+            self.spend(&turn.sender, totals);
+        }
     }
 }
 

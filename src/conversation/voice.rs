@@ -97,6 +97,17 @@ impl Handler<'_> {
         text
     }
 
+    pub(super) fn audit(&mut self, by: &Sender, action: &str, detail: String) {
+        let (by, detail) = (crate::text::for_model::speaker(by), self.world.redact(detail));
+        self.step.writes.push(Write::Audit(Audited {
+            at: self.now,
+            by,
+            action: action.into(),
+            detail,
+            conversation: None,
+        }));
+    }
+
     /// Gives an order to the bound session's runtime.
     pub(super) fn order(&mut self, order: Order) {
         if let Some(session) = &self.state.session {

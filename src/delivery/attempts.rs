@@ -49,7 +49,7 @@ impl Delivery {
                 (Err(SendError::RetryAfter(pause)), request) => {
                     pacer.hold(&to.chat, pause.max(backoff(1)));
                     if pause > LONG_PAUSE {
-                        tracing::warn!(conversation = %id, "the platform asks for a pause of {} s", pause.as_secs());
+                        tracing::warn!("the platform asks for a pause of {} s", pause.as_secs());
                         if matches!(request, Request::React(_) | Request::Retire(..) | Request::RemoveButtons(_)) {
                             return Err(SendError::RetryAfter(pause));
                         }
@@ -63,7 +63,7 @@ impl Delivery {
                 (Err(SendError::BadMarkup(why)), Request::Send(message) | Request::Edit(_, message))
                     if !message.plain =>
                 {
-                    tracing::warn!(conversation = %id, "markup was refused, so this part goes as plain text: {why}");
+                    tracing::warn!("markup was refused, so this part goes as plain text: {why}");
                     message.plain = true;
                 }
                 (Err(error @ (SendError::NotSent(_) | SendError::MaybeSent(_))), request) => {
@@ -77,7 +77,7 @@ impl Delivery {
                         return Err(error);
                     }
                     if failures.is_power_of_two() {
-                        tracing::warn!(conversation = %id, failures, "a send failed and will be retried: {error}");
+                        tracing::warn!(failures, "a send failed and will be retried: {error}");
                     }
                     tokio::time::sleep(backoff(failures)).await;
                 }

@@ -87,7 +87,7 @@ impl Lane {
 
     /// The refusal may be about the content alone, so a short notice is worth a try.
     async fn set_aside(&self, number: u64, outgoing: Outgoing, error: &SendError, done: &mut Batch) {
-        tracing::error!(conversation = %self.id, "a message cannot be delivered, and is set aside: {error}");
+        tracing::error!("a message cannot be delivered, and is set aside: {error}");
         let config = self.delivery.config();
         let reason = config.secrets.redact(error.cause());
         let text = config.chats_on(self.id.channel()).words.undeliverable(&reason);

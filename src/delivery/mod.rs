@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use threadline_channels::Channel;
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
+use tracing::Instrument;
 
 pub use self::pacer::Pacer;
 use crate::config::{Config, Current};
@@ -81,7 +82,7 @@ impl Delivery {
             Entry::Occupied(mut running) => add(running.get_mut()),
             Entry::Vacant(idle) => {
                 add(idle.insert(Backlog::default()));
-                self.tasks.spawn(lane::run(Arc::clone(self), id.clone()));
+                self.tasks.spawn(lane::run(Arc::clone(self), id.clone()).instrument(id.span()));
             }
         }
     }

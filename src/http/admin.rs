@@ -29,7 +29,7 @@ pub async fn gateway(State(running): State<Running>) -> Json<Value> {
 }
 
 pub async fn channels(State(running): State<Running>) -> Json<Value> {
-    let healths = lock(&running.healths);
+    let healths = lock(&running.manager.healths);
     let channels = healths.iter().map(|(name, condition)| {
         let mut view = match &condition.health {
             Some(Health::Connected(account)) => json!({"name": name, "state": "connected", "account": account}),
@@ -47,7 +47,7 @@ pub async fn agents(State(running): State<Running>) -> Json<Value> {
 }
 
 pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
-    let items = running.store.set_aside().take(UNDELIVERED_LISTED).map(|(id, number, item)| {
+    let items = running.manager.store.set_aside().take(UNDELIVERED_LISTED).map(|(id, number, item)| {
         let text = match &item.outgoing {
             Outgoing::Post(post) => &post.text,
             Outgoing::File(file) => &file.name,
@@ -59,7 +59,7 @@ pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
 }
 
 pub async fn resend(State(running): State<Running>, Named(id): Named, Path((_, number)): Path<(String, u64)>) -> Reply {
-    let item = running.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
+    let item = running.manager.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
     let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
     let once = Once { key: format!("resend/{number}"), digest: None, route: None };
     running
@@ -68,15 +68,4 @@ pub async fn resend(State(running): State<Running>, Named(id): Named, Path((_, n
         .await
         .map_err(|_| Problem::stopping())?;
     Ok(Json(json!({})))
-}
-
-/// Liveness: always 200 while the gateway runs. It needs no token, so it names nothing.
-pub async fn health(State(running): State<Running>) -> Json<Value> {
-    let down = lock(&running.healths).values().any(|condition| matches!(condition.health, Some(Health::Down(_))));
-    let status = match (running.manager.is_draining(), down) {
-        (true, _) => "stopping",
-        (false, true) => "degraded",
-        (false, false) => "ok",
-    };
-    Json(json!({"status": status}))
 }

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::State;
-use axum::extract::rejection::BytesRejection;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ struct Edit {
 fn editable(running: &Running, expected: Option<&str>) -> Result<Editable, Problem> {
     let editable =
         Editable::read(&running.manager.config()).map_err(|error| Problem::not_found(format!("{error:#}")))?;
-    match expected.is_none_or(|version| version == editable.version(running.store.salt)) {
+    match expected.is_none_or(|version| version == editable.version(running.manager.store.salt)) {
         true => Ok(editable),
         false => Err(Problem(StatusCode::CONFLICT, "conflict", "the file has changed since it was loaded".into())),
     }
@@ -37,7 +37,7 @@ fn editable(running: &Running, expected: Option<&str>) -> Result<Editable, Probl
 
 pub async fn read(State(running): State<Running>) -> Reply {
     let editable = editable(&running, None)?;
-    Ok(Json(json!({"text": editable.masked(), "version": editable.version(running.store.salt)})))
+    Ok(Json(json!({"text": editable.masked(), "version": editable.version(running.manager.store.salt)})))
 }
 
 pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
@@ -50,7 +50,7 @@ pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesReje
             }
             Ok((_, config)) => json!({
                 "needs_restart": current.needs_restart_for(&config),
-                "drifts": drift.then(|| drifts(&running.store, &config)),
+                "drifts": drift.then(|| drifts(&running.manager.store, &config)),
             }),
         }))
     })
@@ -69,8 +69,23 @@ pub async fn save(State(running): State<Running>, body: Result<Bytes, BytesRejec
     read(State(running)).await
 }
 
+#[derive(Deserialize)]
+pub struct Candidate {
+    file: Option<std::path::PathBuf>,
+}
+
+/// Under the config as it is on disk, or under another file.
+pub async fn drifts_on_disk(State(running): State<Running>, query: Result<Query<Candidate>, QueryRejection>) -> Reply {
+    let file = query?.0.file.or_else(|| running.manager.config().path.clone());
+    at_leisure(move || {
+        let config = Config::load(file.as_deref()).map_err(|error| Problem::invalid(format!("{error:#}")))?;
+        Ok(Json(json!({"drifts": drifts(&running.manager.store, &config)})))
+    })
+    .await
+}
+
 /// The conversations whose next message would start a new session under `config`, and why.
-pub fn drifts(store: &Store, config: &Config) -> Vec<Value> {
+fn drifts(store: &Store, config: &Config) -> Vec<Value> {
     let drifts = store.conversations(None).filter_map(|(id, state)| {
         let (policy, session) =
             (config.policy(id.channel(), false), state.session.as_ref().filter(|session| session.turns > 0)?);

@@ -61,7 +61,7 @@ impl Follower {
             let feed = self.subscription.feed.borrow_and_update().clone();
             if self.last_entry < feed.last_entry
                 && let Some(entry) =
-                    self.running.store.transcript(&self.id, self.last_entry + 1, feed.last_entry).next()
+                    self.running.manager.store.transcript(&self.id, self.last_entry + 1, feed.last_entry).next()
             {
                 self.last_entry = entry.seq;
                 return Some(

@@ -6,6 +6,7 @@ mod auth;
 mod config;
 mod events;
 mod hooks;
+mod operations;
 mod page;
 mod read;
 mod views;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 use axum::body::HttpBody;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Request, State};
+use axum::extract::{DefaultBodyLimit, FromRef, FromRequestParts, Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::middleware::{Next, from_fn_with_state, map_response};
@@ -30,7 +31,7 @@ use threadline_channels::LARGEST_FILE;
 pub use self::auth::Codes;
 use crate::config::Current;
 use crate::id::ConversationId;
-use crate::manager::{Healths, Manager};
+use crate::manager::Manager;
 use crate::store::Store;
 
 /// Room for the longest message, however its JSON is escaped.
@@ -41,25 +42,22 @@ type Reply = Result<Json<Value>, Problem>;
 #[derive(Clone)]
 pub struct Running {
     pub manager: Arc<Manager>,
-    pub store: Store,
-    pub healths: Healths,
+
     pub codes: Codes,
 }
 
-/// The routes that need only the store, which the command line serves to itself when no gateway runs.
-pub fn stored(store: Store, config: Current) -> Router {
-    Router::new()
-        .route("/api/v1/conversations", get(read::conversations))
-        .route("/api/v1/conversations/{id}", get(read::conversation))
-        .route("/api/v1/conversations/{id}/sessions", get(read::sessions))
-        .route("/api/v1/conversations/{id}/transcript", get(read::transcript))
-        .route("/api/v1/usage", get(read::usage))
-        .with_state(store)
-        .route_layer(from_fn_with_state(config, auth::authorize))
+impl FromRef<Running> for Store {
+    fn from_ref(running: &Running) -> Self {
+        running.manager.store.clone()
+    }
 }
 
 pub fn router(running: Running, config: Current) -> Router {
     let api = Router::new()
+        .route("/api/v1/conversations", get(read::conversations))
+        .route("/api/v1/conversations/{id}", get(read::conversation).delete(operations::erase))
+        .route("/api/v1/conversations/{id}/sessions", get(read::sessions))
+        .route("/api/v1/conversations/{id}/transcript", get(read::transcript))
         .route("/api/v1/conversations/{id}/messages", post(write::message))
         .route("/api/v1/conversations/{id}/mail", post(write::mail))
         .route("/api/v1/conversations/{id}/events", get(events::stream))
@@ -71,17 +69,22 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/gateway", get(admin::gateway))
         .route("/api/v1/config", get(config::read).put(config::save))
         .route("/api/v1/config/check", post(config::check))
+        .route("/api/v1/config/drifts", get(config::drifts_on_disk))
+        .route("/api/v1/usage", get(read::usage))
+        .route("/api/v1/pairing", get(operations::pairing).post(operations::decide_pairing))
+        .route("/api/v1/audit", get(operations::audit))
+        .route("/api/v1/backup", get(operations::backup))
+        .route("/metrics", get(operations::metrics))
         .route("/api/v1/login-links", post(auth::new_link));
     let uploads = Router::new().route("/api/v1/conversations/{id}/attachments", post(attachments::upload));
     let login = Router::new().route("/login", get(auth::by_link).post(auth::by_form).delete(auth::log_out));
-    let open = Router::new().route("/hooks/{name}", post(hooks::receive)).route("/healthz", get(admin::health));
+    let open = Router::new().route("/hooks/{name}", post(hooks::receive)).route("/healthz", get(operations::health));
     limited(api, LARGEST_BODY)
         .merge(limited(uploads, LARGEST_FILE))
         .route_layer(from_fn_with_state(config.clone(), auth::authorize))
         .merge(limited(login, LARGEST_BODY))
         .merge(page::routes())
         .with_state(running.clone())
-        .merge(stored(running.store.clone(), config.clone()))
         .route_layer(from_fn_with_state(config, auth::same_site))
         .merge(limited(open, LARGEST_BODY).with_state(running))
         .fallback(async || Problem::not_found("there is no such route"))

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Named, Problem, Reply, at_leisure, views};
+use super::{Named, Problem, Reply, Running, at_leisure, views};
 use crate::conversation::{self, Totals};
 use crate::id::ConversationId;
 use crate::store::Store;
@@ -50,8 +50,11 @@ fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Ite
     Json(json!({name: page, "next": next}))
 }
 
-fn unknown(id: &ConversationId) -> Problem {
-    Problem::not_found(format!("there is no conversation {id}"))
+pub fn known(store: &Store, id: &ConversationId) -> Result<conversation::State, Problem> {
+    store
+        .state(id)
+        .filter(|state| !state.erased)
+        .ok_or_else(|| Problem::not_found(format!("there is no conversation {id}")))
 }
 
 pub async fn conversations(State(store): State<Store>, query: Result<Query<Listing>, QueryRejection>) -> Reply {
@@ -63,6 +66,7 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
     at_leisure(move || {
         let start = after.max(Some(ConversationId::stored(&prefix)));
         let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
+        let all = all.filter(|(id, _)| prefix.is_empty() || id.task().is_none());
         let has_words = |(id, _): &(ConversationId, conversation::State)| {
             let mut texts =
                 std::iter::once_with(|| store.transcript(id, 0, u64::MAX).rev()).flatten().map(|entry| entry.text);
@@ -83,7 +87,7 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
 }
 
 pub async fn conversation(State(store): State<Store>, Named(id): Named) -> Reply {
-    let state = store.state(&id).ok_or_else(|| unknown(&id))?;
+    let state = known(&store, &id)?;
     let mut view = views::conversation(&store, &id, &state);
     view["last_entry"] = state.issued.entry.into();
     Ok(Json(view))
@@ -91,7 +95,7 @@ pub async fn conversation(State(store): State<Store>, Named(id): Named) -> Reply
 
 /// Newest first.
 pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply {
-    let bound = store.state(&id).ok_or_else(|| unknown(&id))?.session;
+    let bound = known(&store, &id)?.session;
     let past = store.past_sessions(&id).filter(|past| bound.as_ref().is_none_or(|bound| bound.id != past.id));
     let sessions = bound.clone().into_iter().chain(past).take(LARGEST_PAGE).map(|session| views::session(&session));
     Ok(Json(json!({"sessions": sessions.collect::<Value>()})))
@@ -103,7 +107,7 @@ pub async fn transcript(
     query: Result<Query<Stretch>, QueryRejection>,
 ) -> Reply {
     let Query(Stretch { after, before, limit, html }) = query?;
-    store.state(&id).ok_or_else(|| unknown(&id))?;
+    known(&store, &id)?;
     at_leisure(move || {
         let (first, last) =
             (after.unwrap_or(0).saturating_add(1), before.map_or(u64::MAX, |before| before.saturating_sub(1)));
@@ -124,14 +128,22 @@ pub struct Period {
     days: Option<u16>,
 }
 
-pub async fn usage(State(store): State<Store>, query: Result<Query<Period>, QueryRejection>) -> Reply {
-    let days = query?.days.unwrap_or(30);
-    let since =
-        Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN);
+impl Period {
+    pub fn since(&self) -> (u16, Timestamp) {
+        let days = self.days.unwrap_or(30);
+        (days, Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN))
+    }
+}
+
+pub async fn usage(
+    State(Running { manager, .. }): State<Running>,
+    query: Result<Query<Period>, QueryRejection>,
+) -> Reply {
+    let (days, since) = query?.since();
     let sum = move || {
         let (mut rows, mut total) = (BTreeMap::<_, Totals>::new(), Totals::default());
-        let (mut by_day, zone) = (BTreeMap::<_, Totals>::new(), jiff::tz::TimeZone::system());
-        for (id, row) in store.ledger(since) {
+        let (mut by_day, zone) = (BTreeMap::<_, Totals>::new(), manager.config().chats.rules.timezone.clone());
+        for (id, row) in manager.store.ledger(since) {
             *by_day.entry(zone.to_datetime(row.ended_at).date().to_string()).or_default() += row.totals;
             *rows.entry((id, row.provider, row.model)).or_default() += row.totals;
             total += row.totals;

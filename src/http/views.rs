@@ -8,14 +8,12 @@ use crate::store::Store;
 use crate::text::Words;
 
 pub fn receipt(receipt: &Receipt) -> Value {
-    let (verdict, position, reason) = match receipt.verdict {
-        Verdict::Started => ("started", None, None),
-        Verdict::Steered => ("steered", None, None),
-        Verdict::Queued(position) => ("queued", Some(position), None),
-        Verdict::NotSubmitted(refusal) => ("not_submitted", None, Some(refusal)),
-        Verdict::Command => ("command", None, None),
-        Verdict::Ignored | Verdict::Invalid => ("ignored", None, None),
+    let (position, reason) = match receipt.verdict {
+        Verdict::Queued(position) => (Some(position), None),
+        Verdict::NotSubmitted(refusal) => (None, Some(refusal)),
+        _ => (None, None),
     };
+    let verdict = receipt.verdict.name();
     without_nulls(
         json!({"verdict": verdict, "turn": receipt.turn, "input": receipt.input, "position": position, "reason": reason, "reply": receipt.reply}),
     )

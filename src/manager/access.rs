@@ -1,9 +1,12 @@
 //! Who may do what. Everything is denied by default.
 
-use threadline_channels::Person;
+use std::collections::BTreeSet;
+
+use threadline_channels::{Address, Person};
 
 use crate::config::{Approvers, ChannelConfig, Config, People};
 use crate::conversation::{Rank, Sender};
+use crate::id::ConversationId;
 use crate::store::{Batch, Store};
 
 pub fn rank(store: &Store, config: &Config, channel: &str, sender: &Sender) -> Rank {
@@ -11,11 +14,39 @@ pub fn rank(store: &Store, config: &Config, channel: &str, sender: &Sender) -> R
     let among = |people: &People| {
         people.ids.contains(id) || people.names.iter().any(|name| store.pinned(channel, name).as_ref() == Some(id))
     };
-    match config.channels.get(channel).filter(|channel| among(&channel.allow)) {
-        None => Rank::Stranger,
-        Some(channel) if channel.admins.as_ref().is_none_or(among) => Rank::Admin,
-        Some(channel) if channel.approvers == Approvers::Allowed => Rank::Approver,
-        Some(_) => Rank::Member,
+    let Some(ChannelConfig { allow, admins, approvers, .. }) = config.channels.get(channel) else {
+        return Rank::Stranger;
+    };
+    match among(allow) {
+        true if admins.as_ref().is_none_or(among) => Rank::Admin,
+        true if *approvers == Approvers::Allowed => Rank::Approver,
+        true => Rank::Member,
+        false if store.is_paired(channel, id) => Rank::Member,
+        false => Rank::Stranger,
+    }
+}
+
+/// Each admin of the channel whose direct chat is known, and that chat.
+pub fn admins(store: &Store, config: &Config, name: &str) -> Vec<(Sender, ConversationId)> {
+    let Some(channel) = config.channels.get(name) else { return Vec::new() };
+    let People { ids, names } = channel.admins.as_ref().unwrap_or(&channel.allow);
+    let ids: BTreeSet<_> =
+        names.iter().filter_map(|username| store.pinned(name, username)).chain(ids.iter().cloned()).collect();
+    let homes = ids.into_iter().filter_map(|id| {
+        let home = match channel.platform.chats_by_id {
+            true => ConversationId::new(name, &Address { chat: id.clone(), ..Address::default() }),
+            false => store.home(name, &id)?,
+        };
+        Some((Sender::Person { id, name: String::new() }, home))
+    });
+    homes.filter(|(admin, _)| rank(store, config, name, admin) == Rank::Admin).collect()
+}
+
+pub async fn note_home(store: &Store, chat: &ConversationId, person: &str) {
+    if store.home(chat.channel(), person).is_none() {
+        let mut batch = Batch::default();
+        batch.home(chat, person);
+        store.commit(batch).await;
     }
 }
 

@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::conversation::*;
 use crate::id::{ConversationId, WEB};
 use crate::paths;
-use crate::store::{Batch, Seen, Store};
+use crate::store::{Batch, Payer, Seen, Store};
 use crate::sync::lock;
 
 struct Actor {
@@ -75,16 +75,11 @@ impl Actor {
                 // The transcript is all the delivery that a web chat has.
                 Write::Outgoing(..) if id.channel() == WEB => continue,
                 Write::Outgoing(number, _) => last_outgoing = Some(*number),
-                Write::Entry(entry) if entry.ending == Some(Ending::Failed) => {
-                    tracing::warn!(conversation = %id, "{}", entry.text)
-                }
-                Write::Ledger(row) => {
-                    tracing::debug!(conversation = %id, turn = row.turn, ending = ?row.ending, "turn ended")
-                }
-                _ => {}
+                other => self.observe(other, &config),
             }
-            batch.write(&id, &write);
+            manager.store.stage(&mut batch, &id, &write);
         }
+        receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
         if let Some(Once { key, digest, route }) = once {
             route.iter().for_each(|route| batch.route(&id, route));
             batch.seen(&id, &key, &Seen { at: now, answered: digest.zip(receipt.clone()) });
@@ -103,9 +98,31 @@ impl Actor {
         receipt
     }
 
+    fn observe(&self, write: &Write, config: &Config) {
+        let in_turn = |id: Option<TurnId>| id.map(|id| tracing::error_span!("turn", id).entered());
+        match write {
+            Write::Entry(entry) if entry.ending == Some(Ending::Failed) => {
+                let _turn = in_turn(entry.turn);
+                tracing::warn!("{}", entry.text);
+            }
+            Write::Entry(entry) if config.log.message_text => {
+                let _turn = in_turn(entry.turn);
+                tracing::info!(role = ?entry.role, text = entry.text, "said");
+            }
+            Write::Ledger(row) => {
+                self.manager.metrics.count_turn(row);
+                let (_turn, Totals { millis, usage, .. }) = (in_turn(Some(row.turn)), row.totals);
+                let (provider, tokens_in, tokens_out) = (&row.provider, usage.input_tokens, usage.output_tokens);
+                tracing::info!(ending = ?row.ending, provider, millis, tokens_in, tokens_out, "turn ended");
+            }
+            _ => {}
+        }
+    }
+
     /// A panic ends this conversation's turn, and nothing else.
     fn step(&mut self, config: &Config, now: Timestamp, event: Event) -> Step {
-        let policy = config.policy(self.id.channel(), self.manager.is_draining());
+        let policy = config
+            .policy(self.id.channel(), self.manager.is_draining() || !self.manager.serving.load(Ordering::SeqCst));
         let world = Surroundings { store: &self.manager.store, config, id: &self.id };
         catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, event))).unwrap_or_else(|_| {
             self.conversation = self.manager.store.conversation(&self.id);
@@ -137,6 +154,15 @@ struct Surroundings<'a> {
 }
 
 impl World for Surroundings<'_> {
+    fn id(&self) -> &ConversationId {
+        self.id
+    }
+
+    fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals {
+        let payer = person.and_then(|person| Payer::person(self.id, person));
+        self.store.spent(&payer.unwrap_or_else(|| Payer::conversation(self.id)), day)
+    }
+
     fn rank(&self, sender: &Sender) -> Rank {
         access::rank(self.store, self.config, self.id.channel(), sender)
     }

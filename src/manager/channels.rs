@@ -14,7 +14,7 @@ use crate::delivery::Outlet;
 use crate::sync::lock;
 
 /// By the channel's name.
-pub type Healths = Arc<Mutex<BTreeMap<String, Condition>>>;
+pub type Healths = Mutex<BTreeMap<String, Condition>>;
 
 #[derive(Default)]
 pub struct Condition {
@@ -28,13 +28,12 @@ type Connection = (&'static str, Settings);
 
 pub struct Channels {
     manager: Arc<Manager>,
-    healths: Healths,
     listeners: HashMap<String, (Connection, AbortOnDropHandle<()>)>,
 }
 
 impl Channels {
-    pub fn new(manager: Arc<Manager>, healths: Healths) -> Self {
-        Self { manager, healths, listeners: HashMap::new() }
+    pub fn new(manager: Arc<Manager>) -> Self {
+        Self { manager, listeners: HashMap::new() }
     }
 
     /// Receives until it is dropped. Sending goes on after that.
@@ -66,14 +65,14 @@ impl Channels {
         let outlets = &self.manager.delivery.outlets;
         outlets.send_modify(|outlets| outlets.retain(|name, _| config.channels.contains_key(name)));
         lock(&self.manager.intakes).retain(|name, _| config.channels.contains_key(name));
-        lock(&self.healths).retain(|name, _| config.channels.contains_key(name));
+        lock(&self.manager.healths).retain(|name, _| config.channels.contains_key(name));
 
         for (name, channel) in &config.channels {
             if self.listeners.contains_key(name) {
                 continue;
             }
-            lock(&self.healths).entry(name.clone()).or_default().health = None;
-            let intake = Arc::new(Intake::new(Arc::clone(&self.manager), name.clone(), Arc::clone(&self.healths)));
+            lock(&self.manager.healths).entry(name.clone()).or_default().health = None;
+            let intake = Arc::new(Intake::new(Arc::clone(&self.manager), name.clone()));
             lock(&self.manager.intakes).insert(name.clone(), Arc::clone(&intake));
             match (channel.platform.open)(channel.settings.clone()) {
                 Ok(opened) => {

@@ -38,9 +38,14 @@ enum Piece {
 
 impl Manager {
     pub(super) fn run_errand(self: &Arc<Self>, id: &ConversationId, errand: Errand) {
+        if let Errand::Ship(parcel) = errand {
+            return self.ship(id, parcel);
+        }
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {
             let done = match errand {
+                Errand::Ship(_) => return,
+                Errand::Pair { typed, by } => Done::Say(manager.pair_command(id.channel(), &typed, &by).await),
                 Errand::Fetch(draft, wants) => Done::Fetched(draft, manager.fetch(&id, wants).await),
                 Errand::Get { workspace, typed } => Done::Got(manager.copy_out(&id, &workspace, &typed).await),
             };
@@ -86,7 +91,7 @@ impl Manager {
             _ => ("file", None),
         };
         let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
-        let failed = |why| FileProblem::Failed(name.clone(), why);
+        let failed = |why| FileProblem::Failed(name.clone(), config.secrets.redact(why));
         let _permit = self.errands.downloads.acquire().await;
         let bytes = patiently(|| async { self.delivery.outlet(id.channel()).await.channel.download(file).await })
             .await

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use threadline_channels::{Address, Closed, Content, Health, Inbound, Quote, Sink};
+use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quote, Sink};
 
-use super::{Healths, Manager, Once, access};
+use super::pairing::Application;
+use super::{Manager, Once, access};
 use crate::conversation::{Event, Input, Outgoing, Post, Rank, Sender, Source, Wants, Write};
 use crate::id::ConversationId;
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
+use crate::text::Words;
 
 /// So that strangers can fill neither the disk nor the send budget. One who is not told now is told next time.
 const STRANGERS_TOLD_PER_MINUTE: u32 = 20;
@@ -21,7 +23,6 @@ const STRANGER_NOTICE: u64 = 0;
 pub(super) struct Intake {
     manager: Arc<Manager>,
     channel: String,
-    healths: Healths,
     /// When the minute began, and how many have been told in it.
     told: Mutex<(Instant, u32)>,
 }
@@ -50,18 +51,21 @@ impl Sink for Intake {
             let words = channel.chats.words;
             match (access::rank(store, &config, &self.channel, &sender), listed) {
                 (Rank::Stranger, _) if !inbound.in_group => {
-                    let person = &inbound.sender.id;
-                    self.turn_away(&id, route, ("allow", person), words.stranger(person, &self.channel)).await;
+                    self.meet_stranger(&id, route, &inbound.sender, words).await
                 }
                 (Rank::Stranger, _) => {}
                 (_, false)
                     if inbound.mentions_bot
                         || matches!(&inbound.content, Content::Text(text) if text.starts_with('/')) =>
                 {
-                    self.turn_away(&id, route, ("groups", &chat), words.unlisted_group(&chat, &self.channel)).await;
+                    self.turn_away_once(&id, route, ("groups", &chat), words.unlisted_group(&chat, &self.channel))
+                        .await;
                 }
                 (_, false) => {}
-                (_, true) => {
+                (rank, true) => {
+                    if rank == Rank::Admin && !inbound.in_group && !channel.platform.chats_by_id {
+                        access::note_home(store, &id, &inbound.sender.id).await;
+                    }
                     let once = Some(Once { key: inbound.key.clone(), digest: None, route });
                     commits.extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, once)));
                 }
@@ -74,7 +78,7 @@ impl Sink for Intake {
     }
 
     fn health(&self, health: Health) {
-        let mut healths = lock(&self.healths);
+        let mut healths = lock(&self.manager.healths);
         let condition = healths.entry(self.channel.clone()).or_default();
         // A platform's own words can repeat a credential.
         let health = match health {
@@ -94,8 +98,8 @@ impl Sink for Intake {
 }
 
 impl Intake {
-    pub fn new(manager: Arc<Manager>, channel: String, healths: Healths) -> Self {
-        Self { manager, channel, healths, told: Mutex::new((Instant::now(), 0)) }
+    pub fn new(manager: Arc<Manager>, channel: String) -> Self {
+        Self { manager, channel, told: Mutex::new((Instant::now(), 0)) }
     }
 
     fn event(&self, id: &ConversationId, sender: Sender, inbound: Inbound) -> Option<Event> {
@@ -169,18 +173,46 @@ impl Intake {
         self.manager.store.commit(batch).await;
     }
 
-    /// Says once which id is missing from which list. Nothing that was written is stored.
-    async fn turn_away(&self, id: &ConversationId, route: Option<String>, (list, missing): (&str, &str), text: String) {
-        let (store, key) = (&self.manager.store, format!("stranger/{missing}"));
-        if store.seen(id, &key).is_some() || !self.may_tell_another() {
-            return;
+    /// A stranger gets one code an hour, or while too many wait, their id alone.
+    async fn meet_stranger(&self, id: &ConversationId, route: Option<String>, person: &Person, words: Words) {
+        let _pairing = self.manager.pairing.lock().await;
+        match self.manager.application(id, person) {
+            Application::Waiting => {}
+            Application::Closed => {
+                self.turn_away_once(id, route, ("allow", &person.id), words.stranger(&person.id, &self.channel)).await
+            }
+            Application::New(guest) if self.may_tell_another() => {
+                let mut batch = Batch::default();
+                batch.applicant(&guest, true);
+                self.turn_away(id, route, batch, words.pairing_offer(&person.id, &guest.code)).await;
+                self.manager.present_applicant(&guest).await;
+            }
+            Application::New(_) => {}
         }
-        tracing::info!("channel {}: turned away the id {missing}, which is not in `{list}`", self.channel);
-        let mut batch = Batch::default();
+    }
+
+    /// Says which id is missing from which list.
+    async fn turn_away_once(
+        &self,
+        id: &ConversationId,
+        route: Option<String>,
+        (list, missing): (&str, &str),
+        text: String,
+    ) {
+        let key = format!("stranger/{missing}");
+        if self.manager.store.seen(id, &key).is_none() && self.may_tell_another() {
+            tracing::info!("channel {}: turned away the id {missing}, which is not in `{list}`", self.channel);
+            let mut batch = Batch::default();
+            batch.seen(id, &key, &Seen { at: Timestamp::now(), answered: None });
+            self.turn_away(id, route, batch, text).await;
+        }
+    }
+
+    /// Nothing that was written is stored.
+    async fn turn_away(&self, id: &ConversationId, route: Option<String>, mut batch: Batch, text: String) {
         route.iter().for_each(|route| batch.route(id, route));
-        batch.seen(id, &key, &Seen { at: Timestamp::now(), answered: None });
         batch.write(id, &Write::Outgoing(STRANGER_NOTICE, Outgoing::Post(Post { text, ..Post::default() })));
-        store.commit(batch).await;
+        self.manager.store.commit(batch).await;
         self.manager.delivery.wake(id, STRANGER_NOTICE);
     }
 

@@ -5,9 +5,14 @@
 mod access;
 mod actor;
 mod channels;
+mod edits;
 mod errands;
 mod feed;
 mod intake;
+mod metrics;
+mod pairing;
+mod parcels;
+mod retention;
 mod transcribe;
 
 use std::collections::HashMap;
@@ -17,9 +22,11 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
+use tracing::Instrument;
 
-pub use self::channels::{Channels, Healths};
+pub use self::channels::Channels;
 pub use self::feed::{Feed, Subscription};
+pub use self::pairing::Decision;
 use crate::config::{Config, Current};
 use crate::conversation::{Event, Receipt};
 use crate::delivery::Delivery;
@@ -32,7 +39,8 @@ use crate::sync::lock;
 const LAST_SENDS: Duration = Duration::from_secs(3);
 
 pub struct Manager {
-    store: Store,
+    pub store: Store,
+    pub healths: channels::Healths,
     config: Current,
     delivery: Arc<Delivery>,
     pub runtimes: Runtimes,
@@ -46,6 +54,11 @@ pub struct Manager {
     working: watch::Sender<usize>,
     draining: AtomicBool,
     stopped: AtomicBool,
+    /// False while the command line has opened the store for a moment, so that no turn starts.
+    serving: AtomicBool,
+    metrics: metrics::Metrics,
+    /// Held while pairing records are read and changed.
+    pairing: tokio::sync::Mutex<()>,
 }
 
 /// Recognises an input that comes twice.
@@ -65,9 +78,8 @@ struct Job {
 }
 
 impl Manager {
-    /// Recovery is queued ahead of any input.
-    pub fn start(store: Store, config: Current) -> Arc<Self> {
-        let manager = Arc::new_cyclic(|manager: &Weak<Self>| {
+    pub fn new(store: Store, config: Current) -> Arc<Self> {
+        Arc::new_cyclic(|manager: &Weak<Self>| {
             let (manager, backlog) = (manager.clone(), Backlog::default());
             let reporter = Arc::new(move |key: &SessionKey, run, report| {
                 if let Some(manager) = manager.upgrade() {
@@ -88,12 +100,21 @@ impl Manager {
                 working: watch::Sender::new(0),
                 draining: AtomicBool::new(false),
                 stopped: AtomicBool::new(false),
+                serving: AtomicBool::new(false),
+                healths: Mutex::default(),
+                metrics: metrics::Metrics::default(),
+                pairing: tokio::sync::Mutex::default(),
             }
-        });
-        for id in manager.store.unfinished() {
-            manager.post(&id, Event::Recover);
+        })
+    }
+
+    /// Call it before any input, so that recovery is queued ahead.
+    pub fn serve(self: &Arc<Self>) {
+        self.serving.store(true, Ordering::SeqCst);
+        for id in self.store.unfinished() {
+            self.post(&id, Event::Recover);
         }
-        manager
+        tokio::spawn(Arc::clone(self).keep_retention());
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -124,7 +145,7 @@ impl Manager {
         if actors.get(id).is_none_or(mpsc::UnboundedSender::is_closed) {
             let (sender, jobs) = mpsc::unbounded_channel();
             actors.insert(id.clone(), sender);
-            tokio::spawn(actor::run(Arc::clone(self), id.clone(), jobs));
+            tokio::spawn(actor::run(Arc::clone(self), id.clone(), jobs).instrument(id.span()));
         }
         if let Some(actor) = actors.get(id) {
             let _ = actor.send(job);
@@ -143,7 +164,8 @@ impl Manager {
             let listed = channel.allow.ids.contains(&chat) || channel.groups.contains(&chat);
             listed && channel.platform.chats_by_id || self.store.state(id).is_some()
         };
-        id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known)
+        let exists = id.task().is_none() || self.store.state(id).is_some();
+        exists && (id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known))
     }
 
     /// Takes no more input, and gives running turns and then the outbox their time.

@@ -3,6 +3,7 @@
 //! Outside agents share one pool and one process driver, and differ only in their [`codec::Codec`].
 
 mod acp;
+pub mod check;
 mod claude;
 mod codec;
 mod codex;

@@ -1,5 +1,6 @@
 //! Drives one agent process: one reader for its whole life, and a codec between its lines and the pool.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -13,6 +14,7 @@ use tokio::time::timeout;
 
 use super::codec::{self, Out, Plan};
 use super::{Backlog, SessionKey, reaper};
+use crate::config::Secrets;
 use crate::conversation::Order;
 
 /// A longer line is skipped.
@@ -84,9 +86,6 @@ fn spawn(Plan { launch, start_arguments, withheld, .. }: &Plan, lock_file: &Path
     // On Linux this still works after an upgrade has replaced the file.
     let this_program =
         if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-    let inherited = std::env::vars_os().filter(|(name, value)| {
-        !name.to_string_lossy().starts_with("THREADLINE_") && !withheld.found_in(&value.to_string_lossy())
-    });
     Command::new(this_program)
         .arg0("threadline")
         .arg(reaper::ARGUMENT)
@@ -95,7 +94,7 @@ fn spawn(Plan { launch, start_arguments, withheld, .. }: &Plan, lock_file: &Path
         .args(start_arguments)
         .current_dir(folder)
         .env_clear()
-        .envs(inherited)
+        .envs(inherited(withheld))
         .envs(&launch.env)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -104,6 +103,13 @@ fn spawn(Plan { launch, start_arguments, withheld, .. }: &Plan, lock_file: &Path
         .process_group(0)
         .kill_on_drop(false)
         .spawn()
+}
+
+/// The gateway's environment, without its secrets.
+pub fn inherited(withheld: &Secrets) -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, value)| {
+        !name.to_string_lossy().starts_with("THREADLINE_") && !withheld.found_in(&value.to_string_lossy())
+    })
 }
 
 async fn write_lines(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<Value>) -> io::Result<()> {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::keys::{self, Kind};
 use super::{Copy, Seen, Undelivered, fatal};
-use crate::conversation::Write;
+use crate::conversation::{Audited, Write};
 use crate::id::ConversationId;
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct Batch(pub(super) Vec<(Vec<u8>, Option<Vec<u8>>)>);
 
 impl Batch {
     /// `None` removes the record.
-    fn set(&mut self, key: Vec<u8>, record: Option<impl Serialize>) {
+    pub(super) fn set(&mut self, key: Vec<u8>, record: Option<impl Serialize>) {
         self.0.push((key, record.map(|record| serde_json::to_vec(&record).unwrap_or_else(|error| fatal(error)))));
     }
 
@@ -30,7 +30,18 @@ impl Batch {
             Write::Outgoing(number, outgoing) => self.set(keys::numbered(Kind::Outbox, id, *number), Some(outgoing)),
             Write::Resent(number) => self.set(keys::numbered(Kind::Undelivered, id, *number), None::<()>),
             Write::Ledger(row) => self.set(keys::ledger(row.ended_at, id, row.turn), Some(row)),
+            Write::Audit(record) => self.audit(&Audited { conversation: Some(id.to_string()), ..record.clone() }),
+            // These depend on what is stored, so `Store::stage` makes them.
+            Write::Spent(..) | Write::Erase => {}
         }
+    }
+
+    pub fn audit(&mut self, record: &Audited) {
+        let nanos = record.at.subsec_nanosecond().to_be_bytes();
+        self.set(
+            [&keys::timed(Kind::Audit, record.at)[..], &nanos, &fastrand::u32(..).to_be_bytes()].concat(),
+            Some(record),
+        );
     }
 
     pub fn seen(&mut self, id: &ConversationId, key: &str, seen: &Seen) {

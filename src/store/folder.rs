@@ -1,8 +1,8 @@
-//! The data folder's lock and format marker.
+//! The data folder's lock, format marker and seal.
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 
 /// sled opens another version's files as an empty database, without an error. This marker is what notices.
@@ -14,12 +14,14 @@ pub enum OpenError {
     InUse(PathBuf),
     #[error("{0} has the format “{1}”, and this version reads “{FORMAT}”; use the version that wrote it")]
     Format(PathBuf, String),
+    #[error("the store in {0} is damaged: {1}. `threadline restore FILE --force` puts a backup in its place")]
+    Damaged(PathBuf, String),
     #[error("cannot open the store in {0}: {1}")]
     Io(PathBuf, io::Error),
 }
 
-/// Locks the folder for as long as the returned file is open, and checks its format.
-pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
+/// Locks the folder for as long as the returned file is open.
+pub(super) fn lock(folder: &Path) -> Result<File, OpenError> {
     let failed = |error| OpenError::Io(folder.into(), error);
     DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(failed)?;
     let lock = File::create(folder.join("lock")).map_err(failed)?;
@@ -28,6 +30,16 @@ pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
         TryLockError::Error(error) => failed(error),
     })?;
 
+    Ok(lock)
+}
+
+pub fn is_in_use(folder: &Path) -> bool {
+    File::open(folder.join("lock")).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Locks the folder, and checks its format.
+pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
+    let (lock, failed) = (lock(folder)?, |error| OpenError::Io(folder.into(), error));
     let marker = folder.join("format");
     match std::fs::read_to_string(&marker) {
         Ok(found) if found.trim() == FORMAT => {}
@@ -37,4 +49,28 @@ pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
         Err(_) => crate::paths::write_private(&marker, &format!("{FORMAT}\n")).map_err(failed)?,
     }
     Ok(lock)
+}
+
+/// The number of commits, kept outside the store too. sled drops whatever follows a damaged spot, without an error.
+pub(super) struct Seal {
+    file: File,
+    pub commits: u64,
+}
+
+impl Seal {
+    pub fn check(folder: &Path, commits: u64) -> Result<Self, OpenError> {
+        let path = folder.join("seal");
+        let sealed = std::fs::read_to_string(&path).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0_u64);
+        if sealed > commits {
+            let problem =
+                format!("it has {commits} of its {sealed} commits (to go on with those, delete {})", path.display());
+            return Err(OpenError::Damaged(folder.into(), problem));
+        }
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        Ok(Self { file: file.map_err(|error| OpenError::Io(folder.into(), error))?, commits })
+    }
+
+    pub fn save(&self) -> io::Result<()> {
+        self.file.write_all_at(format!("{:020}\n", self.commits).as_bytes(), 0)
+    }
 }

@@ -15,13 +15,25 @@ pub(super) enum Kind {
     State = b'c',
     Draft = b'd',
     Seen = b'e',
+    /// The config as the audit log last saw it.
+    Outline = b'f',
+    /// Keyed by its code.
+    Applicant = b'g',
+    /// Keyed by channel: a person's direct chat.
+    Home = b'h',
+    /// Keyed by time.
+    Audit = b'i',
     Card = b'k',
     /// Keyed by time first, so that a period is one range.
     Ledger = b'l',
-    /// Keyed by channel, not by conversation.
+    /// Keyed by channel.
+    Paired = b'm',
+    /// Keyed by channel.
     Pin = b'n',
     Outbox = b'o',
     PartsSent = b'p',
+    /// Keyed by whose budget it counts against, then by conversation, so that each record has one writer.
+    Spent = b'q',
     Route = b'r',
     Session = b's',
     Entry = b't',
@@ -30,6 +42,9 @@ pub(super) enum Kind {
     Undelivered = b'x',
     Copy = b'y',
     Salt = b'z',
+    /// How many commits there have been.
+    Commits = b'C',
+    SweptAt = b'S',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {
@@ -52,12 +67,12 @@ pub(super) fn named(kind: Kind, owner: &str, name: &str) -> Vec<u8> {
     key(kind, owner, name.as_bytes())
 }
 
-pub(super) fn ledger_from(time: Timestamp) -> Vec<u8> {
-    [&[Kind::Ledger as u8][..], &u64::try_from(time.as_millisecond()).unwrap_or(0).to_be_bytes()].concat()
+pub(super) fn timed(kind: Kind, time: Timestamp) -> Vec<u8> {
+    [&[kind as u8][..], &u64::try_from(time.as_millisecond()).unwrap_or(0).to_be_bytes()].concat()
 }
 
 pub(super) fn ledger(time: Timestamp, id: &ConversationId, turn: u64) -> Vec<u8> {
-    [&ledger_from(time), &numbered(Kind::Ledger, id, turn)[1..]].concat()
+    [&timed(Kind::Ledger, time), &numbered(Kind::Ledger, id, turn)[1..]].concat()
 }
 
 pub(super) fn ledger_conversation(key: &[u8]) -> ConversationId {

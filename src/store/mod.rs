@@ -2,9 +2,12 @@
 //!
 //! A store that cannot be read or written stops the gateway, before anything unsaved is acknowledged.
 
+pub mod backup;
 mod batch;
 mod folder;
 mod keys;
+mod people;
+mod removal;
 mod writer;
 
 use std::fmt::Display;
@@ -20,10 +23,12 @@ use threadline_channels::Address;
 use tokio::sync::oneshot;
 
 pub use self::batch::Batch;
-pub use self::folder::OpenError;
+pub use self::folder::{OpenError, is_in_use};
 use self::keys::Kind;
+pub use self::people::{Guest, Payer};
+pub use self::removal::Cutoffs;
 use crate::conversation::{
-    Conversation, Draft, DraftId, Entry, LedgerRow, Outgoing, Receipt, Session, SessionId, State,
+    Conversation, Draft, DraftId, Entry, LedgerRow, Outgoing, Receipt, Session, SessionId, State, Write,
 };
 use crate::id::ConversationId;
 
@@ -33,6 +38,7 @@ const CACHE_BYTES: u64 = 8 << 20;
 pub struct Store {
     db: sled::Db,
     writer: mpsc::Sender<writer::Job>,
+    touched: writer::Touched,
     /// Sets this store's idempotency keys apart from those of one that had the same numbers.
     pub salt: u64,
     _lock: Arc<std::fs::File>,
@@ -64,7 +70,7 @@ pub struct Undelivered {
 
 fn fatal(error: impl Display) -> ! {
     eprintln!(
-        "error: the store failed, so the gateway stops: {error}. Check the disk's free space and the data folder."
+        "error: the store failed, so the gateway stops: {error}. Free some disk space; if the store is damaged, restore a backup."
     );
     std::process::exit(1)
 }
@@ -79,20 +85,44 @@ impl Store {
         // The background flush is what also cleans up old segments.
         let config =
             sled::Config::new().path(data_dir.join("store")).cache_capacity(CACHE_BYTES).flush_every_ms(Some(500));
-        let db = config.open().map_err(|error| OpenError::Io(data_dir.into(), error.into()))?;
-        let writer = writer::start(db.clone()).map_err(|error| OpenError::Io(data_dir.into(), error))?;
+        let db = config.open().map_err(|error| match error {
+            sled::Error::Io(error) => OpenError::Io(data_dir.into(), error),
+            other => OpenError::Damaged(data_dir.into(), other.to_string()),
+        })?;
+        let commits =
+            db.get([Kind::Commits as u8]).unwrap_or_else(|error| fatal(error)).map_or(0, |count| decode(&count));
+        let (seal, touched) = (folder::Seal::check(data_dir, commits)?, writer::Touched::default());
+        let writer = writer::start(db.clone(), seal, Arc::clone(&touched))
+            .map_err(|error| OpenError::Io(data_dir.into(), error))?;
         let salt = db.update_and_fetch([Kind::Salt as u8], |kept| {
             Some(kept.map_or_else(|| fastrand::u64(..).to_string().into_bytes(), <[u8]>::to_vec))
         });
         let salt = salt.unwrap_or_else(|error| fatal(error)).map_or(0, |salt| decode(&salt));
-        Ok(Self { db, writer, salt, _lock: Arc::new(lock) })
+        Ok(Self { db, writer, touched, salt, _lock: Arc::new(lock) })
+    }
+
+    /// Adds one of a conversation's writes to `batch`.
+    pub fn stage(&self, batch: &mut Batch, id: &ConversationId, write: &Write) {
+        match write {
+            Write::Spent(sender, spent) => self.spend(batch, id, sender, spent),
+            Write::Erase => self.erase(batch, id),
+            plain => batch.write(id, plain),
+        }
     }
 
     /// Returns once `batch` would survive a kill.
     pub async fn commit(&self, batch: Batch) {
-        if batch.0.is_empty() {
-            return;
+        if !batch.0.is_empty() {
+            self.write(batch).await;
         }
+    }
+
+    /// Returns once all earlier commits have.
+    pub async fn settled(&self) {
+        self.write(Batch::default()).await;
+    }
+
+    async fn write(&self, batch: Batch) {
         let (done, flushed) = oneshot::channel();
         if self.writer.send(writer::Job { batch, done }).is_err() || flushed.await.is_err() {
             fatal("its writer has ended");
@@ -109,6 +139,10 @@ impl Store {
 
     fn all(&self, kind: Kind) -> Records {
         self.range(vec![kind as u8]..keys::end_of(kind))
+    }
+
+    fn owned_by(&self, kind: Kind, owner: &str) -> Records {
+        Records(self.db.scan_prefix(keys::named(kind, owner, "")))
     }
 
     fn numbered(&self, kind: Kind, id: &ConversationId, first: u64, last: u64) -> Records {
@@ -136,7 +170,9 @@ impl Store {
     ) -> impl Iterator<Item = (ConversationId, State)> + use<> {
         let start = after.map_or(vec![Kind::State as u8], |id| keys::of(Kind::State, id));
         let records = self.range((Bound::Excluded(start), Bound::Excluded(keys::end_of(Kind::State))));
-        records.map(|(key, value)| (keys::conversation(&key), decode(&value)))
+        records
+            .map(|(key, value)| (keys::conversation(&key), decode::<State>(&value)))
+            .filter(|(_, state)| !state.erased)
     }
 
     /// The conversations in which a restart has something to do.
@@ -164,7 +200,7 @@ impl Store {
     }
 
     pub fn ledger(&self, since: Timestamp) -> impl Iterator<Item = (ConversationId, LedgerRow)> + use<> {
-        let records = self.range(keys::ledger_from(since)..keys::end_of(Kind::Ledger));
+        let records = self.range(keys::timed(Kind::Ledger, since)..keys::end_of(Kind::Ledger));
         records.map(|(key, value)| (keys::ledger_conversation(&key), decode(&value)))
     }
 

@@ -33,6 +33,8 @@ impl Words {
             Command::Cd => tr!(self, "choose the folder", "选择工作目录"),
             Command::Permissions => tr!(self, "what the agent may do unasked", "智能体无需询问即可执行的操作"),
             Command::Get => tr!(self, "send a file from the folder", "发送工作目录中的文件"),
+            Command::Pair => tr!(self, "let someone in, or revoke that", "批准或撤销他人的使用权"),
+            Command::For => tr!(self, "reply to a request from elsewhere", "回复来自别处的请求"),
             Command::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
             Command::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             Command::Help => tr!(self, "this list", "显示本列表"),
@@ -64,8 +66,8 @@ impl Words {
         let rights = match rank {
             Rank::Admin => tr!(
                 self,
-                "an admin: you may approve tools and loosen permissions",
-                "管理员，可以批准工具调用并放宽权限"
+                "an admin: you may approve tools, loosen permissions, change folders and let people in",
+                "管理员，可以批准工具调用、放宽权限、更改目录和批准新成员"
             ),
             Rank::Approver => tr!(self, "a member who may approve tools", "成员，可以批准工具调用"),
             Rank::Member | Rank::Stranger => {

@@ -12,6 +12,7 @@ macro_rules! tr {
     };
 }
 
+mod admin;
 mod files;
 pub mod for_model;
 mod help;
@@ -22,7 +23,8 @@ mod settings;
 mod status;
 mod turns;
 
-use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 pub use self::requests::Closure;
 pub use self::status::Status;
@@ -51,6 +53,13 @@ pub struct Words {
 }
 
 impl Words {
+    /// A time to come, by the clock and from now.
+    pub fn moment(self, time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
+        let clock = time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string();
+        let wait = self.duration(time.duration_since(now));
+        tr!(self, "{clock}, in {wait}", "{clock}（{wait}后）")
+    }
+
     fn duration(self, duration: SignedDuration) -> String {
         let seconds = duration.as_secs().max(0);
         let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);

@@ -70,6 +70,7 @@ impl Words {
                     "队列已满，请稍后重发，或用 /queue 清理"
                 )
             }
+            Refusal::OverBudget => tr!(self, "today's budget is used up", "今日额度已用完"),
             Refusal::TooLong => tr!(
                 self,
                 "the message is over {MAX_MESSAGE_CHARS} characters; shorten it, or put it in a file in the workspace",

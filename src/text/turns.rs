@@ -80,6 +80,11 @@ impl Words {
 
     pub fn warning(self, warning: &Warning) -> String {
         let sentence = match warning {
+            Warning::HistoryExpired => tr!(
+                self,
+                "ℹ️ The start of this session is older than transcripts are kept here, so the model no longer sees it.",
+                "ℹ️ 本会话的开头已超过对话记录的保留期限，模型不再能看到。"
+            ),
             Warning::HistoryTrimmed => tr!(
                 self,
                 "This session has outgrown the model's context, so the model no longer sees its oldest messages. /compact or /new makes room.",

@@ -3,6 +3,7 @@
 //! The tests in `agents` need the pinned agents, so they are ignored unless `tests/run-real` runs them.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod agents;
 mod api;
 mod command_line;
@@ -12,5 +13,9 @@ mod openai;
 mod page;
 mod platforms;
 mod processes;
+mod secrets;
+mod setup;
+mod storage;
 mod support;
 mod telegram;
+mod watching;

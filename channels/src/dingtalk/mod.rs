@@ -139,6 +139,13 @@ impl Channel for DingTalk {
         }
     }
 
+    async fn check(&self, _: Checkup) -> Vec<Finding> {
+        vec![match self.api.token(None).await {
+            Ok(_) => Finding::Fine("the credentials work; its scopes cannot be checked from here".into()),
+            Err(error) => Finding::Failure(error.cause()),
+        }]
+    }
+
     fn abilities(&self) -> Abilities {
         Abilities { live: self.uses_cards(), forgets: self.uses_cards() }
     }

@@ -2,6 +2,7 @@
 
 mod api;
 mod card;
+mod check;
 mod event;
 mod frame;
 mod socket;
@@ -133,6 +134,10 @@ impl Channel for Feishu {
             Some(reply) => Ok(reply),
             None => Ok(self.receive(&event, sink).await?),
         }
+    }
+
+    async fn check(&self, checkup: Checkup) -> Vec<Finding> {
+        self.examine(checkup).await
     }
 
     fn abilities(&self) -> Abilities {

@@ -1,6 +1,7 @@
 //! Telegram, by long polling or webhook.
 
 mod api;
+mod check;
 mod html;
 mod receive;
 mod update;
@@ -81,6 +82,10 @@ impl Channel for Telegram {
 
     async fn hook(&self, hook: Hook<'_>, sink: &dyn Sink) -> Result<Value, HookError> {
         self.receive_hook(hook, sink).await
+    }
+
+    async fn check(&self, checkup: Checkup) -> Vec<Finding> {
+        self.examine(checkup).await.unwrap_or_else(|error| vec![Finding::Failure(error.advice())])
     }
 
     fn abilities(&self) -> Abilities {

@@ -165,7 +165,7 @@ impl Telegram {
 }
 
 /// The last error stays in the info for long, so it counts only while it is fresh and updates wait.
-fn webhook_trouble(info: &Value) -> Option<String> {
+pub(super) fn webhook_trouble(info: &Value) -> Option<String> {
     let fresh = since_epoch().as_secs().saturating_sub(info["last_error_date"].count()) < 3 * WEBHOOK_CHECK.as_secs();
     (fresh && info["pending_update_count"].count() > 0)
         .then(|| format!("Telegram cannot reach the webhook; check public_url ({})", info["last_error_message"].text()))

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::config::Kind;
 use crate::conversation::*;
+use crate::id::ConversationId;
 use crate::text::Words;
 
 pub const SECRET: &str = "ghp_a1b2c3d4";
@@ -19,9 +20,21 @@ pub struct Disk {
     sessions: BTreeMap<SessionId, Session>,
     pub transcript: Vec<Entry>,
     pub revoked: bool,
+    pub spent: Vec<(Sender, Spent)>,
+    pub id: Option<ConversationId>,
 }
 
 impl World for Disk {
+    fn id(&self) -> &ConversationId {
+        self.id.as_ref().unwrap()
+    }
+
+    fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals {
+        let counted =
+            self.spent.iter().filter(|(by, spent)| person.is_none_or(|person| person == by) && spent.day >= day);
+        counted.map(|(_, spent)| spent.totals).sum()
+    }
+
     fn rank(&self, sender: &Sender) -> Rank {
         match sender {
             Sender::Person { id, .. } if id == "member" => {
@@ -91,7 +104,7 @@ impl Bench {
     pub fn new() -> Self {
         Self {
             conversation: Conversation::default(),
-            disk: Disk { state: "{}".into(), ..Disk::default() },
+            disk: Disk { state: "{}".into(), id: "test:chat".parse().ok(), ..Disk::default() },
             providers: [Kind::Claude, Kind::Gemini, Kind::OpenAi].map(provider).into(),
             rules: Rules::default(),
             words: Words::default(),
@@ -122,7 +135,8 @@ impl Bench {
                 Write::ForgetDraft(draft) => drop(self.disk.drafts.remove(&draft)),
                 Write::PastSession(session) => drop(self.disk.sessions.insert(session.id, *session)),
                 Write::Entry(entry) => self.disk.transcript.push(entry),
-                Write::Outgoing(..) | Write::Resent(_) | Write::Ledger(_) => {}
+                Write::Spent(sender, spent) => self.disk.spent.push((sender, spent)),
+                Write::Outgoing(..) | Write::Resent(_) | Write::Ledger(_) | Write::Audit(_) | Write::Erase => {}
             }
         }
     }

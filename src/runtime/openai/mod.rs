@@ -130,6 +130,15 @@ impl Turn {
                 Ok(()) => {
                     if trimmed && prompt.task != Task::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
+                    } else if self
+                        .shared
+                        .store
+                        .transcript(&self.key.conversation, 0, prompt.history_from)
+                        .next()
+                        .is_none()
+                        && prompt.number > 1
+                    {
+                        self.report(Report::Warning(Warning::HistoryExpired));
                     }
                     return Ok(());
                 }

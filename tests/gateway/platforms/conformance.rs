@@ -11,8 +11,7 @@ macro_rules! conformance {
     ($module:ident, $start:expr) => {
         conformance!($module, $start, [
             follow_up_new_and_drift, approvals_in_a_group, duplicates_and_kill_9, long_answers, media_in_and_out,
-            groups_strangers_and_quotes, the_wire_refuses_or_recovers, all_traffic_takes_the_proxy
-        ]);
+            groups_strangers_and_quotes, the_wire_refuses_or_recovers, all_traffic_takes_the_proxy, doctor_pairing_and_admin_notices ]);
     };
     ($module:ident, $start:expr, [$($test:ident),*]) => {
         mod $module {
@@ -215,4 +214,24 @@ async fn all_traffic_takes_the_proxy(platform: Arc<dyn StandIn>) {
     assert!(*relayed.lock().unwrap() > 0);
     room.edit(&format!("socks5://{address}"), "direct").await;
     room.ask("say direct", "direct").await;
+}
+
+async fn doctor_pairing_and_admin_notices(platform: Arc<dyn StandIn>) {
+    let room = Room::open(platform, "", Setup::default()).await;
+    room.ask("say hello", "hello").await;
+    let (_, findings, _) = room.cli(&["doctor"], "").await;
+    let failures: Vec<_> = findings.lines().filter(|line| line.starts_with("FAILED")).collect();
+    // The stand-in for Feishu has that one scope applied for, and not granted.
+    let lacks_a_scope = room.platform.table().contains("feishu");
+    assert!(findings.contains("ok       channel main") && failures.len() == usize::from(lacks_a_scope), "{findings}");
+    assert!(failures.iter().all(|line| line.contains("add the scope im:message.group_at_msg:readonly")));
+
+    room.tell(Said { user: 1009, ..said("hello") }, "pairing code is").await;
+    let request = room.sees("asks to use this bot").await;
+    match request.buttons.is_empty() {
+        true => drop(room.platform.say(&said(&request.text.split_once("Let in: ").unwrap().1[..14]))),
+        false => room.press(ADMIN, &request, "Let in"),
+    }
+    room.sees("has let you in").await;
+    room.tell(Said { user: 1009, ..said("recall") }, "recall: recall").await;
 }

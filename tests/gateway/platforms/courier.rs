@@ -19,6 +19,7 @@ pub struct Events {
     pub waiting: VecDeque<Value>,
     pub all: Vec<Value>,
     pub connections: usize,
+    pub pings: usize,
     /// The connections up to this one hear and say nothing.
     pub dead: usize,
 }

@@ -133,30 +133,31 @@ impl Feishu {
         let (connection, mut in_flight) = (self.courier.connected(), None);
         loop {
             tokio::select! {
-                event = self.courier.next(), if in_flight.is_none() => {
-                    self.courier.alive(connection).await;
-                    let (event, id) = (afresh(&event).into_bytes(), in_flight.insert(fastrand::u64(..).to_string()));
-                    for (seq, part) in [("1", &event[50..]), ("0", &event[..50])] {
-                        let headers = [("type", "event"), ("message_id", id), ("sum", "2"), ("seq", seq), ("trace_id", "t")];
-                        socket.send(packet(1, &headers, part)).await.ok()?;
-                    }
-                }
-                received = socket.recv() => {
-                    self.courier.alive(connection).await;
-                    let Packet::Binary(bytes) = received?.ok()? else { continue };
-                    let frame = Frame::decode(bytes).unwrap();
-                    assert!(frame.seq_id.and(frame.log_id).is_some() && frame.service == Some(7));
-                    if frame.method.unwrap() == 0 {
-                        let config = br#"{"PingInterval":1,"ReconnectCount":-1,"ReconnectInterval":1,"ReconnectNonce":1}"#;
-                        socket.send(packet(0, &[("type", "pong")], config)).await.ok()?;
-                        continue;
-                    }
-                    assert!(in_flight.take().as_ref() == frame.headers.get("message_id") && frame.headers.contains_key("biz_rt"));
-                    if serde_json::from_slice::<Value>(&frame.payload).unwrap()["code"] == 200 {
-                        self.courier.acknowledged();
-                    }
-                }
-            }
+                            event = self.courier.next(), if in_flight.is_none() => {
+                                self.courier.alive(connection).await;
+                                let (event, id) = (afresh(&event).into_bytes(), in_flight.insert(fastrand::u64(..).to_string()));
+                                for (seq, part) in [("1", &event[50..]), ("0", &event[..50])] {
+                                    let headers = [("type", "event"), ("message_id", id), ("sum", "2"), ("seq", seq), ("trace_id", "t")];
+                                    socket.send(packet(1, &headers, part)).await.ok()?;
+                                }
+                            }
+                            received = socket.recv() => {
+                                self.courier.alive(connection).await;
+                                let Packet::Binary(bytes) = received?.ok()? else { continue };
+                                let frame = Frame::decode(bytes).unwrap();
+                                assert!(frame.seq_id.and(frame.log_id).is_some() && frame.service == Some(7));
+                                if frame.method.unwrap() == 0 {
+            self.courier.events().pings += 1;
+                                    let config = br#"{"PingInterval":1,"ReconnectCount":-1,"ReconnectInterval":1,"ReconnectNonce":1}"#;
+                                    socket.send(packet(0, &[("type", "pong")], config)).await.ok()?;
+                                    continue;
+                                }
+                                assert!(in_flight.take().as_ref() == frame.headers.get("message_id") && frame.headers.contains_key("biz_rt"));
+                                if serde_json::from_slice::<Value>(&frame.payload).unwrap()["code"] == 200 {
+                                    self.courier.acknowledged();
+                                }
+                            }
+                        }
         }
     }
 }
@@ -294,7 +295,12 @@ async fn handle(State(feishu): State<Arc<Feishu>>, request: Request) -> Response
         _ if bearer.is_none_or(|bearer| bearer != format!("Bearer {token}")) => {
             return (StatusCode::BAD_REQUEST, Json(json!({"code": 99_991_663, "msg": "invalid access token"}))).into_response();
         }
-        ["bot", "v3", "info"] if records.unpublished => json!({"code": 11205, "msg": "app do not have bot"}),
+        ["application", "v6", "scopes"] => {
+    let scope = |name, status| json!({"scope_name": name, "grant_status": status, "scope_type": "tenant"});
+    let scopes = [scope("im:message", 1), scope("im:message.p2p_msg:readonly", 1), scope("im:message.group_at_msg:readonly", 2)];
+    json!({"code": 0, "data": {"scopes": scopes}})
+}
+["bot", "v3", "info"] if records.unpublished => json!({"code": 11205, "msg": "app do not have bot"}),
         ["bot", "v3", "info"] => json!({"code": 0, "bot": {"open_id": "ou_bot", "app_name": "Test"}}),
         ["messages", id, "resources", key] if records.messages[id]["content"].text().contains(key.split('?').next().unwrap()) => {
             assert!(key.ends_with(if key.starts_with("image") { "?type=image" } else { "?type=file" }));

@@ -21,6 +21,8 @@ async fn echoes(platform: Arc<dyn StandIn>, script: &str, arguments: &[&str], an
     if platform.courier().is_webhook() {
         platform.courier().reach(folder.path().join("endpoint.json"));
     }
+    // It drops what comes between the handshake and its first ping.
+    until("the SDK listens", || script != "feishu.cjs" || platform.courier().events().pings > 0).await;
     platform.say(&said("你好"));
     until("the SDK's answers", || platform.bubbles().len() >= answers).await;
     platform.courier().settled().await;

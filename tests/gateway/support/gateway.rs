@@ -118,6 +118,33 @@ impl Gateway {
         command
     }
 
+    /// The gateway, with every write past `bytes` in a file refused, as on a full disk.
+    pub fn on_a_small_disk(&self, bytes: usize) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.args([
+            "-c",
+            &format!("trap '' XFSZ; ulimit -f {}; exec \"$0\"", bytes / 512),
+            env!("CARGO_BIN_EXE_threadline"),
+        ]);
+        command.current_dir(self.folder.path()).env_clear().envs(self.env.clone());
+        command
+    }
+
+    /// A command that has to succeed, and what it prints.
+    pub async fn ok(&self, arguments: &[&str]) -> String {
+        let (succeeded, output, error) = self.cli(arguments, "").await;
+        assert!(succeeded, "{arguments:?}: {output}{error}");
+        output
+    }
+
+    /// A command that has to fail, and all that it prints.
+    pub async fn fails(&self, arguments: &[&str], saying: &str) -> String {
+        let (succeeded, output, error) = self.cli(arguments, "").await;
+        let said = output + &error;
+        assert!(!succeeded && said.contains(saying), "{arguments:?}: {said}");
+        said
+    }
+
     /// Runs a command of the binary to its end.
     pub async fn cli(&self, arguments: &[&str], stdin: &str) -> (bool, String, String) {
         self.write("stdin", stdin);
@@ -131,10 +158,13 @@ impl Gateway {
     }
 
     pub async fn run(&mut self) {
+        self.run_as(self.command(&[])).await;
+    }
+
+    pub async fn run_as(&mut self, mut command: Command) {
         let starts = self.read("log").matches("Listening on").count();
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
-        self.process =
-            Some(self.command(&[]).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+        self.process = Some(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         self.logs("Listening on", starts + 1).await;
     }
 

@@ -28,6 +28,11 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(async || holds().then_some(())).await.unwrap_or_else(|| panic!("never happened: {what}"));
 }
 
+#[track_caller]
+pub fn has_all(text: &str, pieces: &[&str]) {
+    pieces.iter().for_each(|piece| assert!(text.contains(piece), "no {piece:?} in:\n{text}"));
+}
+
 pub async fn serve(router: axum::Router) -> String {
     use axum::serve::ListenerExt;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();

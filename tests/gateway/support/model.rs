@@ -31,6 +31,7 @@ impl Model {
         let model = Self::default();
         let router = Router::new()
             .route("/v1/chat/completions", axum::routing::post(complete))
+            .route("/v1/models", axum::routing::get(Json(json!({"data": [{"id": "model-a"}]}))))
             .route("/v1/audio/transcriptions", axum::routing::post(transcribe))
             .with_state(model.clone());
         Self { url: format!("{}/v1", super::serve(router).await), ..model }

@@ -158,6 +158,9 @@ impl Telegram {
                     json!({"id": 7_000_000_001_i64, "is_bot": true, "first_name": "Test", "username": "test_bot"}),
                 );
             }
+            ("getWebhookInfo", _) => {
+                return Ok(json!({"url": records.webhook.as_ref().map_or("", |hook| hook["url"].as_str().unwrap())}));
+            }
             ("getFile", _) => {
                 let id = params["file_id"].as_str().unwrap();
                 return match records.files.get(id).ok_or("Bad Request: invalid file_id")?.len() {

@@ -1,0 +1,109 @@
+//! `threadline doctor`: a live check of the store, every provider and every channel.
+
+use anyhow::ensure;
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use threadline_channels::{Checkup, Finding, Loose, describe_error};
+
+use super::client::Client;
+use super::{check, print};
+use crate::config::{ChannelConfig, Config};
+use crate::runtime;
+use crate::store::{self, Store};
+
+const LOW_DISK: u64 = 500 << 20;
+
+pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
+    let running = store::is_in_use(&config.data_dir);
+    let states = async { Client::to_gateway(&config.data_dir)?.get(&["channels"], &[]).await };
+    let states = if running { Some(states.await) } else { None };
+    let live =
+        states.as_ref().and_then(|states| states.as_ref().ok()).map_or(&[][..], |states| states["channels"].items());
+    let providers = config.providers.iter().map(async |(provider, backend)| {
+        (format!("provider {}", provider.name), runtime::check::provider(config, provider, backend).await)
+    });
+    let channels = config.channels.iter().map(async |(name, settings)| {
+        let mut findings = channel(settings, running).await;
+        let trouble = live.iter().filter(|state| state["name"] == **name).filter_map(|state| state["error"].given());
+        findings.extend(trouble.map(|why| Finding::Failure(format!("the running gateway says: {why}"))));
+        (format!("channel {name}"), findings)
+    });
+    let (providers, channels) = tokio::join!(join_all(providers), join_all(channels));
+    let own = [
+        ("config".into(), check::warnings(config).into_iter().map(Finding::Warning).collect()),
+        ("gateway".into(), vec![gateway(config, states.as_ref())]),
+        ("store".into(), data(config, running)),
+    ];
+
+    let parts = own.into_iter().chain(providers).chain(channels);
+    let rows: Vec<_> = parts
+        .flat_map(|(part, findings)| findings.into_iter().map(move |finding| (part.clone(), graded(finding))))
+        .collect();
+    let row = |(part, (result, text)): &(String, (&str, String))| json!({"part": part, "result": result, "text": config.secrets.redact(text.clone())});
+    let rows: Vec<_> = rows.iter().map(row).collect();
+    match as_json {
+        true => print(&format!("{:#}", json!({"findings": rows})))?,
+        false => rows.iter().try_for_each(|row| {
+            print(&format!("{:8} {}: {}", row["result"].text(), row["part"].text(), row["text"].text()))
+        })?,
+    }
+    let failures = rows.iter().filter(|row| row["result"] == "FAILED").count();
+    ensure!(failures == 0, "{failures} of the checks failed");
+    Ok(())
+}
+
+pub fn graded(finding: Finding) -> (&'static str, String) {
+    match finding {
+        Finding::Fine(text) => ("ok", text),
+        Finding::Warning(text) => ("warning", text),
+        Finding::Failure(text) => ("FAILED", text),
+    }
+}
+
+pub async fn channel(channel: &ChannelConfig, in_use: bool) -> Vec<Finding> {
+    let mut checkup = Checkup::default();
+    (checkup.groups, checkup.in_use) = (!channel.groups.is_empty(), in_use);
+    match (channel.platform.open)(channel.settings.clone()) {
+        Ok(opened) => opened.check(checkup).await,
+        Err(error) => vec![Finding::Failure(format!("{}; mend `proxy`", describe_error(error)))],
+    }
+}
+
+fn gateway(config: &Config, answer: Option<&anyhow::Result<Value>>) -> Finding {
+    let listen = config.server.listen;
+    match answer {
+        Some(Ok(_)) => Finding::Fine("it is running".into()),
+        Some(Err(error)) => Finding::Failure(format!("it holds the store, and does not answer ({error}); restart it")),
+        None => match std::net::TcpListener::bind(listen) {
+            Ok(_) => Finding::Fine(format!("it is not running, and {listen} is free")),
+            Err(error) => {
+                Finding::Failure(format!("cannot listen on {listen} ({error}); free that port, or change `listen`"))
+            }
+        },
+    }
+}
+
+fn data(config: &Config, running: bool) -> Vec<Finding> {
+    let folder = &config.data_dir;
+    let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
+    let store = match () {
+        () if running => Finding::Fine(format!("{} is open in the gateway", folder.display())),
+        () if folder.join("store").exists() => match Store::open(folder) {
+            Ok(store) => {
+                Finding::Fine(format!("{} has {} conversations", folder.display(), store.conversations(None).count()))
+            }
+            Err(error) => Finding::Failure(error.to_string()),
+        },
+        () if existing.is_dir() && rustix::fs::access(existing, rustix::fs::Access::WRITE_OK).is_ok() => {
+            Finding::Fine(format!("the first start makes it in {}", folder.display()))
+        }
+        () => Finding::Failure(format!(
+            "{} is no folder that this user can write to; mend `data_dir`",
+            existing.display()
+        )),
+    };
+    let free = rustix::fs::statvfs(existing).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+    let low = (free < LOW_DISK)
+        .then(|| Finding::Warning(format!("only {} MB are free; make room, or shorten [retention]", free >> 20)));
+    [store].into_iter().chain(low).collect()
+}

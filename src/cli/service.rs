@@ -1,0 +1,163 @@
+//! `threadline service`: a systemd user unit, or a launchd agent.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, ensure};
+use clap::{Args, ValueEnum};
+
+use super::print;
+use crate::config::Config;
+use crate::paths;
+
+const LABEL: &str = "threadline";
+
+#[derive(Args)]
+pub struct Options {
+    action: Action,
+    /// [default: launchd on macOS, else systemd]
+    #[arg(long)]
+    manager: Option<Init>,
+    /// Only write or remove the file
+    #[arg(long)]
+    no_start: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Action {
+    Install,
+    Uninstall,
+    /// Print the file
+    Show,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Init {
+    Systemd,
+    Launchd,
+}
+
+/// What a service does not inherit from this shell.
+struct Service {
+    command: Vec<String>,
+    search_path: String,
+    stop_seconds: u64,
+}
+
+pub fn run(config: &Config, Options { action, manager, no_start }: Options) -> anyhow::Result<()> {
+    let init = manager.unwrap_or(if cfg!(target_os = "macos") { Init::Launchd } else { Init::Systemd });
+    let mut command = vec![std::env::current_exe()?.to_string_lossy().into_owned()];
+    command.extend(config.path.iter().flat_map(|path| ["--config".into(), path.to_string_lossy().into_owned()]));
+    command.push("run".into());
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let search_path = std::env::join_paths(std::env::split_paths(&folders).filter(|folder| folder.is_absolute()))?;
+    let service = Service {
+        command,
+        search_path: search_path.to_string_lossy().into(),
+        stop_seconds: config.server.shutdown_grace.as_secs() + 20,
+    };
+    let (file, text) = match init {
+        Init::Systemd => (
+            dirs::config_dir().unwrap_or_else(paths::home).join(format!("systemd/user/{LABEL}.service")),
+            service.unit(),
+        ),
+        Init::Launchd => (paths::home().join(format!("Library/LaunchAgents/{LABEL}.plist")), service.plist()),
+    };
+    match action {
+        Action::Show => print(text.trim_end()),
+        Action::Install => {
+            file.parent().map(std::fs::create_dir_all).transpose()?;
+            std::fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
+            print(&format!(
+                "Wrote {}. It has this shell's PATH and no other variable, so keep secrets in .env.",
+                file.display()
+            ))?;
+            if no_start { Ok(()) } else { init.start(file) }
+        }
+        Action::Uninstall => {
+            ensure!(file.exists(), "there is no {}", file.display());
+            if !no_start {
+                init.stop()?;
+            }
+            std::fs::remove_file(&file)?;
+            print(&format!("Removed {}.", file.display()))
+        }
+    }
+}
+
+impl Init {
+    fn start(self, file: PathBuf) -> anyhow::Result<()> {
+        match self {
+            Self::Systemd => {
+                [&["daemon-reload"][..], &["enable", LABEL], &["restart", LABEL]]
+                    .iter()
+                    .try_for_each(|step| call("systemctl", &[&["--user"], *step].concat()))?;
+                print(
+                    "Started. `journalctl --user -u threadline` has its log, and `loginctl enable-linger` keeps it up after you log out.",
+                )
+            }
+            Self::Launchd => {
+                let _ = self.stop();
+                call("launchctl", &["bootstrap", &launchd_domain(), &file.to_string_lossy()])?;
+                print("Started. Its log is ~/Library/Logs/threadline.log.")
+            }
+        }
+    }
+
+    fn stop(self) -> anyhow::Result<()> {
+        match self {
+            Self::Systemd => call("systemctl", &["--user", "disable", "--now", LABEL]),
+            Self::Launchd => call("launchctl", &["bootout", &format!("{}/{LABEL}", launchd_domain())]),
+        }
+    }
+}
+
+fn launchd_domain() -> String {
+    format!("gui/{}", rustix::process::getuid().as_raw())
+}
+
+fn call(program: &str, arguments: &[&str]) -> anyhow::Result<()> {
+    let shown = format!("`{program} {}`", arguments.join(" "));
+    let output = Command::new(program).args(arguments).output().with_context(|| format!("cannot run {shown}"))?;
+    ensure!(output.status.success(), "{shown} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(())
+}
+
+impl Service {
+    /// `mixed` sends SIGTERM to the gateway alone, so that running turns get their grace period, and then kills the rest.
+    fn unit(&self) -> String {
+        let quoted = |text: &str| {
+            format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))
+        };
+        let command = self.command.iter().map(|word| quoted(&word.replace('$', "$$"))).collect::<Vec<_>>().join(" ");
+        let (path, seconds) = (quoted(&format!("PATH={}", self.search_path)), self.stop_seconds);
+        format!(
+            "[Unit]\nDescription=threadline, a gateway from chats to coding agents\nStartLimitIntervalSec=0\n\n\
+             [Service]\nExecStart={command}\nEnvironment={path}\nRestart=on-failure\nRestartSec=5\nKillMode=mixed\nTimeoutStopSec={seconds}\n\n\
+             [Install]\nWantedBy=default.target\n"
+        )
+    }
+
+    fn plist(&self) -> String {
+        let string = |text: &str| {
+            format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+        };
+        let command: String = self.command.iter().map(|word| string(word)).collect();
+        let (path, seconds) = (string(&self.search_path), self.stop_seconds);
+        let log = string(&paths::home().join(format!("Library/Logs/{LABEL}.log")).to_string_lossy());
+        format!(
+            r#"<?xml version="1.0" encoding="UTF-8"?>
+<plist version="1.0"><dict>
+  <key>Label</key><string>{LABEL}</string>
+  <key>ProgramArguments</key><array>{command}</array>
+  <key>EnvironmentVariables</key><dict><key>PATH</key>{path}</dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>ExitTimeOut</key><integer>{seconds}</integer>
+  <key>StandardOutPath</key>{log}
+  <key>StandardErrorPath</key>{log}
+</dict></plist>
+"#
+        )
+    }
+}

@@ -1,0 +1,75 @@
+//! `timezone`, `[budgets]`, `[retention]` and `[log]`.
+
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+
+use super::table::{Read, Table};
+use crate::conversation::Budget;
+
+pub(super) const BUDGET_KEYS: &[&str] = &["turns", "tokens", "cost_usd"];
+pub(super) const RETENTION_KEYS: &[&str] =
+    &["transcript_days", "attachment_days", "seen_days", "usage_days", "audit_days"];
+pub(super) const LOG_KEYS: &[&str] = &["format", "level", "message_text"];
+const LEVELS: [&str; 4] = ["error", "warn", "info", "debug"];
+
+#[derive(Clone, Copy)]
+pub struct Retention {
+    pub transcript: SignedDuration,
+    pub attachments: SignedDuration,
+    pub seen: SignedDuration,
+    pub usage: SignedDuration,
+    pub audit: SignedDuration,
+}
+
+#[derive(Clone, Copy)]
+pub struct Log {
+    pub json: bool,
+    pub level: &'static str,
+    pub message_text: bool,
+}
+
+pub(super) fn timezone(top: &Table<'_>) -> Read<TimeZone> {
+    let Some(name) = top.text("timezone")? else { return Ok(TimeZone::system()) };
+    TimeZone::get(&name.replace(' ', "_"))
+        .map_err(|_| top.mistake("timezone", "should be a zone that this machine knows, as Europe/Berlin or UTC"))
+}
+
+/// For each person, and for each conversation.
+pub(super) fn budgets(table: &Table<'_>) -> Read<[Budget; 2]> {
+    table.only(&["person", "conversation"])?;
+    let budget = |name| {
+        let table = table.table(name)?;
+        table.only(BUDGET_KEYS)?;
+        let count = |key| table.number(key, 1..=1_000_000_000_000);
+        Ok(Budget {
+            turns: count("turns")?,
+            tokens: count("tokens")?,
+            cost_usd: table.number("cost_usd", 0.0001..=1e9)?,
+        })
+    };
+    Ok([budget("person")?, budget("conversation")?])
+}
+
+pub(super) fn retention(table: &Table<'_>) -> Read<Retention> {
+    table.only(RETENTION_KEYS)?;
+    let days = |key, default| {
+        let days: f64 = table.number(key, 0.00001..=36_500.0)?.unwrap_or(default);
+        Ok(SignedDuration::from_secs_f64(days * 86_400.0))
+    };
+    Ok(Retention {
+        transcript: days("transcript_days", 365.0)?,
+        attachments: days("attachment_days", 90.0)?,
+        seen: days("seen_days", 7.0)?,
+        usage: days("usage_days", 400.0)?,
+        audit: days("audit_days", 400.0)?,
+    })
+}
+
+pub(super) fn log(table: &Table<'_>) -> Read<Log> {
+    table.only(LOG_KEYS)?;
+    Ok(Log {
+        json: table.one_of("format", &["text", "json"])? == Some(1),
+        level: table.one_of("level", &LEVELS)?.map_or("info", |place| LEVELS[place]),
+        message_text: table.flag("message_text")?.unwrap_or(false),
+    })
+}

@@ -1,0 +1,66 @@
+//! Daily budgets. They count turns that have ended, and are checked before one starts.
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Budget {
+    pub turns: Option<u64>,
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    Turns(u64),
+    Tokens(u64),
+    Cost(f64),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spent {
+    /// When the day began.
+    pub day: Timestamp,
+    pub totals: Totals,
+}
+
+impl Budget {
+    fn reached_by(self, Totals { turns, usage, .. }: Totals) -> Option<Limit> {
+        let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
+        (self.turns.filter(|limit| turns >= *limit).map(Limit::Turns))
+            .or(self.tokens.filter(|limit| tokens >= *limit).map(Limit::Tokens))
+            .or(self.cost_usd.filter(|limit| usage.cost_usd.unwrap_or(0.0) >= *limit).map(Limit::Cost))
+    }
+}
+
+fn start_of_day(time: Timestamp, zone: &TimeZone) -> Timestamp {
+    time.to_zoned_datetime(zone.clone()).start_of_day().map_or(time, |start| start.timestamp())
+}
+
+impl Handler<'_> {
+    /// The notice, if `sender` may start no turn here today.
+    pub(super) fn over_budget(&self, sender: &Sender) -> Option<String> {
+        let Rules { person_budget, conversation_budget, timezone, .. } = self.policy.rules;
+        let budgets = [(Some(sender), person_budget), (None, conversation_budget)];
+        let mut applying =
+            budgets.into_iter().filter(|(who, budget)| **budget != Budget::default() && *who != Some(&Sender::Api));
+        applying.find_map(|(who, budget)| {
+            let today = start_of_day(self.now, timezone);
+            // The turn before may have ended in this very step.
+            let unsaved = self.step.writes.iter().filter_map(|write| match write {
+                Write::Spent(by, spent) if who.is_none_or(|who| who.id() == by.id()) => Some(spent.totals),
+                _ => None,
+            });
+            let limit = budget.reached_by(unsaved.chain([self.world.spent(who, today)]).sum())?;
+            let reset = start_of_day(after(today, SignedDuration::from_hours(36)), timezone);
+            Some(self.words.over_budget(who.is_some(), limit, &self.words.moment(reset, self.now, timezone)))
+        })
+    }
+
+    pub(super) fn spend(&mut self, sender: &Sender, totals: Totals) {
+        let day = start_of_day(self.now, &self.policy.rules.timezone);
+        self.step.writes.push(Write::Spent(sender.clone(), Spent { day, totals }));
+    }
+}

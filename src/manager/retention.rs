@@ -1,0 +1,84 @@
+//! Keeps the disk bounded.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Manager;
+use crate::config::{Config, Retention};
+use crate::conversation::Event;
+use crate::files;
+use crate::id::ConversationId;
+use crate::store::{Cutoffs, Store};
+
+const LONGEST_GAP: SignedDuration = SignedDuration::from_hours(24);
+/// A sweep that is due at the start leaves the backlog to go first.
+const AFTER_START: SignedDuration = SignedDuration::from_mins(10);
+
+impl Manager {
+    pub(super) async fn keep_retention(self: Arc<Self>) {
+        let (mut current, started) = (self.config.clone(), Timestamp::now());
+        loop {
+            let config = Arc::clone(&current.borrow_and_update());
+            let Retention { transcript, attachments, seen, usage, audit } = config.retention;
+            let gap = [transcript, attachments, seen, usage, audit]
+                .into_iter()
+                .map(|kept| kept / 4)
+                .fold(LONGEST_GAP, Ord::min);
+            let since = |time| Timestamp::now().duration_since(time);
+            let overdue = self.store.swept_at().map_or(SignedDuration::ZERO, |at| gap - since(at));
+            let wait = overdue.max(gap.min(AFTER_START) - since(started)).max(SignedDuration::ZERO);
+            tokio::select! {
+                Ok(()) = current.changed() => continue,
+                () = tokio::time::sleep(wait.unsigned_abs()) => {}
+            }
+            let store = self.store.clone();
+            let _ = tokio::task::spawn_blocking(move || sweep(&store, &config)).await;
+        }
+    }
+
+    /// With its background tasks and its attachments. `None` in a shutdown.
+    pub async fn erase(self: &Arc<Self>, id: &ConversationId) -> Option<()> {
+        let tasks = self.store.conversations(Some(id)).map(|(other, _)| other);
+        let tasks: Vec<_> = tasks
+            .take_while(|other| other.as_str().starts_with(id.as_str()))
+            .filter(|other| other.root() == *id)
+            .collect();
+        for id in tasks.iter().chain([id]) {
+            self.submit(id, Event::Erase, None).await.ok()?;
+        }
+        if id.task().is_none() {
+            let _ = tokio::fs::remove_dir_all(files::root(&self.config().data_dir).join(files::folder(id))).await;
+        }
+        Some(())
+    }
+}
+
+fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
+    let now = Timestamp::now();
+    let before = |kept| now.checked_sub(kept).unwrap_or(Timestamp::MIN);
+    let cutoffs = Cutoffs {
+        transcript: before(retention.transcript),
+        seen: before(retention.seen),
+        usage: before(retention.usage),
+        audit: before(retention.audit),
+    };
+    let records = store.sweep(now, &cutoffs);
+
+    let waiting = store
+        .conversations(None)
+        .filter(|(_, state)| state.turn.is_some() || !state.queue.is_empty())
+        .map(|(id, _)| id);
+    let in_use: HashSet<_> = waiting.chain(store.outbox().map(|(id, _)| id)).map(|id| files::folder(&id)).collect();
+    let cutoff = SystemTime::now().checked_sub(retention.attachments.unsigned_abs()).unwrap_or(SystemTime::UNIX_EPOCH);
+    let unused = files::all(data_dir).filter(|file| file.parent().is_some_and(|folder| !in_use.contains(folder)));
+    let old = unused
+        .map(|file| files::root(data_dir).join(file))
+        .filter(|file| file.metadata().and_then(|meta| meta.modified()).is_ok_and(|at| at < cutoff));
+    let attachments = old.filter(|file| std::fs::remove_file(file).is_ok()).count();
+    if records + attachments > 0 {
+        tracing::info!(records, attachments, "removed what is older than [retention] keeps");
+    }
+}

@@ -1,0 +1,143 @@
+//! Whether a provider is ready, found out without a request to its model.
+
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use rustix::fs::Access;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use threadline_channels::{Finding, Loose, describe_error};
+use tokio::process::Command;
+
+use super::openai::{client_for, endpoint, start_of};
+use super::process::inherited;
+use crate::config::{Backend, Config, Kind};
+use crate::conversation::{Choice, Provider};
+use crate::text::snippet;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const LARGEST_LISTING: usize = 16 << 20;
+
+pub async fn provider(config: &Config, provider: &Provider, backend: &Backend) -> Vec<Finding> {
+    match backend.kind {
+        Kind::Echo => vec![Finding::Warning(
+            "it only repeats each message; install Claude Code, Codex or Gemini CLI, or name a model".into(),
+        )],
+        Kind::OpenAi => vec![server(backend, &provider.identity.model).await.unwrap_or_else(Finding::Failure)],
+        Kind::Claude | Kind::Codex | Kind::Gemini | Kind::Acp => {
+            let agent = Agent { config, backend };
+            let mut findings = agent.examine().await.unwrap_or_else(|problem| vec![Finding::Failure(problem)]);
+            findings.push(agent.workspace());
+            findings
+        }
+    }
+}
+
+async fn server(backend: &Backend, model: &str) -> Result<Finding, String> {
+    let mut base = backend.base_url.clone().ok_or("it has no base_url")?;
+    let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+    base.set_path(&path);
+    let request = client_for(&base)?.get(endpoint(&base, "/models")).timeout(PATIENCE);
+    let request = backend.api_key.iter().fold(request, |request, key| request.bearer_auth(key.expose_secret()));
+    let response = request
+        .send()
+        .await
+        .map_err(|error| format!("cannot reach it ({}); start the server, or mend base_url", describe_error(error)))?;
+    let status = response.status().as_u16();
+    let listing: Value = serde_json::from_slice(&start_of(response, LARGEST_LISTING).await).unwrap_or_default();
+    let models: Vec<_> = listing["data"].items().iter().map(|model| model["id"].text()).collect();
+    Ok(match (status, crate::text::nearest(model, models.iter().copied())) {
+        (401, _) => return Err("the server refuses the key; mend api_key".into()),
+        _ if models.contains(&model) => Finding::Fine(format!("the server answers, and has {model}")),
+        (_, Some(nearest)) => Finding::Warning(format!(
+            "the server does not list {model}; is `model` meant to be {}?",
+            snippet(nearest, 100)
+        )),
+        (_, None) => {
+            Finding::Warning(format!("the server lists no models (HTTP {status}); base_url usually ends in /v1"))
+        }
+    })
+}
+
+struct Agent<'a> {
+    config: &'a Config,
+    backend: &'a Backend,
+}
+
+impl Agent<'_> {
+    async fn run(&self, arguments: &[&str]) -> Result<Output, String> {
+        let (program, own) = self.backend.command.split_first().ok_or("it has no command")?;
+        let mut command = Command::new(program);
+        command.args(own).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+        command
+            .env_clear()
+            .envs(inherited(&self.config.secrets.without(&self.backend.secrets)))
+            .envs(&self.backend.env);
+        let output = tokio::time::timeout(PATIENCE, command.output()).await;
+        let output =
+            output.map_err(|_| format!("`{program} {}` does not end; try it in a terminal", arguments.join(" ")))?;
+        output
+            .map_err(|error| format!("cannot run {program} ({error}); install it, or set `command` to its whole path"))
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, String> {
+        let name = self.backend.kind.name();
+        // No flag of an unknown agent is known to be harmless.
+        if self.backend.kind == Kind::Acp {
+            let program = self
+                .backend
+                .program()
+                .ok_or("its program is not there; install it, or set `command` to its whole path")?;
+            return Ok(vec![Finding::Fine(format!(
+                "{} is there; its version and login are not checked",
+                program.display()
+            ))]);
+        }
+        let Output { status, stdout, stderr } = self.run(&["--version"]).await?;
+        if !status.success() {
+            return Err(format!(
+                "{name} does not start ({}); install it again",
+                snippet(&String::from_utf8_lossy(&stderr), 200)
+            ));
+        }
+        Ok(vec![
+            Finding::Fine(format!("version {}", snippet(&String::from_utf8_lossy(&stdout), 80))),
+            self.login().await?,
+        ])
+    }
+
+    async fn login(&self) -> Result<Finding, String> {
+        let set = |name: &str| self.backend.env.contains_key(name) || std::env::var_os(name).is_some();
+        let has_gemini_key = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"].into_iter().any(set);
+        Ok(match self.backend.kind {
+            Kind::Claude if !self.run(&["auth", "status"]).await?.status.success() => Finding::Failure(
+                "it is not logged in; run `claude auth login`, or put ANTHROPIC_API_KEY into its `env`".into(),
+            ),
+            Kind::Codex if !self.run(&["login", "status"]).await?.status.success() => Finding::Warning(
+                "it is not logged in; run `codex login`, unless it uses a model provider of your own".into(),
+            ),
+            Kind::Gemini if !has_gemini_key && !crate::paths::home().join(".gemini/oauth_creds.json").exists() => {
+                Finding::Warning(
+                    "no login was found; run `gemini` once to log in, or put GEMINI_API_KEY into its `env`".into(),
+                )
+            }
+            _ => Finding::Fine("it has a login or a key".into()),
+        })
+    }
+
+    fn workspace(&self) -> Finding {
+        let folder = &self.backend.workspace;
+        let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
+        match existing.is_dir() && rustix::fs::access(existing, Access::WRITE_OK).is_ok() {
+            true if existing == folder => Finding::Fine(format!("it works in {}", folder.display())),
+            true => Finding::Warning(format!(
+                "{} does not exist, and will be made; if that is a slip, mend `workspace`",
+                folder.display()
+            )),
+            false => Finding::Failure(format!(
+                "{} is no folder that this user can write to; mend `workspace`",
+                existing.display()
+            )),
+        }
+    }
+}

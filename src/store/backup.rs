@@ -1,0 +1,179 @@
+//! Backups, as JSON Lines: a header, the records, the attachments, and a digest of all that.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::keys::Kind;
+use super::{Batch, Store, decode, fatal, folder};
+use crate::files;
+use crate::sync::lock;
+
+const VERSION: u32 = 1;
+/// Twice the largest attachment in base64.
+const LONGEST_LINE: u64 = 64 << 20;
+const RECORDS_PER_COMMIT: usize = 1000;
+/// What makes up a store in the data folder.
+const PARTS: [&str; 4] = ["store", "attachments", "format", "seal"];
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    ThreadlineBackup {
+        version: u32,
+        at: Timestamp,
+    },
+    /// A later line for the same key replaces it, and one with no value removes it.
+    Record {
+        key: String,
+        value: Option<Box<RawValue>>,
+    },
+    File {
+        path: PathBuf,
+        base64: String,
+    },
+    Sha256(String),
+}
+
+impl Store {
+    /// Blocks. The records are those of one moment, though commits go on meanwhile.
+    pub fn back_up(&self, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let (_running, mut hash) = (lock(&ONE_AT_A_TIME), Sha256::new());
+        let mut put = |line: Line| {
+            let line = serde_json::to_string(&line)? + "\n";
+            hash.update(&line);
+            out.write_all(line.as_bytes())
+        };
+        let record = |key: &[u8], value: Option<sled::IVec>| Line::Record {
+            key: BASE64_STANDARD.encode(key),
+            value: value.map(|value| decode(&value)),
+        };
+        put(Line::ThreadlineBackup { version: VERSION, at: Timestamp::now() })?;
+        *lock(&self.touched) = Some(Default::default());
+        let scanned = self.range(..).try_for_each(|(key, value)| put(record(&key, Some(value))));
+        let changed: Vec<_> = {
+            let mut touched = lock(&self.touched);
+            let now = |key: Vec<u8>| record(&key, self.db.get(&key).unwrap_or_else(|error| fatal(error)));
+            touched.take().into_iter().flatten().map(now).collect()
+        };
+        scanned?;
+        changed.into_iter().try_for_each(&mut put)?;
+        for path in files::all(data_dir) {
+            match fs::read(files::root(data_dir).join(&path)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                bytes => put(Line::File { path, base64: BASE64_STANDARD.encode(bytes?) })?,
+            }
+        }
+        serde_json::to_writer(&mut out, &Line::Sha256(BASE64_STANDARD.encode(hash.finalize())))?;
+        out.write_all(b"\n").and_then(|()| out.flush())
+    }
+}
+
+/// The lines of a backup. It ends in an error unless the backup is whole.
+fn lines(file: &Path) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Line>>> {
+    let mut reader = BufReader::new(File::open(file).with_context(|| format!("cannot read {}", file.display()))?);
+    let (mut hash, mut number, name) = (Sha256::new(), 0, file.display());
+    let mut next = move || {
+        let mut bytes = Vec::new();
+        (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut bytes)?;
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_end();
+        number += 1;
+        match (serde_json::from_slice(text), number) {
+            (Ok(Line::ThreadlineBackup { version, .. }), 1) if version > VERSION => {
+                bail!("{name} was made by a newer threadline; restore it with that one")
+            }
+            (Ok(line @ Line::ThreadlineBackup { .. }), 1)
+            | (Ok(line @ (Line::Record { .. } | Line::File { .. })), 2..) => {
+                hash.update([text, b"\n"].concat());
+                Ok(Some(line))
+            }
+            (_, 1) => bail!("{name} is no threadline backup"),
+            (Ok(Line::Sha256(stated)), _) if stated == BASE64_STANDARD.encode(hash.clone().finalize()) => Ok(None),
+            (Ok(Line::Sha256(_)), _) => bail!("{name} has been changed or damaged: its digest does not match"),
+            _ => bail!("{name} is cut short or damaged at line {number}"),
+        }
+    };
+    Ok(std::iter::from_fn(move || next().transpose()))
+}
+
+/// Whether `file` is empty or begins as a backup does.
+pub fn is_one(file: &Path) -> bool {
+    file.metadata().is_ok_and(|meta| meta.is_file() && meta.len() == 0)
+        || lines(file).is_ok_and(|mut lines| matches!(lines.next(), Some(Ok(_))))
+}
+
+/// Returns how many conversations and attachments the backup holds.
+pub fn verify(file: &Path) -> anyhow::Result<(usize, usize)> {
+    let (mut conversations, mut attachments) = (std::collections::HashSet::new(), 0);
+    for line in lines(file)? {
+        match line? {
+            Line::Record { key, .. } if BASE64_STANDARD.decode(&key)?.first() == Some(&(Kind::State as u8)) => {
+                conversations.insert(key);
+            }
+            Line::File { path, .. } => {
+                ensure!(
+                    path.components().all(|part| matches!(part, Component::Normal(_))),
+                    "the backup names a file outside its folder"
+                );
+                attachments += 1;
+            }
+            _ => {}
+        }
+    }
+    Ok((conversations.len(), attachments))
+}
+
+/// Puts a verified backup into `data_dir`. With `force`, what is there is moved into the returned folder.
+pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<Option<PathBuf>> {
+    let (_lock, occupied) = (folder::lock(data_dir)?, data_dir.join("store").exists());
+    ensure!(
+        force || !occupied,
+        "{} already has a store; --force moves that aside and restores the backup",
+        data_dir.display()
+    );
+    let staging = data_dir.join("restoring");
+    let _ = fs::remove_dir_all(&staging);
+    let (store, mut batch) = (Store::open(&staging)?, Batch::default());
+    for line in lines(file)? {
+        match line? {
+            Line::Record { key, value } => match BASE64_STANDARD.decode(key)? {
+                // Outbox numbers will be given out a second time, so the new store keeps its own salt.
+                key if key == [Kind::Salt as u8] || key == [Kind::Outline as u8] => {}
+                key => batch.0.push((key, value.map(|value| value.get().into()))),
+            },
+            Line::File { path, base64 } => {
+                let file = files::root(&staging).join(path);
+                file.parent().map(fs::create_dir_all).transpose()?;
+                fs::write(file, BASE64_STANDARD.decode(base64)?)?;
+            }
+            Line::ThreadlineBackup { .. } | Line::Sha256(_) => {}
+        }
+        if batch.0.len() == RECORDS_PER_COMMIT {
+            store.commit(std::mem::take(&mut batch)).await;
+        }
+    }
+    store.commit(batch).await;
+    drop(store);
+    let aside =
+        occupied.then(|| data_dir.join(format!("before-restore-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
+    if let Some(aside) = &aside {
+        fs::create_dir(aside)?;
+        move_parts(data_dir, aside)?;
+    }
+    move_parts(&staging, data_dir)?;
+    fs::remove_dir_all(staging)?;
+    Ok(aside)
+}
+
+fn move_parts(from: &Path, to: &Path) -> io::Result<()> {
+    PARTS.iter().filter(|part| from.join(part).exists()).try_for_each(|part| fs::rename(from.join(part), to.join(part)))
+}

@@ -1,0 +1,113 @@
+//! Pairing, roles, budgets and the audit log.
+
+use serde_json::json;
+
+use crate::support::{ADMIN, Gateway, MEMBER, Setup, has_all};
+
+#[tokio::test]
+async fn a_stranger_is_paired_by_button_and_revoked_by_command() {
+    let mut gateway = Gateway::start(Setup::default()).await;
+    let (mut admin, mut guest) = (gateway.chat(ADMIN), gateway.chat(77));
+    let offer = guest.ask("hello", "pairing code is ").await.text;
+    let code = &offer.split_once("code is ").unwrap().1[..8];
+    let request = admin.sees(code).await;
+    gateway.chat(MEMBER).ask(&format!("/pair {code}"), "Only an admin").await;
+    gateway.crash().await;
+    admin.press(&request, "Let in");
+    admin.sees("User 77 (telegram 77) is now a member").await;
+    guest.sees("has let you in").await;
+    guest.ask("/whoami", "You are a member").await;
+    guest.ask("/cd .", "Only an admin can change the folder").await;
+    admin.ask(&format!("/pair {code}"), "unknown, used or over an hour old").await;
+
+    guest.say("wait");
+    guest.ask("/queue say too-late", "Queued").await;
+    admin.ask("/pair revoke '77'", "has no access").await;
+    gateway.model.release();
+    gateway.view("telegram:77", |view| view["turn"].is_null() && view["queue"] == json!([])).await;
+    guest.ask("hello again", "This bot is private").await;
+    assert_eq!(gateway.model.requests().len(), 1);
+    has_all(&gateway.ok(&["audit"]).await, &["User 1001, id 1001  paired", "revoked", "telegram:77"]);
+}
+
+#[tokio::test]
+async fn codes_are_few_and_the_command_line_pairs_with_the_gateway_stopped() {
+    let mut gateway = Gateway::start(Setup::default()).await;
+    for user in 1..=7 {
+        gateway.chat(user).say("hello");
+        gateway.chat(user).ask("hello again", &format!("Your id is {user}")).await;
+    }
+    let mut admin = gateway.chat(ADMIN);
+    admin.ask("/pair", "Waiting:").await;
+    assert_eq!(
+        (admin.count("asks to use"), gateway.chat(1).texts().len(), gateway.chat(6).count("pairing code")),
+        (5, 1, 0)
+    );
+    let waiting = gateway.get("pairing").await["waiting"].clone();
+    let [(code, user), (other, _)] =
+        [0, 1].map(|n| (waiting[n]["code"].as_str().unwrap(), waiting[n]["id"].as_str().unwrap()));
+    gateway.kill().await;
+    has_all(&gateway.ok(&["pair"]).await, &[code]);
+    gateway.ok(&["pair", &format!(" {} ", code.to_lowercase())]).await;
+    gateway.ok(&["pair", "deny", other]).await;
+    gateway.fails(&["pair", other], "unknown, used").await;
+    gateway.run().await;
+    let mut guest = gateway.chat(user.parse().unwrap());
+    guest.sees("has let you in").await;
+    assert_eq!(guest.recall().await, "recall: recall");
+}
+
+#[tokio::test]
+async fn a_members_request_goes_to_the_admins_and_into_the_audit_log() {
+    let gateway = Gateway::start(Setup::unruly()).await;
+    let (mut admin, mut member) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
+    let card = member.ask("permit", "Run this command?").await;
+    member.sees("they have been asked").await;
+    let passed_on = admin.sees("In the chat of User 1002").await;
+    member.ask("/for 1002 /approve", "Only an admin").await;
+    admin.ask("/for 1002 /new", "Write /for").await;
+    admin.ask("/for 4040 /approve", "no such chat").await;
+    admin.press(&passed_on, "Allow");
+    admin.sees("Allowed by User 1001").await;
+    member.sees("outcome: yes").await;
+    member.sees_closed(&card, "Allowed by User 1001").await;
+    admin.ask("/permissions all", "Saved").await;
+    gateway.edit("admins = [1001]", "admins = [1010]\nwebhook_secret = 'never-shown'").await;
+    admin.sees("no longer an admin here").await;
+    let audit = gateway.ok(&["audit", "--json"]).await;
+    has_all(
+        &audit,
+        &[
+            "\"allowed\"",
+            "touch x",
+            "ask → all",
+            "telegram.admins: [1001] → [1010]",
+            "webhook_secret: unset → (hidden)",
+        ],
+    );
+}
+
+#[tokio::test]
+async fn budgets_hold_across_a_persons_chats_and_a_restart() {
+    let mut gateway =
+        Gateway::start(Setup::default().with("[budgets]\nperson.turns = 2\nconversation.tokens = 300")).await;
+    gateway.edit("provider = 'main'", "provider = 'main'\ntimezone = 'asia/tokyo'").await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.send(json!({"text": "say in a topic", "message_thread_id": 5, "is_topic_message": true}));
+    chat.sees("in a topic").await;
+    chat.say("wait");
+    chat.ask("/queue say third", "Queued").await;
+    gateway.model.release();
+    has_all(&chat.sees("your budget of 2 turns a day").await.text, &["00:00 JST, in "]);
+    gateway.crash().await;
+    chat.ask("say fourth", "your budget of 2 turns").await;
+    chat.ask("/status", "Idle").await;
+    gateway.chat(MEMBER).ask("say mine", "mine").await;
+    for _ in 0..3 {
+        gateway.ok(&["send", "web:a", "hi", "--wait"]).await;
+    }
+    gateway.fails(&["send", "web:a", "hi"], "this chat's budget of 300 tokens").await;
+    assert_eq!(gateway.model.requests().len(), 6);
+    gateway.edit("person.turns = 2", "person.turns = 3").await;
+    chat.ask("/retry", "third").await;
+}

@@ -1,0 +1,151 @@
+//! Backups, retention, erasure, a full disk, a damaged store, and the stores of earlier releases.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{ADMIN, Gateway, MEMBER, PNG, Setup, eventually, has_all, until};
+
+async fn send_picture(gateway: &Gateway, user: i64) {
+    gateway.telegram.records().files.insert("p".into(), PNG.into());
+    gateway.chat(user).send(json!({"photo": [{"file_id": "p"}], "caption": "images"}));
+    gateway.chat(user).sees("images: 1").await;
+}
+
+fn attachments(gateway: &Gateway) -> usize {
+    std::fs::read_dir(gateway.path("data/attachments"))
+        .unwrap()
+        .flat_map(|folder| folder.unwrap().path().read_dir().unwrap())
+        .count()
+}
+
+#[tokio::test]
+async fn a_backup_under_traffic_is_one_moment_and_a_broken_one_is_refused() {
+    let mut gateway = Gateway::start(Setup::default()).await;
+    let filler = format!("/whoami {}", "x".repeat(90_000));
+    for number in 0..40 {
+        gateway.post(&format!("web:{number}/messages"), json!({"text": filler})).await;
+    }
+    let traffic = async {
+        for number in 0.. {
+            gateway.post(&format!("web:{}/messages", number % 40), json!({"text": "/whoami"})).await;
+        }
+    };
+    tokio::select! { _ = gateway.ok(&["backup", "b.jsonl"]) => {}, () = traffic => {} }
+    gateway.fails(&["backup", "config.toml"], "is no backup").await;
+    gateway.kill().await;
+
+    let whole = gateway.read("b.jsonl");
+    let last_line = whole.trim_end().rfind('\n').unwrap() + 1;
+    let broken = [
+        (&whole[..whole.len() / 2], "cut short"),
+        (&whole[..last_line], "cut short"),
+        (&whole.replacen("xxx", "xyx", 1), "digest"),
+        ("", "no threadline backup"),
+    ];
+    for (text, why) in broken {
+        gateway.write("broken.jsonl", text);
+        gateway.fails(&["restore", "broken.jsonl", "--force"], why).await;
+    }
+    gateway.fails(&["restore", "b.jsonl"], "already has a store").await;
+    gateway.write("b.jsonl", &format!("\u{feff}{}", whole.replace('\n', "\r\n")));
+    has_all(&gateway.ok(&["restore", "b.jsonl", "--force"]).await, &["before-restore-", "conversations: 40"]);
+    gateway.run().await;
+    for number in 0..40 {
+        let (view, transcript) = (
+            gateway.get(&format!("conversations/web:{number}")).await,
+            format!("conversations/web:{number}/transcript?limit=1000"),
+        );
+        assert_eq!(view["last_entry"], gateway.get(&transcript).await["entries"].as_array().unwrap().len());
+    }
+}
+
+#[tokio::test]
+async fn what_is_old_goes_and_the_session_stays() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask("/new", "New session").await;
+    chat.ask("/new", "New session").await;
+    send_picture(&gateway, ADMIN).await;
+    let keys =
+        ["transcript", "attachment", "seen", "usage", "audit"].map(|kind| format!("{kind}_days = 0.00001\n")).concat();
+    gateway.edit("[server]", &format!("[retention]\n{keys}[server]")).await;
+    until("the attachment is gone", || attachments(&gateway) == 0).await;
+    let only_the_state_is_left = eventually(async || {
+        gateway.ok(&["backup", "b.jsonl"]).await;
+        (!gateway
+            .read("b.jsonl")
+            .lines()
+            .skip(1)
+            .any(|line| ["\"at\"", "left_at", "ended_at"].iter().any(|dated| line.contains(dated))))
+        .then_some(())
+    });
+    only_the_state_is_left.await.unwrap_or_else(|| panic!("{}", gateway.read("b.jsonl")));
+    gateway.edit(&keys, "").await;
+    assert_eq!(chat.recall().await, "recall: recall");
+    chat.sees("older than transcripts are kept").await;
+    assert_eq!(gateway.idle("telegram:1001").await["session"]["id"], 2);
+}
+
+#[tokio::test]
+async fn an_erased_conversation_leaves_no_word_behind_and_its_chat_starts_afresh() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let mut chat = gateway.chat(ADMIN);
+    send_picture(&gateway, MEMBER).await;
+    send_picture(&gateway, ADMIN).await;
+    chat.ask("say private-one", "private-one").await;
+    chat.ask("/new private-two\nwait", "New session").await;
+    chat.ask("/queue private-three", "Queued").await;
+    assert!(!gateway.cli(&["erase", "telegram:1001"], "n\n").await.0);
+    gateway.ok(&["erase", "telegram:1001", "--yes"]).await;
+    gateway.model.release();
+    gateway.fails(&["transcript", "telegram:1001"], "no conversation").await;
+    gateway.ok(&["backup", "b.jsonl"]).await;
+    assert!(!gateway.read("b.jsonl").contains("private-") && !gateway.read("b.jsonl").contains("User 1001"));
+    assert_eq!(
+        (attachments(&gateway), gateway.get("conversations").await["conversations"].as_array().unwrap().len()),
+        (1, 1)
+    );
+    gateway.telegram.redeliver();
+    assert_eq!(chat.recall().await, "recall: recall");
+    assert_eq!(gateway.said("telegram:1001", "user").await, ["recall"]);
+}
+
+#[tokio::test]
+async fn a_full_disk_stops_the_gateway_before_it_acknowledges_anything_unsaved() {
+    let mut gateway = Gateway::prepare(Setup::default()).await;
+    gateway.run_as(gateway.on_a_small_disk(2 << 20)).await;
+    let mut acknowledged = 0;
+    let text = format!("/whoami {}", "x".repeat(20_000));
+    while gateway.posting("web:a/messages", json!({"text": text})).send().await.is_ok_and(|reply| reply.status() == 200)
+    {
+        acknowledged += 1;
+    }
+    assert!(!gateway.exited().await);
+    gateway.logs("the store failed, so the gateway stops", 1).await;
+    gateway.run().await;
+    let entries = gateway.get("conversations/web:a").await["last_entry"].as_u64().unwrap();
+    assert!(
+        acknowledged > 10 && (acknowledged..=acknowledged + 1).contains(&(entries / 2)),
+        "{acknowledged} {entries}"
+    );
+}
+
+#[tokio::test]
+async fn a_damaged_store_is_not_taken_for_a_shorter_one() {
+    let mut gateway = Gateway::start(Setup::default()).await;
+    gateway.chat(ADMIN).ask("say seven", "seven").await;
+    gateway.ok(&["backup", "b.jsonl"]).await;
+    gateway.signal(Signal::TERM);
+    gateway.exited().await;
+    let whole = std::fs::read(gateway.path("data/store/db")).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.windows(5).position(|bytes| bytes == b"seven").unwrap()] ^= 1;
+    for damaged in [flipped, whole[..300].into(), Vec::new()] {
+        std::fs::write(gateway.path("data/store/db"), damaged).unwrap();
+        gateway.fails(&["run"], "is damaged").await;
+    }
+    gateway.fails(&["doctor"], "restore FILE --force").await;
+    gateway.ok(&["restore", "b.jsonl", "--force"]).await;
+    gateway.run().await;
+    assert_eq!(gateway.chat(ADMIN).recall().await, "recall: say seven | recall");
+}
