@@ -114,9 +114,10 @@ class Stage:
         """The gateway and its descendants."""
         found = [self.process.pid] if self.process else []
         for pid in found:
-            for children in Path(f"/proc/{pid}/task").glob("*/children"):
-                with suppress(OSError):
-                    found += map(int, children.read_text().split())
+            with suppress(OSError):  # A process or a thread may end at any moment.
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    with suppress(OSError):
+                        found += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split())
         return found
 
     def memory_mb(self, field: str = "VmRSS") -> float:
