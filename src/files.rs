@@ -23,12 +23,29 @@ pub fn folder(id: &ConversationId) -> PathBuf {
     digest(&[id.root().as_str()])[..16].into()
 }
 
-/// Every attachment, relative to the root.
-pub fn all(data_dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let list = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten();
-    list(root(data_dir)).flat_map(move |folder| {
-        list(folder.path()).map(move |file| Path::new(&folder.file_name()).join(file.file_name()))
-    })
+pub struct Stored {
+    /// Relative to the root.
+    pub path: PathBuf,
+    pub saved: std::time::SystemTime,
+}
+
+pub fn all(data_dir: &Path) -> io::Result<Vec<Stored>> {
+    // An erasure or a sweep may be taking things away meanwhile.
+    let list = |folder: PathBuf| match std::fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(Vec::new()),
+        entries => entries?.collect::<io::Result<Vec<_>>>(),
+    };
+    let mut all = Vec::new();
+    for folder in list(root(data_dir))? {
+        let stored = |file: std::fs::DirEntry| {
+            Some(Stored {
+                saved: file.metadata().ok()?.modified().ok()?,
+                path: Path::new(&folder.file_name()).join(file.file_name()),
+            })
+        };
+        all.extend(list(folder.path())?.into_iter().filter_map(stored));
+    }
+    Ok(all)
 }
 
 /// Returns once the file would survive a kill. Its name on disk is new, whatever `name` is.
@@ -77,9 +94,15 @@ impl Attachment {
         Self {
             name,
             file,
+            far: None,
             bytes: bytes.len() as u64,
             image: image_format(bytes).map(|format| format!("image/{format}")),
         }
+    }
+
+    /// Where the agent finds it.
+    pub fn path(&self) -> &Path {
+        self.far.as_ref().unwrap_or(&self.file)
     }
 
     pub fn under(&self, root: &Path) -> Self {

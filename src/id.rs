@@ -37,6 +37,14 @@ impl ConversationId {
         self.0.split(':').next().unwrap_or_default()
     }
 
+    /// A name for a folder or a branch, which a chat shares with its tasks.
+    pub fn slug(&self) -> String {
+        let root = self.root();
+        let readable: String =
+            root.0.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+        format!("{}-{}", readable.trim_start_matches('-'), &digest(&[root.as_str()])[..8])
+    }
+
     /// For the log, at every level.
     pub fn span(&self) -> tracing::Span {
         tracing::error_span!(parent: None, "conversation", id = self.as_str())
@@ -68,6 +76,10 @@ impl ConversationId {
 pub fn digest(pieces: &[&str]) -> String {
     let hash = pieces.iter().fold(Sha256::new(), |hash, piece| hash.chain_update(piece).chain_update([0])).finalize();
     hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn number_for(pieces: &[&str]) -> u64 {
+    u64::from_str_radix(&digest(pieces)[..16], 16).unwrap_or_default()
 }
 
 impl FromStr for ConversationId {

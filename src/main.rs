@@ -13,6 +13,7 @@ mod runtime;
 mod store;
 mod sync;
 mod text;
+mod workspace;
 
 use std::process::ExitCode;
 

@@ -24,6 +24,15 @@ pub fn expand(base: &Path, typed: &str) -> PathBuf {
 
 /// The absolute `path` with its links followed, as far as it exists.
 pub fn real(path: &Path) -> PathBuf {
+    walk(path, |path| path.canonicalize().unwrap_or(path))
+}
+
+/// Without `.` and `..`, and with no look at the disk.
+pub fn tidy(path: &Path) -> PathBuf {
+    walk(path, |path| path)
+}
+
+fn walk(path: &Path, follow: fn(PathBuf) -> PathBuf) -> PathBuf {
     let mut real = PathBuf::new();
     for component in path.components() {
         match component {
@@ -31,7 +40,7 @@ pub fn real(path: &Path) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             name => {
                 real.push(name);
-                real = real.canonicalize().unwrap_or(real);
+                real = follow(real);
             }
         }
     }

@@ -28,7 +28,9 @@ pub async fn pair(client: &Client, words: &[String], as_json: bool) -> anyhow::R
 /// An earlier backup of that name is replaced only by a whole one.
 pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     ensure!(!file.exists() || backup::is_one(file), "{} exists, and is no backup; name another file", file.display());
-    let draft = file.with_added_extension("part");
+    ensure!(file != Path::new("-"), "a backup goes to a file; GET /api/v1/backup streams one");
+    let file = &file.canonicalize().unwrap_or(file.into());
+    let draft = file.with_added_extension(format!("{:08x}.part", fastrand::u32(..)));
     let fetch = async {
         let (mut response, mut out) = (client.download(&["backup"]).await?, paths::create_private(&draft)?);
         while let Some(chunk) = response.chunk().await? {
@@ -47,8 +49,13 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
 
 pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<()> {
     let (conversations, attachments) = backup::verify(file)?;
-    if let Some(aside) = backup::restore(file, data_dir, force).await? {
-        print(&format!("What was there is now in {}.", aside.display()))?;
+    let backup::Restored { aside, paired } = backup::restore(file, data_dir, force).await?;
+    aside.iter().try_for_each(|aside| {
+        print(&format!("What was there is now in {}. Delete that when it is no longer needed.", aside.display()))
+    })?;
+    if !paired.is_empty() {
+        print("These are paired, as at the backup. `pair revoke` any who have been shut out since:")?;
+        paired.iter().try_for_each(|guest| print(&format!("  {}:{}  {}", guest.channel, guest.id, guest.name)))?;
     }
     print(&format!(
         "Restored into {} (conversations: {conversations}, attachments: {attachments}).",
@@ -61,5 +68,5 @@ pub async fn erase(client: &Client, id: &ConversationId, yes: bool) -> anyhow::R
     client.get(&route, &[]).await?;
     ensure!(yes || prompt::confirm(&format!("Erase all of {id}, for good?"), "--yes")?, "nothing was erased");
     client.send(Method::DELETE, &route, &Value::Null).await?;
-    print(&format!("Erased {id}. The platform and the agent keep their own copies."))
+    print(&format!("Erased {id}. The platform, the agent, backups and before-restore folders keep their own copies."))
 }

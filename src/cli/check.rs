@@ -11,8 +11,7 @@ pub fn describe(config: &Config) -> String {
         .path
         .as_ref()
         .map_or("built in, since no config.toml was found".into(), |path| path.display().to_string());
-    let (policy, server) = (config.policy(WEB, false), &config.server);
-    let rules = policy.rules;
+    let (rules, server) = (&config.chats.rules, &config.server);
     let public = server.public_url.as_ref().map(|url| format!(", public at {url}")).unwrap_or_default();
     let mut lines = vec![
         format!("Config     {source}"),
@@ -24,7 +23,7 @@ pub fn describe(config: &Config) -> String {
             rules.on_drift.name(),
             rules.on_restart.name()
         ),
-        format!("Default    {} ({})", policy.provider.name, config.chosen_because),
+        format!("Default    {} ({})", config.provider_on(WEB).name, config.chosen_because),
     ];
     lines.extend(
         config
@@ -42,7 +41,9 @@ pub fn describe(config: &Config) -> String {
 fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &Provider, backend: &Backend) -> String {
     let facts = [
         (*name != identity.kind).then(|| format!("kind {}", identity.kind)),
-        backend.program().map(|program| program.display().to_string()),
+        backend.program().map(|program| {
+            format!("{}{}", if backend.launcher.is_empty() { "" } else { "through " }, program.display())
+        }),
         (!identity.model.is_empty()).then(|| format!("model {}", identity.model)),
         (!identity.base_url.is_empty()).then(|| format!("at {}", identity.base_url)),
         (!abilities.own_loop)
@@ -53,7 +54,7 @@ fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &P
 }
 
 fn describe_channel(config: &Config, name: &str, channel: &ChannelConfig) -> String {
-    let (allowed, provider) = (channel.allow.count(), &config.policy(name, false).provider.name);
+    let (allowed, provider) = (channel.allow.count(), &config.provider_on(name).name);
     let admins = channel.admins.as_ref().map_or("all".into(), |admins| admins.count().to_string());
     let transport = match (&channel.settings.hook_url, channel.settings.webhook) {
         (Some(url), _) => format!("webhook at {url}"),
@@ -69,14 +70,18 @@ fn describe_channel(config: &Config, name: &str, channel: &ChannelConfig) -> Str
 pub fn warnings(config: &Config) -> Vec<String> {
     let mut warnings = Vec::new();
     for (Provider { name, roots, abilities, .. }, backend) in config.providers.iter() {
-        if let Some(program) = backend.command.first().filter(|_| backend.program().is_none()) {
+        if let Some(program) =
+            backend.launcher.iter().chain(&backend.command).next().filter(|_| backend.program().is_none())
+        {
             warnings.push(format!("{name}: {program} is not installed, or not on PATH"));
         }
         let private = config
             .private_paths()
             .filter(|path| path.exists() || *path == config.data_dir)
             .filter(|path| !path.ends_with(".env"));
-        for path in private.filter(|path| !abilities.own_loop && roots.iter().any(|root| path.starts_with(root))) {
+        for path in private.filter(|path| {
+            !abilities.own_loop && backend.launcher.is_empty() && roots.iter().any(|root| path.starts_with(root))
+        }) {
             warnings.push(format!(
                 "{name}: its workspace holds {}, so the agent can read the gateway's secrets",
                 path.display()
@@ -88,6 +93,9 @@ pub fn warnings(config: &Config) -> Vec<String> {
         warnings.push(format!("other users can read {0}; run chmod 600 {0}", file.display()));
     }
     for (name, ChannelConfig { allow, admins, settings, .. }) in &config.channels {
+        if admins.as_ref().is_some_and(|admins| admins.count() == 0) {
+            warnings.push(format!("{name}: `admins` is empty, so requests can be approved only on the web page"));
+        }
         if allow.count() == 0 {
             warnings.push(format!("{name}: `allow` is empty, so nobody gets in; write to the bot to learn your id"));
         }

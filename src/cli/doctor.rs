@@ -88,7 +88,7 @@ fn data(config: &Config, running: bool) -> Vec<Finding> {
     let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
     let store = match () {
         () if running => Finding::Fine(format!("{} is open in the gateway", folder.display())),
-        () if folder.join("store").exists() => match Store::open(folder) {
+        () if folder.join("format").exists() => match Store::open(folder) {
             Ok(store) => {
                 Finding::Fine(format!("{} has {} conversations", folder.display(), store.conversations(None).count()))
             }

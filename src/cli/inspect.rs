@@ -106,8 +106,13 @@ pub async fn usage(client: &Client, days: u16, as_json: bool) -> anyhow::Result<
 
 /// The items under `name`, with a column for each of `keys`.
 fn listing<const N: usize>(body: &Value, name: &str, keys: [&str; N]) -> anyhow::Result<()> {
-    let shown =
-        |item: &Value, key| if key == "at" { minute(&item[key]) } else { crate::text::snippet(&cell(&item[key]), 200) };
+    let shown = |item: &Value, key| {
+        if key == "at" {
+            minute(&item[key])
+        } else {
+            crate::text::snippet(&cell(&item[key]), if key == "detail" { usize::MAX } else { 200 })
+        }
+    };
     let head = keys.map(|key| if key == "at" { "AT (UTC)".into() } else { key.to_uppercase() });
     table(head.each_ref().map(String::as_str), body[name].items().iter().map(|item| keys.map(|key| shown(item, key))))
 }
@@ -134,10 +139,10 @@ pub async fn pairing(client: &Client, as_json: bool) -> anyhow::Result<()> {
 
 pub async fn drifts(config: Config) -> anyhow::Result<()> {
     let file: Vec<_> = config.path.iter().map(|path| ("file", path.display().to_string())).collect();
-    let drifts = match config.data_dir.join("store").exists() {
-        true => Client::to_store(config).await?.get(&["config", "drifts"], &file).await?,
-        false => Value::Null,
-    };
+    if !config.data_dir.join("store").exists() {
+        return print(&format!("\nThere is no store in {}, so nothing was compared.", config.data_dir.display()));
+    }
+    let drifts = Client::to_store(config).await?.get(&["config", "drifts"], &file).await?;
     if drifts["drifts"].items().is_empty() {
         return print("\nNo conversation would drift.");
     }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod attach;
 mod check;
 mod client;
 mod doctor;
@@ -50,6 +51,13 @@ enum Command {
     Doctor {
         #[arg(long)]
         json: bool,
+    },
+    /// Open a conversation's session in the agent's own terminal UI; the chat waits meanwhile
+    Attach {
+        conversation: ConversationId,
+        /// More arguments for the agent
+        #[arg(last = true)]
+        arguments: Vec<String>,
     },
     /// Put a backup into the data folder
     Restore {
@@ -163,7 +171,7 @@ pub fn main() -> anyhow::Result<()> {
 impl Command {
     async fn run(self, named: Option<PathBuf>) -> anyhow::Result<()> {
         let path = named.clone().or_else(config::locate);
-        let config = || Config::load(path.as_deref());
+        let config = || Config::load(path.as_deref()).map(Config::as_running);
         // A gateway keeps running through a bad edit, so it stays within reach.
         let despite = |mistake| {
             path.as_deref().and_then(Config::data_dir_of).filter(|folder| store::is_in_use(folder)).ok_or(mistake)
@@ -177,7 +185,10 @@ impl Command {
                 if diff { inspect::drifts(config).await } else { Ok(()) }
             }
             Self::Doctor { json } => doctor::run(&config()?, json).await,
-            Self::Restore { file, force } => admin::restore(&file, &config()?.data_dir, force).await,
+            Self::Attach { conversation, arguments } => attach::run(&config()?, &conversation, &arguments).await,
+            Self::Restore { file, force } => {
+                admin::restore(&file, &Config::load(path.as_deref())?.data_dir, force).await
+            }
             Self::Service(options) => service::run(&config()?, options),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

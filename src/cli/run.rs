@@ -34,6 +34,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     config.default_api_token(&token);
     let log = Log::start(&config);
     Endpoint::publish(&config, address)?;
+    crate::runtime::mcp::listen_at(format!("http://{address}/mcp"))?;
     let codes = http::Codes::default();
     let _ = super::print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
 

@@ -31,6 +31,7 @@ pub use self::source::{locate, usual_place};
 pub use self::table::Mistake;
 use self::table::{Read, Table};
 use crate::conversation::{Choice, Policy, Provider, Rules};
+use crate::id::ConversationId;
 use crate::text::Words;
 
 const TOP_KEYS: &[&str] = &[
@@ -153,6 +154,9 @@ impl Config {
             providers.add(provider::read(&name, &table)?);
         }
         let (provider, chosen_because) = providers.choose(&top)?;
+        for (name, table) in top.named_tables("providers")? {
+            providers.check_delegates(&name, &table)?;
+        }
         let words = Words { language: top.choice("language")?.unwrap_or_default() };
         let chats = Chats { provider, rules: rules(&top)?, words };
 
@@ -214,9 +218,14 @@ impl Config {
         self.channels.get(channel).map_or(&self.chats, |channel| &channel.chats)
     }
 
-    pub fn policy(&self, channel: &str, draining: bool) -> Policy<'_> {
-        let Chats { provider, rules, words } = self.chats_on(channel);
+    pub fn provider_on(&self, channel: &str) -> &Provider {
+        &self.providers.public[self.chats_on(channel).provider]
+    }
+
+    pub fn policy<'a>(&'a self, id: &'a ConversationId, draining: bool) -> Policy<'a> {
+        let Chats { provider, rules, words } = self.chats_on(id.channel());
         Policy {
+            id,
             providers: &self.providers.public,
             provider: &self.providers.public[*provider],
             rules,
@@ -243,6 +252,25 @@ impl Providers {
         self.public.push(provider);
         self.backends.push(Arc::new(backend));
         self.public.len() - 1
+    }
+
+    /// A well-known agent needs no table here either, and then works where the one that delegates does.
+    fn check_delegates(&mut self, name: &str, table: &Table<'_>) -> Read<()> {
+        let Some(own) = self.position(name).map(|index| self.public[index].clone()) else { return Ok(()) };
+        for delegate in &own.delegates {
+            if self.position(delegate).is_none() && Kind::WELL_KNOWN.iter().any(|kind| kind.name() == delegate) {
+                let (mut provider, mut backend) = provider::read(delegate, &table.empty())?;
+                (provider.identity.workspace, provider.roots) = (own.identity.workspace.clone(), own.roots.clone());
+                backend.workspace.clone_from(&own.identity.workspace);
+                self.add((provider, backend));
+            }
+            if self.position(delegate).is_none() || delegate == name {
+                return Err(
+                    table.mistake("delegate_to", "takes the names of other providers, as [\"claude\", \"codex\"]")
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Resolves the `provider` key of `table`, and says why it came out so.

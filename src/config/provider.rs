@@ -12,8 +12,8 @@ use crate::conversation::{Abilities, Choice, Identity, Provider};
 use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];
-pub(super) const AGENT_KEYS: &[&str] = &["command", "env"];
-pub(super) const OPENAI_KEYS: &[&str] = &["base_url", "api_key", "context_tokens"];
+pub(super) const AGENT_KEYS: &[&str] = &["command", "env", "launcher", "worktrees"];
+pub(super) const OPENAI_KEYS: &[&str] = &["base_url", "api_key", "context_tokens", "delegate_to"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -64,6 +64,9 @@ impl Kind {
 pub struct Backend {
     pub kind: Kind,
     pub command: Vec<String>,
+    /// What runs a command on the agent's machine; empty for this one.
+    pub launcher: Vec<String>,
+    pub worktrees: Option<PathBuf>,
     pub env: BTreeMap<String, String>,
     pub workspace: PathBuf,
     pub base_url: Option<Url>,
@@ -73,10 +76,15 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// Where the agent is installed, if this is one and it is.
+    /// Where the agent, or its launcher, is installed.
     pub fn program(&self) -> Option<PathBuf> {
-        let search_path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
-        paths::find_program(self.command.first()?, &search_path.unwrap_or_default())
+        let search_path = self
+            .env
+            .get("PATH")
+            .filter(|_| self.launcher.is_empty())
+            .map(Into::into)
+            .or_else(|| std::env::var_os("PATH"));
+        paths::find_program(self.launcher.first().or(self.command.first())?, &search_path.unwrap_or_default())
     }
 }
 
@@ -100,12 +108,30 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         model = Some(table.required("model", "the server's name for the model")?);
         base_url = base_url.or_else(openai_url);
     }
+    let launcher = table
+        .list("launcher")?
+        .filter(|words| !words.is_empty())
+        .map(|words| command_line("launcher", words, table, false))
+        .transpose()?
+        .unwrap_or_default();
+    let far = !launcher.is_empty();
+    let place = |key, typed: &str| match far {
+        false => Ok(table.resolve(typed)),
+        true if typed.trim().starts_with('/') => Ok(paths::tidy(typed.trim().as_ref())),
+        true => Err(table.mistake(key, "should be a whole path on the launcher's machine, as /home/me/app")),
+    };
     // Not named after the table, since renaming a table is no drift.
-    let workspace = table.path("workspace")?.unwrap_or_else(|| table.resolve("~/threadline-workspace"));
-    let mut roots: Vec<_> = table.list("roots")?.iter().flatten().map(|root| table.resolve(root)).collect();
-    if !roots.iter().any(|root| workspace.starts_with(root)) {
-        roots.insert(0, workspace.clone());
+    let workspace = place("workspace", table.text("workspace")?.as_deref().unwrap_or("~/threadline-workspace"))?;
+    let mut roots = table.list("roots")?.iter().flatten().map(|root| place("roots", root)).collect::<Read<Vec<_>>>()?;
+    let worktrees = table.flag("worktrees")?.unwrap_or(false).then(|| workspace.with_added_extension("worktrees"));
+    for folder in worktrees.iter().chain([&workspace]) {
+        if !roots.iter().any(|root| folder.starts_with(root)) {
+            roots.insert(0, folder.clone());
+        }
     }
+    let (command, delegates) = (command(kind, table, far)?, table.list("delegate_to")?.unwrap_or_default());
+    let delegates =
+        delegates.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_lowercase()).collect();
 
     let (env, api_key) = (table.map("env")?, table.text("api_key")?);
     let mut secrets = Secrets::default();
@@ -117,14 +143,16 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         kind: kind.name().into(),
         model: model.unwrap_or_default(),
         base_url: base_url.as_ref().map(public_form).unwrap_or_default(),
-        command: command(kind, table)?,
+        command: [&launcher[..], &command].concat(),
         workspace: workspace.clone(),
         instructions: table.text("instructions")?.unwrap_or_default(),
         endpoints: endpoints(&env),
     };
     let backend = Backend {
         kind,
-        command: identity.command.clone(),
+        command,
+        launcher,
+        worktrees: worktrees.clone(),
         env,
         workspace,
         base_url,
@@ -133,36 +161,49 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         secrets,
     };
     let permissions = table.choice("permissions")?.unwrap_or_default();
-    Ok((Provider { name: name.into(), identity, permissions, abilities: kind.abilities(), roots }, backend))
+    Ok((
+        Provider {
+            name: name.into(),
+            identity,
+            permissions,
+            abilities: kind.abilities(),
+            roots,
+            worktrees,
+            far,
+            delegates,
+        },
+        backend,
+    ))
 }
 
 pub(super) fn openai_url() -> Option<Url> {
     Url::parse("https://api.openai.com/v1").ok()
 }
 
-fn command(kind: Kind, table: &Table<'_>) -> Read<Vec<String>> {
-    let mut command = match (table.list("command")?, kind) {
-        (Some(command), _) => command,
+fn command(kind: Kind, table: &Table<'_>, far: bool) -> Read<Vec<String>> {
+    let words = match (table.list("command")?, kind) {
+        (Some(words), _) => words,
         (None, Kind::OpenAi | Kind::Echo) => return Ok(Vec::new()),
         (None, Kind::Acp) => Vec::new(),
         (None, Kind::Claude | Kind::Codex | Kind::Gemini) => vec![kind.name().into()],
     };
-    let Some(program) = command.first_mut().filter(|program| !program.trim().is_empty()) else {
-        return Err(
-            table.mistake("command", "should be the agent's program and its arguments, as [\"my-agent\", \"--acp\"]")
-        );
+    command_line("command", words, table, far)
+}
+
+fn command_line(key: &str, mut words: Vec<String>, table: &Table<'_>, far: bool) -> Read<Vec<String>> {
+    let example = if key == "launcher" { r#"["ssh", "my-host"]"# } else { r#"["my-agent", "--acp"]"# };
+    let Some(program) = words.first_mut().filter(|program| !program.trim().is_empty()) else {
+        return Err(table.mistake(key, format!("should be a program and its arguments, as {example}")));
     };
     *program = program.trim().to_owned();
     if program.contains(" -") || program.contains(' ') && !program.contains('/') {
-        return Err(
-            table.mistake("command", "should have each argument as an item of its own, as [\"npx\", \"my-agent\"]")
-        );
+        return Err(table.mistake(key, format!("should have each argument as an item of its own, as {example}")));
     }
     // Only the folder is resolved: the program itself is often a link that moves with each upgrade.
-    if let Some((folder, file)) = program.rsplit_once('/') {
+    if let Some((folder, file)) = program.rsplit_once('/').filter(|_| !far) {
         *program = table.resolve(&format!("{folder}/")).join(file).to_string_lossy().into_owned();
     }
-    Ok(command)
+    Ok(words)
 }
 
 fn endpoints(env: &BTreeMap<String, String>) -> BTreeMap<String, String> {

@@ -1,5 +1,7 @@
 //! Following edits to the config. Comparing bytes is indifferent to how an editor saves.
 
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use tokio::signal::unix::Signal;
 use tokio::sync::watch;
 
 use super::{Config, Files};
+use crate::store::is_in_use;
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// A file must read the same this much later, or it may be half-written.
@@ -51,6 +54,9 @@ pub async fn follow(
                 let needs_restart = running.needs_restart_for(&config);
                 if needs_restart {
                     tracing::warn!("a change of data_dir or listen needs a restart; the rest of the edit applies now");
+                    if config.data_dir != running.data_dir {
+                        leave_forwarding_note(&config.data_dir, &running.data_dir);
+                    }
                     (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
                 }
                 config.default_api_token(&kept_token);
@@ -69,4 +75,21 @@ fn successor(running: &Config, files: Files) -> anyhow::Result<Config> {
     // An empty file is valid, and would end every session; far more often it is a save in progress.
     ensure!(!files.config.trim().is_empty(), "the file is empty");
     Ok(Config::parse(running.path.clone(), files)?)
+}
+
+const FORWARDING_NOTE: &str = "running-in";
+
+/// The command line reads the edited config, and would look for this gateway in the new folder.
+fn leave_forwarding_note(new: &Path, running: &Path) {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(new);
+    let _ = made.and_then(|()| std::fs::write(new.join(FORWARDING_NOTE), running.to_string_lossy().as_bytes()));
+}
+
+impl Config {
+    /// With the data folder of the gateway that runs on it, if that has not taken up an edit of `data_dir`.
+    pub fn as_running(self) -> Self {
+        let earlier = std::fs::read_to_string(self.data_dir.join(FORWARDING_NOTE)).map(PathBuf::from).ok();
+        let earlier = earlier.filter(|folder| is_in_use(folder) && !is_in_use(&self.data_dir));
+        Self { data_dir: earlier.unwrap_or(self.data_dir), ..self }
+    }
 }

@@ -11,12 +11,7 @@ fn parse_with(config: &str, dotenv: &str) -> Result<Config, String> {
 
 fn identity(keys: &str) -> crate::conversation::Identity {
     let files = Files { config: format!("[providers.{keys}"), dotenv: String::new() };
-    Config::parse(Some("/etc/threadline/config.toml".into()), files)
-        .unwrap()
-        .policy("web", false)
-        .provider
-        .identity
-        .clone()
+    Config::parse(Some("/etc/threadline/config.toml".into()), files).unwrap().provider_on("web").identity.clone()
 }
 
 #[test]

@@ -175,7 +175,13 @@ impl Handler<'_> {
 
     fn decide(&self, mode: Mode, expected_turn: Option<TurnId>) -> Result<Decision, Refusal> {
         let Some(turn) = &self.state.turn else {
-            return if mode == Mode::Steer { Err(Refusal::NoActiveTurn) } else { Ok(Decision::Start) };
+            return match mode {
+                Mode::Steer => Err(Refusal::NoActiveTurn),
+                _ if !self.state.attached => Ok(Decision::Start),
+                Mode::StartIfIdle => Err(Refusal::NotIdle),
+                _ if self.state.queue.len() >= self.policy.rules.queue_limit => Err(Refusal::QueueFull),
+                _ => Ok(Decision::Queue),
+            };
         };
         let next_in_line = !self.state.queue.iter().any(|queued| !queued.held);
         let promised = self.state.queue.iter().any(|queued| queued.turn.is_some());
@@ -198,6 +204,7 @@ impl Handler<'_> {
     }
 
     fn accept(&mut self, decision: Decision, draft: DraftId, mode: Mode, source: &Source) -> Receipt {
+        self.state.wakes = 0;
         self.note_fate(
             draft,
             match decision {
@@ -225,7 +232,10 @@ impl Handler<'_> {
                 self.state.queue.push(Queued { draft, held: false, turn: None });
                 let place = self.state.queue.iter().filter(|queued| !queued.held).count();
                 let unsteerable = self.state.turn.as_ref().is_some_and(|turn| !turn.abilities.steer);
-                let reply = self.words.queued(place, mode == Mode::StartOrSteer && unsteerable);
+                let reply = match self.state.attached {
+                    true => self.words.queued_for_terminal(place),
+                    false => self.words.queued(place, mode == Mode::StartOrSteer && unsteerable),
+                };
                 self.tell(source, &reply, Vec::new());
                 (Verdict::Queued(place), None, Some(reply))
             }

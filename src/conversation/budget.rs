@@ -53,7 +53,11 @@ impl Handler<'_> {
                 Write::Spent(by, spent) if who.is_none_or(|who| who.id() == by.id()) => Some(spent.totals),
                 _ => None,
             });
-            let limit = budget.reached_by(unsaved.chain([self.world.spent(who, today)]).sum())?;
+            let limit = budget.reached_by(
+                unsaved
+                    .chain([self.world.spent(who, today), Totals { usage: self.live.usage, ..Totals::default() }])
+                    .sum(),
+            )?;
             let reset = start_of_day(after(today, SignedDuration::from_hours(36)), timezone);
             Some(self.words.over_budget(who.is_some(), limit, &self.words.moment(reset, self.now, timezone)))
         })

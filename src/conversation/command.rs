@@ -24,6 +24,11 @@ const COMMANDS: &[(Command, &[&str])] = &[
     (Command::Cd, &["cd"]),
     (Command::Permissions, &["permissions"]),
     (Command::Get, &["get"]),
+    (Command::Diff, &["diff"]),
+    (Command::Background, &["bg"]),
+    (Command::Tasks, &["tasks"]),
+    (Command::Schedule, &["schedule", "schedules"]),
+    (Command::Link, &["link"]),
     (Command::Pair, &["pair"]),
     (Command::For, &["for"]),
     (Command::Usage, &["usage"]),
@@ -56,6 +61,11 @@ pub enum Command {
     Cd,
     Permissions,
     Get,
+    Diff,
+    Background,
+    Tasks,
+    Schedule,
+    Link,
     Pair,
     For,
     Usage,
@@ -117,6 +127,11 @@ pub(super) fn nearest(name: &str) -> Option<&'static str> {
     let near =
         |other: &&str| other.starts_with(name) || strsim::damerau_levenshtein(name, other) <= other.len().div_ceil(3);
     crate::text::nearest(name, names.filter(near))
+}
+
+/// A number from a listing, however it is dressed.
+pub(super) fn number(typed: &str) -> Option<u64> {
+    typed.trim().trim_matches(['#', '"', '\'', '.']).parse().ok()
 }
 
 /// Takes a leading `#7` off `arguments`. Buttons name their turn, draft or request that way.

@@ -12,9 +12,14 @@ pub enum Errand {
     Fetch(DraftId, Wants),
     /// Copy the file that `typed` names, for the chat.
     Get {
-        workspace: PathBuf,
+        folder: Folder,
         typed: String,
+        call: Option<Call>,
     },
+    Diff(Folder),
+    /// Remove this worktree, unless it has changes.
+    Tidy(Folder),
+    AwaitTerminal,
     Ship(Parcel),
     Pair {
         typed: String,
@@ -25,9 +30,19 @@ pub enum Errand {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Done {
     Fetched(DraftId, Fetched),
-    Got(Result<Attachment, FileProblem>),
+    Got(Result<Attachment, FileProblem>, Option<Call>),
+    /// A summary, and the whole as a file.
+    Diffed(String, Option<Attachment>),
+    TerminalClosed,
     Shipped(u64, Option<String>),
     Say(String),
+}
+
+/// A workspace, on the machine of that provider.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Folder {
+    pub provider: String,
+    pub path: PathBuf,
 }
 
 /// The parts of a message that are still on the platform.
@@ -72,12 +87,27 @@ pub enum FileProblem {
 }
 
 impl Handler<'_> {
-    pub(super) fn get_file(&mut self, typed: &str) {
+    pub(super) fn folder(&self) -> Folder {
+        let Provider { name, identity, .. } = self.effective();
+        Folder { provider: name, path: identity.workspace }
+    }
+
+    pub(super) fn tidy(&mut self) {
+        if self.effective().worktrees.is_some()
+            && self.running_tasks() == 0
+            && !self.state.attached
+            && self.policy.id.task().is_none()
+        {
+            self.step.errands.push(Errand::Tidy(self.folder()));
+        }
+    }
+
+    pub(super) fn get_file(&mut self, typed: &str, call: Option<Call>) {
         let typed = typed.trim_matches(['"', '\'', '`', '“', '”']);
-        if typed.is_empty() {
+        if typed.is_empty() && call.is_none() {
             return self.say(self.words.get_usage());
         }
-        self.step.errands.push(Errand::Get { workspace: self.effective().identity.workspace, typed: typed.into() });
+        self.step.errands.push(Errand::Get { folder: self.folder(), typed: typed.into(), call });
     }
 
     pub(super) fn errand_done(&mut self, done: Done) {
@@ -85,8 +115,18 @@ impl Handler<'_> {
             Done::Fetched(draft, fetched) => self.fetched(draft, fetched),
             Done::Shipped(number, reply) => self.shipped(number, reply),
             Done::Say(text) => self.say(self.world.redact(text)),
-            Done::Got(Ok(file)) => self.send_file(file),
-            Done::Got(Err(problem)) => self.say(self.world.redact(self.words.file_problem(&problem))),
+            Done::Got(Ok(file), call) => {
+                call.into_iter()
+                    .for_each(|call| self.finish_call(call, Ok(format!("{} is on its way to the chat.", file.name))));
+                self.send_file(file);
+            }
+            Done::Got(Err(problem), Some(call)) => self.finish_call(call, Err(Words::default().file_problem(&problem))),
+            Done::Got(Err(problem), None) => self.say(self.world.redact(self.words.file_problem(&problem))),
+            Done::Diffed(text, file) => {
+                self.publish(Role::Notice, Post { text, markdown: true, ..Post::default() }, None);
+                file.into_iter().for_each(|file| self.send_file(file));
+            }
+            Done::TerminalClosed => self.detach(),
         }
     }
 }

@@ -66,6 +66,9 @@ pub struct Attachment {
     pub bytes: u64,
     /// Its media type, if it is a picture that models read.
     pub image: Option<String>,
+    /// Where its copy is, for an agent on another machine.
+    #[serde(skip)]
+    pub far: Option<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -126,6 +129,8 @@ pub struct Settings {
 #[derive(Clone, Debug)]
 pub struct Mail {
     pub text: String,
+    /// Whose rights and budget a turn for it has.
+    pub sender: Sender,
     pub from: String,
     pub trigger_turn: bool,
 }

@@ -49,11 +49,11 @@ impl Handler<'_> {
             Command::Compact => return self.run_task(Task::Compact, arguments, input),
             Command::Approve | Command::Deny | Command::Answer => self.reply_command(command, arguments, input),
             Command::Resume if !arguments.is_empty() => {
-                let id = arguments.trim_matches(['#', '"', '\'', '.']).parse().map_err(|_| self.words.resume_usage());
+                let id = command::number(arguments).ok_or_else(|| self.words.resume_usage());
                 let (Ok(notice) | Err(notice)) = id.and_then(|id| self.resume(id, &input.sender));
                 self.say(notice);
             }
-            Command::Sessions | Command::Resume => self.list_sessions(),
+            Command::Sessions | Command::Resume => self.list_sessions(&input.sender),
             Command::Carry => {
                 self.spend_buttons(&input.source);
                 self.carry(named);
@@ -61,7 +61,15 @@ impl Handler<'_> {
             Command::Settings | Command::Provider | Command::Model | Command::Cd | Command::Permissions => {
                 self.setting_command(command, arguments, &input.sender);
             }
-            Command::Get => self.get_file(arguments),
+            Command::Get => self.get_file(arguments, None),
+            Command::Diff => self.step.errands.push(Errand::Diff(self.folder())),
+            Command::Background | Command::Schedule | Command::Link if self.policy.id.task().is_some() => {
+                self.say(self.words.for_usage())
+            }
+            Command::Background => self.background_command(arguments, input),
+            Command::Tasks => self.tasks_command(arguments, input),
+            Command::Schedule => self.schedule_command(arguments, input),
+            Command::Link => self.link(arguments, &input.sender).unwrap_or_else(|problem| self.say(problem)),
             Command::Pair if self.world.rank(&input.sender) < Rank::Admin => self.say(self.words.only_admins()),
             Command::Pair => {
                 self.spend_buttons(&input.source);
@@ -93,7 +101,7 @@ impl Handler<'_> {
         }
         match (self.give_up_arrivals(), &self.state.turn) {
             (true, None) => return,
-            (false, None) => return self.say(self.words.nothing_to_stop()),
+            (false, None) => return self.say(self.words.nothing_to_stop(self.running_tasks() > 0)),
             (_, Some(_)) => {}
         }
         let held = self.hold_turn();
@@ -114,6 +122,9 @@ impl Handler<'_> {
         let stopped = self.state.turn.is_some();
         let held = self.hold_turn();
         self.abandon_turn(self.words.exited(stopped, held), self.held_buttons(), true);
+        if !stopped {
+            self.tidy();
+        }
     }
 
     /// Holds the queue, along with the steers that the runtime has not been given.

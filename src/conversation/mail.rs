@@ -11,7 +11,7 @@ impl Handler<'_> {
         if is_too_long(text) {
             return self.refuse(&Source::Api, Refusal::TooLong, None);
         }
-        let starts = mail.trigger_turn && self.state.turn.is_none() && !self.policy.draining;
+        let starts = mail.trigger_turn && self.is_free();
         let unread = self.state.turn.iter().flat_map(|turn| &turn.steers).filter(|id| self.is_mail(**id)).count();
         if !starts && self.state.mailbox.len() + unread >= self.policy.rules.queue_limit {
             return self.refuse(&Source::Api, Refusal::QueueFull, None);
@@ -19,7 +19,7 @@ impl Handler<'_> {
 
         let draft = Draft {
             mail: Some(Envelope { from: mail.from, trigger_turn: mail.trigger_turn }),
-            ..self.draft(text, &Sender::Api)
+            ..self.draft(text, &mail.sender)
         };
         let draft = self.keep(draft);
         let (verdict, turn) = if starts {

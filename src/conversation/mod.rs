@@ -8,6 +8,7 @@ mod arrivals;
 mod budget;
 mod command;
 mod errand;
+mod handoff;
 mod input;
 mod local;
 mod mail;
@@ -18,14 +19,18 @@ mod queue;
 mod recovery;
 mod reports;
 mod requests;
+mod schedules;
 mod session;
 mod settings;
 mod state;
 mod step;
+mod tasks;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod turn;
 mod voice;
+mod when;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,13 +39,18 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::budget::{Budget, Limit, Spent};
 pub use self::command::Command;
 pub use self::errand::*;
+pub use self::handoff::{DeskSession, Moving};
 pub use self::input::*;
 pub use self::parcel::{Cargo, Parcel, Recipient};
 pub use self::policy::*;
 pub use self::protocol::*;
+pub use self::schedules::{MAX_SCHEDULES, Schedule};
 pub use self::state::*;
 pub use self::step::*;
+pub use self::tasks::*;
+pub use self::tools::*;
 pub use self::voice::MAX_ANSWER_BYTES;
+pub use self::when::When;
 use crate::text::Words;
 
 /// How much of the streamed text a preview keeps, in bytes.
@@ -65,6 +75,8 @@ pub enum Event {
     Parcel(Cargo),
     /// An admin wants all that was said here gone.
     Erase,
+    /// A terminal wants the session.
+    Attach,
     /// An admin wants what was set aside under this number sent again.
     Resend(u64, Outgoing),
     Report {
@@ -99,6 +111,11 @@ struct Live {
     usage: Usage,
     heard_at: Option<Timestamp>,
     mail_phase: MailPhase,
+    /// The model's last response called a tool of the gateway's, and how many have so far.
+    called: bool,
+    steps: u32,
+    /// A task's answer, or why it has none.
+    last_word: String,
 }
 
 /// The running turn, as a preview shows it.
@@ -148,6 +165,7 @@ impl Conversation {
             }
             Event::Parcel(cargo) => handler.unpack(cargo),
             Event::Erase => handler.erase(),
+            Event::Attach => handler.step.receipt = Some(handler.attach()),
             Event::Done(done) => handler.errand_done(done),
             Event::Report { session, run, report } => handler.report(session, run, report),
             Event::Tick => handler.tick(),
@@ -155,11 +173,14 @@ impl Conversation {
                 handler.recover();
                 handler.fetch_again();
                 handler.ship_again();
+                handler.step.errands.extend(handler.state.attached.then_some(Errand::AwaitTerminal));
             }
             Event::Fault => handler.fault(),
         }
         handler.advance();
         handler.admit_arrivals();
+        handler.run_due_schedules();
+        handler.report_changes(&before);
         let mut step = handler.step;
         if self.state != before {
             self.state.updated_at = now;
@@ -185,7 +206,10 @@ impl Conversation {
 
     pub fn next_deadline(&self) -> Option<Timestamp> {
         let series = self.state.arriving.iter().filter_map(|arrival| arrival.open_until);
-        series.chain(self.state.turn.as_ref().and_then(|turn| deadline(turn, &self.live))).min()
+        series
+            .chain(self.state.schedules.iter().map(|schedule| schedule.when.next))
+            .chain(self.state.turn.as_ref().and_then(|turn| deadline(turn, &self.live)))
+            .min()
     }
 
     pub fn progress(&self) -> Option<Progress> {

@@ -30,6 +30,15 @@ pub enum Cargo {
         sender: Sender,
         pressed: bool,
     },
+    Work(Box<(Work, Overrides)>),
+    Task(u64, TaskNews),
+    /// Another chat has the code for the bound session.
+    Claim {
+        code: String,
+        by: String,
+        sender: Sender,
+    },
+    Session(Box<Moving>),
 }
 
 impl Handler<'_> {
@@ -53,7 +62,21 @@ impl Handler<'_> {
         match cargo {
             Cargo::Show(Outgoing::Post(post)) => self.publish(Role::Notice, post, None),
             Cargo::Show(Outgoing::File(file)) => self.send_file(file),
-            Cargo::Show(other) => self.send(other),
+            Cargo::Show(other) => {
+                // The page shows no rewritten cards.
+                if let Outgoing::Revise { fallback: Some(verdict), .. } = &other {
+                    let entry = self.entry(Role::Notice, verdict.clone());
+                    self.record(entry);
+                }
+                self.send(other);
+            }
+            Cargo::Work(work) => self.take_work(work.0, work.1),
+            Cargo::Task(number, news) => self.hear_from_task(number, news),
+            Cargo::Claim { code, by, sender } => {
+                self.step.receipt =
+                    Some(Receipt { reply: self.give_session(&code, by, sender).err(), ..Verdict::Command.into() });
+            }
+            Cargo::Session(moving) => self.receive_session(*moving),
             Cargo::Command { text, sender, pressed } => {
                 let source = if pressed { Source::Button(String::new()) } else { Source::Api };
                 self.step.receipt = Some(self.receive(Input { text, sender, source, ..Input::default() }));
@@ -62,44 +85,66 @@ impl Handler<'_> {
     }
 
     /// Passes on a request that nobody in this direct chat may answer.
-    pub(super) fn ask_admins(&mut self, request: &Request) {
+    pub(super) fn ask_admins(&mut self, request: &mut Request) {
         let Some(turn) = &self.state.turn else { return };
         let in_group =
             turn.inputs.iter().filter_map(|id| self.inbox.get(id)).any(|draft| draft.framing.speaker.is_some());
         if !in_group && self.world.rank(&turn.sender) < Rank::Approver {
             let text = self.words.on_behalf_of(&turn.sender, &request.text);
-            let buttons = meant_for(self.world.id().chat(), self.buttons(request));
+            let buttons = meant_for(self.policy.id.chat(), self.buttons(request));
+            // With the top bit, it is apart from the numbers of the admin's own cards.
+            let card = crate::id::number_for(&[self.policy.id.as_str(), &request.id.to_string()]) | 1 << 63;
+            request.passed_on = Some((card, turn.sender.clone()));
             self.ship(
                 Recipient::Admins,
-                Cargo::Show(Outgoing::Post(Post { text, markdown: true, buttons, ..Post::default() })),
+                Cargo::Show(Outgoing::Post(Post {
+                    text,
+                    markdown: true,
+                    buttons,
+                    card: Some(card),
+                    ..Post::default()
+                })),
             );
         }
     }
 
-    /// `/for CHAT /approve …`
+    /// `/for CHAT /approve …`, and `/for #TASK …`
     pub(super) fn reply_elsewhere(&mut self, arguments: &str, input: &Input) {
         let (chat, text) = first_word(arguments);
-        let Parsed::Known(command @ (Command::Approve | Command::Deny | Command::Answer), _) = command::parse(text)
-        else {
+        if let (Some(task), _) = command::reference(chat) {
+            use Command::*;
+            let fits = matches!(
+                command::parse(text),
+                Parsed::Prompt(_)
+                    | Parsed::Known(Approve | Deny | Answer | Stop | Retry | Continue | Queue | Carry | Status, _)
+            );
+            let passed = if fits && !text.is_empty() {
+                self.command_task(task, text, input)
+            } else {
+                Err(self.words.for_usage())
+            };
+            return passed.unwrap_or_else(|problem| self.say(problem));
+        }
+        let Parsed::Known(Command::Approve | Command::Deny | Command::Answer, _) = command::parse(text) else {
             return self.say(self.words.for_usage());
         };
         if self.world.rank(&input.sender) < Rank::Approver {
             return self.say(self.words.not_an_approver());
         }
-        if command != Command::Answer {
-            self.spend_buttons(&input.source);
-        }
+
         let cargo = Cargo::Command {
             text: text.into(),
             sender: input.sender.clone(),
             pressed: matches!(input.source, Source::Button(_)),
         };
-        self.ship(Recipient::Conversation(format!("{}:{chat}", self.world.id().channel())), cargo);
+        self.ship(Recipient::Conversation(format!("{}:{chat}", self.policy.id.channel())), cargo);
     }
 }
 
 /// Buttons that act in `chat`, wherever they are pressed.
 pub(super) fn meant_for(chat: &str, mut buttons: Buttons) -> Buttons {
     buttons.iter_mut().flatten().for_each(|button| button.command = format!("/for {chat} {}", button.command));
+    // A suggested reply may no longer fit.
+    buttons.retain(|row| row.iter().all(|button| button.command.len() <= MAX_BUTTON_BYTES || !chat.starts_with('#')));
     buttons
 }

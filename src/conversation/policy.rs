@@ -7,11 +7,12 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Entry, Sender, Session, SessionId, Totals};
+use super::{Budget, DeskSession, Entry, Role, Sender, Session, SessionId, Totals};
 use crate::id::ConversationId;
 use crate::text::Words;
 
 pub struct Policy<'a> {
+    pub id: &'a ConversationId,
     pub providers: &'a [Provider],
     /// The one that a chat uses until it picks another.
     pub provider: &'a Provider,
@@ -23,7 +24,6 @@ pub struct Policy<'a> {
 
 /// Read-only look-ups that are too large or too seldom needed to pass with every event.
 pub trait World {
-    fn id(&self) -> &ConversationId;
     fn rank(&self, sender: &Sender) -> Rank;
     /// By that person in all their chats, or else in this conversation, since `day` began.
     fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals;
@@ -34,6 +34,16 @@ pub trait World {
     fn transcript(&self) -> Box<dyn Iterator<Item = Entry> + '_>;
     /// The real path of the folder that `typed` names from `base`, if there is one.
     fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf>;
+    /// The newest that no chat has.
+    fn desk_sessions(&self, provider: &str, workspace: &Path) -> Vec<DeskSession>;
+    /// The last prompt and the last answer in the agent's own history.
+    fn last_words(&self, session: &Session) -> Vec<(Role, String)>;
+    fn is_open_elsewhere(&self, session: &Session) -> bool;
+    fn is_claimed(&self, runtime_id: &str) -> bool;
+    fn new_code(&self) -> Option<String>;
+    fn linked(&self, code: &str) -> Option<ConversationId>;
+    /// A restore raises this, so that a button from before it cannot answer a new request.
+    fn request_floor(&self) -> u64;
     /// How many messages the platform refused for good.
     fn undelivered(&self) -> usize;
     /// `text` without the config's secrets.
@@ -153,6 +163,11 @@ pub struct Provider {
     pub abilities: Abilities,
     /// The folders inside which `/cd` may go, the workspace among them.
     pub roots: Vec<PathBuf>,
+    /// The folder in which each conversation has a git worktree of its own.
+    pub worktrees: Option<PathBuf>,
+    /// It runs on another machine, whose folders cannot be seen from here.
+    pub far: bool,
+    pub delegates: Vec<String>,
 }
 
 /// What a runtime can do.

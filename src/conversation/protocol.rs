@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attachment, DraftId, Identity, Permissions, SessionId, Task, TurnId};
+use super::{Attachment, Call, DraftId, Identity, Permissions, SessionId, Task, TurnId};
 
 /// Which turn a report belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,8 @@ pub struct Opening {
     /// What "Always allow" has granted, in the runtime's own terms.
     pub rules: Vec<String>,
     pub output_schema: Option<serde_json::Value>,
+    /// The providers that its model may hand work to.
+    pub delegates: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,6 +78,18 @@ pub enum Reply {
     Deny(String),
     /// For each question, the options chosen or the text typed.
     Answers(Vec<Vec<String>>),
+    /// To a call of one of the gateway's tools.
+    Result(Result<String, String>),
+}
+
+impl Reply {
+    pub fn into_result(self) -> Result<String, String> {
+        match self {
+            Self::Result(result) => result,
+            Self::Deny(why) => Err(why),
+            Self::Allow { .. } | Self::Answers(_) => Ok(String::new()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,6 +118,7 @@ pub enum Report {
         ticket: String,
         subject: Subject,
     },
+    Calls(Call),
     Withdrawn(String),
     Used(Usage),
     Warning(Warning),
@@ -214,6 +229,7 @@ pub enum Failure {
     Model(String),
     /// The process ended, so nobody knows what it had read.
     Died(String),
+    OpenElsewhere,
     OverBudget,
     NothingToReview,
     Unavailable,

@@ -6,11 +6,13 @@ use crate::text::{for_model, snippet};
 
 const SHARED_FOLDER_REMINDER: SignedDuration = SignedDuration::from_hours(1);
 const MAX_OFFERED: usize = 300;
-const MAX_BUTTON_BYTES: usize = 64;
 
 impl Handler<'_> {
     pub(super) fn report(&mut self, session: SessionId, run: Run, report: Report) {
         if self.state.session.as_ref().is_none_or(|bound| bound.id != session) {
+            if let Report::Calls(Call { ticket, .. }) = report {
+                self.order(Order::Reply { ticket, reply: Reply::Result(Err(for_model::NO_TURN.into())) });
+            }
             return;
         }
         match &self.state.turn {
@@ -34,8 +36,16 @@ impl Handler<'_> {
             }
             Report::Ready | Report::Lost | Report::Began | Report::Alive => {}
             Report::Bound(id) => {
-                self.state.session.iter_mut().for_each(|session| session.runtime_id = Some(id.clone()))
+                if self
+                    .state
+                    .session
+                    .as_mut()
+                    .is_some_and(|session| session.runtime_id.replace(id.clone()).as_ref() != Some(&id))
+                {
+                    self.step.writes.push(Write::Claim(id));
+                }
             }
+            Report::Calls(call) => self.call(call),
             Report::Offers(names) => self.state.offered = names.into_iter().take(MAX_OFFERED).collect(),
             Report::Doing(Activity::Tool(what)) => {
                 self.settle_text(false);
@@ -55,7 +65,7 @@ impl Handler<'_> {
             Report::Answered => self.settle_text(true),
             Report::Suggests(replies) => self.suggest(replies),
             Report::Consumed(input) => self.consume(input),
-            Report::Asks { ticket, subject } => self.ask(ticket, subject),
+            Report::Asks { ticket, subject } => self.ask(ticket, subject, None),
             Report::Withdrawn(ticket) => self.withdraw(&ticket),
             Report::Used(usage) => self.live.usage += usage,
             Report::Warning(warning) => self.warn(warning),
@@ -82,7 +92,8 @@ impl Handler<'_> {
                 self.answer(text, Vec::new());
                 self.state.turn = turn;
             }
-            (Run::Unprompted(_), Report::Asks { ticket, subject }) => self.ask(ticket, subject),
+            (Run::Unprompted(_), Report::Asks { ticket, subject }) => self.ask(ticket, subject, None),
+            (Run::Unprompted(_), Report::Calls(call)) => self.call(call),
             (Run::Unprompted(_), Report::Withdrawn(ticket)) => self.withdraw(&ticket),
             (Run::Unprompted(_), Report::Warning(warning)) => self.warn(warning),
             _ => {}
@@ -194,15 +205,27 @@ impl Handler<'_> {
     fn complete(&mut self) {
         let Some(turn) = &self.state.turn else { return };
         let (own_loop, steered, prompted) = (turn.abilities.own_loop, !turn.steers.is_empty(), !turn.inputs.is_empty());
+        if std::mem::take(&mut self.live.called) {
+            return self.next_step();
+        }
         if turn.task == Task::Compact {
             self.compacted(own_loop);
         } else {
-            self.settle_text(true);
+            self.conclude_text();
             if !self.live.answered && prompted {
                 self.say(self.words.no_answer());
             }
         }
         if own_loop && steered { self.prompt_again() } else { self.close(Ending::Completed, true) }
+    }
+
+    fn next_step(&mut self) {
+        self.live.steps += 1;
+        if self.live.steps <= MAX_STEPS {
+            return self.prompt_again();
+        }
+        self.announce(Ending::Failed, self.words.out_of_steps(), Vec::new());
+        self.close(Ending::Failed, true);
     }
 
     fn compacted(&mut self, own_loop: bool) {

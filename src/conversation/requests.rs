@@ -16,9 +16,9 @@ const MAX_CARDS: usize = 5;
 const MAX_OPTION_BUTTONS: usize = 12;
 
 impl Handler<'_> {
-    pub(super) fn ask(&mut self, ticket: String, subject: Subject) {
+    pub(super) fn ask(&mut self, ticket: String, subject: Subject, call: Option<Call>) {
         if let Some(reply) = self.reply_unasked(&subject) {
-            return self.order(Order::Reply { ticket, reply });
+            return self.act_on(reply, ticket, call);
         }
         let (text, waits_for) = match subject {
             Subject::Tool(tool) => {
@@ -47,14 +47,21 @@ impl Handler<'_> {
             }
         };
         let request = Request {
-            id: issue(&mut self.state.issued.request),
+            id: self.next_request(),
             ticket,
             waits_for,
             text,
             cards: Vec::new(),
             lapses_at: after(self.now, self.policy.rules.approval_timeout),
+            call,
+            passed_on: None,
         };
         self.present(request);
+    }
+
+    fn next_request(&mut self) -> RequestId {
+        self.state.issued.request = self.state.issued.request.max(self.world.request_floor());
+        issue(&mut self.state.issued.request)
     }
 
     /// The reply that needs no person: by the turn's permissions, an earlier grant, or for want of a turn.
@@ -82,7 +89,7 @@ impl Handler<'_> {
 
     /// Shows a request that has no card yet, and keeps it open.
     fn present(&mut self, mut request: Request) {
-        self.ask_admins(&request);
+        self.ask_admins(&mut request);
         if request.text.chars().count() > LONGEST_CARD {
             let short = format!(
                 "{}\n\n{}",
@@ -162,6 +169,17 @@ impl Handler<'_> {
             let fallback = (request.cards.last() == Some(&card)).then(|| verdict.clone());
             self.send(Outgoing::Revise { card, markdown, buttons: Vec::new(), fallback });
         }
+        if let Some((card, sender)) = &request.passed_on {
+            let markdown = format!(
+                "{}\n\n{}",
+                self.words.on_behalf_of(sender, &request.text),
+                crate::text::escape_markdown(&verdict)
+            );
+            self.ship(
+                Recipient::Admins,
+                Cargo::Show(Outgoing::Revise { card: *card, markdown, buttons: Vec::new(), fallback: None }),
+            );
+        }
         let entry = self.entry(Role::Notice, verdict);
         self.record(entry);
         self.live.heard_at = self.live.heard_at.map(|_| self.now);
@@ -176,12 +194,21 @@ impl Handler<'_> {
             Closure::Answered(_) | Closure::Lapsed => {}
         }
         self.close_cards(&request, closure);
-        self.order(Order::Reply { ticket: request.ticket, reply });
+        self.act_on(reply, request.ticket, request.call);
+    }
+
+    fn act_on(&mut self, reply: Reply, ticket: String, call: Option<Call>) {
+        match (call, reply) {
+            (None, reply) => self.order(Order::Reply { ticket, reply }),
+            (Some(call), Reply::Deny(why)) => self.finish_call(call, Err(why)),
+            (Some(call), _) => self.perform(call),
+        }
     }
 
     pub(super) fn lapse_requests(&mut self) {
         for request in self.take_requests(|_| true) {
             self.close_cards(&request, &Closure::Lapsed);
+            request.call.into_iter().for_each(|call| self.finish_call(call, Err(for_model::NO_REPLY.into())));
         }
     }
 
@@ -219,6 +246,15 @@ impl Handler<'_> {
     /// `/approve`, `/deny` and `/answer`.
     pub(super) fn reply_command(&mut self, command: Command, arguments: &str, input: &Input) {
         let (id, rest) = reference(arguments);
+        let asking: Vec<_> = self.state.tasks.iter().filter(|task| task.asking).map(|task| task.number).collect();
+        if id.is_none() && !asking.is_empty() && self.state.turn.as_ref().is_none_or(|turn| turn.requests.is_empty()) {
+            let passed = if let [task] = asking[..] {
+                self.command_task(task, &input.text, input)
+            } else {
+                Err(self.words.for_usage())
+            };
+            return passed.unwrap_or_else(|problem| self.say(problem));
+        }
         let mut request = match self.addressed(id, &input.sender) {
             Ok(request) => request,
             Err(problem) => return self.say(problem),
@@ -297,7 +333,7 @@ impl Handler<'_> {
         // The next question gets an id of its own, so that a second tap on this one cannot answer it.
         let text = self.words.question(questions, answers.len());
         self.close_cards(&request, &closure);
-        let id = issue(&mut self.state.issued.request);
+        let id = self.next_request();
         self.present(Request { id, text, cards: Vec::new(), ..request });
     }
 }

@@ -76,6 +76,7 @@ impl Handler<'_> {
             self.step.writes.push(Write::PastSession(Box::new(Session { left_at: Some(self.now), ..left })));
         }
         (self.state.session, self.state.last, self.state.asked) = (Some(session), None, false);
+        (self.state.link, self.state.attached) = (None, false);
         self.state.broken_off.clear();
     }
 
@@ -120,6 +121,7 @@ impl Handler<'_> {
     pub(super) fn erase(&mut self) {
         self.order(Order::Release { exit: true });
         self.order(Order::Finish);
+        self.tidy();
         self.step.writes.push(Write::Erase);
         self.audit(&Sender::Api, "erased", String::new());
         *self.state = State { issued: self.state.issued.clone(), erased: true, ..State::default() };
@@ -148,11 +150,24 @@ impl Handler<'_> {
         }
     }
 
-    pub(super) fn list_sessions(&mut self) {
+    pub(super) fn list_sessions(&mut self, sender: &Sender) {
+        let (mut known, admin) =
+            (self.world.past_sessions(10 * SESSIONS_LISTED), self.world.rank(sender) == Rank::Admin);
+        if admin {
+            known.splice(..0, self.adopt_desk_sessions(&known));
+        }
         let bound = self.state.session.as_ref();
-        let past = self.world.past_sessions(10 * SESSIONS_LISTED);
-        let past = past.iter().filter(|past| past.turns > 0 && bound.is_none_or(|bound| bound.id != past.id));
-        let past: Vec<_> = past.take(SESSIONS_LISTED).collect();
+        let past =
+            known.iter().filter(|past| past.turns > 0 && !past.moved && bound.is_none_or(|bound| bound.id != past.id));
+        let free =
+            |session: &&Session| admin && session.runtime_id.as_ref().is_some_and(|id| !self.world.is_claimed(id));
+        let mut at_desk: Vec<_> = past.clone().filter(|session| session.at_desk).filter(free).collect();
+        at_desk.sort_by_key(|session| std::cmp::Reverse(session.started_at));
+        let past: Vec<_> = past
+            .filter(|session| !session.at_desk)
+            .take(SESSIONS_LISTED)
+            .chain(at_desk.into_iter().take(SESSIONS_LISTED))
+            .collect();
         let buttons: Vec<_> = (past.iter().filter(|session| !session.lost).take(5))
             .map(|session| {
                 let label = self.words.resume_label(session.id, &snippet(&session.title, 24));
@@ -165,20 +180,25 @@ impl Handler<'_> {
     /// Takes the session's identity as this chat's overrides, so that the next message does not drift.
     pub(super) fn resume(&mut self, id: SessionId, sender: &Sender) -> Result<String, String> {
         let bound = self.state.session.clone().filter(|bound| bound.id == id);
-        let session =
-            bound.clone().or_else(|| self.world.past_session(id)).ok_or_else(|| self.words.no_such_session(id))?;
+        let session = bound.or_else(|| self.world.past_session(id)).ok_or_else(|| self.words.no_such_session(id))?;
+        if session.lost || session.moved {
+            return Err(self.words.cannot_resume_gone(id, session.moved));
+        }
+        let recap = session.at_desk.then(|| self.may_take_from_desk(&session, sender)).transpose()?;
+        let notice = self.words.resumed(&session) + &recap.unwrap_or_default();
+        self.take_up(session, sender).map(|()| notice)
+    }
+
+    pub(super) fn take_up(&mut self, session: Session, sender: &Sender) -> Result<(), String> {
         if self.state.turn.is_some() {
             return Err(self.words.stop_first());
         }
-        if session.lost {
-            return Err(self.words.cannot_resume_lost(id));
-        }
-        let overrides = self.overrides_for(&session, sender).ok_or_else(|| self.words.cannot_resume(id))?;
+        let overrides = self.overrides_for(&session, sender).ok_or_else(|| self.words.cannot_resume(session.id))?;
         (self.state.overrides, self.state.asked) = (overrides, false);
-        let notice = self.words.resumed(&session);
-        if bound.is_none() {
-            self.switch_to(session);
+        if self.state.session.as_ref().is_none_or(|bound| bound.id != session.id) {
+            self.step.writes.extend(session.runtime_id.clone().map(Write::Claim));
+            self.switch_to(Session { at_desk: false, left_at: None, ..session });
         }
-        Ok(notice)
+        Ok(())
     }
 }

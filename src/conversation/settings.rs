@@ -14,38 +14,42 @@ impl Policy<'_> {
         // Its table may have been renamed, which is no drift.
         let renamed = || {
             let identity = &session.filter(|session| session.provider == *name)?.identity;
-            self.providers.iter().find(|provider| overlay(provider, overrides).identity == *identity)
+            self.providers.iter().find(|provider| self.overlay(provider, overrides).identity == *identity)
         };
         self.providers.iter().find(|provider| provider.name == *name).or_else(renamed).unwrap_or(self.provider)
     }
 
     /// What the chat's next turn will run on.
     pub fn effective(&self, state: &State) -> Provider {
-        overlay(self.chosen(&state.overrides, state.session.as_ref()), &state.overrides)
+        self.overlay(self.chosen(&state.overrides, state.session.as_ref()), &state.overrides)
     }
-}
 
-fn overlay(configured: &Provider, overrides: &Overrides) -> Provider {
-    let mut provider = configured.clone();
-    let identity = &mut provider.identity;
-    if overrides.kind == identity.kind {
-        identity.model = overrides.model.clone().unwrap_or(std::mem::take(&mut identity.model));
-        identity.instructions = overrides.instructions.clone().unwrap_or(std::mem::take(&mut identity.instructions));
+    fn overlay(&self, configured: &Provider, overrides: &Overrides) -> Provider {
+        let mut provider = configured.clone();
+        let identity = &mut provider.identity;
+        if overrides.kind == identity.kind {
+            identity.model = overrides.model.clone().unwrap_or(std::mem::take(&mut identity.model));
+            identity.instructions =
+                overrides.instructions.clone().unwrap_or(std::mem::take(&mut identity.instructions));
+        }
+        if let Some(worktrees) = &configured.worktrees {
+            identity.workspace = worktrees.join(self.id.slug());
+        }
+        if let Some(folder) = overrides.workspace.as_ref().filter(|folder| configured.allows(folder)) {
+            identity.workspace.clone_from(folder);
+        }
+        provider.permissions = match overrides.permissions {
+            // An admin who tightens the config means it for every chat.
+            Some((chosen, base)) if configured.permissions < base => chosen.min(configured.permissions),
+            Some((chosen, _)) => chosen,
+            None => configured.permissions,
+        };
+        provider
     }
-    if let Some(folder) = overrides.workspace.as_ref().filter(|folder| configured.allows(folder)) {
-        identity.workspace.clone_from(folder);
-    }
-    provider.permissions = match overrides.permissions {
-        // An admin who tightens the config means it for every chat.
-        Some((chosen, base)) if configured.permissions < base => chosen.min(configured.permissions),
-        Some((chosen, _)) => chosen,
-        None => configured.permissions,
-    };
-    provider
 }
 
 impl Provider {
-    fn allows(&self, folder: &Path) -> bool {
+    pub(super) fn allows(&self, folder: &Path) -> bool {
         self.roots.iter().any(|root| folder.starts_with(root))
     }
 }
@@ -56,7 +60,7 @@ impl Handler<'_> {
     }
 
     pub(super) fn effective_with(&self, overrides: &Overrides) -> Provider {
-        overlay(self.configured(overrides), overrides)
+        self.policy.overlay(self.configured(overrides), overrides)
     }
 
     fn configured(&self, overrides: &Overrides) -> &Provider {
@@ -101,8 +105,13 @@ impl Handler<'_> {
             if self.world.rank(sender) < Rank::Admin {
                 return Err(self.words.only_admins_change_folders());
             }
-            let base = overlay(configured, &overrides).identity.workspace;
-            let folder = self.world.folder(&base, typed).filter(|folder| configured.allows(folder));
+            let base = self.policy.overlay(configured, &overrides).identity.workspace;
+            let folder = if configured.far {
+                Some(crate::paths::tidy(&base.join(typed)))
+            } else {
+                self.world.folder(&base, typed)
+            };
+            let folder = folder.filter(|folder| configured.allows(folder));
             overrides.workspace = Some(folder.ok_or_else(|| self.words.bad_folder(typed, &base, &configured.roots))?);
         }
         if let Some(level) = settings.permissions {
@@ -168,11 +177,24 @@ impl Handler<'_> {
             kind: wanted.kind.clone(),
             model: (configured.model != wanted.model).then(|| wanted.model.clone()),
             instructions: (configured.instructions != wanted.instructions).then(|| wanted.instructions.clone()),
-            workspace: (configured.workspace != wanted.workspace).then(|| wanted.workspace.clone()),
+            workspace: (self.policy.overlay(provider, &Overrides::default()).identity.workspace != wanted.workspace)
+                .then(|| wanted.workspace.clone()),
             permissions: current.permissions.filter(|_| provider.name == self.configured(current).name),
             on_busy: current.on_busy,
         };
         Some(self.no_looser(overrides, sender))
+    }
+
+    /// A task gets the chat's own settings on the chat's own provider, and never more permissions than the chat has.
+    pub(super) fn overrides_for_task(&self, provider: &str) -> Overrides {
+        let own = self.effective();
+        let mut overrides = if provider == own.name { self.state.overrides.clone() } else { Overrides::default() };
+        overrides.provider = Some(provider.into());
+        overrides.permissions = Some((
+            self.effective_with(&overrides).permissions.min(own.permissions),
+            self.configured(&overrides).permissions,
+        ));
+        overrides
     }
 
     fn provider_names(&self) -> Vec<&str> {
@@ -186,7 +208,11 @@ impl Handler<'_> {
         }
         let changed = match (command, first_word(arguments)) {
             (Command::Settings, (word, "")) if word.eq_ignore_ascii_case("reset") => {
-                Ok(self.no_looser(Overrides::default(), sender))
+                let mut kept = Overrides::default();
+                if self.world.rank(sender) < Rank::Admin {
+                    kept.workspace.clone_from(&self.state.overrides.workspace);
+                }
+                Ok(self.no_looser(kept, sender))
             }
             _ => self.read_setting(command, arguments).and_then(|settings| self.preview(&settings, sender)),
         };

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use threadline_channels::Series;
 
 use super::{
-    Abilities, Change, Identity, Mode, OnBusy, Parcel, Permissions, Question, Run, Sender, Task, Usage, Wants,
+    Abilities, Assignment, Background, Call, Change, Identity, Mode, OnBusy, Parcel, Permissions, Question, Run,
+    Schedule, Sender, Task, Usage, Wants,
 };
 
 // Each counts from 1 within its conversation.
@@ -42,6 +43,20 @@ pub struct State {
     pub updated_at: Timestamp,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parcels: Vec<Parcel>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub schedules: Vec<Schedule>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<Background>,
+    /// How many turns the results of tasks have started since a person last wrote.
+    pub wakes: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Assignment>,
+    /// The code that moves the bound session, and until when.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<(String, Timestamp)>,
+    /// A terminal has the bound session, so no turn starts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attached: bool,
     /// Only the counters are left, so that no number is given out twice.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
@@ -58,6 +73,8 @@ pub struct Issued {
     pub entry: u64,
     pub outgoing: u64,
     pub parcel: u64,
+    pub task: u64,
+    pub schedule: u64,
 }
 
 pub(super) fn issue(last: &mut u64) -> u64 {
@@ -91,6 +108,12 @@ pub struct Session {
     pub permissions: Permissions,
     pub abilities: Abilities,
     pub lost: bool,
+    /// It was seen in a terminal's history, and has not been taken up.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub at_desk: bool,
+    /// Another chat has it now.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
     pub warned_of_trimming: bool,
 }
 
@@ -105,6 +128,11 @@ pub enum Cause {
     Settings(Vec<Change>),
     Drift(Vec<Change>),
     Lost,
+    Terminal,
+    /// It came from another chat.
+    Linked,
+    /// The one before went to another chat.
+    MovedAway,
 }
 
 /// What "Always allow" has granted.
@@ -236,6 +264,12 @@ pub struct Request {
     /// The messages that show it.
     pub cards: Vec<u64>,
     pub lapses_at: Timestamp,
+    /// What the gateway itself does once this is allowed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Call>,
+    /// Its card in the admins' chats, and whose turn it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_on: Option<(u64, Sender)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -271,13 +305,16 @@ impl State {
             .chain(self.arriving.iter().map(|arrival| &arrival.draft))
             .chain(self.last.iter().chain(&self.broken_off).flat_map(|last| &last.inputs))
             .chain(&self.refused)
+            .chain(self.schedules.iter().map(|schedule| &schedule.draft))
             .copied()
     }
 
     /// Whether a restart has anything to do here.
     pub fn is_unfinished(&self) -> bool {
         self.turn.is_some()
+            || self.attached
             || !self.parcels.is_empty()
+            || !self.schedules.is_empty()
             || !self.arriving.is_empty()
             || self.queue.iter().any(|queued| !queued.held)
             || self.mailbox.iter().any(|letter| letter.trigger_turn)

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attachment, Draft, DraftId, Errand, Fate, Framing, Order, Receipt, Sender, Session, SessionId, Spent, State,
-    Totals, TurnId,
+    Attachment, Draft, DraftId, Errand, Exchange, Fate, Framing, Order, Receipt, Sender, Session, SessionId, Spent,
+    State, Totals, TurnId,
 };
 
 #[derive(Default)]
@@ -32,6 +32,10 @@ pub enum Write {
     Ledger(LedgerRow),
     Spent(Sender, Spent),
     Audit(Audited),
+    /// This code leads to the conversation.
+    Link(String),
+    /// The agent's session of this id belongs to a chat.
+    Claim(String),
     /// All that is stored of the conversation so far.
     Erase,
 }
@@ -72,6 +76,8 @@ pub struct Entry {
     pub fate: Option<Fate>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub markdown: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Box<Exchange>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +105,8 @@ pub enum Ending {
     Failed,
     CutOff,
 }
+
+pub(super) const MAX_BUTTON_BYTES: usize = 64;
 
 /// Rows of buttons.
 pub type Buttons = Vec<Vec<Button>>;

@@ -8,9 +8,13 @@ const STOP_GRACE: SignedDuration = SignedDuration::from_secs(5);
 const BROKEN_OFF_KEPT: usize = 3;
 
 impl Handler<'_> {
+    pub(super) fn is_free(&self) -> bool {
+        self.state.turn.is_none() && !self.policy.draining && !self.state.attached
+    }
+
     /// Fills an idle slot. People go before mail.
     pub(super) fn advance(&mut self) {
-        while self.state.turn.is_none() && !self.policy.draining {
+        while self.is_free() {
             if let Some(place) = self.state.queue.iter().position(|queued| !queued.held) {
                 let queued = self.state.queue.remove(place);
                 self.start(queued.draft, queued.turn);
@@ -87,6 +91,7 @@ impl Handler<'_> {
             resume: session.runtime_id.clone(),
             rules: session.grants.rules.clone(),
             output_schema,
+            delegates: provider.delegates,
         };
         self.order(Order::Open(Box::new(opening)));
         if provider.abilities.own_loop {
@@ -138,7 +143,7 @@ impl Handler<'_> {
         for input in &inputs {
             self.record_input(*input);
         }
-        if let Some(turn) = &mut self.state.turn {
+        if let Some(turn) = self.state.turn.as_mut().filter(|_| !inputs.is_empty()) {
             turn.inputs.clone_from(&inputs);
         }
         inputs
@@ -246,6 +251,10 @@ impl Handler<'_> {
         let notice = self.words.failure(provider, &failure);
         let hopeless =
             matches!(failure, Failure::Revoked | Failure::Unavailable | Failure::NothingToReview | Failure::OverBudget);
+        // A warm process would not know what is said there meanwhile.
+        if failure == Failure::OpenElsewhere {
+            self.order(Order::Release { exit: false });
+        }
         self.announce(Ending::Failed, notice, if hopeless { Vec::new() } else { self.retry_button() });
         self.close(Ending::Failed, !matches!(failure, Failure::Died(_) | Failure::Internal));
     }
@@ -262,6 +271,7 @@ impl Handler<'_> {
         self.order(Order::Finish);
         let Some(turn) = self.state.turn.take() else { return };
         self.book(&turn, ending);
+        self.report_ending(ending);
 
         if !accounted && turn.has_sent_steers() && !turn.steers.is_empty() {
             self.say(self.words.steers_in_doubt(&self.texts(&turn.steers)));

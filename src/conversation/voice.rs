@@ -22,6 +22,7 @@ impl Handler<'_> {
             buttons: Vec::new(),
             ending: None,
             fate: None,
+            exchange: None,
             markdown: matches!(role, Role::Assistant | Role::Commentary),
             framing: Framing::default(),
         }
@@ -32,6 +33,9 @@ impl Handler<'_> {
     }
 
     pub(super) fn send(&mut self, outgoing: Outgoing) {
+        if let Some(task) = self.policy.id.task() {
+            return self.show_in_chat(task, outgoing);
+        }
         self.step.writes.push(Write::Outgoing(issue(&mut self.state.issued.outgoing), outgoing));
     }
 
@@ -44,7 +48,19 @@ impl Handler<'_> {
             ..self.entry(role, post.text.clone())
         };
         self.record(entry);
+        if self.state.assignment.is_some() && (role == Role::Assistant || ending.is_some()) {
+            self.live.last_word.clone_from(&post.text);
+        }
         self.send(Outgoing::Post(post));
+    }
+
+    /// The last answer of a task that an agent started is for that agent to report.
+    pub(super) fn conclude_text(&mut self) {
+        let reported = self.state.assignment.as_ref().is_some_and(|assignment| assignment.by_agent);
+        let Some((text, _)) = self.live.held.take_if(|_| reported) else { return self.settle_text(true) };
+        (self.live.last_word, self.live.answered) = (self.agent_text(text), true);
+        let entry = self.entry(Role::Assistant, self.live.last_word.clone());
+        self.record(entry);
     }
 
     pub(super) fn send_file(&mut self, file: Attachment) {

@@ -16,12 +16,12 @@ const UNDELIVERED_LISTED: usize = 200;
 
 pub async fn gateway(State(running): State<Running>) -> Json<Value> {
     let config = running.manager.config();
-    let (policy, menu) = (config.policy(WEB, false), |language| Words { language }.menu());
+    let (provider, menu) = (config.provider_on(WEB), |language| Words { language }.menu());
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "language": policy.words.language.name(),
-        "provider": policy.provider.name,
-        "provider_kind": policy.provider.identity.kind,
+        "language": config.chats.words.language.name(),
+        "provider": provider.name,
+        "provider_kind": provider.identity.kind,
         "largest_file": LARGEST_FILE,
         "longest_message": MAX_MESSAGE_CHARS,
         "commands": {"en": menu(Language::English), "zh": menu(Language::Chinese)},

@@ -71,9 +71,13 @@ fn is_logged_in(headers: &HeaderMap, config: &Config) -> bool {
     })
 }
 
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, given) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| given.trim())
+}
+
 fn has_token(headers: &HeaderMap, config: &Config) -> bool {
-    let given = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    given.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && same(given.trim(), token(config)))
+    bearer(headers).is_some_and(|given| same(given, token(config)))
 }
 
 fn public_origin(config: &Config) -> Option<String> {

@@ -88,7 +88,12 @@ pub async fn drifts_on_disk(State(running): State<Running>, query: Result<Query<
 fn drifts(store: &Store, config: &Config) -> Vec<Value> {
     let drifts = store.conversations(None).filter_map(|(id, state)| {
         let (policy, session) =
-            (config.policy(id.channel(), false), state.session.as_ref().filter(|session| session.turns > 0)?);
+            (config.policy(&id, false), state.session.as_ref().filter(|session| session.turns > 0)?);
+        if id.channel() != crate::id::WEB && !config.channels.contains_key(id.channel()) {
+            let gone =
+                format!("there is no [channels.{}], and a conversation goes by its channel's name", id.channel());
+            return Some(json!({"conversation": id.as_str(), "title": session.title, "changes": gone}));
+        }
         let changes = session.identity.changes_to(&policy.effective(&state).identity);
         let said = config.secrets.redact(policy.words.changes(&changes));
         (!changes.is_empty()).then(|| json!({"conversation": id.as_str(), "title": session.title, "changes": said}))

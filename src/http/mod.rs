@@ -1,6 +1,7 @@
 //! The HTTP API, the webhooks and the web page.
 
 mod admin;
+mod agents;
 mod attachments;
 mod auth;
 mod config;
@@ -18,6 +19,7 @@ use axum::body::HttpBody;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, FromRef, FromRequestParts, Path, Request, State};
 use axum::http::StatusCode;
+use axum::http::header::CONNECTION;
 use axum::http::request::Parts;
 use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
@@ -63,6 +65,7 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/conversations/{id}/events", get(events::stream))
         .route("/api/v1/conversations/{id}/attachments/{file}", get(attachments::download))
         .route("/api/v1/conversations/{id}/undelivered/{number}/retry", post(admin::resend))
+        .route("/api/v1/conversations/{id}/attach", post(agents::attach))
         .route("/api/v1/undelivered", get(admin::undelivered))
         .route("/api/v1/channels", get(admin::channels))
         .route("/api/v1/agents", get(admin::agents))
@@ -78,7 +81,10 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/login-links", post(auth::new_link));
     let uploads = Router::new().route("/api/v1/conversations/{id}/attachments", post(attachments::upload));
     let login = Router::new().route("/login", get(auth::by_link).post(auth::by_form).delete(auth::log_out));
-    let open = Router::new().route("/hooks/{name}", post(hooks::receive)).route("/healthz", get(operations::health));
+    let open = Router::new()
+        .route("/hooks/{name}", post(hooks::receive))
+        .route("/mcp", post(agents::tools))
+        .route("/healthz", get(operations::health));
     limited(api, LARGEST_BODY)
         .merge(limited(uploads, LARGEST_FILE))
         .route_layer(from_fn_with_state(config.clone(), auth::authorize))
@@ -143,7 +149,10 @@ impl Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({"error": self.1, "message": self.2}))).into_response()
+        // A body that was left unread ends the connection, and a client must not send its next request into that.
+        let unread = matches!(self.0, StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+        (self.0, unread.then_some([(CONNECTION, "close")]), Json(json!({"error": self.1, "message": self.2})))
+            .into_response()
     }
 }
 

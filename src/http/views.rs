@@ -46,6 +46,9 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value 
         "turn": state.turn.as_ref().map(turn),
         "queue": queue.collect::<Value>(),
         "mailbox": mailbox.collect::<Value>(),
+        "attached": state.attached,
+        "tasks": state.tasks.iter().map(|task| json!({"number": task.number, "title": task.title, "provider": task.provider, "ending": task.ending, "asking": task.asking})).collect::<Value>(),
+        "schedules": state.schedules.iter().map(|schedule| json!({"number": schedule.number, "next": schedule.when.next, "text": draft(schedule.draft).map(|draft| draft.text)})).collect::<Value>(),
         "usage": totals(&state.totals),
         "undelivered": store.undelivered(id),
     })
@@ -58,6 +61,9 @@ pub fn session(session: &Session) -> Value {
         Cause::Settings(changes) => ("settings", Some(changes)),
         Cause::Drift(changes) => ("drift", Some(changes)),
         Cause::Lost => ("lost", None),
+        Cause::Terminal => ("terminal", None),
+        Cause::Linked => ("linked", None),
+        Cause::MovedAway => ("moved_away", None),
     };
     json!({
         "id": session.id,

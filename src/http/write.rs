@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Named, Problem, Running, parse, views};
-use crate::conversation::{Choice, Event, Input, Mail, Mode, Settings, Source, Verdict};
+use crate::conversation::{Choice, Event, Input, Mail, Mode, Sender, Settings, Source, Verdict};
 use crate::files::{self, MAX_FILES};
 use crate::id::ConversationId;
 use crate::manager::Once;
@@ -106,7 +106,7 @@ pub async fn mail(
     let body = body?;
     let MailBody { text, from, trigger_turn } = parse(&body)?;
     let from = from.map(|from| snippet(&from, 100)).filter(|from| !from.is_empty()).unwrap_or("a script".into());
-    let mail = Mail { text, from, trigger_turn: trigger_turn.unwrap_or(false) };
+    let mail = Mail { sender: Sender::Api, text, from, trigger_turn: trigger_turn.unwrap_or(false) };
     submit(&running, &id, Event::Mail(mail), once("mail", &headers, &body)?).await
 }
 

@@ -26,20 +26,24 @@ pub fn rank(store: &Store, config: &Config, channel: &str, sender: &Sender) -> R
     }
 }
 
+fn person(id: &str) -> Sender {
+    Sender::Person { id: id.into(), name: String::new() }
+}
+
+pub fn admin_ids(store: &Store, config: &Config, name: &str) -> BTreeSet<String> {
+    let Some(channel) = config.channels.get(name) else { return BTreeSet::new() };
+    let People { ids, names } = channel.admins.as_ref().unwrap_or(&channel.allow);
+    let ids = names.iter().filter_map(|username| store.pinned(name, username)).chain(ids.iter().cloned());
+    ids.filter(|id| rank(store, config, name, &person(id)) == Rank::Admin).collect()
+}
+
 /// Each admin of the channel whose direct chat is known, and that chat.
 pub fn admins(store: &Store, config: &Config, name: &str) -> Vec<(Sender, ConversationId)> {
-    let Some(channel) = config.channels.get(name) else { return Vec::new() };
-    let People { ids, names } = channel.admins.as_ref().unwrap_or(&channel.allow);
-    let ids: BTreeSet<_> =
-        names.iter().filter_map(|username| store.pinned(name, username)).chain(ids.iter().cloned()).collect();
-    let homes = ids.into_iter().filter_map(|id| {
-        let home = match channel.platform.chats_by_id {
-            true => ConversationId::new(name, &Address { chat: id.clone(), ..Address::default() }),
-            false => store.home(name, &id)?,
-        };
-        Some((Sender::Person { id, name: String::new() }, home))
-    });
-    homes.filter(|(admin, _)| rank(store, config, name, admin) == Rank::Admin).collect()
+    let home = |id: &str| match config.channels.get(name)?.platform.chats_by_id {
+        true => Some(ConversationId::new(name, &Address { chat: id.into(), ..Address::default() })),
+        false => store.home(name, id),
+    };
+    admin_ids(store, config, name).iter().filter_map(|id| Some((person(id), home(id)?))).collect()
 }
 
 pub async fn note_home(store: &Store, chat: &ConversationId, person: &str) {

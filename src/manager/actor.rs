@@ -1,19 +1,20 @@
 //! The shell around one conversation: handle, commit, then act. It decides nothing, and waits only on the disk.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
-use super::{Job, Manager, Once, access};
+use super::surroundings::Surroundings;
+use super::{Job, Manager, Once};
 use crate::config::Config;
 use crate::conversation::*;
 use crate::id::{ConversationId, WEB};
-use crate::paths;
-use crate::store::{Batch, Payer, Seen, Store};
+
+use crate::store::{Batch, Seen};
 use crate::sync::lock;
 
 struct Actor {
@@ -51,8 +52,12 @@ impl Actor {
         let Some(deadline) = self.conversation.next_deadline() else { return jobs.recv().await };
         let wait = deadline.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO).unsigned_abs();
         let tick = Job { event: Event::Tick, once: None, done: None };
+
+        if self.manager.stopped.load(Ordering::SeqCst) {
+            return jobs.recv().await;
+        }
         // A runtime that never stops talking must not put the deadline off.
-        if wait == std::time::Duration::ZERO && !self.manager.stopped.load(Ordering::SeqCst) {
+        if wait == std::time::Duration::ZERO {
             return Some(tick);
         }
         tokio::time::timeout(wait.max(std::time::Duration::from_millis(1)), jobs.recv()).await.unwrap_or(Some(tick))
@@ -121,8 +126,8 @@ impl Actor {
 
     /// A panic ends this conversation's turn, and nothing else.
     fn step(&mut self, config: &Config, now: Timestamp, event: Event) -> Step {
-        let policy = config
-            .policy(self.id.channel(), self.manager.is_draining() || !self.manager.serving.load(Ordering::SeqCst));
+        let policy =
+            config.policy(&self.id, self.manager.is_draining() || !self.manager.serving.load(Ordering::SeqCst));
         let world = Surroundings { store: &self.manager.store, config, id: &self.id };
         catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, event))).unwrap_or_else(|_| {
             self.conversation = self.manager.store.conversation(&self.id);
@@ -131,7 +136,9 @@ impl Actor {
     }
 
     fn show_progress(&mut self) {
-        let Some(progress) = (self.id.channel() != WEB).then(|| self.conversation.progress()).flatten() else {
+        let Some(progress) =
+            (self.id.channel() != WEB && self.id.task().is_none()).then(|| self.conversation.progress()).flatten()
+        else {
             return self.preview = None;
         };
         match &self.preview {
@@ -144,51 +151,5 @@ impl Actor {
         if std::mem::replace(&mut self.working, working) != working {
             self.manager.working.send_modify(|count| *count = if working { *count + 1 } else { *count - 1 });
         }
-    }
-}
-
-struct Surroundings<'a> {
-    store: &'a Store,
-    config: &'a Config,
-    id: &'a ConversationId,
-}
-
-impl World for Surroundings<'_> {
-    fn id(&self) -> &ConversationId {
-        self.id
-    }
-
-    fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals {
-        let payer = person.and_then(|person| Payer::person(self.id, person));
-        self.store.spent(&payer.unwrap_or_else(|| Payer::conversation(self.id)), day)
-    }
-
-    fn rank(&self, sender: &Sender) -> Rank {
-        access::rank(self.store, self.config, self.id.channel(), sender)
-    }
-
-    fn past_sessions(&self, limit: usize) -> Vec<Session> {
-        self.store.past_sessions(self.id).take(limit).collect()
-    }
-
-    fn past_session(&self, id: SessionId) -> Option<Session> {
-        self.store.past_session(self.id, id)
-    }
-
-    fn transcript(&self) -> Box<dyn Iterator<Item = Entry> + '_> {
-        Box::new(self.store.transcript(self.id, 0, u64::MAX).rev())
-    }
-
-    fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf> {
-        // A name that is not UTF-8 could not be stored.
-        Some(paths::real(&paths::expand(base, typed))).filter(|folder| folder.is_dir() && folder.to_str().is_some())
-    }
-
-    fn undelivered(&self) -> usize {
-        self.store.undelivered(self.id)
-    }
-
-    fn redact(&self, text: String) -> String {
-        self.config.secrets.redact(text)
     }
 }

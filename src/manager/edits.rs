@@ -6,14 +6,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Manager, access};
-use crate::config::Edit;
+use crate::config::{Config, Edit};
 use crate::conversation::{Audited, Post, Rank};
 use crate::id::digest;
-use crate::store::Batch;
-use crate::text::{Words, snippet};
+use crate::store::{Batch, Guest};
+use crate::text::Words;
 
 /// The keys whose values the audit log shows. Any other may hold a secret.
-const SHOWN: [&str; 9] =
+const SHOWN_TABLES: [&str; 6] = ["budgets", "retention", "log", "conversations", "pool", "timezone"];
+const SHOWN_KEYS: [&str; 9] =
     ["allow", "admins", "approvers", "groups", "permissions", "provider", "model", "workspace", "roots"];
 const HIDDEN: char = '#';
 
@@ -30,18 +31,24 @@ impl Manager {
                 if needs_restart {
                     self.tell_admins(Words::edit_needs_restart).await;
                 }
-                for (name, channel) in &config.channels {
-                    for (admin, chat) in access::admins(&self.store, &before, name) {
-                        if access::rank(&self.store, &config, name, &admin) < Rank::Admin {
-                            self.notify(
-                                &chat,
-                                Post { text: channel.chats.words.edit_shuts_out(name), ..Post::default() },
-                            )
-                            .await;
-                        }
-                    }
+                for name in config.channels.keys() {
+                    self.tell_of_new_ranks(&before, name).await;
                 }
             }
+        }
+    }
+
+    async fn tell_of_new_ranks(self: &Arc<Self>, before: &Config, name: &str) {
+        let config = self.config();
+        let (words, earlier) = (config.chats_on(name).words, access::admin_ids(&self.store, before, name));
+        let added: Vec<_> = access::admin_ids(&self.store, &config, name).difference(&earlier).cloned().collect();
+        for (admin, chat) in access::admins(&self.store, before, name) {
+            let text = match access::rank(&self.store, &config, name, &admin) {
+                Rank::Admin if added.is_empty() => continue,
+                Rank::Admin => words.edit_adds_admins(&added),
+                _ => words.edit_shuts_out(name),
+            };
+            self.notify(&chat, Post { text, ..Post::default() }).await;
         }
     }
 
@@ -56,34 +63,56 @@ impl Manager {
     /// Records how the config differs from the last one, which may be that of an earlier run.
     pub async fn audit_config(&self) {
         let config = self.config();
-        let keepable =
-            |(key, value): (&String, &String)| match SHOWN.iter().any(|shown| key.rsplit('.').next() == Some(shown)) {
-                true => (key.clone(), config.secrets.redact(value.split_whitespace().collect::<Vec<_>>().join(" "))),
-                false => (key.clone(), format!("{HIDDEN}{}", digest(&[value, &self.store.salt.to_string()]))),
-            };
+        let keepable = |(key, value): (&String, &String)| match is_shown(key) {
+            true => (key.clone(), config.secrets.redact(value.split_whitespace().collect::<Vec<_>>().join(" "))),
+            false => (key.clone(), format!("{HIDDEN}{}", digest(&[value, &self.store.salt.to_string()]))),
+        };
         let (new, old): (BTreeMap<_, _>, _) = (config.outline.iter().map(keepable).collect(), self.store.outline());
         if old.as_ref() == Some(&new) {
             return;
         }
         let mut batch = Batch::default();
         batch.outline(&new);
-        if let Some(old) = old {
+        for detail in old.iter().flat_map(|old| changes(old, &new)) {
             let (by, action) = ("the config file".into(), "changed the config".into());
-            batch.audit(&Audited { at: Timestamp::now(), by, action, detail: changes(&old, &new), conversation: None });
+            batch.audit(&Audited { at: Timestamp::now(), by, action, detail, conversation: None });
         }
+        // Or taking them out of `allow` again would leave them in.
+        let listed = |guest: &Guest| {
+            config.channels.get(&guest.channel).is_some_and(|channel| channel.allow.ids.contains(&guest.id))
+        };
+        self.store.paired().filter(listed).for_each(|guest| batch.paired(&guest, false));
         self.store.commit(batch).await;
     }
 }
 
-fn changes(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> String {
+fn is_shown(key: &str) -> bool {
+    let (first, last) = (key.split('.').next().unwrap_or_default(), key.rsplit('.').next().unwrap_or_default());
+    !key.contains(".env.") && (SHOWN_TABLES.contains(&first) || SHOWN_KEYS.contains(&last))
+}
+
+fn changes(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<String> {
     let keys: BTreeSet<_> = old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key)).collect();
-    let shown = |value: Option<&String>| match value {
-        None => "unset".into(),
-        Some(value) if value.starts_with(HIDDEN) => "(hidden)".into(),
-        Some(value) => snippet(value, 1000),
+    let shown = |value: Option<&String>| {
+        value.map_or("unset", |value| if value.starts_with(HIDDEN) { "(hidden)" } else { value }).to_owned()
     };
-    keys.into_iter()
-        .map(|key| format!("{key}: {} → {}", shown(old.get(key)), shown(new.get(key))))
-        .collect::<Vec<_>>()
-        .join("; ")
+    let items = |value: Option<&String>| {
+        let list = value?.strip_prefix('[')?.trim_end_matches(']').split(',');
+        Some(
+            list.map(|item| item.trim().trim_matches(['"', '\'']).to_owned())
+                .filter(|item| !item.is_empty())
+                .collect::<BTreeSet<_>>(),
+        )
+    };
+    let change = |key: &String| match items(old.get(key)).zip(items(new.get(key))) {
+        Some((old, new)) => {
+            let (added, removed) = (
+                new.difference(&old).map(|item| format!(" +{item}")),
+                old.difference(&new).map(|item| format!(" −{item}")),
+            );
+            (old != new).then(|| format!("{key}:{}", added.chain(removed).collect::<String>()))
+        }
+        None => Some(format!("{key}: {} → {}", shown(old.get(key)), shown(new.get(key)))),
+    };
+    keys.into_iter().filter_map(change).collect()
 }

@@ -1,7 +1,5 @@
 //! Runs a conversation's errands beside its actor, and reports back.
 
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,12 +8,13 @@ use tokio::sync::Semaphore;
 
 use super::Manager;
 use super::transcribe::transcribe;
-use crate::config::Config;
-use crate::conversation::{Attachment, Done, Errand, Event, Fetched, FileProblem, Wants};
+use crate::config::{Backend, Config};
+use crate::conversation::{Attachment, Done, Errand, Event, Fetched, FileProblem, Folder, Wants};
 use crate::files::{self, MAX_FILES};
 use crate::id::ConversationId;
-use crate::paths;
+use crate::workspace::{Changes, Machine};
 
+const PATCH: &str = "changes.diff";
 const ATTEMPTS: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Each holds a whole file in memory.
@@ -47,7 +46,13 @@ impl Manager {
                 Errand::Ship(_) => return,
                 Errand::Pair { typed, by } => Done::Say(manager.pair_command(id.channel(), &typed, &by).await),
                 Errand::Fetch(draft, wants) => Done::Fetched(draft, manager.fetch(&id, wants).await),
-                Errand::Get { workspace, typed } => Done::Got(manager.copy_out(&id, &workspace, &typed).await),
+                Errand::Get { folder, typed, call } => Done::Got(manager.copy_out(&id, &folder, &typed).await, call),
+                Errand::Diff(folder) => manager
+                    .diff(&id, &folder)
+                    .await
+                    .unwrap_or_else(|why| Done::Got(Err(FileProblem::Failed(PATCH.into(), why)), None)),
+                Errand::Tidy(folder) => return manager.tidy(&id, &folder).await,
+                Errand::AwaitTerminal => manager.terminal_closed(&id).await,
             };
             manager.post(&id, Event::Done(done));
         });
@@ -110,38 +115,45 @@ impl Manager {
     }
 
     /// The outbox gets a copy, so that what is sent is what was checked.
-    pub(super) async fn copy_out(
-        &self,
-        id: &ConversationId,
-        workspace: &Path,
-        typed: &str,
-    ) -> Result<Attachment, FileProblem> {
-        let (config, name) = (self.config(), crate::text::snippet(typed, 200));
-        let failed = |error: &dyn std::fmt::Display| FileProblem::Failed(name.clone(), error.to_string());
-        let reading = (Arc::clone(&config), workspace.to_owned(), typed.to_owned(), name.clone());
-        let bytes = tokio::task::spawn_blocking(move || read_shareable(&reading.0, &reading.1, &reading.2, reading.3));
-        let bytes = bytes.await.map_err(|error| failed(&error))??;
-        files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(&error))
+    async fn copy_out(&self, id: &ConversationId, folder: &Folder, typed: &str) -> Result<Attachment, FileProblem> {
+        let config = self.config();
+        let failed = |why| FileProblem::Failed(crate::text::snippet(typed, 200), why);
+        let bytes = machine(&config, folder).map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
+        files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(error.to_string()))
+    }
+
+    async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<Done, String> {
+        let config = self.config();
+        let words = config.chats_on(id.channel()).words;
+        Ok(match machine(&config, folder)?.changes(&config, &folder.path, LARGEST_FILE).await? {
+            Some(Changes { summary, cut: true, .. }) => Done::Diffed(
+                format!(
+                    "{}\n\n{}",
+                    words.changes_summary(&summary),
+                    words.file_problem(&FileProblem::TooLarge(PATCH.into()))
+                ),
+                None,
+            ),
+            Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
+                let file =
+                    files::save(&config.data_dir, id, PATCH, patch.into()).await.map_err(|error| error.to_string())?;
+                Done::Diffed(words.changes_summary(&summary), Some(file))
+            }
+            nothing => Done::Say(words.no_changes(nothing.is_some())),
+        })
+    }
+
+    async fn tidy(&self, id: &ConversationId, Folder { provider, path }: &Folder) {
+        let config = self.config();
+        let own = |backend: &&Arc<Backend>| backend.worktrees.as_ref().is_some_and(|all| all.join(id.slug()) == *path);
+        if let Some(backend) = config.providers.backend(provider).filter(own) {
+            let _ = Machine::of(backend).remove_worktree(&config, path).await;
+        }
     }
 }
 
-fn read_shareable(config: &Config, workspace: &Path, typed: &str, name: String) -> Result<Vec<u8>, FileProblem> {
-    let real = paths::expand(workspace, typed)
-        .canonicalize()
-        .ok()
-        .filter(|real| real.starts_with(workspace) && real.is_file());
-    let Some(real) = real else { return Err(FileProblem::NotInWorkspace(name)) };
-    if config.private_paths().any(|private| real.starts_with(private)) {
-        return Err(FileProblem::Private(name));
-    }
-    let mut bytes = Vec::new();
-    match std::fs::File::open(real).and_then(|file| file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)) {
-        Err(error) => Err(FileProblem::Failed(name, error.to_string())),
-        Ok(0) => Err(FileProblem::Empty(name)),
-        Ok(length) if length > LARGEST_FILE => Err(FileProblem::TooLarge(name)),
-        Ok(_) if config.secrets.found_in(&String::from_utf8_lossy(&bytes)) => Err(FileProblem::Private(name)),
-        Ok(_) => Ok(bytes),
-    }
+fn machine(config: &Config, folder: &Folder) -> Result<Machine, String> {
+    Ok(Machine::of(config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?))
 }
 
 /// A person waits, and so do their later messages, so it gives up soon.

@@ -4,6 +4,7 @@
 
 mod access;
 mod actor;
+mod attach;
 mod channels;
 mod edits;
 mod errands;
@@ -13,6 +14,7 @@ mod metrics;
 mod pairing;
 mod parcels;
 mod retention;
+mod surroundings;
 mod transcribe;
 
 use std::collections::HashMap;
@@ -24,6 +26,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 use tracing::Instrument;
 
+pub use self::attach::terminal_lock;
 pub use self::channels::Channels;
 pub use self::feed::{Feed, Subscription};
 pub use self::pairing::Decision;

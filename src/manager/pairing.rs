@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use threadline_channels::Person;
 
-use super::Manager;
-use crate::conversation::{Audited, Button, Post, Sender};
+use super::{Manager, access};
+use crate::conversation::{Audited, Button, Post, Rank, Sender};
 use crate::id::{ConversationId, WEB, random_code, typed_code};
 use crate::store::{Batch, Guest};
 use crate::text::{Words, for_model, snippet};
@@ -125,6 +125,12 @@ impl Manager {
             conversation,
         });
         self.store.commit(batch).await;
+        let person = Sender::Person { id: guest.id.clone(), name: String::new() };
+        if !matches!(decision, Decision::Approve)
+            && access::rank(&self.store, &self.config(), &guest.channel, &person) > Rank::Stranger
+        {
+            return Err(words.still_allowed(&guest));
+        }
         if matches!(decision, Decision::Approve) {
             let text = self.config().chats_on(&guest.channel).words.let_in();
             self.notify(&ConversationId::stored(&guest.conversation), Post { text, ..Post::default() }).await;

@@ -16,13 +16,26 @@ impl Manager {
     }
 
     /// It takes its place in each receiver's order before this returns, so parcels arrive as they were sent.
-    pub(super) fn ship(self: &Arc<Self>, from: &ConversationId, Parcel { number, to, cargo }: Parcel) {
+    pub(super) fn ship(self: &Arc<Self>, from: &ConversationId, parcel: Parcel) {
+        if !matches!(parcel.cargo, Cargo::Session(_)) {
+            return self.hand_over(from, parcel);
+        }
+        // A session never has two processes.
+        let (manager, from) = (Arc::clone(self), from.clone());
+        tokio::spawn(async move {
+            manager.runtimes.vacate(&from).await;
+            manager.hand_over(&from, parcel);
+        });
+    }
+
+    fn hand_over(self: &Arc<Self>, from: &ConversationId, Parcel { number, to, cargo }: Parcel) {
         let words = self.config().chats_on(from.channel()).words;
         let (receivers, mut reply) = match to {
             Recipient::Admins => {
                 let admins = self.admin_chats(from.channel());
-                let reply = words.admins_asked(!admins.is_empty());
-                (admins, Some(reply))
+                let reply =
+                    matches!(cargo, Cargo::Show(Outgoing::Post(_))).then(|| words.admins_asked(!admins.is_empty()));
+                (admins, reply)
             }
             Recipient::Conversation(id) => match ConversationId::stored(&id) {
                 id if id.root() == from.root() || self.store.state(&id).is_some() => (vec![id], None),

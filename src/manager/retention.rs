@@ -73,11 +73,14 @@ fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
         .map(|(id, _)| id);
     let in_use: HashSet<_> = waiting.chain(store.outbox().map(|(id, _)| id)).map(|id| files::folder(&id)).collect();
     let cutoff = SystemTime::now().checked_sub(retention.attachments.unsigned_abs()).unwrap_or(SystemTime::UNIX_EPOCH);
-    let unused = files::all(data_dir).filter(|file| file.parent().is_some_and(|folder| !in_use.contains(folder)));
-    let old = unused
-        .map(|file| files::root(data_dir).join(file))
-        .filter(|file| file.metadata().and_then(|meta| meta.modified()).is_ok_and(|at| at < cutoff));
-    let attachments = old.filter(|file| std::fs::remove_file(file).is_ok()).count();
+    let mut attachments = 0;
+    for file in files::all(data_dir).unwrap_or_default().into_iter().filter(|file| file.saved < cutoff) {
+        if let Some(folder) = file.path.parent().filter(|folder| !in_use.contains(*folder)) {
+            attachments += usize::from(std::fs::remove_file(files::root(data_dir).join(&file.path)).is_ok());
+            // It goes only once it is empty.
+            let _ = std::fs::remove_dir(files::root(data_dir).join(folder));
+        }
+    }
     if records + attachments > 0 {
         tracing::info!(records, attachments, "removed what is older than [retention] keeps");
     }

@@ -1,19 +1,17 @@
 //! Whether a provider is ready, found out without a request to its model.
 
-use std::process::{Output, Stdio};
 use std::time::Duration;
 
-use rustix::fs::Access;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use threadline_channels::{Finding, Loose, describe_error};
-use tokio::process::Command;
 
 use super::openai::{client_for, endpoint, start_of};
-use super::process::inherited;
+
 use crate::config::{Backend, Config, Kind};
 use crate::conversation::{Choice, Provider};
 use crate::text::snippet;
+use crate::workspace::{Machine, Ran, invocation, quote};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const LARGEST_LISTING: usize = 16 << 20;
@@ -27,7 +25,7 @@ pub async fn provider(config: &Config, provider: &Provider, backend: &Backend) -
         Kind::Claude | Kind::Codex | Kind::Gemini | Kind::Acp => {
             let agent = Agent { config, backend };
             let mut findings = agent.examine().await.unwrap_or_else(|problem| vec![Finding::Failure(problem)]);
-            findings.push(agent.workspace());
+            findings.push(agent.workspace().await.unwrap_or_else(Finding::Failure));
             findings
         }
     }
@@ -65,19 +63,15 @@ struct Agent<'a> {
 }
 
 impl Agent<'_> {
-    async fn run(&self, arguments: &[&str]) -> Result<Output, String> {
-        let (program, own) = self.backend.command.split_first().ok_or("it has no command")?;
-        let mut command = Command::new(program);
-        command.args(own).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
-        command
-            .env_clear()
-            .envs(inherited(&self.config.secrets.without(&self.backend.secrets)))
-            .envs(&self.backend.env);
-        let output = tokio::time::timeout(PATIENCE, command.output()).await;
-        let output =
-            output.map_err(|_| format!("`{program} {}` does not end; try it in a terminal", arguments.join(" ")))?;
-        output
-            .map_err(|error| format!("cannot run {program} ({error}); install it, or set `command` to its whole path"))
+    async fn run(&self, arguments: &[&str]) -> Result<Ran, String> {
+        let command: Vec<_> =
+            self.backend.command.iter().cloned().chain(arguments.iter().map(|word| word.to_string())).collect();
+        self.script(&format!("{} </dev/null", invocation(&self.backend.env, &command))).await
+    }
+
+    async fn script(&self, script: &str) -> Result<Ran, String> {
+        let ran = Machine::of(self.backend).run(self.config, script, &[], LARGEST_LISTING).await;
+        ran.map_err(|why| format!("{why}; try its `command` and `launcher` in a terminal"))
     }
 
     async fn examine(&self) -> Result<Vec<Finding>, String> {
@@ -93,12 +87,9 @@ impl Agent<'_> {
                 program.display()
             ))]);
         }
-        let Output { status, stdout, stderr } = self.run(&["--version"]).await?;
-        if !status.success() {
-            return Err(format!(
-                "{name} does not start ({}); install it again",
-                snippet(&String::from_utf8_lossy(&stderr), 200)
-            ));
+        let Ran { code, output: stdout, complaint } = self.run(&["--version"]).await?;
+        if code != Some(0) {
+            return Err(format!("{name} does not start ({complaint}); install it, or set `command` to its whole path"));
         }
         Ok(vec![
             Finding::Fine(format!("version {}", snippet(&String::from_utf8_lossy(&stdout), 80))),
@@ -110,10 +101,10 @@ impl Agent<'_> {
         let set = |name: &str| self.backend.env.contains_key(name) || std::env::var_os(name).is_some();
         let has_gemini_key = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"].into_iter().any(set);
         Ok(match self.backend.kind {
-            Kind::Claude if !self.run(&["auth", "status"]).await?.status.success() => Finding::Failure(
+            Kind::Claude if self.run(&["auth", "status"]).await?.code != Some(0) => Finding::Failure(
                 "it is not logged in; run `claude auth login`, or put ANTHROPIC_API_KEY into its `env`".into(),
             ),
-            Kind::Codex if !self.run(&["login", "status"]).await?.status.success() => Finding::Warning(
+            Kind::Codex if self.run(&["login", "status"]).await?.code != Some(0) => Finding::Warning(
                 "it is not logged in; run `codex login`, unless it uses a model provider of your own".into(),
             ),
             Kind::Gemini if !has_gemini_key && !crate::paths::home().join(".gemini/oauth_creds.json").exists() => {
@@ -125,19 +116,20 @@ impl Agent<'_> {
         })
     }
 
-    fn workspace(&self) -> Finding {
+    async fn workspace(&self) -> Result<Finding, String> {
         let folder = &self.backend.workspace;
-        let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
-        match existing.is_dir() && rustix::fs::access(existing, Access::WRITE_OK).is_ok() {
-            true if existing == folder => Finding::Fine(format!("it works in {}", folder.display())),
-            true => Finding::Warning(format!(
-                "{} does not exist, and will be made; if that is a slip, mend `workspace`",
-                folder.display()
-            )),
-            false => Finding::Failure(format!(
-                "{} is no folder that this user can write to; mend `workspace`",
-                existing.display()
-            )),
+        let script = format!(
+            r#"at={}; [ -e "$at" ] || echo new; until [ -e "$at" ]; do at=${{at%/*}}; at=${{at:-/}}; done; [ -d "$at" ] && [ -w "$at" ]"#,
+            quote(folder)
+        );
+        let (ran, folder) = (self.script(&script).await?, folder.display());
+        match ran.code {
+            Some(0) if ran.output.is_empty() => Ok(Finding::Fine(format!("it works in {folder}"))),
+            Some(0) => Ok(Finding::Warning(format!(
+                "{folder} does not exist, and will be made; if that is a slip, mend `workspace`"
+            ))),
+            Some(1) => Err(format!("{folder} is no folder that it can write to; mend `workspace`")),
+            _ => Err(format!("its machine cannot be reached ({}); mend `launcher`", ran.complaint)),
         }
     }
 }

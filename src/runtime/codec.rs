@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::Value;
 pub use threadline_channels::Loose;
 
+use super::desk::Desk;
 use super::{SessionKey, acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
 use crate::conversation::{Action, Failure, Opening, Order, Outcome, Report, Run};
 use crate::id::ConversationId;
+use crate::workspace::Machine;
 use crate::{files, paths};
 
 /// Folders whose files make git or an agent run things, so that an edit there is as good as a command.
@@ -47,9 +50,11 @@ pub struct Launch {
     pub kind: Kind,
     /// One process can hold many sessions.
     pub shared: bool,
+    pub machine: Machine,
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub folder: PathBuf,
+    pub worktrees: Option<PathBuf>,
 }
 
 /// How to serve one `Open`.
@@ -60,10 +65,13 @@ pub struct Plan {
     pub installed: bool,
     /// Inherited variables that hold one of these are withheld from the agent.
     pub withheld: Secrets,
+    pub desk: Option<Desk>,
+    pub backend: Arc<Backend>,
+    pub config: Arc<Config>,
 }
 
 impl Plan {
-    pub fn new(conversation: &ConversationId, opening: &Opening, backend: &Backend, config: &Config) -> Self {
+    pub fn new(conversation: &ConversationId, opening: &Opening, backend: &Arc<Backend>, config: &Arc<Config>) -> Self {
         let with = |arguments: &[&str]| {
             let missing = arguments
                 .iter()
@@ -85,19 +93,30 @@ impl Plan {
         let shared = backend.kind != Kind::Claude;
         let folder = if shared { &backend.workspace } else { &opening.identity.workspace };
         Self {
-            launch: Launch { kind: backend.kind, shared, command, env: backend.env.clone(), folder: folder.clone() },
+            launch: Launch {
+                kind: backend.kind,
+                shared,
+                machine: Machine::of(backend),
+                command,
+                env: backend.env.clone(),
+                folder: folder.clone(),
+                worktrees: backend.worktrees.clone(),
+            },
             start_arguments,
             installed: backend.program().is_some(),
             withheld: config.secrets.without(&backend.secrets),
+            desk: Desk::of(backend),
+            backend: Arc::clone(backend),
+            config: Arc::clone(config),
         }
     }
 }
 
-pub fn for_kind(kind: Kind) -> Box<dyn Codec> {
-    match kind {
+pub fn for_launch(launch: &Launch) -> Box<dyn Codec> {
+    match launch.kind {
         Kind::Claude => Box::<claude::Claude>::default(),
         Kind::Codex => Box::<codex::Codex>::default(),
-        Kind::Gemini | Kind::Acp | Kind::OpenAi | Kind::Echo => Box::<acp::Acp>::default(),
+        Kind::Gemini | Kind::Acp | Kind::OpenAi | Kind::Echo => Box::new(acp::Acp::new(!launch.machine.is_far())),
     }
 }
 

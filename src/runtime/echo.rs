@@ -1,7 +1,7 @@
 //! A wiring check that needs no model.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{Reporter, Runtime, SessionKey};
 use crate::config::Config;
@@ -21,7 +21,7 @@ impl Echo {
 }
 
 impl Runtime for Echo {
-    fn order(&self, conversation: &ConversationId, order: Order, config: &Config) {
+    fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>) {
         let mut turns = lock(&self.turns);
         match (order, turns.get(conversation)) {
             (Order::Open(opening), _) => {

@@ -7,20 +7,24 @@ pub mod check;
 mod claude;
 mod codec;
 mod codex;
+pub mod desk;
 mod echo;
+pub mod mcp;
 pub mod openai;
 mod pool;
 mod process;
 pub mod reaper;
 mod rpc;
+mod site;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::config::{Config, Current, Kind};
-use crate::conversation::{Choice, Order, Prompt, Report, Run, SessionId};
+use crate::conversation::{Call, Choice, Order, Prompt, Reply, Report, Run, SessionId};
 use crate::id::ConversationId;
 use crate::store::Store;
+use crate::sync::lock;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SessionKey {
@@ -72,13 +76,15 @@ impl Backlog {
 
 trait Runtime: Send + Sync {
     /// Returns at once; whatever comes of `order` is reported. `config` is the one under which it was given.
-    fn order(&self, conversation: &ConversationId, order: Order, config: &Config);
+    fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>);
 }
 
 pub struct Runtimes {
     agents: pool::Pool,
     openai: openai::OpenAi,
     echo: echo::Echo,
+    reporter: Reporter,
+    callers: mcp::Callers,
 }
 
 impl Runtimes {
@@ -86,11 +92,18 @@ impl Runtimes {
         Self {
             agents: pool::Pool::new(config, Arc::clone(&reporter), backlog),
             openai: openai::OpenAi::new(store, Arc::clone(&reporter)),
-            echo: echo::Echo::new(reporter),
+            echo: echo::Echo::new(Arc::clone(&reporter)),
+            reporter,
+            callers: mcp::Callers::default(),
         }
     }
 
-    pub fn order(&self, kind: &str, conversation: &ConversationId, mut order: Order, config: &Config) {
+    pub fn order(&self, kind: &str, conversation: &ConversationId, mut order: Order, config: &Arc<Config>) {
+        if let Order::Reply { ticket, reply: Reply::Result(result) } = &order
+            && let Some(caller) = lock(&self.callers).remove(ticket)
+        {
+            return drop(caller.send(result.clone()));
+        }
         if let Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. } = &mut order {
             attachments.iter_mut().for_each(|file| *file = file.under(&crate::files::root(&config.data_dir)));
         }
@@ -101,6 +114,20 @@ impl Runtimes {
             None => return,
         };
         runtime.order(conversation, order, config);
+    }
+
+    /// A call that came over HTTP.
+    pub async fn call(&self, key: &SessionKey, call: Call) -> Result<String, String> {
+        let (caller, result) = tokio::sync::oneshot::channel();
+        lock(&self.callers).retain(|_, caller| !caller.is_closed());
+        lock(&self.callers).insert(call.ticket.clone(), caller);
+        (self.reporter)(key, codec::unprompted_run(), Report::Calls(call));
+        result.await.map_err(|error| error.to_string())?
+    }
+
+    /// Closes the processes that have held a session of `conversation`. `false` if another chat's turn keeps one open.
+    pub async fn vacate(&self, conversation: &ConversationId) -> bool {
+        self.agents.vacate(conversation).await
     }
 
     pub fn processes(&self) -> Vec<ProcessView> {

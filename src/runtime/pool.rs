@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::{OnceCell, mpsc};
+use tokio::sync::{Notify, OnceCell, mpsc};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
@@ -24,6 +24,8 @@ use crate::sync::lock;
 
 type ProcessId = u64;
 
+const TIME_TO_VACATE: Duration = Duration::from_secs(20);
+
 #[derive(Clone)]
 pub struct Pool(Arc<Shared>);
 
@@ -34,6 +36,7 @@ struct Shared {
     tasks: TaskTracker,
     earlier_agents_gone: OnceCell<()>,
     book: Mutex<Book>,
+    an_exit: Notify,
 }
 
 #[derive(Default)]
@@ -114,7 +117,7 @@ impl Book {
 }
 
 impl Runtime for Pool {
-    fn order(&self, conversation: &ConversationId, order: Order, config: &Config) {
+    fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>) {
         let mut book = lock(&self.0.book);
         match order {
             Order::Open(opening) => self.open(&mut book, conversation, opening, config),
@@ -143,6 +146,7 @@ impl Pool {
             tasks: TaskTracker::new(),
             earlier_agents_gone: OnceCell::new(),
             book: Mutex::default(),
+            an_exit: Notify::new(),
         }))
     }
 
@@ -163,13 +167,34 @@ impl Pool {
         book.processes.iter().map(view).collect()
     }
 
+    pub async fn vacate(&self, conversation: &ConversationId) -> bool {
+        let holders: Vec<_> = {
+            let book = &mut *lock(&self.0.book);
+            let holds = |process: &Process| process.held.iter().any(|key| key.conversation == *conversation);
+            let holders: Vec<_> =
+                book.processes.iter().filter(|(_, process)| holds(process)).map(|(id, _)| *id).collect();
+            holders.iter().for_each(|id| book.retire(*id));
+            holders
+        };
+        let gone = async {
+            loop {
+                let an_exit = self.0.an_exit.notified();
+                if holders.iter().all(|id| !lock(&self.0.book).processes.contains_key(id)) {
+                    return;
+                }
+                an_exit.await;
+            }
+        };
+        tokio::time::timeout(TIME_TO_VACATE, gone).await.is_ok()
+    }
+
     pub async fn shut_down(&self) {
         *lock(&self.0.book) = Book::default();
         self.0.tasks.close();
         self.0.tasks.wait().await;
     }
 
-    fn open(&self, book: &mut Book, conversation: &ConversationId, opening: Box<Opening>, config: &Config) {
+    fn open(&self, book: &mut Book, conversation: &ConversationId, opening: Box<Opening>, config: &Arc<Config>) {
         let key = SessionKey { conversation: conversation.clone(), session: opening.session };
         let plan = config
             .providers
@@ -179,7 +204,11 @@ impl Pool {
             let program = opening.identity.command.first().cloned().unwrap_or_default();
             return (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(Failure::Missing(program))));
         };
-        let mut others = book.seats.values().filter(|seat| seat.key.conversation != *conversation && seat.in_turn);
+        if plan.desk.as_ref().zip(opening.resume.as_ref()).is_some_and(|(desk, id)| desk.is_unguarded_in_terminal(id)) {
+            return (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(Failure::OpenElsewhere)));
+        }
+        let mut others =
+            book.seats.values().filter(|seat| seat.in_turn && seat.key.conversation.root() != conversation.root());
         if others.any(|seat| seat.opening.identity.workspace == opening.identity.workspace) {
             (self.0.reporter)(&key, opening.run, Report::Warning(Warning::SharedFolder));
         }
@@ -283,6 +312,7 @@ impl Pool {
                 never = pool.evict_when_idle(id) => match never {},
             };
             pool.exited(id, ending);
+pool.0.an_exit.notify_waiters();
         });
         id
     }

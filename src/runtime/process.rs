@@ -1,6 +1,5 @@
 //! Drives one agent process: one reader for its whole life, and a codec between its lines and the pool.
 
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -13,16 +12,18 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::codec::{self, Out, Plan};
+use super::site::{Site, far_script};
 use super::{Backlog, SessionKey, reaper};
-use crate::config::Secrets;
+
 use crate::conversation::Order;
+use crate::workspace::inherited;
 
 /// A longer line is skipped.
 const LONGEST_LINE: usize = 8 << 20;
 const STDERR_KEPT: usize = 2000;
 /// How long the last orders may take to reach an agent that is being closed.
 const LAST_WORDS: Duration = Duration::from_millis(200);
-/// The reaper needs 2 s at most; this is for when it has itself been killed or stopped.
+/// The reaper needs 5 s at most; this is for when it has itself been killed or stopped.
 const LONGEST_EXIT: Duration = Duration::from_secs(10);
 
 pub type Orders = mpsc::UnboundedReceiver<(SessionKey, Order)>;
@@ -40,24 +41,30 @@ pub async fn drive(
     mut orders: Orders,
     mut heard: impl FnMut(Heard),
 ) -> io::Result<String> {
-    let mut child = spawn(plan, lock_file)?;
+    let mut site = Site::new(plan);
+    site.make(&plan.launch.folder).await.map_err(io::Error::other)?;
+    let (mut child, preamble) = spawn(plan, lock_file)?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
     let (to_agent, outgoing) = mpsc::unbounded_channel();
-    let mut writer = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(write_lines(stdin, outgoing)));
+    let mut writer = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(write_lines(stdin, preamble, outgoing)));
     let complaints = tokio::spawn(tail(stderr));
     let (from_agent, mut lines) = mpsc::channel(4);
     tokio::spawn(read_lines(stdout, from_agent));
 
-    let mut codec = codec::for_kind(plan.launch.kind);
+    let mut codec = codec::for_launch(&plan.launch);
     loop {
         let mut out = Out::default();
         tokio::select! {
             biased;
             order = orders.recv() => match order {
-                Some((key, order)) => codec.order(&key, order, &mut out),
+                Some((key, order)) => {
+                    if let Some(order) = site.prepare(&key, order, &mut out).await {
+                        codec.order(&key, order, &mut out);
+                    }
+                }
                 None => break,
             },
             line = async { backlog.low().await; lines.recv().await } => match line {
@@ -79,40 +86,41 @@ pub async fn drive(
     Ok(last_lines.into_iter().rev().fold(status.to_string(), |text, line| format!("{text}; {}", line.trim())))
 }
 
-fn spawn(Plan { launch, start_arguments, withheld, .. }: &Plan, lock_file: &Path) -> io::Result<Child> {
-    let folder = &launch.folder;
-    std::fs::create_dir_all(folder)
-        .map_err(|error| io::Error::other(format!("cannot make {}: {error}", folder.display())))?;
+/// With what has to be written to it first.
+fn spawn(plan: &Plan, lock_file: &Path) -> io::Result<(Child, String)> {
+    let Plan { launch, start_arguments, withheld, config, .. } = plan;
     // On Linux this still works after an upgrade has replaced the file.
     let this_program =
         if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-    Command::new(this_program)
-        .arg0("threadline")
-        .arg(reaper::ARGUMENT)
-        .arg(lock_file)
-        .args(&launch.command)
-        .args(start_arguments)
-        .current_dir(folder)
-        .env_clear()
-        .envs(inherited(withheld))
-        .envs(&launch.env)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        // Out of the gateway's group, so that a signal to that group leaves the reaper to do its work.
-        .process_group(0)
-        .kill_on_drop(false)
-        .spawn()
+    let mut command = Command::new(this_program);
+    command.arg0("threadline").arg(reaper::ARGUMENT).arg(lock_file).env_clear();
+    let preamble = if launch.machine.is_far() {
+        let (launcher, preamble) = launch.machine.shell(&far_script(plan));
+        command.arg(reaper::LINGER).args(launcher).envs(inherited(&config.secrets));
+        preamble
+    } else {
+        let folder = &launch.folder;
+        std::fs::create_dir_all(folder)
+            .map_err(|error| io::Error::other(format!("cannot make {}: {error}", folder.display())))?;
+        command
+            .args(&launch.command)
+            .args(start_arguments)
+            .current_dir(folder)
+            .envs(inherited(withheld))
+            .envs(&launch.env);
+        String::new()
+    };
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // Out of the gateway's group, so that a signal to that group leaves the reaper to do its work.
+    Ok((command.process_group(0).kill_on_drop(false).spawn()?, preamble))
 }
 
-/// The gateway's environment, without its secrets.
-pub fn inherited(withheld: &Secrets) -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os().filter(|(name, value)| {
-        !name.to_string_lossy().starts_with("THREADLINE_") && !withheld.found_in(&value.to_string_lossy())
-    })
-}
-
-async fn write_lines(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<Value>) -> io::Result<()> {
+async fn write_lines(
+    mut stdin: ChildStdin,
+    preamble: String,
+    mut lines: mpsc::UnboundedReceiver<Value>,
+) -> io::Result<()> {
+    stdin.write_all(preamble.as_bytes()).await?;
     while let Some(line) = lines.recv().await {
         stdin.write_all(format!("{line}\n").as_bytes()).await?;
     }

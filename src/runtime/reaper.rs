@@ -18,6 +18,9 @@ use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_proce
 
 /// The first argument that selects this role. A lock file and the agent's command follow.
 pub const ARGUMENT: &str = "--reap";
+/// Before the command, if that is a launcher: its exit is the only sign that the far agent has gone, so it gets longer.
+pub const LINGER: &str = "--linger";
+const TIME_TO_EXIT_FAR: Duration = Duration::from_secs(3);
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
 const TIME_AFTER_SIGTERM: Duration = Duration::from_millis(1500);
 const SIGKILL_EVERY: Duration = Duration::from_millis(50);
@@ -28,7 +31,13 @@ enum News {
 }
 
 pub fn run(arguments: &[OsString]) -> ExitCode {
-    let [lock_file, program, arguments @ ..] = arguments else { return ExitCode::FAILURE };
+    let (lock_file, time_to_exit, program, arguments) = match arguments {
+        [lock_file, flag, program, arguments @ ..] if flag == LINGER => {
+            (lock_file, TIME_TO_EXIT_FAR, program, arguments)
+        }
+        [lock_file, program, arguments @ ..] => (lock_file, TIME_TO_EXIT, program, arguments),
+        _ => return ExitCode::FAILURE,
+    };
     // The next gateway waits for this lock before it resumes a session, so that none ever has two processes.
     let _lock = File::open(Path::new(lock_file)).inspect(|file| drop(file.lock_shared()));
     #[cfg(target_os = "linux")]
@@ -63,7 +72,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
     });
 
     let last_news = match heard.recv() {
-        Ok(News::GatewayGone) => heard.recv_timeout(TIME_TO_EXIT).ok(),
+        Ok(News::GatewayGone) => heard.recv_timeout(time_to_exit).ok(),
         news => news.ok(),
     };
     signal_all(agent, Signal::TERM);

@@ -67,6 +67,9 @@ pub fn respond(out: &mut Out, id: Value, result: Value) {
 
 /// An unanswered request would hang the agent.
 pub fn refuse(out: &mut Out, id: Value) {
-    out.lines
-        .push(json!({"jsonrpc": "2.0", "id": id, "error": {"code": METHOD_NOT_FOUND, "message": "not supported"}}));
+    out.lines.push(refusal(&id));
+}
+
+pub fn refusal(id: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": METHOD_NOT_FOUND, "message": "not supported"}})
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,8 +14,9 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::keys::Kind;
-use super::{Batch, Store, decode, fatal, folder};
-use crate::files;
+use super::{Batch, Guest, Store, decode, fatal, folder};
+use crate::conversation::Audited;
+use crate::files::{self, Stored};
 use crate::sync::lock;
 
 const VERSION: u32 = 1;
@@ -38,6 +40,7 @@ enum Line {
     },
     File {
         path: PathBuf,
+        saved: u64,
         base64: String,
     },
     Sha256(String),
@@ -67,10 +70,11 @@ impl Store {
         };
         scanned?;
         changed.into_iter().try_for_each(&mut put)?;
-        for path in files::all(data_dir) {
+        for Stored { path, saved } in files::all(data_dir)? {
+            let saved = saved.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
             match fs::read(files::root(data_dir).join(&path)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                bytes => put(Line::File { path, base64: BASE64_STANDARD.encode(bytes?) })?,
+                bytes => put(Line::File { path, saved, base64: BASE64_STANDARD.encode(bytes?) })?,
             }
         }
         serde_json::to_writer(&mut out, &Line::Sha256(BASE64_STANDARD.encode(hash.finalize())))?;
@@ -107,8 +111,8 @@ fn lines(file: &Path) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Line
 
 /// Whether `file` is empty or begins as a backup does.
 pub fn is_one(file: &Path) -> bool {
-    file.metadata().is_ok_and(|meta| meta.is_file() && meta.len() == 0)
-        || lines(file).is_ok_and(|mut lines| matches!(lines.next(), Some(Ok(_))))
+    let begins_so = || lines(file).is_ok_and(|mut lines| matches!(lines.next(), Some(Ok(_))));
+    file.metadata().is_ok_and(|meta| meta.is_file() && (meta.len() == 0 || begins_so()))
 }
 
 /// Returns how many conversations and attachments the backup holds.
@@ -132,9 +136,15 @@ pub fn verify(file: &Path) -> anyhow::Result<(usize, usize)> {
     Ok((conversations.len(), attachments))
 }
 
-/// Puts a verified backup into `data_dir`. With `force`, what is there is moved into the returned folder.
-pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<Option<PathBuf>> {
-    let (_lock, occupied) = (folder::lock(data_dir)?, data_dir.join("store").exists());
+pub struct Restored {
+    /// Where what was there has gone.
+    pub aside: Option<PathBuf>,
+    pub paired: Vec<Guest>,
+}
+
+/// Puts a verified backup into `data_dir`.
+pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<Restored> {
+    let (_lock, occupied) = (folder::lock(data_dir)?, PARTS.iter().any(|part| data_dir.join(part).exists()));
     ensure!(
         force || !occupied,
         "{} already has a store; --force moves that aside and restores the backup",
@@ -150,10 +160,12 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
                 key if key == [Kind::Salt as u8] || key == [Kind::Outline as u8] => {}
                 key => batch.0.push((key, value.map(|value| value.get().into()))),
             },
-            Line::File { path, base64 } => {
+            Line::File { path, saved, base64 } => {
                 let file = files::root(&staging).join(path);
                 file.parent().map(fs::create_dir_all).transpose()?;
-                fs::write(file, BASE64_STANDARD.decode(base64)?)?;
+                let mut file = File::create(file)?;
+                file.write_all(&BASE64_STANDARD.decode(base64)?)?;
+                file.set_modified(UNIX_EPOCH + Duration::from_secs(saved.min(u32::MAX.into())))?;
             }
             Line::ThreadlineBackup { .. } | Line::Sha256(_) => {}
         }
@@ -162,6 +174,18 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
         }
     }
     store.commit(batch).await;
+    let (mut batch, by) = (Batch::default(), "the command line".into());
+    // By chance, since the same backup may be restored twice.
+    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor() + 1000 * fastrand::u64(10..1000)));
+    batch.audit(&Audited {
+        at: Timestamp::now(),
+        by,
+        action: "restored".into(),
+        detail: file.display().to_string(),
+        conversation: None,
+    });
+    store.commit(batch).await;
+    let paired = store.paired().collect();
     drop(store);
     let aside =
         occupied.then(|| data_dir.join(format!("before-restore-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
@@ -171,7 +195,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     }
     move_parts(&staging, data_dir)?;
     fs::remove_dir_all(staging)?;
-    Ok(aside)
+    Ok(Restored { aside, paired })
 }
 
 fn move_parts(from: &Path, to: &Path) -> io::Result<()> {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::keys::{self, Kind};
-use super::{Copy, Seen, Undelivered, fatal};
+use super::{Copy, Pointer, Seen, Undelivered, fatal};
 use crate::conversation::{Audited, Write};
 use crate::id::ConversationId;
 
@@ -31,6 +31,8 @@ impl Batch {
             Write::Resent(number) => self.set(keys::numbered(Kind::Undelivered, id, *number), None::<()>),
             Write::Ledger(row) => self.set(keys::ledger(row.ended_at, id, row.turn), Some(row)),
             Write::Audit(record) => self.audit(&Audited { conversation: Some(id.to_string()), ..record.clone() }),
+            Write::Link(code) => self.set(keys::named(Kind::Link, code, ""), Some(Pointer::to(id))),
+            Write::Claim(runtime_id) => self.set(keys::named(Kind::Claim, runtime_id, ""), Some(Pointer::to(id))),
             // These depend on what is stored, so `Store::stage` makes them.
             Write::Spent(..) | Write::Erase => {}
         }

@@ -45,6 +45,11 @@ pub(super) enum Kind {
     /// How many commits there have been.
     Commits = b'C',
     SweptAt = b'S',
+    RequestFloor = b'F',
+    /// Keyed by a `/link` code.
+    Link = b'L',
+    /// Keyed by an agent's id for a session that a chat has.
+    Claim = b'R',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {

@@ -60,6 +60,19 @@ struct Copy {
     text: String,
 }
 
+/// Leads from some other name to a conversation.
+#[derive(Serialize, Deserialize)]
+struct Pointer {
+    at: Timestamp,
+    conversation: String,
+}
+
+impl Pointer {
+    fn to(id: &ConversationId) -> Self {
+        Self { at: Timestamp::now(), conversation: id.to_string() }
+    }
+}
+
 /// A message that the platform refused for good.
 #[derive(Serialize, Deserialize)]
 pub struct Undelivered {
@@ -256,6 +269,18 @@ impl Store {
 
     pub fn copy(&self, id: &ConversationId, message: &str) -> Option<String> {
         self.get(&keys::named(Kind::Copy, id.as_str(), message)).map(|copy: Copy| copy.text)
+    }
+
+    pub fn linked(&self, code: &str) -> Option<ConversationId> {
+        self.get(&keys::named(Kind::Link, code, "")).map(|link: Pointer| ConversationId::stored(&link.conversation))
+    }
+
+    pub fn request_floor(&self) -> u64 {
+        self.get(&[Kind::RequestFloor as u8]).unwrap_or(0)
+    }
+
+    pub fn is_claimed(&self, runtime_id: &str) -> bool {
+        self.get::<Pointer>(&keys::named(Kind::Claim, runtime_id, "")).is_some()
     }
 
     /// The id to which a username is pinned.

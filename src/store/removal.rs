@@ -52,8 +52,12 @@ impl Store {
         });
         let last_week = now.checked_sub(SignedDuration::from_hours(7 * 24)).unwrap_or(Timestamp::MIN);
         let mut old = entries
-            .chain([Kind::Session, Kind::Copy, Kind::Undelivered].into_iter().flat_map(|kind| dated(kind, *transcript)))
-            .chain([Kind::Spent, Kind::Applicant].into_iter().flat_map(|kind| dated(kind, last_week)))
+            .chain(
+                [Kind::Session, Kind::Claim, Kind::Copy, Kind::Undelivered]
+                    .into_iter()
+                    .flat_map(|kind| dated(kind, *transcript)),
+            )
+            .chain([Kind::Spent, Kind::Applicant, Kind::Link].into_iter().flat_map(|kind| dated(kind, last_week)))
             .chain(dated(Kind::Seen, *seen))
             .chain(timed(Kind::Ledger, *usage))
             .chain(timed(Kind::Audit, *audit))

@@ -51,6 +51,24 @@ impl Words {
         tr!(self, "{who} has no access.", "{who} 没有使用权。")
     }
 
+    pub fn still_allowed(self, guest: &Guest) -> String {
+        let who = named(guest);
+        tr!(
+            self,
+            "{who} still has access, by the config's allow list; take them out there.",
+            "{who} 仍在配置的 allow 中，依然可以使用；请在配置中移除。"
+        )
+    }
+
+    pub fn edit_adds_admins(self, ids: &[String]) -> String {
+        let ids = super::bullets(ids);
+        tr!(
+            self,
+            "ℹ️ An edit of the config has made these admins here:{ids}",
+            "ℹ️ 配置修改后，以下成员成为这里的管理员：{ids}"
+        )
+    }
+
     pub fn let_in(self) -> String {
         tr!(
             self,
@@ -147,8 +165,8 @@ impl Words {
     pub fn edit_needs_restart(self) -> String {
         tr!(
             self,
-            "⚠️ The change of data_dir or listen needs a restart. The rest of the edit applies now.",
-            "⚠️ data_dir 或 listen 的修改需要重启才能生效，其余修改已生效。"
+            "⚠️ The change of data_dir or listen needs a restart, and moves no data. The rest of the edit applies now.",
+            "⚠️ data_dir 或 listen 的修改需要重启才能生效，且不会迁移数据；其余修改已生效。"
         )
     }
 

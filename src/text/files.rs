@@ -85,6 +85,30 @@ impl Words {
         }
     }
 
+    /// Markdown. The last line of `stat` has the totals.
+    pub fn changes_summary(self, stat: &str) -> String {
+        const SHOWN: usize = 30;
+        let (files, totals) = stat.trim_end().rsplit_once('\n').unwrap_or(("", stat));
+        let more = files.lines().nth(SHOWN).map(|_| " …");
+        let lines: Vec<_> = files.lines().take(SHOWN).chain(more).chain([totals]).collect();
+        format!(
+            "{}\n\n{}",
+            tr!(self, "Uncommitted changes:", "未提交的改动："),
+            super::requests::fenced("", &lines.join("\n"))
+        )
+    }
+
+    pub fn no_changes(self, repository: bool) -> String {
+        match repository {
+            true => tr!(self, "There are no uncommitted changes.", "没有未提交的改动。"),
+            false => tr!(
+                self,
+                "This chat's folder is no git repository, so there is nothing to compare.",
+                "本聊天的工作目录不是 git 仓库，无法比较改动。"
+            ),
+        }
+    }
+
     pub fn get_usage(self) -> String {
         tr!(self, "Send /get and the path of a file in this chat's folder.", "发送 /get 加上工作目录内的文件路径。")
     }

@@ -1,10 +1,12 @@
 //! What the gateway itself tells a model. It is always English.
 
-use crate::conversation::{Attachment, Draft, Framing, Role, Sender};
+use crate::conversation::{Attachment, Background, Draft, Ending, Framing, Role, Sender};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
 pub const NOBODY_TO_ASK: &str = "The person cannot be asked right now.";
+pub const NO_TURN: &str = "The gateway's tools work only during a turn of the chat's present session.";
+pub const ONLY_SEND_FILE: &str = "A background task can only send files.";
 pub const STOPPED: &str = "(The person stopped this turn before I answered.)";
 
 pub fn draft(draft: &Draft) -> String {
@@ -31,7 +33,7 @@ pub fn framed(text: &str, framing: &Framing) -> String {
 
 /// For an agent, which can read files itself.
 pub fn with_paths(text: &str, attachments: &[Attachment]) -> String {
-    let paths = attachments.iter().map(|file| format!("[Attached: {}]\n", file.file.display()));
+    let paths = attachments.iter().map(|file| format!("[Attached: {}]\n", file.path().display()));
     (paths.collect::<String>() + text).trim_end().into()
 }
 
@@ -97,5 +99,49 @@ pub fn unanswered(earlier: &str, prompt: &str) -> String {
     let earlier = quote(&super::clip(earlier, 10_000));
     format!(
         "[For context: the message before this one was stopped or failed. It asks for nothing now.]\n{earlier}\n{prompt}"
+    )
+}
+
+pub fn task_started(number: u64) -> String {
+    format!("Task {number} is running, and the person has been told. Its result will come as mail.")
+}
+
+fn standing(ending: Option<Ending>) -> &'static str {
+    match ending {
+        None => "is running",
+        Some(Ending::Completed) => "has finished",
+        Some(Ending::Stopped) => "was stopped",
+        Some(Ending::Failed) => "has failed",
+        Some(Ending::CutOff) => "was cut off by a restart",
+    }
+}
+
+pub fn task_result(Background { number, title, provider, .. }: &Background, ending: Ending, result: &str) -> String {
+    format!("Task {number} on {provider} (“{title}”) {}.\n{result}", standing(Some(ending)))
+}
+
+pub fn tasks(tasks: &[Background]) -> String {
+    let line = |Background { number, title, provider, ending, asking, .. }: &Background| {
+        format!(
+            "Task {number} on {provider} (“{title}”) {}.",
+            if *asking { "waits for an approval" } else { standing(*ending) }
+        )
+    };
+    if tasks.is_empty() { "There are no tasks.".into() } else { tasks.iter().map(line).collect::<Vec<_>>().join("\n") }
+}
+
+pub fn assistant(delegates: &[String]) -> String {
+    format!(
+        "You are the assistant in a chat. You cannot read or change files or run commands yourself: hand such work to {} with \
+         start_task. Send a follow-up to the task that did the work, by its number. When mail brings a task's result, tell the \
+         person what came of it; they have not seen it.",
+        delegates.join(" or ")
+    )
+}
+
+pub fn changes(summary: &str, patch: &str, cut: bool) -> String {
+    format!(
+        "The changes:\n{summary}\n\n{patch}{}",
+        if cut { "\n[The rest is cut off. Say so in the review.]" } else { "" }
     )
 }

@@ -13,8 +13,10 @@ macro_rules! tr {
 }
 
 mod admin;
+mod background;
 mod files;
 pub mod for_model;
+mod handoff;
 mod help;
 mod queue;
 mod requests;

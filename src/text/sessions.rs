@@ -32,11 +32,14 @@ impl Words {
                 let changes = self.changes(changes);
                 tr!(self, "the config changed ({changes})", "配置已更改（{changes}）")
             }
+            Cause::Terminal => tr!(self, "it was taken up from a terminal", "从终端接续而来"),
+            Cause::Linked => tr!(self, "/link moved it here", "由 /link 移入"),
+            Cause::MovedAway => tr!(self, "/link moved the one before to another chat", "之前的会话已由 /link 移走"),
             Cause::Lost => tr!(self, "the agent had lost the one before", "智能体丢失了之前的会话"),
         }
     }
 
-    fn kept(self, earlier: SessionId) -> String {
+    pub(super) fn kept(self, earlier: SessionId) -> String {
         tr!(self, "Session {earlier} is kept: /resume {earlier}", "会话 {earlier} 已保留：/resume {earlier}")
     }
 
@@ -102,23 +105,27 @@ impl Words {
             let Session { id, turns, title, .. } = session;
             let (on, s) = (provider_and_model(&session.provider, &session.identity.model), plural(*turns));
             let age = self.duration(now.duration_since(session.started_at));
-            let line = tr!(
-                self,
-                "{id}. {on}, {turns} turn{s}, from {age} ago{mark}",
-                "{id}. {on}，{turns} 轮，{age}前开始{mark}"
-            );
+            let line = match session.at_desk {
+                true => tr!(self, "{id}. {on}, in a terminal {age} ago", "{id}. {on}，{age}前在终端中使用"),
+                false => tr!(
+                    self,
+                    "{id}. {on}, {turns} turn{s}, from {age} ago{mark}",
+                    "{id}. {on}，{turns} 轮，{age}前开始{mark}"
+                ),
+            };
             if title.is_empty() { line } else { format!("{line}\n    “{title}”") }
         };
-        let Some(bound) = bound else { return self.no_session_yet() };
+
         let lost =
             |session: &Session| if session.lost { tr!(self, " (lost)", "（已丢失）") } else { String::new() };
-        let mut lines = vec![describe(bound, tr!(self, " ← now", " ← 当前"))];
+        let mut lines =
+            vec![bound.map_or_else(|| self.no_session_yet(), |bound| describe(bound, tr!(self, " ← now", " ← 当前")))];
         lines.extend(past.iter().map(|session| describe(session, lost(session))));
         lines.extend((!past.is_empty()).then(|| format!("\n{}", self.resume_usage())));
         lines.join("\n")
     }
 
-    pub(super) fn no_session_yet(self) -> String {
+    pub fn no_session_yet(self) -> String {
         tr!(self, "No session yet; your first message starts one.", "还没有会话，发送第一条消息即可开始。")
     }
 
@@ -156,7 +163,14 @@ impl Words {
         )
     }
 
-    pub fn cannot_resume_lost(self, id: SessionId) -> String {
+    pub fn cannot_resume_gone(self, id: SessionId, moved: bool) -> String {
+        if moved {
+            return tr!(
+                self,
+                "Session {id} has moved to another chat; /link there brings it back.",
+                "会话 {id} 已移到另一个聊天；在那里发送 /link 可移回。"
+            );
+        }
         tr!(
             self,
             "Session {id} cannot be resumed: the agent no longer has it.",

@@ -27,6 +27,7 @@ impl Words {
         let (folder, permissions) = (identity.workspace.display(), provider.permissions.name());
         let turn = match state.turn.as_ref().zip(status.activity.as_ref()) {
             Some((turn, activity)) => self.progress(activity, now.duration_since(turn.started_at)),
+            None if state.attached => self.in_a_terminal(),
             None => tr!(self, "💤 Idle.", "💤 空闲。"),
         };
         let changes = self.changes(&status.changes);
@@ -38,6 +39,7 @@ impl Words {
                     .then(|| tr!(self, "📁 {folder}, permissions: {permissions}", "📁 {folder}，权限：{permissions}")),
                 Some(turn),
                 Some(self.waiting(state)),
+                self.background_status(state),
                 (!changes.is_empty()).then(|| {
                     tr!(
                         self,

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::{Words, join, snippet};
-use crate::conversation::{Activity, Failure, Warning};
+use crate::conversation::{Activity, Failure, MAX_STEPS, Warning};
 
 fn detail(text: &str) -> String {
     snippet(text, 400).trim_end_matches('.').to_owned()
@@ -49,6 +49,11 @@ impl Words {
                     "{provider} 在任务中途退出（{why}）；会话已保留，可发送 /retry 或继续对话。"
                 )
             }
+            Failure::OpenElsewhere => tr!(
+                self,
+                "Refused: that session is open in a terminal, and two writers would tear it apart; close it there, then try again.",
+                "已拒绝：该会话正在终端中打开，同时写入会破坏会话；请先在终端关闭，然后重试。"
+            ),
             Failure::OverBudget => tr!(
                 self,
                 "That is more than the model's context holds; send less, or have an admin raise context_tokens.",
@@ -82,8 +87,8 @@ impl Words {
         let sentence = match warning {
             Warning::HistoryExpired => tr!(
                 self,
-                "ℹ️ The start of this session is older than transcripts are kept here, so the model no longer sees it.",
-                "ℹ️ 本会话的开头已超过对话记录的保留期限，模型不再能看到。"
+                "The start of this session is older than transcripts are kept here, so the model no longer sees it.",
+                "本会话的开头已超过对话记录的保留期限，模型不再能看到。"
             ),
             Warning::HistoryTrimmed => tr!(
                 self,
@@ -148,7 +153,22 @@ impl Words {
         tr!(self, "⏹ The agent stopped the turn. The session is kept.", "⏹ 智能体停止了任务，会话已保留。")
     }
 
-    pub fn nothing_to_stop(self) -> String {
+    pub fn out_of_steps(self) -> String {
+        tr!(
+            self,
+            "⚠️ The model went on calling tools after {MAX_STEPS} steps, so I stopped the turn; the session is kept.",
+            "⚠️ 模型在 {MAX_STEPS} 步之后仍在调用工具，任务已停止；会话已保留。"
+        )
+    }
+
+    pub fn nothing_to_stop(self, tasks_run: bool) -> String {
+        if tasks_run {
+            return tr!(
+                self,
+                "No turn is running here. /tasks stops what runs in the background.",
+                "当前没有前台任务。发送 /tasks 可停止后台任务。"
+            );
+        }
         tr!(self, "Nothing is running.", "当前没有任务在运行。")
     }
 

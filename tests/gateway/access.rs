@@ -68,22 +68,19 @@ async fn a_members_request_goes_to_the_admins_and_into_the_audit_log() {
     admin.ask("/for 1002 /new", "Write /for").await;
     admin.ask("/for 4040 /approve", "no such chat").await;
     admin.press(&passed_on, "Allow");
-    admin.sees("Allowed by User 1001").await;
+    admin.sees_closed(&passed_on, "Allowed by User 1001").await;
     member.sees("outcome: yes").await;
     member.sees_closed(&card, "Allowed by User 1001").await;
+    gateway.edit("admins = [1001]", "#admins = [1001]").await;
+    admin.sees("made these admins here:\n• 1002").await;
+    gateway.edit("#admins", "admins").await;
     admin.ask("/permissions all", "Saved").await;
     gateway.edit("admins = [1001]", "admins = [1010]\nwebhook_secret = 'never-shown'").await;
     admin.sees("no longer an admin here").await;
     let audit = gateway.ok(&["audit", "--json"]).await;
     has_all(
         &audit,
-        &[
-            "\"allowed\"",
-            "touch x",
-            "ask → all",
-            "telegram.admins: [1001] → [1010]",
-            "webhook_secret: unset → (hidden)",
-        ],
+        &["\"allowed\"", "touch x", "ask → all", "telegram.admins: +1010 −1001", "webhook_secret: unset → (hidden)"],
     );
 }
 
@@ -110,4 +107,19 @@ async fn budgets_hold_across_a_persons_chats_and_a_restart() {
     assert_eq!(gateway.model.requests().len(), 6);
     gateway.edit("person.turns = 2", "person.turns = 3").await;
     chat.ask("/retry", "third").await;
+}
+
+#[tokio::test]
+async fn a_button_from_before_a_restore_approves_nothing() {
+    let mut gateway = Gateway::start(Setup::unruly()).await;
+    let mut admin = gateway.chat(ADMIN);
+    gateway.ok(&["backup", "b.jsonl"]).await;
+    let old = admin.ask("permit", "Run this command?").await;
+    gateway.kill().await;
+    gateway.ok(&["restore", "b.jsonl", "--force"]).await;
+    gateway.run().await;
+    admin.ask("permit", "Run this command?").await;
+    admin.press(&old, "Allow");
+    admin.sees("nothing was done").await;
+    has_all(&gateway.ok(&["audit"]).await, &["restored"]);
 }

@@ -6,6 +6,7 @@
 mod access;
 mod agents;
 mod api;
+mod background;
 mod command_line;
 mod config;
 mod delivery;
@@ -19,3 +20,4 @@ mod storage;
 mod support;
 mod telegram;
 mod watching;
+mod workspace;

@@ -21,7 +21,7 @@ async fn from_an_empty_home_through_a_live_edit_and_a_restore_the_thread_holds()
     let (mut chat, model) = (gateway.chat(ADMIN), gateway.model.url.clone());
     gateway.chat(66).say("an old message from someone else");
     chat.say("say seven");
-    let typed = format!("OpenAI\n{model}/\nmodel-a\n\n\n1:mistyped-token\n {TOKEN} \r\nn\nY\n");
+    let typed = format!("opnai\nOpenAI\n{model}/\nmodel-a\n\n\n1:mistyped-token\n {TOKEN} \r\nn\nY\n");
     let (done, output, questions) =
         gateway.cli(&["init", "--api-url", &gateway.telegram.url, "--listen", "127.0.0.1:0"], &typed).await;
     assert!(done, "{output}{questions}");

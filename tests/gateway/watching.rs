@@ -55,8 +55,9 @@ async fn admins_hear_of_a_refused_edit_and_see_who_would_drift() {
     gateway.write("config.toml", &good.replace("allow =", "alow ="));
     has_all(&chat.sees("was refused").await.text, &["did you mean `allow`?"]);
     has_all(&gateway.ok(&["conversations"]).await, &["telegram:1001"]);
-    gateway.write("config.toml", &good.replace("127.0.0.1:0", "127.0.0.1:1"));
+    gateway.write("config.toml", &format!("data_dir = 'elsewhere'\n{good}"));
     chat.sees("needs a restart").await;
+    has_all(&gateway.ok(&["doctor"]).await, &["it is running"]);
     assert!(gateway.chat(MEMBER).texts().is_empty());
 
     has_all(&gateway.ok(&["check", "--diff"]).await, &["No conversation would drift"]);

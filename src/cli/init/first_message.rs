@@ -1,25 +1,23 @@
 //! Learning the owner's id from their first message.
 
-use std::sync::Mutex;
-
 use async_trait::async_trait;
-use threadline_channels::{Closed, Health, Inbound, Sink};
+use threadline_channels::{Closed, Content, Health, Inbound, Person, Sink};
 use tokio::sync::mpsc;
 
 use crate::cli::{print, prompt};
 use crate::config::ChannelConfig;
-use crate::sync::lock;
+use crate::id::{random_code, typed_code};
 use crate::text::snippet;
 
 struct Doorman {
-    take_anyone: bool,
-    declined: Mutex<Vec<String>>,
+    /// With nobody to ask, this proves the sender: an old message from anyone may be waiting.
+    code: Option<String>,
     found: mpsc::UnboundedSender<anyhow::Result<String>>,
 }
 
-pub async fn wait_for_admin(channel: &ChannelConfig, take_anyone: bool) -> anyhow::Result<String> {
+pub async fn wait_for_admin(channel: &ChannelConfig, unattended: bool) -> anyhow::Result<String> {
     let (opened, (found, mut admins)) = ((channel.platform.open)(channel.settings.clone())?, mpsc::unbounded_channel());
-    let doorman = Doorman { take_anyone, declined: Mutex::default(), found };
+    let doorman = Doorman { code: unattended.then(|| random_code(6)).transpose()?, found };
     let admin = tokio::select! {
         admin = admins.recv() => admin,
         () = opened.listen(&doorman) => admins.try_recv().ok(),
@@ -27,36 +25,41 @@ pub async fn wait_for_admin(channel: &ChannelConfig, take_anyone: bool) -> anyho
     admin.unwrap_or_else(|| Err(anyhow::anyhow!("the channel closed; give --admin")))
 }
 
+impl Doorman {
+    fn admits(&self, Person { id, username, name, .. }: &Person, text: &str) -> anyhow::Result<bool> {
+        let username: String = username.iter().map(|name| format!("@{name}, ")).collect();
+        let wrote = format!("{} ({username}id {id}) wrote “{}”.", snippet(name, 64), snippet(text, 60));
+        let admitted = match &self.code {
+            Some(code) => typed_code(text).contains(code),
+            None => prompt::confirm(&format!("{wrote} Make them admin?"), "--admin")?,
+        };
+        print(&if admitted {
+            format!("The admin is {}, id {id}.", snippet(name, 64))
+        } else {
+            "Waiting for another message…".into()
+        })?;
+        Ok(admitted)
+    }
+}
+
 #[async_trait]
 impl Sink for Doorman {
     /// The admin's message is left unconfirmed, so that the gateway gets it again and answers it.
     async fn accept(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
-        let mut declined = lock(&self.declined);
-        for sender in batch.into_iter().filter(|inbound| !inbound.in_group).map(|inbound| inbound.sender) {
-            if declined.contains(&sender.id) {
-                continue;
-            }
-            let username = sender.username.iter().map(|name| format!("@{name}, ")).collect::<String>();
-            let question =
-                format!("{} ({username}id {}) wrote. Make them admin?", snippet(&sender.name, 64), sender.id);
-            match if self.take_anyone {
-                print(&format!("{question} yes")).map(|()| true)
-            } else {
-                prompt::confirm(&question, "--yes or --admin")
-            } {
-                Ok(false) => declined.push(sender.id),
-                answer => {
-                    let _ = self.found.send(answer.map(|_| sender.id));
-                    return Err(Closed);
-                }
+        for Inbound { sender, content, .. } in batch.into_iter().filter(|inbound| !inbound.in_group) {
+            let admitted = self.admits(&sender, if let Content::Text(text) = &content { text } else { "" });
+            if !matches!(admitted, Ok(false)) {
+                let _ = self.found.send(admitted.map(|_| sender.id));
+                return Err(Closed);
             }
         }
         Ok(())
     }
 
     fn health(&self, health: Health) {
+        let wanted = self.code.as_ref().map_or("a direct message".into(), |code| format!("the code {code}"));
         let _ = match health {
-            Health::Connected(bot) => print(&format!("Now send {bot} a direct message. Waiting…")),
+            Health::Connected(bot) => print(&format!("Now send {bot} {wanted}. Waiting…")),
             Health::Down(why) => print(&format!("{why}; retrying")),
             _ => Ok(()),
         };

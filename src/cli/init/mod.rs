@@ -3,6 +3,7 @@
 mod first_message;
 mod options;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -30,7 +31,13 @@ pub async fn run(path: Option<PathBuf>, options: Options) -> anyhow::Result<()> 
         "{} exists, and stays as it is; --force replaces it",
         path.display()
     );
-    let dotenv = std::fs::read_to_string(path.with_file_name(".env")).unwrap_or_default();
+    let file = path.with_file_name(".env");
+    let dotenv = file
+        .exists()
+        .then(|| std::fs::read_to_string(&file))
+        .transpose()
+        .with_context(|| format!("cannot read {}", file.display()))?
+        .unwrap_or_default();
     let mut draft = Draft { config: String::new(), dotenv: dotenv.trim_start_matches('\u{feff}').into(), path };
     draft.add_provider(&options)?;
     if let Some(platform) = platform(&options)? {
@@ -61,6 +68,23 @@ impl Options {
             None => prompt::line(question, default, flag),
         }
     }
+
+    /// A slip at the prompt is asked about again.
+    fn pick<T>(
+        &self,
+        given: &Option<String>,
+        question: &str,
+        default: &str,
+        flag: &str,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> anyhow::Result<T> {
+        loop {
+            match read(&self.ask(given, question, default, flag)?.to_lowercase()) {
+                Some(choice) => return Ok(choice),
+                None => ensure!(given.is_none(), "{flag} is none of the choices. {question}"),
+            }
+        }
+    }
 }
 
 fn platform(options: &Options) -> anyhow::Result<Option<&'static Platform>> {
@@ -69,18 +93,10 @@ fn platform(options: &Options) -> anyhow::Result<Option<&'static Platform>> {
     let kinds = PLATFORMS.iter().map(|platform| platform.kind).collect::<Vec<_>>().join(", ");
     let named = options.channel.clone().or(given.map(|platform| platform.kind.into()));
     let default = if options.yes { "none" } else { PLATFORMS[0].kind };
-    match options
-        .ask(&named, &format!("Which chat platform: {kinds} or none?"), default, "--channel")?
-        .to_lowercase()
-        .as_str()
-    {
-        "none" => Ok(None),
-        kind => PLATFORMS
-            .iter()
-            .find(|platform| platform.kind == kind)
-            .map(Some)
-            .with_context(|| format!("the channel is one of {kinds} or none")),
-    }
+    let read = |kind: &str| {
+        PLATFORMS.iter().find(|platform| platform.kind == kind).map(Some).or((kind == "none").then_some(None))
+    };
+    options.pick(&named, &format!("Which chat platform: {kinds} or none?"), default, "--channel", read)
 }
 
 /// As a string of the config, in which nothing is expanded.
@@ -122,10 +138,8 @@ impl Draft {
         let choices = found.iter().map(|(name, _)| format!("{name}, ")).collect::<String>() + "openai or echo";
         let default =
             if options.base_url.is_some() { "openai" } else { found.first().map_or("echo", |(name, _)| name) };
-        let typed = options.ask(&options.provider, &format!("Who answers: {choices}?"), default, "--provider")?;
-        let kind = Kind::named(&typed)
-            .filter(|kind| *kind != Kind::Acp)
-            .with_context(|| format!("the provider is one of {choices}"))?;
+        let read = |typed: &str| Kind::named(typed).filter(|kind| *kind != Kind::Acp);
+        let kind = options.pick(&options.provider, &format!("Who answers: {choices}?"), default, "--provider", read)?;
         self.config = format!(
             "# Edits apply within two seconds, and `threadline check` says what they mean.\n\
              # Any string may hold ${{NAME}}, from the environment or the .env beside this file.\n\n\
@@ -230,10 +244,10 @@ impl Draft {
     fn save(&self) -> std::io::Result<()> {
         std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new("/")))?;
         for (file, text) in [(&self.path.with_file_name(".env"), &self.dotenv), (&self.path, &self.config)] {
-            match std::fs::read_to_string(file).unwrap_or_default() {
-                old if old == *text => continue,
+            match file.exists().then(|| std::fs::read(file)).transpose()?.unwrap_or_default() {
+                old if old == text.as_bytes() => continue,
                 old if old.is_empty() => {}
-                old => paths::write_private(&file.with_added_extension("bak"), &old)?,
+                old => paths::create_private(&file.with_added_extension("bak"))?.write_all(&old)?,
             }
             paths::write_private(file, text)?;
         }

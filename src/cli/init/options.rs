@@ -39,7 +39,7 @@ pub struct Options {
     /// Where the page and the API listen
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8787")]
     pub listen: String,
-    /// Take every default, and make admin whoever writes to the bot first
+    /// Take every default. With no --admin, the admin is whoever sends the bot the code that is printed
     #[arg(long, short)]
     pub yes: bool,
     /// Replace an existing config, which is kept as a .bak file

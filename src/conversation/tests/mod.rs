@@ -3,6 +3,7 @@
 mod mail;
 mod requests;
 mod restart;
+mod schedules;
 mod script;
 mod sessions;
 mod simulation;

@@ -86,9 +86,12 @@ impl Player {
                     ..Input::default()
                 }));
             }
-            "mail" => {
-                self.handle(Event::Mail(Mail { text: rest.into(), from: "ci".into(), trigger_turn: verb == "trigger" }))
-            }
+            "mail" => self.handle(Event::Mail(Mail {
+                sender: Sender::Api,
+                text: rest.into(),
+                from: "ci".into(),
+                trigger_turn: verb == "trigger",
+            })),
             "agent" | "late" => self.agent(verb, rest, usize::from(who == "late")),
             "config" => self.configure(verb, rest),
             "wait" => {
@@ -98,6 +101,7 @@ impl Player {
                 }
             }
             "crash" => {
+                self.bench.pass(verb.parse().unwrap_or(0));
                 self.bench.crash();
                 if self.bench.state().is_unfinished() {
                     self.handle(Event::Recover);

@@ -74,7 +74,7 @@ impl Simulation {
                 let mode = dice.choice([Mode::StartOrSteer, Mode::StartIfIdle, Mode::Steer, Mode::Queue]);
                 Event::Input(Input { text: mark, mode, ..Input::default() })
             }
-            6 => Event::Mail(Mail { text: mark, from: "ci".into(), trigger_turn: dice.bool() }),
+            6 => Event::Mail(Mail { sender: Sender::Api, text: mark, from: "ci".into(), trigger_turn: dice.bool() }),
             7..10 => Event::Input(typed("user", dice.choice(COMMANDS)?)),
             10 => {
                 self.bench.providers[dice.usize(..3)].identity.model = dice.choice(["a", "a", "b"])?.into();
@@ -119,7 +119,9 @@ impl Simulation {
     fn step(&mut self, event: Event, crash: Option<bool>) -> Verdicts {
         let before = self.bench.state().session.clone();
         let (text, lost, failed) = match &event {
-            Event::Input(Input { text, .. }) | Event::Mail(Mail { text, .. }) => (text.clone(), false, false),
+            Event::Input(Input { text, .. }) | Event::Mail(Mail { sender: Sender::Api, text, .. }) => {
+                (text.clone(), false, false)
+            }
             Event::Report { report, .. } => {
                 (String::new(), *report == Report::Lost, matches!(report, Report::Ended(Outcome::Failed(_))))
             }
@@ -204,7 +206,7 @@ impl Simulation {
                     };
                     let stated = match &new.cause {
                         _ if text.starts_with("/resume") => true,
-                        Cause::First => false,
+                        Cause::First | Cause::Terminal | Cause::Linked | Cause::MovedAway => false,
                         Cause::New => text == "/new",
                         Cause::Lost => lost,
                         Cause::Drift(changes) | Cause::Settings(changes) => {

@@ -21,12 +21,35 @@ pub struct Disk {
     pub transcript: Vec<Entry>,
     pub revoked: bool,
     pub spent: Vec<(Sender, Spent)>,
-    pub id: Option<ConversationId>,
 }
 
 impl World for Disk {
-    fn id(&self) -> &ConversationId {
-        self.id.as_ref().unwrap()
+    fn desk_sessions(&self, _: &str, _: &Path) -> Vec<DeskSession> {
+        Vec::new()
+    }
+
+    fn last_words(&self, _: &Session) -> Vec<(Role, String)> {
+        Vec::new()
+    }
+
+    fn is_open_elsewhere(&self, _: &Session) -> bool {
+        false
+    }
+
+    fn is_claimed(&self, _: &str) -> bool {
+        false
+    }
+
+    fn request_floor(&self) -> u64 {
+        0
+    }
+
+    fn new_code(&self) -> Option<String> {
+        Some("CODE".into())
+    }
+
+    fn linked(&self, _: &str) -> Option<ConversationId> {
+        None
     }
 
     fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals {
@@ -92,6 +115,9 @@ pub fn provider(kind: Kind) -> Provider {
         permissions: Permissions::Ask,
         abilities: kind.abilities(),
         roots: vec!["/code".into()],
+        worktrees: None,
+        far: false,
+        delegates: Vec::new(),
     }
 }
 
@@ -104,7 +130,7 @@ impl Bench {
     pub fn new() -> Self {
         Self {
             conversation: Conversation::default(),
-            disk: Disk { state: "{}".into(), id: "test:chat".parse().ok(), ..Disk::default() },
+            disk: Disk { state: "{}".into(), ..Disk::default() },
             providers: [Kind::Claude, Kind::Gemini, Kind::OpenAi].map(provider).into(),
             rules: Rules::default(),
             words: Words::default(),
@@ -118,6 +144,7 @@ impl Bench {
 
     pub fn handle(&mut self, event: Event) -> Step {
         let policy = Policy {
+            id: &ConversationId::stored("test:chat"),
             providers: &self.providers,
             provider: &self.providers[0],
             rules: &self.rules,
@@ -136,7 +163,7 @@ impl Bench {
                 Write::PastSession(session) => drop(self.disk.sessions.insert(session.id, *session)),
                 Write::Entry(entry) => self.disk.transcript.push(entry),
                 Write::Spent(sender, spent) => self.disk.spent.push((sender, spent)),
-                Write::Outgoing(..) | Write::Resent(_) | Write::Ledger(_) | Write::Audit(_) | Write::Erase => {}
+                _ => {}
             }
         }
     }

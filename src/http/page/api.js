@@ -4,7 +4,7 @@ import { t } from "./i18n.js";
 
 /** @typedef {{id: string, name: string, bytes: number, image: boolean}} Attachment */
 /** @typedef {{id: number, provider: string, model: ?string, cause: Cause, changes: ?string, title: string}} Session */
-/** @typedef {"first" | "new" | "settings" | "drift" | "lost"} Cause */
+/** @typedef {"first" | "new" | "settings" | "drift" | "lost" | "terminal" | "linked" | "moved_away"} Cause */
 /** @typedef {"started" | "steered" | "queued"} Fate */
 /** @typedef {{input: number, text: string, fate?: Fate, held?: boolean}} Waiting */
 /** @typedef {{id: number, picked: number[]}} OpenRequest */

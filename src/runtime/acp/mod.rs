@@ -23,6 +23,8 @@ const ASKING_MODE: &str = "default";
 pub struct Acp {
     rpc: Rpc<Purpose>,
     greeted: bool,
+    /// It can reach the gateway's tools over loopback.
+    near: bool,
     /// The agent's capabilities, once the handshake is through.
     capabilities: Option<Result<Value, Failure>>,
     sessions: HashMap<SessionKey, AgentSession>,
@@ -106,6 +108,10 @@ impl Codec for Acp {
 }
 
 impl Acp {
+    pub fn new(near: bool) -> Self {
+        Self { near, ..Self::default() }
+    }
+
     fn open(&mut self, key: &SessionKey, opening: Box<Opening>, out: &mut Out) {
         if !std::mem::replace(&mut self.greeted, true) {
             let client = json!({"name": "threadline", "version": env!("CARGO_PKG_VERSION")});
@@ -137,11 +143,15 @@ impl Acp {
             self.sessions.get_mut(key).filter(|session| session.wanted && !session.loading && session.turn.is_none());
         let (Some(session), Some(capabilities)) = (session, &self.capabilities) else { return };
         let (id, Identity { model, workspace, .. }) = (&session.id, &session.opening.identity);
-        let place = json!({"sessionId": id, "cwd": workspace.to_string_lossy(), "mcpServers": []});
+        let takes_tools = self.near && capabilities.as_ref().is_ok_and(|can| can["mcpCapabilities"]["http"] == true);
+        let servers = Vec::from_iter(super::mcp::server_for(key).filter(|_| takes_tools));
+        let place = json!({"sessionId": id, "cwd": workspace.to_string_lossy(), "mcpServers": servers});
         let (load, set_model) = (Purpose::Load(key.clone()), Purpose::SetModel(key.clone(), model.clone()));
         let next = match (capabilities, &session.loaded) {
             (Err(failure), _) => Err(Report::Ended(Outcome::Failed(failure.clone()))),
-            (Ok(_), None) if id.is_empty() => Ok(("session/new", json!({"cwd": place["cwd"], "mcpServers": []}), load)),
+            (Ok(_), None) if id.is_empty() => {
+                Ok(("session/new", json!({"cwd": place["cwd"], "mcpServers": servers}), load))
+            }
             (Ok(can), None) if can["loadSession"] == true => Ok(("session/load", place, load)),
             (Ok(can), None) if !can["sessionCapabilities"]["resume"].is_null() => Ok(("session/resume", place, load)),
             (Ok(_), None) => Err(Report::Lost),
@@ -296,7 +306,7 @@ fn failure(error: RpcError, otherwise: fn(String) -> Failure) -> Failure {
 
 /// An agent may refuse to read outside its workspace, so a file goes in the prompt where the agent `can` take it.
 fn attachment(file: &Attachment, can: &Value) -> Value {
-    let uri = reqwest::Url::from_file_path(&file.file).map(String::from).unwrap_or_default();
+    let uri = reqwest::Url::from_file_path(file.path()).map(String::from).unwrap_or_default();
     if let Some((media_type, data)) = file.as_image().filter(|_| can["image"] == true) {
         return json!({"type": "image", "mimeType": media_type, "data": data});
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Acp, Turn};
 use crate::conversation::*;
 use crate::runtime::codec::{Loose, Out, diff, edit_of};
-use crate::runtime::{SessionKey, rpc};
+use crate::runtime::{SessionKey, mcp, rpc};
 
 impl Acp {
     /// Outside a turn there is only the replay of a loaded session, which must not reach the chat.
@@ -61,8 +61,13 @@ impl Acp {
                 .unwrap_or(&Value::Null)
         };
         // Gemini asks before it opens a link of the prompt's own, and names the file in the title alone.
-        let linked = |file: &Attachment| field("title").text().ends_with(&format!(": {}", file.file.display()));
-        if field("kind") == "read" && field("locations").items().is_empty() && turn.attachments.iter().any(linked) {
+        let linked = |file: &Attachment| field("title").text().ends_with(&format!(": {}", file.path().display()));
+        let attached =
+            field("kind") == "read" && field("locations").items().is_empty() && turn.attachments.iter().any(linked);
+        // The gateway asks for its own tools itself, where they need it.
+        let own_tool = field("kind") == "other"
+            && TOOLS.iter().any(|tool| *field("title") == format!("{} ({} MCP Server)", tool.name, mcp::SERVER));
+        if attached || own_tool {
             return rpc::respond(
                 out,
                 id,

@@ -10,8 +10,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::SessionKey;
 use super::codec::{Codec, Loose, Out, unprompted_run};
+use super::{SessionKey, mcp};
 use crate::conversation::*;
 use crate::text::for_model;
 
@@ -33,8 +33,10 @@ pub fn command(program: &[String], opening: &Opening, attachments: &Path) -> (Ve
     // An `ask` rule beats the allow rules in Claude's own settings, which would otherwise get past `read-only`.
     let asking: &[&str] =
         if opening.permissions == Permissions::ReadOnly { &["Edit", "Write", "NotebookEdit"] } else { &[] };
-    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking, "allow": [format!("Read(/{}/**)", attachments.display())]}});
+    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking, "allow": [format!("Read(/{}/**)", attachments.display()), format!("mcp__{}", mcp::SERVER)]}});
     command.push(format!("--settings={level}"));
+    command
+        .push(format!("--mcp-config={}", json!({"mcpServers": {mcp::SERVER: {"type": "sdk", "name": mcp::SERVER}}})));
 
     let resume = opening.resume.iter().filter_map(|id| option("resume", id));
     (command, resume.chain(opening.rules.iter().filter_map(|rule| option("allowedTools", rule))).collect())
@@ -262,7 +264,26 @@ impl Claude {
         }
     }
 
+    fn serve_tools(&mut self, id: &str, request: &Value, out: &mut Out) {
+        let response = match (mcp::read(&request["message"], id), &self.opened) {
+            (mcp::Message::Call(call), Some((key, _))) => {
+                self.asked.insert(id.into(), request.clone());
+                return out.report(
+                    key,
+                    self.turn.as_ref().map_or_else(unprompted_run, |turn| turn.run),
+                    Report::Calls(call),
+                );
+            }
+            (mcp::Message::Answered(response), _) => response,
+            _ => json!({"jsonrpc": "2.0", "id": 0, "result": {}}),
+        };
+        succeed(out, id, json!({"mcp_response": response}));
+    }
+
     fn request(&mut self, id: &str, request: &Value, out: &mut Out) {
+        if request["subtype"] == "mcp_message" {
+            return self.serve_tools(id, request, out);
+        }
         let Some((_, opening)) = self.opened.as_ref().filter(|_| request["subtype"] == "can_use_tool") else {
             let refusal = json!({"subtype": "error", "request_id": id, "error": "not supported"});
             return out.lines.push(json!({"type": "control_response", "response": refusal}));
@@ -345,9 +366,15 @@ fn content(text: &str, attachments: &[Attachment]) -> Value {
 }
 
 fn respond(out: &mut Out, ticket: &str, request: &Value, reply: Reply) {
-    let response =
-        json!({"subtype": "success", "request_id": ticket, "response": permission::response(request, reply)});
-    out.lines.push(json!({"type": "control_response", "response": response}));
+    let response = match request["subtype"].text() {
+        "mcp_message" => json!({"mcp_response": mcp::response(&request["message"], reply.into_result())}),
+        _ => permission::response(request, reply),
+    };
+    succeed(out, ticket, response);
+}
+
+fn succeed(out: &mut Out, ticket: &str, response: Value) {
+    out.lines.push(json!({"type": "control_response", "response": {"subtype": "success", "request_id": ticket, "response": response}}));
 }
 
 /// Returns the message's uuid. It is always new, since Claude ignores one that it has seen.

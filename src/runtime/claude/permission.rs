@@ -75,7 +75,9 @@ fn suggested_rules(request: &Value) -> impl Iterator<Item = &Value> {
 pub fn response(request: &Value, reply: Reply) -> Value {
     let mut input = request["input"].as_object().cloned().unwrap_or_default();
     match reply {
-        Reply::Deny(message) => json!({"behavior": "deny", "message": message}),
+        Reply::Deny(message) | Reply::Result(Ok(message) | Err(message)) => {
+            json!({"behavior": "deny", "message": message})
+        }
         Reply::Allow { always } => {
             // With its own destination, the rule would be written into the project.
             let for_session = |suggestion: &Value| json!({"type": "addRules", "behavior": "allow", "rules": suggestion["rules"], "destination": "session"});

@@ -234,7 +234,12 @@ impl Codex {
                         thread.wanted = false;
                     }
                     Err(error) => {
-                        out.fail(&key, thread.opening.run, Failure::CannotStart(error.message));
+                        let taken = error.message.contains("active writer");
+                        out.fail(
+                            &key,
+                            thread.opening.run,
+                            if taken { Failure::OpenElsewhere } else { Failure::CannotStart(error.message) },
+                        );
                         thread.wanted = false;
                     }
                 }
@@ -262,17 +267,28 @@ impl Codex {
             let thread = self.threads.get_mut(key)?;
             let turn = thread.turn.as_mut()?;
             let changes = turn.changes.get(params["itemId"].text()).unwrap_or(&Value::Null);
-            Some((key, requests::subject(&method, &params, changes, &thread.opening.identity.workspace)?, turn))
+            let report = match method.as_str() {
+                requests::TOOL_CALL => Report::Calls(Call {
+                    ticket: id.to_string(),
+                    name: params["tool"].text().into(),
+                    arguments: params["arguments"].clone(),
+                }),
+                _ => Report::Asks {
+                    ticket: id.to_string(),
+                    subject: requests::subject(&method, &params, changes, &thread.opening.identity.workspace)?,
+                },
+            };
+            Some((key, report, turn))
         });
-        let Some((key, subject, turn)) = found else { return rpc::refuse(out, id) };
-        out.report(key, turn.run, Report::Asks { ticket: id.to_string(), subject });
+        let Some((key, report, turn)) = found else { return rpc::refuse(out, id) };
+        out.report(key, turn.run, report);
         turn.asked.insert(id.to_string(), (id, method, params));
     }
 }
 
 fn content(text: &str, attachments: &[Attachment]) -> Value {
     let images = attachments.iter().filter(|file| file.image.is_some());
-    let images = images.map(|file| json!({"type": "localImage", "path": file.file.to_string_lossy()}));
+    let images = images.map(|file| json!({"type": "localImage", "path": file.path().to_string_lossy()}));
     images.chain([json!({"type": "text", "text": crate::text::for_model::with_paths(text, attachments)})]).collect()
 }
 
@@ -301,6 +317,8 @@ fn load_request(thread: &Thread) -> (&'static str, Value) {
     params["cwd"] = json!(identity.workspace.to_string_lossy());
     params["developerInstructions"] = json!(set(&identity.instructions));
     if thread.id.is_empty() {
+        let tools = TOOLS.iter().map(|tool| json!({"type": "function", "name": tool.name, "description": tool.about, "inputSchema": tool.schema(&[])}));
+        params["dynamicTools"] = tools.collect();
         return ("thread/start", params);
     }
     params["excludeTurns"] = json!(true);

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::conversation::{Action, Question, Reply, Subject, ToolUse};
 use crate::runtime::codec::{Loose, diff, edit_of};
 
+pub const TOOL_CALL: &str = "item/tool/call";
 const COMMAND: &str = "item/commandExecution/requestApproval";
 const FILE_CHANGE: &str = "item/fileChange/requestApproval";
 const PERMISSIONS: &str = "item/permissions/requestApproval";
@@ -78,6 +79,11 @@ pub fn response(method: &str, params: &Value, reply: Reply) -> Value {
             let answers = if let Reply::Answers(answers) = reply { answers } else { Vec::new() };
             let ids = params["questions"].items().iter().map(|question| question["id"].text().to_owned());
             json!({"answers": ids.zip(answers.iter().map(|answer| json!({"answers": answer}))).collect::<Map<_, _>>()})
+        }
+        TOOL_CALL => {
+            let result = reply.into_result();
+            let (success, Ok(text) | Err(text)) = (result.is_ok(), result);
+            json!({"success": success, "contentItems": [{"type": "inputText", "text": text}]})
         }
         PERMISSIONS => json!({"permissions": if allowed { params["permissions"].clone() } else { json!({}) }}),
         ELICITATION => json!({"action": decision, "content": allowed.then(|| json!({}))}),

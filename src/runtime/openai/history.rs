@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Ending, Entry, Role};
+use crate::conversation::{Call, Ending, Entry, Role};
 use crate::text::{clip, for_model};
 
 const BYTES_PER_TOKEN: usize = 3;
@@ -23,11 +23,13 @@ struct Said {
     text: String,
     /// As data URLs.
     images: Vec<String>,
+    /// With this, `text` is its result.
+    call: Option<Call>,
 }
 
 impl Said {
     fn new(by_model: bool, text: impl Into<String>) -> Self {
-        Self { by_model, text: text.into(), images: Vec::new() }
+        Self { by_model, text: text.into(), images: Vec::new(), call: None }
     }
 
     /// With its text files inline, within half of `budget`, and up to `images` pictures.
@@ -53,7 +55,9 @@ impl Said {
     }
 
     fn tokens(&self) -> usize {
-        tokens(&self.text) + self.images.len() * TOKENS_PER_IMAGE
+        tokens(&self.text)
+            + self.images.len() * TOKENS_PER_IMAGE
+            + self.call.as_ref().map_or(0, |call| tokens(&call.arguments.to_string()))
     }
 }
 
@@ -78,7 +82,10 @@ impl History {
             Role::Assistant => Some(Said::new(true, entry.text)),
             // Or the model would take the stopped request up again with the next one.
             Role::Notice if entry.ending == Some(Ending::Stopped) => Some(Said::new(true, for_model::STOPPED)),
-            Role::Notice | Role::Command | Role::Commentary | Role::Tool => None,
+            Role::Tool => {
+                entry.exchange.map(|exchange| Said { call: Some(exchange.call), ..Said::new(true, exchange.result) })
+            }
+            Role::Notice | Role::Command | Role::Commentary => None,
         });
         let mut history = Self { messages: Vec::new(), tokens: 0, trimmed: false };
         for mut said in closing.map(|text| Said::new(false, text)).into_iter().chain(said) {
@@ -113,7 +120,11 @@ impl History {
     pub fn into_messages(mut self, instructions: &str) -> Value {
         self.messages.reverse();
         let system = (!instructions.is_empty()).then(|| json!({"role": "system", "content": instructions}));
-        let turns = self.messages.chunk_by(|a, b| a.by_model == b.by_model).map(|run| {
+        let turns = self.messages.chunk_by(|a, b| a.by_model == b.by_model && a.call.is_none() && b.call.is_none()).flat_map(|run| {
+if let [Said { call: Some(Call { ticket, name, arguments }), text, .. }] = run {
+    let call = json!({"id": ticket, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
+    return vec![json!({"role": "assistant", "content": "", "tool_calls": [call]}), json!({"role": "tool", "tool_call_id": ticket, "content": text})];
+}
             let text = run.iter().map(|said| said.text.as_str()).collect::<Vec<_>>().join("\n\n");
             let images = run
                 .iter()
@@ -126,7 +137,7 @@ impl History {
                     .chain((!text.is_empty()).then(|| json!({"type": "text", "text": text})))
                     .collect(),
             };
-            json!({"role": if run[0].by_model { "assistant" } else { "user" }, "content": content})
+            vec![json!({"role": if run[0].by_model { "assistant" } else { "user" }, "content": content})]
         });
         system.into_iter().chain(turns).collect()
     }

@@ -2,12 +2,12 @@
 
 mod history;
 mod request;
-mod review;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 
 use self::history::History;
@@ -20,6 +20,7 @@ use crate::id::ConversationId;
 use crate::store::Store;
 use crate::sync::lock;
 use crate::text::for_model;
+use crate::workspace::Machine;
 
 const ATTEMPTS: u32 = 3;
 
@@ -42,7 +43,9 @@ struct Turn {
     key: SessionKey,
     opening: Box<Opening>,
     backend: Arc<Backend>,
-    attachments: std::path::PathBuf,
+    config: Arc<Config>,
+    /// Counts the results of its calls.
+    results: Semaphore,
 }
 
 impl OpenAi {
@@ -52,7 +55,7 @@ impl OpenAi {
 }
 
 impl Runtime for OpenAi {
-    fn order(&self, conversation: &ConversationId, order: Order, config: &Config) {
+    fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>) {
         let mut turns = lock(&self.turns);
         match (order, turns.get_mut(conversation)) {
             (Order::Open(opening), _) => {
@@ -66,7 +69,8 @@ impl Runtime for OpenAi {
                             key,
                             opening,
                             backend,
-                            attachments: crate::files::root(&config.data_dir),
+                            config: Arc::clone(config),
+                            results: Semaphore::new(0),
                         }),
                         None,
                     ),
@@ -80,6 +84,7 @@ impl Runtime for OpenAi {
                 });
                 *request = Some(running.abort_handle());
             }
+            (Order::Reply { .. }, Some((turn, _))) => turn.results.add_permits(1),
             (Order::Interrupt, Some((turn, request))) => {
                 request.take().inspect(AbortHandle::abort);
                 turn.report(Report::Ended(Outcome::Stopped));
@@ -97,18 +102,38 @@ impl Turn {
         (self.shared.reporter)(&self.key, self.opening.run, report);
     }
 
+    /// For a model that has no tools to read them with. At most about two thirds of `budget` tokens.
+    async fn changes(&self, budget: usize) -> Result<String, Failure> {
+        let changes =
+            Machine::of(&self.backend).changes(&self.config, &self.opening.identity.workspace, 2 * budget).await;
+        let changes = changes.map_err(Failure::CannotStart)?.filter(|changes| !changes.summary.is_empty());
+        changes
+            .map(|changes| for_model::changes(&changes.summary, &changes.patch, changes.cut))
+            .ok_or(Failure::NothingToReview)
+    }
+
     async fn run(&self, prompt: Prompt) -> Result<(), Failure> {
-        let Opening { identity, output_schema, .. } = &*self.opening;
-        let mut budget = self.backend.context_tokens.saturating_sub(history::tokens(&identity.instructions));
+        let Opening { identity, output_schema, delegates, .. } = &*self.opening;
+        let assists = !delegates.is_empty() && self.key.conversation.task().is_none() && prompt.task == Task::Regular;
+        let (mut instructions, mut body) = (
+            identity.instructions.clone(),
+            json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}}),
+        );
+        if assists {
+            let function = |tool: &Tool| json!({"name": tool.name, "description": tool.about, "parameters": tool.schema(delegates)});
+            body["tools"] = TOOLS.iter().map(|tool| json!({"type": "function", "function": function(tool)})).collect();
+            instructions = format!("{}\n\n{instructions}", for_model::assistant(delegates)).trim_end().into();
+        }
+        let mut budget =
+            self.backend.context_tokens.saturating_sub(history::tokens(&format!("{instructions}{}", body["tools"])));
         let closing = match prompt.task {
             Task::Regular | Task::Native => None,
-            Task::Review => Some(review::changes(&identity.workspace, budget).await?),
+            Task::Review => Some(self.changes(budget).await?),
             Task::Compact => {
                 self.report(Report::Doing(Activity::Compacting));
                 Some(for_model::compact(&prompt.text))
             }
         };
-        let mut body = json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}});
         if let Some(schema) = output_schema {
             body["response_format"] =
                 json!({"type": "json_schema", "json_schema": {"name": "output", "schema": schema}});
@@ -121,13 +146,13 @@ impl Turn {
                 transcript.rev().filter(|entry| entry.session == Some(self.key.session)),
                 closing.as_deref(),
                 budget,
-                (&self.attachments, images),
+                (&crate::files::root(&self.config.data_dir), images),
             )
             .ok_or(Failure::OverBudget)?;
             let (trimmed, size, has_images) = (history.trimmed, history.tokens, history.has_images());
-            body["messages"] = history.into_messages(&identity.instructions);
+            body["messages"] = history.into_messages(&instructions);
             match complete(&self.backend, &body, |report| self.report(report)).await {
-                Ok(()) => {
+                Ok(calls) => {
                     if trimmed && prompt.task != Task::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
                     } else if self
@@ -139,6 +164,10 @@ impl Turn {
                         && prompt.number > 1
                     {
                         self.report(Report::Warning(Warning::HistoryExpired));
+                    }
+                    for call in calls.into_iter().filter(|_| assists) {
+                        self.report(Report::Calls(call));
+                        self.results.acquire().await.map(|result| result.forget()).map_err(|_| Failure::Internal)?;
                     }
                     return Ok(());
                 }

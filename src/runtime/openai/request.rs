@@ -18,6 +18,7 @@ use crate::runtime::codec::Loose;
 
 /// Each takes a socket, and 1,024 open files is a common limit.
 const MAX_REQUESTS: usize = 512;
+const MAX_CALLS: usize = 10;
 const LARGEST_STREAM: usize = 64 << 20;
 const LARGEST_ERROR: usize = 64 << 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -56,8 +57,8 @@ pub fn endpoint(base: &Url, route: &str) -> Url {
     url
 }
 
-/// Reports the answer as it streams, and then whole.
-pub async fn complete(backend: &Backend, body: &Value, report: impl Fn(Report)) -> Result<(), Refusal> {
+/// Reports the answer as it streams, and then whole. Returns the tools that it calls.
+pub async fn complete(backend: &Backend, body: &Value, report: impl Fn(Report)) -> Result<Vec<Call>, Refusal> {
     static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
     let base = backend.base_url.as_ref().ok_or_else(|| failed("no base_url"))?;
     let mut request = client_for(base).map_err(failed)?.post(endpoint(base, "/chat/completions")).json(body);
@@ -80,7 +81,9 @@ pub async fn complete(backend: &Backend, body: &Value, report: impl Fn(Report)) 
     };
     report(Report::Used(answer.usage));
     match read {
-        Ok(()) if answer.finish.is_some() => report(Report::Said(answer.text, Phase::Final)),
+        Ok(()) if answer.finish.is_some() => {
+            report(Report::Said(answer.text, if answer.calls.is_empty() { Phase::Final } else { Phase::Commentary }))
+        }
         // What did arrive is kept, but is not passed off as the answer.
         read => {
             report(Report::Said(answer.text, Phase::Commentary));
@@ -90,7 +93,16 @@ pub async fn complete(backend: &Backend, body: &Value, report: impl Fn(Report)) 
     if matches!(answer.finish.as_deref(), Some("length" | "content_filter")) {
         report(Report::Warning(Warning::CutShort));
     }
-    Ok(())
+    // Some servers give no ids, and one insists on nine letters and digits.
+    let call = |(name, arguments): (String, String)| Call {
+        ticket: std::iter::repeat_with(fastrand::alphanumeric).take(9).collect(),
+        name,
+        arguments: serde_json::from_str(&arguments)
+            .ok()
+            .filter(Value::is_object)
+            .unwrap_or_else(|| serde_json::json!({})),
+    };
+    Ok(answer.calls.into_iter().map(call).collect())
 }
 
 #[derive(Default)]
@@ -98,6 +110,8 @@ struct Answer {
     text: String,
     usage: Usage,
     finish: Option<String>,
+    /// Names and arguments.
+    calls: Vec<(String, String)>,
 }
 
 impl Answer {
@@ -133,6 +147,25 @@ impl Answer {
         Ok(())
     }
 
+    /// A name begins a call. Its index is trusted only after that, since some servers give every call the same one.
+    fn take_call(&mut self, piece: &Value) -> Result<(), Refusal> {
+        let (function, count) = (&piece["function"], self.calls.len());
+        let arguments = function["arguments"]
+            .as_object()
+            .map_or(function["arguments"].text().into(), |_| function["arguments"].to_string());
+        let index =
+            piece["index"].as_u64().map(|index| index as usize).filter(|index| *index < count).or(count.checked_sub(1));
+        match (function["name"].given(), index) {
+            (Some(_), _) if count == MAX_CALLS => {
+                return Err(failed(format!("it calls over {MAX_CALLS} tools at once")));
+            }
+            (Some(name), _) => self.calls.push((crate::text::clip(&name, 64), arguments)),
+            (None, Some(index)) => self.calls[index].1 += &arguments,
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
     /// One chunk, or a whole completion from a server that does not stream.
     fn take(&mut self, json: &[u8], report: &impl Fn(Report)) -> Result<(), Refusal> {
         let chunk: Value = serde_json::from_slice(json).map_err(|_| failed("its reply is not a chat completion"))?;
@@ -143,6 +176,9 @@ impl Answer {
         let text = choice["delta"]["content"].as_str().unwrap_or(choice["message"]["content"].text());
         self.text += text;
         report(if text.is_empty() { Report::Alive } else { Report::Delta(text.into()) });
+        for piece in choice["delta"]["tool_calls"].items().iter().chain(choice["message"]["tool_calls"].items()) {
+            self.take_call(piece)?;
+        }
         if usage.is_object() {
             self.usage = Usage {
                 input_tokens: usage["prompt_tokens"].count(),

@@ -12,6 +12,7 @@ macro_rules! contract {
                 #[tokio::test]
                 #[$ignore]
                 async fn $test() {
+                    super::super::THROUGH_SSH.set(stringify!($module).ends_with("ssh"));
                     super::$test($agent).await;
                 }
             )*
@@ -23,14 +24,16 @@ macro_rules! contract {
             the_session_survives_kill_9, model_and_key_change_inside_the_session, mail_rides_along_or_starts_a_turn,
             approvals_allow_deny_and_remember, permission_levels_decide_unasked, a_lost_session_is_replaced_with_a_recap,
             stop_and_kill_9_end_the_running_command, chat_text_is_never_the_agents_command,
-            pictures_and_files_reach_the_model
-        ]);
+            pictures_and_files_reach_the_model, the_agent_uses_the_gateways_tools, a_link_moves_the_agents_session ]);
     };
 }
 
 contract!(claude, super::Agent::Claude);
 contract!(codex, super::Agent::Codex);
 contract!(gemini, super::Agent::Gemini);
+contract!(claude_through_ssh, super::Agent::Claude);
+contract!(codex_through_ssh, super::Agent::Codex);
+contract!(gemini_through_ssh, super::Agent::Gemini);
 // It has no tools and no process, and its history is the gateway's own, so it has nothing to approve or to lose.
 contract!(
     openai,
@@ -173,22 +176,21 @@ async fn approvals_allow_deny_and_remember(agent: Agent) {
     chat.press(&card, "Deny");
     chat.sees("result:").await;
     assert!(chat.sees_closed(&card, "Denied by User 1001").await.text.contains("touch denied.txt"));
-    assert!(!stage.path("work/denied.txt").exists());
+    assert!(!stage.work("denied.txt").exists());
 
-    let card = chat.ask(&stage.write_file(&stage.path("work/page.html"), "green-button"), "Edit this file?").await;
+    let card = chat.ask(&stage.write_file(&stage.work("page.html"), "green-button"), "Edit this file?").await;
     assert!(card.text.contains("page.html") && card.text.contains("+green-button"), "{card:?}");
     chat.ask("/approve", "result:").await;
-    assert!(stage.read("work/page.html").contains("green-button"));
+    assert!(std::fs::read_to_string(stage.work("page.html")).unwrap().contains("green-button"));
 
     let card = chat.ask("run touch always.txt", "Run this command?").await;
     chat.press(&card, "Always allow");
     chat.sees("result:").await;
-    std::fs::remove_file(stage.path("work/always.txt")).unwrap();
+    std::fs::remove_file(stage.work("always.txt")).unwrap();
     chat.ask("/exit", "released").await;
     until("the process has exited", || stage.processes().is_empty()).await;
     chat.ask("run touch always.txt", "result:").await;
-    let files =
-        std::fs::read_dir(stage.path("work")).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+    let files = std::fs::read_dir(stage.work("")).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
     assert_eq!(
         files.collect::<std::collections::BTreeSet<_>>(),
         [".git", "always.txt", "page.html"].map(String::from).into()
@@ -205,20 +207,20 @@ async fn permission_levels_decide_unasked(agent: Agent) {
     let stage = Stage::with(agent, |setup| setup.provider_key("permissions = 'all'")).await;
     let mut chat = stage.chat(ADMIN);
     chat.ask("run touch all.txt", "result:").await;
-    assert!(stage.path("work/all.txt").exists());
+    assert!(stage.work("all.txt").exists());
 
     chat.ask("/permissions edits", "Saved").await;
-    chat.ask(&stage.write_file(&stage.path("work/edit.txt"), "text"), "result:").await;
-    assert!(stage.path("work/edit.txt").exists());
+    chat.ask(&stage.write_file(&stage.work("edit.txt"), "text"), "result:").await;
+    assert!(stage.work("edit.txt").exists());
     chat.ask("run touch command.txt", "Run this command?").await;
     chat.ask("/approve always", "result:").await;
-    std::fs::remove_file(stage.path("work/command.txt")).unwrap();
+    std::fs::remove_file(stage.work("command.txt")).unwrap();
 
     stage.edit("permissions = 'all'", "permissions = 'read-only'").await;
     chat.ask("run touch command.txt", "result:").await;
-    chat.say(&stage.write_file(&stage.path("work/never.txt"), "text"));
+    chat.say(&stage.write_file(&stage.work("never.txt"), "text"));
     stage.view(CHAT, |view| view["session"]["turns"] == 5 && view["turn"].is_null()).await;
-    assert!(!stage.path("work/command.txt").exists() && !stage.path("work/never.txt").exists());
+    assert!(!stage.work("command.txt").exists() && !stage.work("never.txt").exists());
     chat.ask("run ls", "edit.txt").await;
     assert_eq!((chat.count("🔐"), chat.count("New session")), (1, 0));
 }
@@ -294,9 +296,59 @@ async fn pictures_and_files_reach_the_model(agent: Agent) {
         // It reads by commands, and under `ask` each of those asks.
         Agent::Codex => {
             chat.ask("/permissions read-only", "Saved").await;
-            chat.ask(&format!("run cat {path}"), "the-attached-words").await;
+            chat.ask(&format!("run cat \"{path}\""), "the-attached-words").await;
         }
         Agent::Gemini | Agent::OpenAi => assert!(request.contains("the-attached-words"), "{:?}", chat.texts()),
     }
     assert_eq!(chat.count("🔐"), 0);
+}
+
+async fn the_agent_uses_the_gateways_tools(agent: Agent) {
+    let stage = Stage::start(agent).await;
+    let mut chat = stage.chat(ADMIN);
+    std::fs::write(stage.work("report.txt"), "the-report").unwrap();
+    // An ACP agent reaches them over loopback, so a far one has none.
+    if agent == Agent::Gemini && stage.sshd.is_some() {
+        chat.ask("say one", "one").await;
+        assert!(stage.request_with("start_task").is_none());
+        return assert_eq!(chat.ask("/get report.txt", "report.txt").await.file.unwrap(), b"the-report");
+    }
+    chat.ask(r#"tool send_file {"path": "report.txt"}"#, "on its way").await;
+    assert_eq!(chat.find("the file", |shown| shown.file.is_some()).await.file.unwrap(), b"the-report");
+    chat.ask("/exit", "released").await;
+    chat.ask(&format!("tool send_file {}", json!({"path": stage.path("config.toml")})), "There is no file").await;
+    assert_eq!(chat.count("🔐"), 0);
+    chat.ask(r#"tool schedule_message {"when": "daily 09:00", "text": "look"}"#, "Use this tool?").await;
+    chat.ask("/approve", "result: ").await;
+    assert_eq!(stage.idle(CHAT).await["schedules"][0]["text"], "look");
+}
+
+async fn a_link_moves_the_agents_session(agent: Agent) {
+    let stage = Stage::start(agent).await;
+    let (mut chat, mut other) = (stage.chat(ADMIN), stage.chat(MEMBER));
+    chat.ask("say seven", "seven").await;
+    let before = stage.session().await;
+    other.ask(chat.ask("/link", "It works once").await.text.lines().last().unwrap(), "has moved here").await;
+    assert!(other.recall().await.contains("say seven"));
+    assert_eq!(stage.idle("telegram:1002").await["session"]["runtime_id"], before["runtime_id"]);
+    assert!(!chat.recall().await.contains("seven"));
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn a_cut_connection_ends_the_turn_alone() {
+    super::THROUGH_SSH.set(true);
+    let stage = Stage::start(Agent::Claude).await;
+    let mut chat = stage.chat(ADMIN);
+    crate::support::has_all(&stage.ok(&["doctor"]).await, &["version 2.", "it has a login", "it's far"]);
+    chat.ask("say seven", "seven").await;
+    chat.say("slow 60");
+    chat.sees_preview("tick").await;
+    let key = stage.path("user_key").display().to_string();
+    assert!(
+        std::process::Command::new("pkill").args(["-KILL", "-f", &format!("^ssh .*{key}")]).status().unwrap().success()
+    );
+    chat.sees("ended in mid-turn").await;
+    until("the far agent has gone", || stage.processes().is_empty()).await;
+    assert!(chat.recall().await.contains("say seven"));
 }

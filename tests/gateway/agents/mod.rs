@@ -4,6 +4,8 @@ mod claude;
 mod codex;
 mod contract;
 mod gemini;
+mod handoff;
+mod sshd;
 
 use std::io::{BufRead, BufReader};
 use std::ops::{Deref, DerefMut};
@@ -29,6 +31,19 @@ pub struct Stage {
     agent: Agent,
     gateway: Gateway,
     fake_model: Option<Child>,
+    sshd: Option<sshd::Sshd>,
+    /// The workspace, from the gateway's folder.
+    work: &'static str,
+}
+
+thread_local! {
+    /// Set by a test, which has its thread to itself.
+    static THROUGH_SSH: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+fn search_path() -> String {
+    let node = std::env::split_paths(&std::env::var_os("PATH").unwrap()).find(|folder| folder.join("node").exists());
+    format!("/usr/bin:/bin:{}", node.unwrap().display())
 }
 
 fn pinned() -> PathBuf {
@@ -47,9 +62,28 @@ impl Stage {
     }
 
     pub async fn prepare(agent: Agent, adjust: impl FnOnce(Setup) -> Setup) -> Self {
+        let mut stage = Self::prepare_here(agent, adjust).await;
+        if THROUGH_SSH.get() {
+            stage.work = "work/it's far";
+            stage.sshd = Some(sshd::Sshd::in_front_of(&stage.gateway, stage.work).await);
+        }
+        stage
+    }
+
+    pub fn work(&self, file: &str) -> PathBuf {
+        self.path(self.work).join(file)
+    }
+
+    async fn prepare_here(agent: Agent, adjust: impl FnOnce(Setup) -> Setup) -> Self {
         let (kind, keys) = match agent {
             Agent::OpenAi => {
-                return Self { agent, gateway: Gateway::prepare(adjust(Setup::default())).await, fake_model: None };
+                return Self {
+                    agent,
+                    gateway: Gateway::prepare(adjust(Setup::default())).await,
+                    fake_model: None,
+                    sshd: None,
+                    work: "work",
+                };
             }
             Agent::Claude => (
                 "claude",
@@ -64,12 +98,10 @@ impl Stage {
         };
         let program = pinned().join("node_modules/.bin").join(kind);
         assert!(program.exists(), "{} is missing; run these tests with tests/run-real", program.display());
-        let node = std::env::split_paths(&std::env::var_os("PATH").unwrap())
-            .find(|folder| folder.join("node").exists())
-            .unwrap();
+
         let setup = Setup {
             provider: format!("kind = '{kind}'\ncommand = ['{}']\n{keys}", program.display()),
-            env: vec![("PATH".into(), format!("/usr/bin:/bin:{}", node.display()))],
+            env: vec![("PATH".into(), search_path())],
             ..Setup::default()
         };
         let gateway = Gateway::prepare(adjust(setup)).await;
@@ -92,7 +124,7 @@ impl Stage {
         gateway.write("home/.gemini/settings.json", gemini);
         // Or the agents would take the checkout around the folder for their project.
         assert!(Command::new("git").args(["init", "-q"]).arg(gateway.path("work")).status().unwrap().success());
-        Self { agent, gateway, fake_model: Some(fake_model) }
+        Self { agent, gateway, fake_model: Some(fake_model), sshd: None, work: "work" }
     }
 
     /// The body of the latest request to the model that holds `text`.

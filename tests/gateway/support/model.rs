@@ -78,12 +78,29 @@ async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body)
     let users: Vec<_> =
         users.map(|content| content.items().last().map_or(content, |part| &part["text"]).text()).collect();
     let newest = users.last().unwrap();
-    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole", "images"];
+    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole", "images", "tool", "loop"];
     let directive =
         newest.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).rfind(|(word, _)| known.contains(word));
 
-    let mut pause = Duration::ZERO;
+    let (mut pause, last) = (Duration::ZERO, body["messages"].items().last().unwrap());
     let text = match directive {
+        Some(("tool", _)) if last["role"] == "tool" => format!("result: {}", last["content"].text()),
+        Some(("tool" | "loop", call)) => {
+            let (name, arguments) = call.split_once(' ').unwrap();
+            assert!(body["tools"].items().iter().any(|tool| tool["function"]["name"] == name));
+            let pieces = [json!({"name": name, "arguments": ""})]
+                .into_iter()
+                .chain(arguments.chars().map(|c| json!({"arguments": c})));
+            let chunks = pieces.map(|function| {
+                format!(
+                    "data: {}\n\n",
+                    json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": function}]}}]})
+                )
+            });
+            return ([("content-type", "text/event-stream")], chunks.collect::<String>() + "data: [DONE]\n\n")
+                .into_response();
+        }
+        None if newest.contains("[Mail from background task") => format!("reporting: {newest}"),
         Some(("say" | "cut", text)) => text.to_owned(),
         Some(("fail", status)) => {
             return refuse(status.parse().unwrap(), format!("scripted failure {status} for {}", body["authorization"]));

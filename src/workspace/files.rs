@@ -1,0 +1,93 @@
+//! Files out of a workspace, and into a far one.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use threadline_channels::LARGEST_FILE;
+use tokio::io::AsyncReadExt;
+
+use super::{Machine, quote};
+use crate::config::Config;
+use crate::conversation::FileProblem;
+use crate::paths;
+use crate::text::snippet;
+
+const NOT_INSIDE: i32 = 3;
+
+impl Machine {
+    /// The file that `typed` names, if it lies inside `workspace` and is nothing of the gateway's own.
+    pub async fn read_shareable(&self, config: &Config, workspace: &Path, typed: &str) -> Result<Vec<u8>, FileProblem> {
+        let name = snippet(typed, 200);
+        let bytes = match self.is_far() {
+            true => self.read_far(config, workspace, typed, &name).await?,
+            false => read_here(config, workspace, typed, &name).await?,
+        };
+        match bytes.len() {
+            0 => Err(FileProblem::Empty(name)),
+            length if length > LARGEST_FILE => Err(FileProblem::TooLarge(name)),
+            _ if config.secrets.found_in(&String::from_utf8_lossy(&bytes)) => Err(FileProblem::Private(name)),
+            _ => Ok(bytes),
+        }
+    }
+
+    async fn read_far(
+        &self,
+        config: &Config,
+        workspace: &Path,
+        typed: &str,
+        name: &str,
+    ) -> Result<Vec<u8>, FileProblem> {
+        // The far side may be this machine, under another name.
+        let private: String =
+            config.private_paths().map(|path| format!("{0} | {0}/*) exit {NOT_INSIDE} ;; ", quote(path))).collect();
+        let script = format!(
+            r#"cd {} && file=$(realpath -- {}) && [ -f "$file" ] || exit {NOT_INSIDE}
+            case $file in {private}"$(pwd -P)"/*) exec cat "$file" ;; *) exit {NOT_INSIDE} ;; esac"#,
+            quote(workspace),
+            quote(typed),
+        );
+        let ran =
+            self.run(config, &script, &[], LARGEST_FILE).await.map_err(|why| FileProblem::Failed(name.into(), why))?;
+        match ran.code {
+            None | Some(0) => Ok(ran.output),
+            Some(NOT_INSIDE) => Err(FileProblem::NotInWorkspace(name.into())),
+            Some(_) => Err(FileProblem::Failed(name.into(), ran.complaint)),
+        }
+    }
+
+    /// The workspace is the one place there that outlasts a launch, so the copy goes into a folder that git ignores.
+    pub async fn upload(&self, config: &Config, workspace: &Path, file: &Path) -> Result<PathBuf, String> {
+        let bytes = tokio::fs::read(file).await.map_err(|error| error.to_string())?;
+        let folder = workspace.join(".threadline");
+        let copy = folder.join(file.file_name().unwrap_or_default());
+        let days = config.retention.attachments.as_hours() / 24;
+        let script = format!(
+            "mkdir -p {0} && cd {0} && echo '*' >.gitignore && find . -type f -mtime +{days} -exec rm {{}} + && cat >{1}",
+            quote(folder),
+            quote(&copy)
+        );
+        self.perform(config, &script, &bytes).await.map(|()| copy)
+    }
+}
+
+async fn read_here(config: &Config, workspace: &Path, typed: &str, name: &str) -> Result<Vec<u8>, FileProblem> {
+    let failed = |error: std::io::Error| FileProblem::Failed(name.into(), error.to_string());
+    let real = paths::expand(workspace, typed)
+        .canonicalize()
+        .ok()
+        .filter(|real| real.starts_with(workspace) && real.is_file());
+    let real = real.ok_or_else(|| FileProblem::NotInWorkspace(name.into()))?;
+    let file = tokio::fs::File::open(&real).await.map_err(failed)?;
+    // A hard link has no path in common with its original.
+    let identity = |meta: std::fs::Metadata| (meta.dev(), meta.ino());
+    let opened = identity(file.metadata().await.map_err(failed)?);
+    if config
+        .private_paths()
+        .any(|private| real.starts_with(&private) || private.metadata().map(identity).ok() == Some(opened))
+    {
+        return Err(FileProblem::Private(name.into()));
+    }
+    let mut bytes = Vec::new();
+    file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes).await.map_err(failed)?;
+    Ok(bytes)
+}

@@ -1,0 +1,82 @@
+//! A workspace's changes, and the conversations' worktrees.
+
+use std::path::Path;
+
+use tokio::sync::Mutex;
+
+use super::{Machine, quote};
+use crate::config::Config;
+
+const NO_REPOSITORY: i32 = 3;
+/// git keeps its list of worktrees under no lock, and a removal must not overtake the making of the same one.
+static WORKTREES: Mutex<()> = Mutex::const_new(());
+
+#[derive(Default)]
+pub struct Changes {
+    pub summary: String,
+    pub patch: String,
+    /// The patch was longer than the limit.
+    pub cut: bool,
+}
+
+impl Machine {
+    /// All that is not committed, new files included. `None` outside a repository.
+    pub async fn changes(&self, config: &Config, workspace: &Path, limit: usize) -> Result<Option<Changes>, String> {
+        let private: Vec<_> = config.private_paths().collect();
+        if !self.is_far() && private.iter().any(|path| workspace.starts_with(path)) {
+            return Ok(None);
+        }
+        let inside = private.iter().filter_map(|path| path.strip_prefix(workspace).ok());
+        let excluded: String =
+            inside.map(|path| format!(" {}", quote(format!(":(exclude,literal){}", path.display())))).collect();
+        // New files are announced in a copy of the index, so the real one stays as it is.
+        let script = format!(
+            r#"command -v git >/dev/null || {{ echo 'git is not installed' >&2; exit 1; }}
+            cd {} && index=$(git rev-parse --git-path index) || exit {NO_REPOSITORY}
+            scratch=$(mktemp -d) && trap 'rm -r "$scratch"' EXIT PIPE || exit
+            cp -p "$index" "$scratch/index" 2>/dev/null
+            export GIT_INDEX_FILE="$scratch/index"
+            git() {{ command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false "$@"; }}
+            base=$(git rev-parse --quiet --verify HEAD || git hash-object -t tree /dev/null)
+            git add --intent-to-add --ignore-errors . 2>/dev/null
+            git diff --no-ext-diff --no-textconv --no-color --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch "$base" -- .{excluded}"#,
+            quote(workspace),
+        );
+        let ran = self.run(config, &script, &[], limit).await?;
+        match ran.code {
+            Some(NO_REPOSITORY) => Ok(None),
+            None | Some(0) => {
+                let text = config.secrets.redact(String::from_utf8_lossy(&ran.output).into_owned());
+                let (summary, patch) = text.split_once("\n\n").unwrap_or((&text, ""));
+                Ok(Some(Changes { summary: summary.into(), patch: patch.into(), cut: ran.code.is_none() }))
+            }
+            Some(_) => Err(ran.complaint),
+        }
+    }
+
+    /// Its branch is named after it, and outlives it.
+    pub async fn make_worktree(&self, config: &Config, repository: &Path, worktree: &Path) -> Result<(), String> {
+        let branch = quote(Path::new("threadline").join(worktree.file_name().unwrap_or_default()));
+        let (repository, worktree) = (quote(repository), quote(worktree));
+        let script = format!(
+            r#"[ -e {worktree}/.git ] && exit
+            cd {repository} && [ -e .git ] && git rev-parse --quiet --verify HEAD >/dev/null ||
+                {{ echo 'with worktrees = true, the workspace must be the top of a git repository that has a commit' >&2; exit 1; }}
+            git rev-parse --quiet --verify refs/heads/{branch} >/dev/null || git branch {branch}
+            git worktree add --quiet --force {worktree} {branch}"#
+        );
+        let _alone = WORKTREES.lock().await;
+        self.perform(config, &script, &[]).await
+    }
+
+    /// Only if nothing would be lost: no change, no new or ignored file, and no commit off a branch.
+    pub async fn remove_worktree(&self, config: &Config, worktree: &Path) -> Result<(), String> {
+        let script = format!(
+            r#"cd {0} && [ -f .git ] && git symbolic-ref --quiet HEAD >/dev/null || exit
+            changes=$(git status --porcelain --ignored --untracked-files=normal) && [ -z "$changes" ] && git worktree remove {0}"#,
+            quote(worktree)
+        );
+        let _alone = WORKTREES.lock().await;
+        self.perform(config, &script, &[]).await
+    }
+}
