@@ -21,7 +21,7 @@ pub async fn tools(
         .and_then(mcp::bearer)
         .ok_or_else(|| Problem::unauthorized("this route takes a session's own token"))?;
     let message: Value = parse(&body?)?;
-    Ok(match mcp::read(&message, &format!("http-{:x}", fastrand::u64(..))) {
+    Ok(match mcp::read(&message, &format!("http-{:x}", fastrand::u64(..)), mcp::PREFIX) {
         mcp::Message::Notification => StatusCode::ACCEPTED.into_response(),
         mcp::Message::Answered(response) => Json(response).into_response(),
         mcp::Message::Call(call) => {

@@ -13,7 +13,7 @@ use super::{SessionKey, acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
 use crate::conversation::{Action, Failure, Opening, Order, Outcome, Report, Run};
 use crate::id::ConversationId;
-use crate::workspace::Machine;
+use crate::workspace::{FAR_ATTACHMENTS, Machine};
 use crate::{files, paths};
 
 /// Folders whose files make git or an agent run things, so that an edit there is as good as a command.
@@ -80,11 +80,15 @@ impl Plan {
             (backend.command.iter().cloned().chain(missing).collect(), Vec::new())
         };
         let (command, start_arguments) = match backend.kind {
-            Kind::Claude => claude::command(
-                &backend.command,
-                opening,
-                &files::root(&config.data_dir).join(files::folder(conversation)),
-            ),
+            Kind::Claude => {
+                // In Claude's rules a whole path begins with two slashes.
+                let all = if backend.launcher.is_empty() {
+                    format!("/{}", files::root(&config.data_dir).display())
+                } else {
+                    format!("~/{FAR_ATTACHMENTS}")
+                };
+                claude::command(&backend.command, opening, &Path::new(&all).join(files::folder(conversation)))
+            }
             Kind::Codex => with(&["app-server"]),
             // Without trust it silently drops the workspace's MCP servers.
             Kind::Gemini => with(&["--acp", "--skip-trust"]),
@@ -116,7 +120,7 @@ pub fn for_launch(launch: &Launch) -> Box<dyn Codec> {
     match launch.kind {
         Kind::Claude => Box::<claude::Claude>::default(),
         Kind::Codex => Box::<codex::Codex>::default(),
-        Kind::Gemini | Kind::Acp | Kind::OpenAi | Kind::Echo => Box::new(acp::Acp::new(!launch.machine.is_far())),
+        Kind::Gemini | Kind::Acp | Kind::OpenAi | Kind::Echo => Box::new(acp::Acp::new(launch)),
     }
 }
 

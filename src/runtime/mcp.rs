@@ -14,6 +14,8 @@ use crate::conversation::{Call, TOOLS};
 use crate::id::{ConversationId, digest};
 
 pub const SERVER: &str = "threadline";
+/// An ACP agent asks about a tool by its name alone, so there the names say whose they are.
+pub const PREFIX: &str = "threadline_";
 const PROTOCOL: &str = "2025-06-18";
 
 /// Where this gateway listens, and a secret that lasts as long as it and its agents do.
@@ -29,14 +31,14 @@ pub enum Message {
 }
 
 /// It has no state, so no request depends on an earlier one.
-pub fn read(message: &Value, ticket: &str) -> Message {
+pub fn read(message: &Value, ticket: &str, prefix: &str) -> Message {
     let (id, params) = (&message["id"], &message["params"]);
     let result = match message["method"].text() {
         _ if id.is_null() => return Message::Notification,
         "tools/call" => {
             return Message::Call(Call {
                 ticket: ticket.into(),
-                name: params["name"].text().into(),
+                name: params["name"].text().trim_start_matches(prefix).into(),
                 arguments: params["arguments"].clone(),
             });
         }
@@ -46,7 +48,7 @@ pub fn read(message: &Value, ticket: &str) -> Message {
         "ping" => json!({}),
         "tools/list" => {
             // Claude Code would otherwise hide them behind a search.
-            let tools = TOOLS.iter().map(|tool| json!({"name": tool.name, "description": tool.about, "inputSchema": tool.schema(&[]), "_meta": {"anthropic/alwaysLoad": true}}));
+            let tools = TOOLS.iter().map(|tool| json!({"name": format!("{prefix}{}", tool.name), "description": tool.about, "inputSchema": tool.schema(&[]), "_meta": {"anthropic/alwaysLoad": true}}));
             json!({"tools": tools.collect::<Value>()})
         }
         _ => return Message::Answered(super::rpc::refusal(id)),

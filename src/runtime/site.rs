@@ -55,11 +55,11 @@ impl<'a> Site<'a> {
                 self.worktrees_made.remove(workspace);
                 self.sessions.remove(key);
             }
-            (Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. }, Some((workspace, _)))
+            (Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. }, _)
                 if launch.machine.is_far() =>
             {
                 for attachment in attachments {
-                    attachment.far = Some(launch.machine.upload(config, workspace, &attachment.file).await?);
+                    attachment.far = Some(launch.machine.upload(config, &attachment.file).await?);
                 }
             }
             _ => {}

@@ -9,9 +9,11 @@ use tokio::io::AsyncReadExt;
 use super::{Machine, quote};
 use crate::config::Config;
 use crate::conversation::FileProblem;
-use crate::paths;
 use crate::text::snippet;
+use crate::{files, paths};
 
+/// In the far side's home folder.
+pub const FAR_ATTACHMENTS: &str = ".threadline/attachments";
 const NOT_INSIDE: i32 = 3;
 
 impl Machine {
@@ -55,18 +57,17 @@ impl Machine {
         }
     }
 
-    /// The workspace is the one place there that outlasts a launch, so the copy goes into a folder that git ignores.
-    pub async fn upload(&self, config: &Config, workspace: &Path, file: &Path) -> Result<PathBuf, String> {
+    /// Copies an attachment there, and returns where it is. Old ones go meanwhile.
+    pub async fn upload(&self, config: &Config, file: &Path) -> Result<PathBuf, String> {
         let bytes = tokio::fs::read(file).await.map_err(|error| error.to_string())?;
-        let folder = workspace.join(".threadline");
-        let copy = folder.join(file.file_name().unwrap_or_default());
+        let copy = quote(file.strip_prefix(files::root(&config.data_dir)).map_err(|error| error.to_string())?);
         let days = config.retention.attachments.as_hours() / 24;
         let script = format!(
-            "mkdir -p {0} && cd {0} && echo '*' >.gitignore && find . -type f -mtime +{days} -exec rm {{}} + && cat >{1}",
-            quote(folder),
-            quote(&copy)
+            r#"umask 077 && all="$HOME"/{FAR_ATTACHMENTS} && copy="$all"/{copy} && mkdir -p "${{copy%/*}}" || exit
+            find "$all" -type f -mtime +{days} -exec rm {{}} +
+            cat >"$copy" && printf %s "$copy""#
         );
-        self.perform(config, &script, &bytes).await.map(|()| copy)
+        Ok(String::from_utf8_lossy(&self.perform(config, &script, &bytes).await?).into_owned().into())
     }
 }
 

@@ -66,7 +66,7 @@ impl Machine {
             git worktree add --quiet --force {worktree} {branch}"#
         );
         let _alone = WORKTREES.lock().await;
-        self.perform(config, &script, &[]).await
+        self.perform(config, &script, &[]).await.map(drop)
     }
 
     /// Only if nothing would be lost: no change, no new or ignored file, and no commit off a branch.
@@ -77,6 +77,6 @@ impl Machine {
             quote(worktree)
         );
         let _alone = WORKTREES.lock().await;
-        self.perform(config, &script, &[]).await
+        self.perform(config, &script, &[]).await.map(drop)
     }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
+pub use self::files::FAR_ATTACHMENTS;
 pub use self::git::Changes;
 use crate::config::{Backend, Config, Secrets};
 use crate::text::snippet;
@@ -101,10 +102,10 @@ impl Machine {
         tokio::time::timeout(PATIENCE, work).await.map_err(|_| "no answer in time")?
     }
 
-    /// For a script that only has to succeed.
-    async fn perform(&self, config: &Config, script: &str, input: &[u8]) -> Result<(), String> {
+    /// For a script that has to succeed, and prints little.
+    async fn perform(&self, config: &Config, script: &str, input: &[u8]) -> Result<Vec<u8>, String> {
         let ran = self.run(config, script, input, COMPLAINT_BYTES).await?;
-        if ran.code == Some(0) { Ok(()) } else { Err(ran.complaint) }
+        if ran.code == Some(0) { Ok(ran.output) } else { Err(ran.complaint) }
     }
 }
 

@@ -10,6 +10,7 @@ mod background;
 mod command_line;
 mod config;
 mod delivery;
+mod formats;
 mod openai;
 mod page;
 mod platforms;

@@ -9,8 +9,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::SessionKey;
-use super::codec::{Codec, Loose, Out};
+use super::codec::{Codec, Launch, Loose, Out};
 use super::rpc::{self, Incoming, Rpc, RpcError};
+use crate::config::Kind;
 use crate::conversation::*;
 use crate::text::for_model;
 
@@ -25,6 +26,8 @@ pub struct Acp {
     greeted: bool,
     /// It can reach the gateway's tools over loopback.
     near: bool,
+    /// Gemini CLI takes what follows `file://` for a path, with no decoding.
+    raw_uris: bool,
     /// The agent's capabilities, once the handshake is through.
     capabilities: Option<Result<Value, Failure>>,
     sessions: HashMap<SessionKey, AgentSession>,
@@ -108,8 +111,8 @@ impl Codec for Acp {
 }
 
 impl Acp {
-    pub fn new(near: bool) -> Self {
-        Self { near, ..Self::default() }
+    pub fn new(launch: &Launch) -> Self {
+        Self { near: !launch.machine.is_far(), raw_uris: launch.kind == Kind::Gemini, ..Self::default() }
     }
 
     fn open(&mut self, key: &SessionKey, opening: Box<Opening>, out: &mut Out) {
@@ -191,7 +194,7 @@ impl Acp {
             }
         }
         let can = self.capabilities.iter().flatten().next().map_or(&Value::Null, |can| &can["promptCapabilities"]);
-        let files = attachments.iter().map(|file| attachment(file, can));
+        let files = attachments.iter().map(|file| attachment(file, can, self.raw_uris));
         let prompt_blocks: Value = [json!({"type": "text", "text": for_model::with_paths(&text, &attachments)})]
             .into_iter()
             .chain(files)
@@ -305,8 +308,9 @@ fn failure(error: RpcError, otherwise: fn(String) -> Failure) -> Failure {
 }
 
 /// An agent may refuse to read outside its workspace, so a file goes in the prompt where the agent `can` take it.
-fn attachment(file: &Attachment, can: &Value) -> Value {
-    let uri = reqwest::Url::from_file_path(file.path()).map(String::from).unwrap_or_default();
+fn attachment(file: &Attachment, can: &Value, raw_uri: bool) -> Value {
+    let encoded = reqwest::Url::from_file_path(file.path()).ok().filter(|_| !raw_uri);
+    let uri = encoded.map_or_else(|| format!("file://{}", file.path().display()), String::from);
     if let Some((media_type, data)) = file.as_image().filter(|_| can["image"] == true) {
         return json!({"type": "image", "mimeType": media_type, "data": data});
     }

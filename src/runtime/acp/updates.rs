@@ -65,8 +65,8 @@ impl Acp {
         let attached =
             field("kind") == "read" && field("locations").items().is_empty() && turn.attachments.iter().any(linked);
         // The gateway asks for its own tools itself, where they need it.
-        let own_tool = field("kind") == "other"
-            && TOOLS.iter().any(|tool| *field("title") == format!("{} ({} MCP Server)", tool.name, mcp::SERVER));
+        let name = field("title").text().split(['(', ' ']).next().and_then(|name| name.strip_prefix(mcp::PREFIX));
+        let own_tool = field("kind") == "other" && TOOLS.iter().any(|tool| name == Some(tool.name));
         if attached || own_tool {
             return rpc::respond(
                 out,

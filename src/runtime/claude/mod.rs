@@ -33,7 +33,7 @@ pub fn command(program: &[String], opening: &Opening, attachments: &Path) -> (Ve
     // An `ask` rule beats the allow rules in Claude's own settings, which would otherwise get past `read-only`.
     let asking: &[&str] =
         if opening.permissions == Permissions::ReadOnly { &["Edit", "Write", "NotebookEdit"] } else { &[] };
-    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking, "allow": [format!("Read(/{}/**)", attachments.display()), format!("mcp__{}", mcp::SERVER)]}});
+    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking, "allow": [format!("Read({}/**)", attachments.display()), format!("mcp__{}", mcp::SERVER)]}});
     command.push(format!("--settings={level}"));
     command
         .push(format!("--mcp-config={}", json!({"mcpServers": {mcp::SERVER: {"type": "sdk", "name": mcp::SERVER}}})));
@@ -265,7 +265,7 @@ impl Claude {
     }
 
     fn serve_tools(&mut self, id: &str, request: &Value, out: &mut Out) {
-        let response = match (mcp::read(&request["message"], id), &self.opened) {
+        let response = match (mcp::read(&request["message"], id, ""), &self.opened) {
             (mcp::Message::Call(call), Some((key, _))) => {
                 self.asked.insert(id.into(), request.clone());
                 return out.report(

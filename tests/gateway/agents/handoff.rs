@@ -50,15 +50,12 @@ impl Terminal {
             .unwrap_or_else(|| panic!("no {text:?} on:\n{}", self.screen()));
     }
 
+    /// As a paste, since fast keys and the Enter after them are taken for one.
     async fn ask(&self, text: &str, answer: &str) {
-        self.tmux(&["send-keys", "-l", text]).status().unwrap();
+        self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p"]).status().unwrap();
         self.shows(text).await;
-        // An Enter that comes too soon counts as part of a paste.
-        let answered = eventually(async || {
-            self.tmux(&["send-keys", "Enter"]).status().unwrap();
-            self.screen().contains(answer).then_some(())
-        });
-        answered.await.unwrap_or_else(|| panic!("no {answer:?} on:\n{}", self.screen()));
+        self.tmux(&["send-keys", "Enter"]).status().unwrap();
+        self.shows(answer).await;
     }
 }
 
@@ -99,9 +96,7 @@ async fn from_the_desk_to_the_phone_and_back(agent: Agent, command: &[&str], rea
     desk.ask("back-at-the-desk", "echo: back-at-the-desk").await;
     chat.ask("/status", "💻").await;
     desk.ask(if agent == Agent::Claude { "/exit" } else { "/quit" }, "").await;
-    let closed =
-        eventually(async || (!desk.tmux(&["send-keys", "Enter"]).output().unwrap().status.success()).then_some(()));
-    closed.await.unwrap();
+
     chat.sees("the session is back here").await;
     has_all(&chat.sees("recall: ").await.text, &["at-the-desk", "on-the-phone", "back-at-the-desk"]);
     assert_eq!(stage.session().await["id"], 1);
@@ -125,7 +120,8 @@ async fn claude_goes_from_the_desk_to_the_phone_and_back() {
 #[tokio::test]
 #[ignore = "needs the pinned agents: run tests/run-real"]
 async fn codex_goes_from_the_desk_to_the_phone_and_back() {
-    from_the_desk_to_the_phone_and_back(Agent::Codex, &["codex", "--no-daemon"], "fake-model").await;
+    from_the_desk_to_the_phone_and_back(Agent::Codex, &["codex", "--no-daemon", "--model=fake-model"], "fake-model")
+        .await;
 }
 
 #[tokio::test]
@@ -139,5 +135,5 @@ async fn the_assistant_delegates_to_claude_and_a_follow_up_lands_in_the_same_ses
     has_all(&chat.sees("reporting: ").await.text, &["echo: build a login page"]);
     chat.ask(r#"tool start_task {"prompt": "recall", "task": 1}"#, "Sent to task 1").await;
     has_all(&chat.sees("reporting: ").await.text, &["recall: build a login page | recall"]);
-    assert_eq!(stage.idle("telegram:1001%231").await["session"]["turns"], 2);
+    assert_eq!(stage.get("conversations/telegram:1001%231").await["session"]["turns"], 2);
 }
