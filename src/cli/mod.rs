@@ -171,7 +171,7 @@ pub fn main() -> anyhow::Result<()> {
 impl Command {
     async fn run(self, named: Option<PathBuf>) -> anyhow::Result<()> {
         let path = named.clone().or_else(config::locate);
-        let config = || Config::load(path.as_deref()).map(Config::as_running);
+        let config = || Config::load(path.as_deref()).map(Config::with_running_data_dir);
         // A gateway keeps running through a bad edit, so it stays within reach.
         let despite = |mistake| {
             path.as_deref().and_then(Config::data_dir_of).filter(|folder| store::is_in_use(folder)).ok_or(mistake)

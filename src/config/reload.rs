@@ -87,7 +87,7 @@ fn leave_forwarding_note(new: &Path, running: &Path) {
 
 impl Config {
     /// With the data folder of the gateway that runs on it, if that has not taken up an edit of `data_dir`.
-    pub fn as_running(self) -> Self {
+    pub fn with_running_data_dir(self) -> Self {
         let earlier = std::fs::read_to_string(self.data_dir.join(FORWARDING_NOTE)).map(PathBuf::from).ok();
         let earlier = earlier.filter(|folder| is_in_use(folder) && !is_in_use(&self.data_dir));
         Self { data_dir: earlier.unwrap_or(self.data_dir), ..self }

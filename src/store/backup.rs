@@ -33,10 +33,13 @@ enum Line {
         version: u32,
         at: Timestamp,
     },
-    /// A later line for the same key replaces it, and one with no value removes it.
+    /// A later line for the same key replaces it.
     Record {
         key: String,
-        value: Option<Box<RawValue>>,
+        value: Box<RawValue>,
+    },
+    Removed {
+        key: String,
     },
     File {
         path: PathBuf,
@@ -56,9 +59,9 @@ impl Store {
             hash.update(&line);
             out.write_all(line.as_bytes())
         };
-        let record = |key: &[u8], value: Option<sled::IVec>| Line::Record {
-            key: BASE64_STANDARD.encode(key),
-            value: value.map(|value| decode(&value)),
+        let record = |key: &[u8], value: Option<sled::IVec>| match (BASE64_STANDARD.encode(key), value) {
+            (key, Some(value)) => Line::Record { key, value: decode(&value) },
+            (key, None) => Line::Removed { key },
         };
         put(Line::ThreadlineBackup { version: VERSION, at: Timestamp::now() })?;
         *lock(&self.touched) = Some(Default::default());
@@ -96,7 +99,7 @@ fn lines(file: &Path) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Line
                 bail!("{name} was made by a newer threadline; restore it with that one")
             }
             (Ok(line @ Line::ThreadlineBackup { .. }), 1)
-            | (Ok(line @ (Line::Record { .. } | Line::File { .. })), 2..) => {
+            | (Ok(line @ (Line::Record { .. } | Line::Removed { .. } | Line::File { .. })), 2..) => {
                 hash.update([text, b"\n"].concat());
                 Ok(Some(line))
             }
@@ -158,8 +161,9 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
             Line::Record { key, value } => match BASE64_STANDARD.decode(key)? {
                 // Outbox numbers will be given out a second time, so the new store keeps its own salt.
                 key if key == [Kind::Salt as u8] || key == [Kind::Outline as u8] => {}
-                key => batch.0.push((key, value.map(|value| value.get().into()))),
+                key => batch.0.push((key, Some(value.get().into()))),
             },
+            Line::Removed { key } => batch.0.push((BASE64_STANDARD.decode(key)?, None)),
             Line::File { path, saved, base64 } => {
                 let file = files::root(&staging).join(path);
                 file.parent().map(fs::create_dir_all).transpose()?;

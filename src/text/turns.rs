@@ -51,8 +51,8 @@ impl Words {
             }
             Failure::OpenElsewhere => tr!(
                 self,
-                "Refused: that session is open in a terminal, and two writers would tear it apart; close it there, then try again.",
-                "已拒绝：该会话正在终端中打开，同时写入会破坏会话；请先在终端关闭，然后重试。"
+                "Refused: that session is open in a terminal, and two writers would tear it apart; close it there (Codex lets go a minute later), then try again.",
+                "已拒绝：该会话正在终端中打开，同时写入会破坏会话；请先在终端关闭（Codex 需再等一分钟），然后重试。"
             ),
             Failure::OverBudget => tr!(
                 self,
