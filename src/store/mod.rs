@@ -11,6 +11,7 @@ mod removal;
 mod writer;
 
 use std::fmt::Display;
+use std::io::Write as _;
 use std::ops::{Bound, RangeBounds};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -82,7 +83,9 @@ pub struct Undelivered {
 }
 
 fn fatal(error: impl Display) -> ! {
-    eprintln!(
+    // The log may be on the same full disk, where `eprintln!` would panic.
+    let _ = writeln!(
+        std::io::stderr(),
         "error: the store failed, so the gateway stops: {error}. Free some disk space; if the store is damaged, restore a backup."
     );
     std::process::exit(1)

@@ -20,12 +20,19 @@ while read -r line; do
         echo '"}'
         answer 'after the noise'
         ;;
+    line-*)
+        # An answer on a line of that many bytes, with its line break.
+        size=$(field content) && text='{"type":"assistant","message":{"content":[{"type":"text","text":"it fits"}]}}'
+        printf '%s' "$text" && head -c $((${size#line-} - ${#text} - 1)) /dev/zero | tr '\0' ' ' && echo
+        answer 'the end'
+        ;;
     leave) setsid tail -f /dev/null >/dev/null 2>&1 </dev/null & answer left && exit 0 ;;
     *permit)
         echo '{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{"command":"touch x"}}}'
         read -r line
         if [ "$(field behavior)" = allow ]; then answer 'outcome: yes'; else answer 'outcome: no'; fi
         ;;
+    job-*) field content >>jobs && sleep 0.03 && answer "did $(field content)" ;;
     hold) until [ -e go ]; do sleep 0.05; done && answer held ;;
     env) answer "env: $(env | tr -d '\\"' | tr '\n' ' ')" ;;
     *) case $* in *--resume=the-session*) answer "resumed in $$" ;; *) answer "fresh in $$" ;; esac ;;

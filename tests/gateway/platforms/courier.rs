@@ -28,8 +28,8 @@ pub struct Events {
 pub struct Courier {
     events: Arc<Mutex<Events>>,
     seal: Arc<OnceLock<Seal>>,
-    /// The file that says where the gateway listens, which changes with each start.
-    endpoint: Arc<OnceLock<PathBuf>>,
+    /// The file that says where the gateway listens, which changes with each start, and the channel's name.
+    endpoint: Arc<OnceLock<(PathBuf, String)>>,
 }
 
 impl Courier {
@@ -60,16 +60,20 @@ impl Courier {
         self.seal.get()?(event)
     }
 
-    pub fn reach(&self, endpoint: PathBuf) {
-        self.endpoint.set(endpoint).unwrap();
+    pub fn reach(&self, endpoint: PathBuf, channel: &str) {
+        self.endpoint.set((endpoint, channel.into())).unwrap();
+    }
+
+    pub fn route(&self) -> String {
+        format!("/hooks/{}", self.endpoint.get().unwrap().1)
     }
 
     /// The platforms wait three seconds.
     pub async fn post(&self, sealed: Option<Sealed>) -> Option<(u16, Value)> {
         let (headers, body) = sealed?;
-        let endpoint: Value = serde_json::from_slice(&std::fs::read(self.endpoint.get()?).ok()?).ok()?;
+        let endpoint: Value = serde_json::from_slice(&std::fs::read(&self.endpoint.get()?.0).ok()?).ok()?;
         let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build().unwrap();
-        let request = client.post(format!("{}/hooks/main", endpoint["url"].text())).timeout(Duration::from_secs(3));
+        let request = client.post(endpoint["url"].text().to_owned() + &self.route()).timeout(Duration::from_secs(3));
         let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         let response = request.header("content-type", "application/json").body(body).send().await.ok()?;
         Some((response.status().as_u16(), response.json().await.ok()?))

@@ -1,5 +1,6 @@
 //! The three platforms on their six transports, each against a stand-in that refuses what the platform refuses.
 
+mod chaos;
 mod conformance;
 mod courier;
 mod dingtalk;
@@ -83,7 +84,7 @@ impl<P: StandIn + ?Sized> Room<P> {
         let config =
             gateway.read("config.toml").replace("[server]", "[server]\npublic_url = 'https://bot.example.com'");
         gateway.write("config.toml", &config);
-        platform.courier().reach(gateway.path("data/gateway.json"));
+        platform.courier().reach(gateway.path("data/gateway.json"), "main");
         gateway.run().await;
         Self { platform, gateway, read: Mutex::default() }
     }

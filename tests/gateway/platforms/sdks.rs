@@ -19,7 +19,7 @@ async fn echoes(platform: Arc<dyn StandIn>, script: &str, arguments: &[&str], an
     command.arg(root.join("tests/sdks").join(script)).args(arguments).current_dir(&folder).kill_on_drop(true);
     let _bot = command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).spawn().unwrap();
     if platform.courier().is_webhook() {
-        platform.courier().reach(folder.path().join("endpoint.json"));
+        platform.courier().reach(folder.path().join("endpoint.json"), "main");
     }
     // It drops what comes between the handshake and its first ping.
     until("the SDK listens", || script != "feishu.cjs" || platform.courier().events().pings > 0).await;

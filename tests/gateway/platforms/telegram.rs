@@ -22,7 +22,7 @@ impl Bot {
         if webhook {
             courier.use_webhook(move |update| {
                 let webhook = registry.records().webhook.clone()?;
-                assert_eq!(webhook["url"], "https://bot.example.com/hooks/main");
+                assert_eq!(webhook["url"], format!("https://bot.example.com{}", poller.route()));
                 Some((vec![("x-telegram-bot-api-secret-token", webhook["secret_token"].given()?)], update.to_string()))
             });
         } else {

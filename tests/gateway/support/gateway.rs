@@ -173,8 +173,12 @@ impl Gateway {
         seen.unwrap_or_else(|| panic!("the log never had {text:?} {times} times:\n{}", self.read("log")));
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(self.process.as_ref().unwrap())
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(self.process.as_ref().unwrap()), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
     }
 
     /// Returns whether it exited cleanly.

@@ -33,6 +33,7 @@ impl Model {
             .route("/v1/chat/completions", axum::routing::post(complete))
             .route("/v1/models", axum::routing::get(Json(json!({"data": [{"id": "model-a"}]}))))
             .route("/v1/audio/transcriptions", axum::routing::post(transcribe))
+            .layer(axum::extract::DefaultBodyLimit::disable())
             .with_state(model.clone());
         Self { url: format!("{}/v1", super::serve(router).await), ..model }
     }
@@ -78,7 +79,7 @@ async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body)
     let users: Vec<_> =
         users.map(|content| content.items().last().map_or(content, |part| &part["text"]).text()).collect();
     let newest = users.last().unwrap();
-    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole", "images", "tool", "loop"];
+    let known = ["say", "slow", "fail", "recall", "wait", "lines", "cut", "whole", "images", "tool", "loop", "repeat"];
     let directive =
         newest.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).rfind(|(word, _)| known.contains(word));
 
@@ -106,6 +107,10 @@ async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body)
             return refuse(status.parse().unwrap(), format!("scripted failure {status} for {}", body["authorization"]));
         }
         Some(("whole", text)) => return Json(json!({"choices": [{"message": {"content": text}}]})).into_response(),
+        Some(("repeat", _)) => {
+            pause = Duration::from_millis(10);
+            format!("did {}", newest.replace('\n', " "))
+        }
         Some(("images", _)) => format!("images: {images}"),
         Some(("recall", _)) => format!("recall: {}", users.join(" | ")),
         Some(("lines", count)) => {
