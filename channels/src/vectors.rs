@@ -142,8 +142,3 @@ pub fn hostile_markdown() -> impl proptest::strategy::Strategy<Value = String> {
     proptest::collection::vec(piece, 1..24)
         .prop_map(|run| run.iter().map(|(piece, times)| piece.repeat(*times)).collect())
 }
-
-pub fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
-}

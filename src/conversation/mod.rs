@@ -26,7 +26,7 @@ mod state;
 mod step;
 mod tasks;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tools;
 mod turn;
 mod voice;

@@ -16,6 +16,8 @@ mod process;
 pub mod reaper;
 mod rpc;
 mod site;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

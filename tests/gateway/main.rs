@@ -11,6 +11,7 @@ mod command_line;
 mod config;
 mod delivery;
 mod formats;
+mod limits;
 mod openai;
 mod page;
 mod platforms;

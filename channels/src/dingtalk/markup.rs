@@ -67,7 +67,6 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(vectors::seeded())]
         #[test]
         fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown()) {
             for part in render(&text, Format::Markdown) {

@@ -138,7 +138,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(vectors::seeded())]
         #[test]
         fn parts_join_in_any_order_among_strays(
             order in Just(vec![0, 1, 1, 2]).prop_shuffle(),

@@ -54,4 +54,15 @@ mod tests {
         );
         assert!(to_html("[ERROR]: failed").contains("[ERROR]: failed"));
     }
+
+    proptest::proptest! {
+        #[test]
+        fn no_text_makes_a_tag_of_its_own(text in crate::vectors::hostile_markdown()) {
+            let known = "p br a em strong del code pre blockquote ul ol li hr h1 h2 h3 h4 h5 h6 table thead tbody tr th td input";
+            for tag in to_html(&text).split('<').skip(1) {
+                let name = tag.trim_start_matches('/').split([' ', '>']).next().unwrap();
+                assert!(known.split(' ').any(|known| known == name), "<{tag}");
+            }
+        }
+    }
 }

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -147,8 +146,6 @@ fn deep_nesting_and_empty_markup_still_show() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn every_part_is_sendable_and_no_word_is_lost(pieces in prop::collection::vec((0..20usize, 1..1500usize), 1..40)) {
         const MARKS: [&str; 16] =
@@ -163,5 +160,10 @@ proptest! {
         assert_sendable(&parts);
         let shown: usize = parts.iter().map(|part| visible(&part.markup).matches('字').count()).sum();
         prop_assert_eq!(shown, markdown.matches('字').count());
+    }
+
+    #[test]
+    fn no_text_breaks_the_markup(text in crate::vectors::hostile_markdown()) {
+        assert_sendable(&render(&text, Format::Markdown));
     }
 }

@@ -1,5 +1,7 @@
 //! The conversation's contract, as scripts that read like chats, and as a seeded simulation.
 
+mod commands;
+mod limits;
 mod mail;
 mod requests;
 mod restart;
@@ -8,4 +10,4 @@ mod script;
 mod sessions;
 mod simulation;
 mod submit;
-mod world;
+pub mod world;

@@ -107,3 +107,21 @@ fn runs_do_not_pile_up_and_end_with_their_authors_access() {
          bot ⚠️ A waiting message was dropped…",
     );
 }
+
+proptest::proptest! {
+    #[test]
+    fn whatever_is_read_as_a_time_lies_ahead_and_moves_on(
+        typed in r"in -?[0-9]{1,19} ?(s|m|h|days|mo|y)|daily [0-9]{1,2}:[0-6][0-9]|((\*|\*|\*|\*/[0-9]|[0-9]{1,2}|[0-9]-[0-9]|L|5#2|MON) ){5}|\PC{0,20}",
+        // 2026 and 2027, with all their changes of the clocks.
+        second in 1_767_225_600..1_830_297_600_i64,
+        zone in proptest::sample::select(&["UTC", "America/New_York", "Australia/Lord_Howe", "America/Santiago"][..]),
+    ) {
+        let (mut now, zone) = (jiff::Timestamp::from_second(second).unwrap(), jiff::tz::TimeZone::get(zone).unwrap());
+        let line = format!("{typed} check the build");
+        let first = When::parse(&line, now, &zone);
+        proptest::prop_assert!(first.as_ref().is_none_or(|(_, rest)| rest.ends_with("check the build")));
+        for when in std::iter::successors(first.map(|(when, _)| when), |when| when.after(when.next, &zone)).take(4) {
+            proptest::prop_assert!(std::mem::replace(&mut now, when.next) < when.next);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Properties of whatever a person can type.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::script::check;
+use super::world::{Bench, typed};
+use crate::conversation::command::{self, Parsed};
+use crate::conversation::*;
+
+const SCENES: [&str; 4] = [
+    "",
+    "user a\n order prompt a\n agent answers b\n bot b",
+    "user a\n order prompt a\n user /queue b\n bot …",
+    "user a\n order prompt a\n agent wonders Which? + Pick all\n bot …",
+];
+
+const WORDS: &str = "1 2 #1 #0 #18446744073709551615 -1 99999999999999999999 1,2 \"1\" all always run drop steer clear stop \
+    cancel list in 5m 9999999y daily 09:00 * */0 0-99 cron claude openai default read-only on_busy .. ~ / /stop /for @ 字 🧵 \u{0} \u{202e}";
+
+fn command_line() -> impl Strategy<Value = (&'static str, Vec<String>)> {
+    let word = prop_oneof![
+        8 => select(WORDS.split(' ').collect::<Vec<_>>()).prop_map(String::from),
+        1 => r"[^\s\u{feff}\u{200b}-\u{200f}]{1,90}",
+    ];
+    (select(Command::all().map(|(_, name)| name).collect::<Vec<_>>()), prop::collection::vec(word, 0..5))
+}
+
+fn type_in(bench: &mut Bench, who: &str, text: &str) -> Step {
+    let step = bench.handle(Event::Input(typed(who, text)));
+    bench.commit(&step);
+    step
+}
+
+fn posts(step: &Step) -> Vec<&Post> {
+    let outgoing = step.writes.iter().filter_map(|write| match write {
+        Write::Outgoing(_, Outgoing::Post(post)) => Some(post),
+        _ => None,
+    });
+    outgoing.collect()
+}
+
+proptest! {
+    #[test]
+    fn no_command_meets_silence_or_leaves_a_dead_button(
+        scene in select(&SCENES[..]),
+        lines in prop::collection::vec((select(&["user", "member"][..]), command_line()), 1..6),
+    ) {
+        let mut bench = check(scene);
+        for (who, (name, words)) in lines {
+            let step = type_in(&mut bench, who, &format!("/{name} {}", words.join(" ")));
+            let shown = step.writes.iter().any(|write| matches!(write, Write::Outgoing(..)));
+            let under_way = !step.errands.is_empty() || bench.state().turn.is_some() || !bench.state().parcels.is_empty();
+            prop_assert!(step.receipt.is_some() && (shown || under_way), "/{name} {words:?}");
+            for button in posts(&step).iter().flat_map(|post| post.buttons.concat()) {
+                let known = matches!(command::parse(&button.command), Parsed::Known(..));
+                prop_assert!(known && button.command.len() <= step::MAX_BUTTON_BYTES, "{button:?}");
+            }
+        }
+        let stored = serde_json::to_string(bench.state()).unwrap();
+        prop_assert_eq!(&serde_json::from_str::<State>(&stored).unwrap(), bench.state());
+    }
+
+    #[test]
+    fn a_command_means_the_same_however_it_is_typed(
+        scene in select(&SCENES[..]),
+        (name, words) in command_line(),
+        before in select(&["/", "／", " /", "\u{feff}/", "\r\n/", "@bot /"][..]),
+        between in select(&[" ", "  ", "\u{a0}", "\u{3000}", "\r\n", "@test_bot "][..]),
+        after in select(&["", " ", "\r\n", "\u{200b}"][..]),
+    ) {
+        let (mut plain, mut dressed, arguments) = (check(scene), check(scene), words.join(" "));
+        let expected = type_in(&mut plain, "user", &format!("/{name} {arguments}"));
+        let got = type_in(&mut dressed, "user", &format!("{before}{}{between}{arguments}{after}", name.to_uppercase()));
+        prop_assert_eq!((posts(&got), &got.orders, dressed.state()), (posts(&expected), &expected.orders, plain.state()));
+    }
+}
