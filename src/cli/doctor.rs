@@ -39,7 +39,13 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
     let rows: Vec<_> = parts
         .flat_map(|(part, findings)| findings.into_iter().map(move |finding| (part.clone(), graded(finding))))
         .collect();
-    let row = |(part, (result, text)): &(String, (&str, String))| json!({"part": part, "result": result, "text": config.secrets.redact(text.clone())});
+    let row = |(part, (result, text)): &(String, (&str, String))| {
+        json!({
+            "part": part,
+            "result": result,
+            "text": config.secrets.redact(text.clone()),
+        })
+    };
     let rows: Vec<_> = rows.iter().map(row).collect();
     match as_json {
         true => print(&format!("{:#}", json!({"findings": rows})))?,

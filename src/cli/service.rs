@@ -124,7 +124,8 @@ fn call(program: &str, arguments: &[&str]) -> anyhow::Result<()> {
 }
 
 impl Service {
-    /// `mixed` sends SIGTERM to the gateway alone, so that running turns get their grace period, and then kills the rest.
+    /// `mixed` sends SIGTERM to the gateway alone, so that running turns get their grace period, and then kills the
+    /// rest.
     fn unit(&self) -> String {
         let quoted = |text: &str| {
             format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))

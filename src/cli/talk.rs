@@ -64,6 +64,17 @@ pub async fn send(
     let mut events = pin!(client.events(id).await?);
     let receipt = accepted(client.post(id, "messages", &body).await?)?;
     let input = &receipt["input"];
+    // `/diff` and its like answer after their receipt.
+    if wait && input.is_null() && receipt["verdict"] == "command" && receipt["reply"].is_null() {
+        let mut ours = false;
+        while let Some((_, event)) = events.try_next().await? {
+            ours |= event["role"] == "command";
+            if ours && (event["role"] == "notice" || event["role"] == "assistant" && !event["turn"].is_null()) {
+                return print(&shown(&event));
+            }
+        }
+        bail!(STOPPED);
+    }
     if !wait || input.is_null() {
         return print(
             receipt["reply"].as_str().filter(|_| receipt["verdict"] == "command").unwrap_or(receipt["verdict"].text()),

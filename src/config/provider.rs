@@ -76,6 +76,10 @@ pub struct Backend {
 }
 
 impl Backend {
+    pub fn is_worktree(&self, folder: &std::path::Path) -> bool {
+        self.worktrees.as_deref().is_some_and(|all| folder.parent() == Some(all))
+    }
+
     /// Where the agent, or its launcher, is installed.
     pub fn program(&self) -> Option<PathBuf> {
         let search_path = self

@@ -103,12 +103,12 @@ fn the_reference_has_every_key() {
     let provider_keys = [provider::COMMON_KEYS, provider::AGENT_KEYS, provider::OPENAI_KEYS].concat();
     let keys = [
         TOP_KEYS,
-        SERVER_KEYS,
-        CONVERSATION_KEYS,
-        POOL_KEYS,
+        general::SERVER_KEYS,
+        general::CONVERSATION_KEYS,
+        general::POOL_KEYS,
         &provider_keys,
         channel::COMMON_KEYS,
-        TRANSCRIPTION_KEYS,
+        general::TRANSCRIPTION_KEYS,
         operations::BUDGET_KEYS,
         operations::RETENTION_KEYS,
         operations::LOG_KEYS,

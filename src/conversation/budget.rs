@@ -63,6 +63,20 @@ impl Handler<'_> {
         })
     }
 
+    /// What waits and may not start stays where it is: a message held, and mail for the next turn to take along.
+    pub(super) fn hold_over_budget(&mut self) {
+        let messages = self.state.queue.iter().filter(|queued| !queued.held).map(|queued| queued.draft);
+        let mail = self.state.mailbox.iter().filter(|letter| letter.trigger_turn).map(|letter| letter.draft);
+        let (drafts, notices): (Vec<_>, Vec<_>) =
+            messages.chain(mail).filter_map(|id| Some((id, self.over_budget(&self.inbox.get(&id)?.sender)?))).unzip();
+        let Some(notice) = notices.first() else { return };
+        for queued in self.state.queue.iter_mut().filter(|queued| drafts.contains(&queued.draft)) {
+            (queued.held, queued.turn) = (true, None);
+        }
+        self.state.mailbox.iter_mut().for_each(|letter| letter.trigger_turn &= !drafts.contains(&letter.draft));
+        self.offer(format!("{notice}\n{}", self.words.kept_for_later(&self.texts(&drafts))), self.held_buttons());
+    }
+
     pub(super) fn spend(&mut self, sender: &Sender, totals: Totals) {
         let day = start_of_day(self.now, &self.policy.rules.timezone);
         self.step.writes.push(Write::Spent(sender.clone(), Spent { day, totals }));

@@ -1,6 +1,6 @@
 //! Work that a conversation has done for it, since it waits on a network or a file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use threadline_channels::RemoteFile;
@@ -87,18 +87,28 @@ pub enum FileProblem {
 }
 
 impl Handler<'_> {
+    /// The provider that does this chat's work. For an assistant, it is the one that got its latest task.
+    fn worker(&self) -> Provider {
+        let own = self.effective();
+        match self.state.tasks.iter().rfind(|task| own.delegates.contains(&task.provider)) {
+            Some(task) => self.effective_with(&self.overrides_for_task(&task.provider)),
+            None => own,
+        }
+    }
+
     pub(super) fn folder(&self) -> Folder {
-        let Provider { name, identity, .. } = self.effective();
+        let Provider { name, identity, .. } = self.worker();
         Folder { provider: name, path: identity.workspace }
     }
 
+    pub(super) fn is_own_worktree(&self, provider: &Provider, folder: &Path) -> bool {
+        self.policy.own_worktree(provider, &self.state.overrides).is_some_and(|own| own == folder)
+    }
+
     pub(super) fn tidy(&mut self) {
-        if self.effective().worktrees.is_some()
-            && self.running_tasks() == 0
-            && !self.state.attached
-            && self.policy.id.task().is_none()
-        {
-            self.step.errands.push(Errand::Tidy(self.folder()));
+        let (folder, in_use) = (self.folder(), self.running_tasks() > 0 || self.state.attached);
+        if self.is_own_worktree(&self.worker(), &folder.path) && !in_use && self.policy.id.task().is_none() {
+            self.step.errands.push(Errand::Tidy(folder));
         }
     }
 

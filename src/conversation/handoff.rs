@@ -151,6 +151,9 @@ impl Handler<'_> {
             .collect();
         entries.reverse();
         self.state.session.iter_mut().for_each(|session| session.moved = true);
+        if self.is_own_worktree(&self.effective(), &session.identity.workspace) {
+            self.state.overrides.worktrees_given += 1;
+        }
         self.begin_session(&self.effective(), Cause::MovedAway);
         self.audit(&sender, "moved a session", format!("to {to}"));
         self.say(self.words.moved_away(session.id, &to));

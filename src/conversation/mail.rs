@@ -12,6 +12,9 @@ impl Handler<'_> {
             return self.refuse(&Source::Api, Refusal::TooLong, None);
         }
         let starts = mail.trigger_turn && self.is_free();
+        if let Some(why) = starts.then(|| self.over_budget(&mail.sender)).flatten() {
+            return Receipt { reply: Some(why), ..Verdict::NotSubmitted(Refusal::OverBudget).into() };
+        }
         let unread = self.state.turn.iter().flat_map(|turn| &turn.steers).filter(|id| self.is_mail(**id)).count();
         if !starts && self.state.mailbox.len() + unread >= self.policy.rules.queue_limit {
             return self.refuse(&Source::Api, Refusal::QueueFull, None);

@@ -1,13 +1,10 @@
 //! Approvals and questions. Each waits, by its own id, for its own reply.
 
 use super::command::reference;
+use super::grants::grants_for;
 use super::*;
 use crate::text::{Closure, for_model};
 
-/// The grant for every ordinary edit.
-const EDITS: &str = "edits";
-const LONGEST_GRANT: usize = 2000;
-const MAX_GRANTS: usize = 200;
 const MAX_OPEN_REQUESTS: usize = 20;
 /// A card must stay one message, since it is rewritten. A longer text is sent ahead of it.
 const LONGEST_CARD: usize = 3000;
@@ -59,7 +56,7 @@ impl Handler<'_> {
         self.present(request);
     }
 
-    fn next_request(&mut self) -> RequestId {
+    pub(super) fn next_request(&mut self) -> RequestId {
         self.state.issued.request = self.state.issued.request.max(self.world.request_floor());
         issue(&mut self.state.issued.request)
     }
@@ -88,7 +85,7 @@ impl Handler<'_> {
     }
 
     /// Shows a request that has no card yet, and keeps it open.
-    fn present(&mut self, mut request: Request) {
+    pub(super) fn present(&mut self, mut request: Request) {
         self.ask_admins(&mut request);
         if request.text.chars().count() > LONGEST_CARD {
             let short = format!(
@@ -103,7 +100,7 @@ impl Handler<'_> {
         self.reopen(request);
     }
 
-    fn reopen(&mut self, request: Request) {
+    pub(super) fn reopen(&mut self, request: Request) {
         if let Some(turn) = &mut self.state.turn {
             turn.requests.push(request);
             turn.requests.sort_by_key(|request| request.id);
@@ -157,12 +154,12 @@ impl Handler<'_> {
         }
     }
 
-    fn take_requests(&mut self, which: impl Fn(&Request) -> bool) -> Vec<Request> {
+    pub(super) fn take_requests(&mut self, which: impl Fn(&Request) -> bool) -> Vec<Request> {
         self.state.turn.iter_mut().flat_map(|turn| turn.requests.extract_if(.., |request| which(request))).collect()
     }
 
     /// Rewrites a request's cards, so that they stay readable and can no longer be pressed.
-    fn close_cards(&mut self, request: &Request, closure: &Closure<'_>) {
+    pub(super) fn close_cards(&mut self, request: &Request, closure: &Closure<'_>) {
         let verdict = self.words.closure(closure);
         for &card in &request.cards {
             let markdown = format!("{}\n\n{}", request.text, crate::text::escape_markdown(&verdict));
@@ -185,7 +182,7 @@ impl Handler<'_> {
         self.live.heard_at = self.live.heard_at.map(|_| self.now);
     }
 
-    fn resolve(&mut self, request: Request, closure: &Closure<'_>, reply: Reply) {
+    pub(super) fn resolve(&mut self, request: Request, closure: &Closure<'_>, reply: Reply) {
         match closure {
             Closure::Allowed { by, always } => {
                 self.audit(by, if *always { "allowed always" } else { "allowed" }, request.text.clone())
@@ -279,104 +276,6 @@ impl Handler<'_> {
                 self.say(self.words.how_to_reply(matches!(waits_for, Wanted::Approval(_))));
                 self.reopen(request);
             }
-        }
-    }
-
-    /// Plain text from an approver answers an open question. It never answers an approval.
-    pub(super) fn take_as_answer(&mut self, text: &str, input: &Input) -> Option<Receipt> {
-        let mut requests = self.state.turn.iter().flat_map(|turn| &turn.requests);
-        let id = requests.find(|request| matches!(request.waits_for, Wanted::Answers { .. }))?.id;
-        let plain = !input.forwarded
-            && input.mode.is_none()
-            && input.attachments.is_empty()
-            && input.wants.is_empty()
-            && input.series.is_none();
-        if !plain || text.is_empty() || self.world.rank(&input.sender) < Rank::Approver {
-            return None;
-        }
-        let request = self.take_requests(|request| request.id == id).pop()?;
-        Some(self.as_command(input, |this| {
-            this.answer_question(request, text, false, false);
-            None
-        }))
-    }
-
-    /// `as_button` if `text` is a button's own, pressed or typed.
-    fn answer_question(&mut self, mut request: Request, text: &str, as_button: bool, pressed: bool) {
-        let Wanted::Answers { questions, answers, picked } = &mut request.waits_for else { return };
-        let Some(question) = questions.get(answers.len()) else { return };
-        let labels = |chosen: &[usize]| chosen.iter().map(|index| question.options[*index].0.clone()).collect();
-        let answer: Vec<String> = match chosen_options(question, text, as_button) {
-            Some(chosen) if question.multiple && pressed => {
-                *picked = (0..question.options.len()).filter(|i| picked.contains(i) != chosen.contains(i)).collect();
-                for &card in &request.cards {
-                    self.send(Outgoing::Revise {
-                        card,
-                        markdown: request.text.clone(),
-                        buttons: self.buttons(&request),
-                        fallback: None,
-                    });
-                }
-                return self.reopen(request);
-            }
-            Some(chosen) => labels(&chosen),
-            None if question.multiple && text.eq_ignore_ascii_case("done") => labels(&std::mem::take(picked)),
-            None => vec![text.to_owned()],
-        };
-        answers.push(answer.clone());
-        picked.clear();
-        let closure = Closure::Answered(&answer);
-        if answers.len() == questions.len() {
-            let reply = Reply::Answers(std::mem::take(answers));
-            return self.resolve(request, &closure, reply);
-        }
-        // The next question gets an id of its own, so that a second tap on this one cannot answer it.
-        let text = self.words.question(questions, answers.len());
-        self.close_cards(&request, &closure);
-        let id = self.next_request();
-        self.present(Request { id, text, cards: Vec::new(), ..request });
-    }
-}
-
-/// The options that `text` names by number or label; `None` if it is an answer in the person's own words.
-fn chosen_options(question: &Question, text: &str, number_first: bool) -> Option<Vec<usize>> {
-    let find = |typed: &str| {
-        let typed = typed.trim();
-        let by_number =
-            typed.parse::<usize>().ok().and_then(|n| n.checked_sub(1)).filter(|i| *i < question.options.len());
-        let by_label = question.options.iter().position(|(label, _)| label.to_lowercase() == typed.to_lowercase());
-        if number_first { by_number.or(by_label) } else { by_label.or(by_number) }
-    };
-    let several =
-        |separators: &[char]| text.split(separators).filter(|piece| !piece.is_empty()).map(find).collect::<Option<_>>();
-    match find(text) {
-        Some(index) => Some(vec![index]),
-        None if question.multiple => several(&[',', '，', '、']).or_else(|| several(&[',', ' '])),
-        None => None,
-    }
-}
-
-fn grants_for(tool: &ToolUse) -> Grants {
-    let action = match tool.action {
-        Action::Edit { ordinary: true } => Some(EDITS.to_owned()),
-        Action::Edit { ordinary: false } => None,
-        Action::Command => Some(format!("command\n{}", tool.detail)),
-        Action::Read | Action::Other => Some(format!("tool\n{}\n{}", tool.target, tool.detail)),
-    };
-    let short = |grant: &String| grant.len() <= LONGEST_GRANT;
-    Grants {
-        actions: action.into_iter().filter(short).collect(),
-        rules: tool.rules.iter().filter(|r| short(r)).cloned().collect(),
-    }
-}
-
-impl Grants {
-    /// The oldest give way, and are then simply asked for again.
-    fn add(&mut self, more: Self) {
-        for (list, more) in [(&mut self.actions, more.actions), (&mut self.rules, more.rules)] {
-            list.retain(|grant| !more.contains(grant));
-            list.extend(more);
-            list.drain(..list.len().saturating_sub(MAX_GRANTS));
         }
     }
 }

@@ -87,16 +87,22 @@ impl Handler<'_> {
                 self.state.schedules.insert(place, Schedule { number, when, draft });
             }
             let from = format!("schedule {number}");
-            let mut waiting =
-                self.state.mailbox.iter().filter_map(|letter| self.inbox.get(&letter.draft)?.mail.as_ref());
+            let mut waiting = self
+                .state
+                .mailbox
+                .iter()
+                .filter(|letter| letter.trigger_turn)
+                .filter_map(|letter| self.inbox.get(&letter.draft)?.mail.as_ref());
             if waiting.any(|envelope| envelope.from == from) {
                 continue;
             }
             let late = Some(self.now.duration_since(when.next)).filter(|late| *late > PUNCTUAL);
             self.reply(None, self.words.schedule_runs(number, &text, late), Vec::new());
-            if let Verdict::NotSubmitted(_) = self.receive_mail(Mail { text, from, trigger_turn: true, sender }).verdict
-            {
-                self.say(self.words.mailbox_full());
+            let receipt = self.receive_mail(Mail { text, from, trigger_turn: true, sender });
+            match (receipt.verdict, receipt.reply) {
+                (Verdict::NotSubmitted(Refusal::OverBudget), Some(why)) => self.say(why),
+                (Verdict::NotSubmitted(_), _) => self.say(self.words.mailbox_full()),
+                _ => {}
             }
         }
     }

@@ -124,7 +124,8 @@ impl Handler<'_> {
         self.tidy();
         self.step.writes.push(Write::Erase);
         self.audit(&Sender::Api, "erased", String::new());
-        *self.state = State { issued: self.state.issued.clone(), erased: true, ..State::default() };
+        let (issued, overrides) = (self.state.issued.clone(), self.state.overrides.cleared());
+        *self.state = State { issued, overrides, erased: true, ..State::default() };
         *self.live = Live::default();
     }
 

@@ -1,6 +1,6 @@
 //! A chat's own settings, laid over the config.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::command::first_word;
 use super::*;
@@ -24,6 +24,11 @@ impl Policy<'_> {
         self.overlay(self.chosen(&state.overrides, state.session.as_ref()), &state.overrides)
     }
 
+    pub(super) fn own_worktree(&self, provider: &Provider, overrides: &Overrides) -> Option<PathBuf> {
+        let suffix = (overrides.worktrees_given > 0).then(|| format!("-{}", overrides.worktrees_given + 1));
+        Some(provider.worktrees.as_ref()?.join(self.id.slug() + &suffix.unwrap_or_default()))
+    }
+
     fn overlay(&self, configured: &Provider, overrides: &Overrides) -> Provider {
         let mut provider = configured.clone();
         let identity = &mut provider.identity;
@@ -32,8 +37,8 @@ impl Policy<'_> {
             identity.instructions =
                 overrides.instructions.clone().unwrap_or(std::mem::take(&mut identity.instructions));
         }
-        if let Some(worktrees) = &configured.worktrees {
-            identity.workspace = worktrees.join(self.id.slug());
+        if let Some(worktree) = self.own_worktree(configured, overrides) {
+            identity.workspace = worktree;
         }
         if let Some(folder) = overrides.workspace.as_ref().filter(|folder| configured.allows(folder)) {
             identity.workspace.clone_from(folder);
@@ -82,7 +87,7 @@ impl Handler<'_> {
                 self.policy.providers.iter().find(|provider| provider.name.eq_ignore_ascii_case(typed.trim()));
             let provider = provider.ok_or_else(|| self.words.not_one_of(typed, &self.provider_names()))?;
             if provider.name != self.configured(&overrides).name {
-                overrides = Overrides { on_busy: overrides.on_busy, ..Overrides::default() };
+                overrides = Overrides { on_busy: overrides.on_busy, ..overrides.cleared() };
             }
             overrides.provider = Some(provider.name.clone());
         }
@@ -177,10 +182,11 @@ impl Handler<'_> {
             kind: wanted.kind.clone(),
             model: (configured.model != wanted.model).then(|| wanted.model.clone()),
             instructions: (configured.instructions != wanted.instructions).then(|| wanted.instructions.clone()),
-            workspace: (self.policy.overlay(provider, &Overrides::default()).identity.workspace != wanted.workspace)
+            workspace: (self.policy.overlay(provider, &current.cleared()).identity.workspace != wanted.workspace)
                 .then(|| wanted.workspace.clone()),
             permissions: current.permissions.filter(|_| provider.name == self.configured(current).name),
             on_busy: current.on_busy,
+            worktrees_given: current.worktrees_given,
         };
         Some(self.no_looser(overrides, sender))
     }
@@ -188,7 +194,8 @@ impl Handler<'_> {
     /// A task gets the chat's own settings on the chat's own provider, and never more permissions than the chat has.
     pub(super) fn overrides_for_task(&self, provider: &str) -> Overrides {
         let own = self.effective();
-        let mut overrides = if provider == own.name { self.state.overrides.clone() } else { Overrides::default() };
+        let mut overrides =
+            if provider == own.name { self.state.overrides.clone() } else { self.state.overrides.cleared() };
         overrides.provider = Some(provider.into());
         overrides.permissions = Some((
             self.effective_with(&overrides).permissions.min(own.permissions),
@@ -208,7 +215,7 @@ impl Handler<'_> {
         }
         let changed = match (command, first_word(arguments)) {
             (Command::Settings, (word, "")) if word.eq_ignore_ascii_case("reset") => {
-                let mut kept = Overrides::default();
+                let mut kept = self.state.overrides.cleared();
                 if self.world.rank(sender) < Rank::Admin {
                     kept.workspace.clone_from(&self.state.overrides.workspace);
                 }

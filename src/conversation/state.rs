@@ -294,6 +294,14 @@ pub struct Overrides {
     /// The level chosen, and the config's level at that time.
     pub permissions: Option<(Permissions, Permissions)>,
     pub on_busy: Option<OnBusy>,
+    /// How many of its worktrees have left with a session. Nothing resets this.
+    pub worktrees_given: u32,
+}
+
+impl Overrides {
+    pub(super) fn cleared(&self) -> Self {
+        Self { worktrees_given: self.worktrees_given, ..Self::default() }
+    }
 }
 
 impl State {

@@ -145,8 +145,10 @@ impl Handler<'_> {
         (task.ending, task.since, task.asking) = (Some(ending), self.now, false);
         let text = for_model::task_result(task, ending, &clip(&result, LONGEST_RESULT));
         // Whoever stopped it, and whoever saw it cut off, has the next word.
-        let trigger_turn =
-            by_agent && self.state.wakes < MAX_WAKES && matches!(ending, Ending::Completed | Ending::Failed);
+        let trigger_turn = by_agent
+            && self.state.wakes < MAX_WAKES
+            && matches!(ending, Ending::Completed | Ending::Failed)
+            && self.over_budget(&sender).is_none();
         self.state.wakes += u32::from(trigger_turn);
         let receipt = self.receive_mail(Mail { text, from: format!("background task {number}"), trigger_turn, sender });
         let taken = !matches!(receipt.verdict, Verdict::NotSubmitted(_));
@@ -225,7 +227,11 @@ impl Handler<'_> {
         let own = |card: u64| number << 32 | card;
         let (words, place) = (self.words, format!("#{number}"));
         let outgoing = match outgoing {
-            Outgoing::Post(Post { text, markdown, buttons, card, silent, .. }) => {
+            Outgoing::Post(Post { mut text, markdown, buttons, card, silent, .. }) => {
+                // Typed in the chat, the command that a notice names would be the chat's own.
+                for command in ["/continue", "/retry"].into_iter().filter(|_| !markdown) {
+                    text = text.replace(command, &format!("/for {place} {command}"));
+                }
                 let (text, buttons) = (words.task_says(number, &text, markdown), meant_for(&place, buttons));
                 Outgoing::Post(Post { text, markdown, buttons, card: card.map(own), silent, reply_to: None })
             }

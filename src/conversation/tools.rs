@@ -71,7 +71,11 @@ impl Tool {
         };
         let required: Vec<_> =
             self.parameters.iter().filter(|parameter| parameter.2).map(|parameter| parameter.0).collect();
-        json!({"type": "object", "properties": self.parameters.iter().filter_map(property).collect::<serde_json::Map<_, _>>(), "required": required})
+        json!({
+            "type": "object",
+            "properties": self.parameters.iter().filter_map(property).collect::<serde_json::Map<_, _>>(),
+            "required": required,
+        })
     }
 }
 

@@ -15,6 +15,7 @@ impl Handler<'_> {
     /// Fills an idle slot. People go before mail.
     pub(super) fn advance(&mut self) {
         while self.is_free() {
+            self.hold_over_budget();
             if let Some(place) = self.state.queue.iter().position(|queued| !queued.held) {
                 let queued = self.state.queue.remove(place);
                 self.start(queued.draft, queued.turn);

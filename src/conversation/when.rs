@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::command::first_word;
 
-/// As in `1 hour 30 minutes`.
-const LONGEST_SPAN: usize = 4;
+/// As in `1 hour and 30 minutes`.
+const LONGEST_SPAN: usize = 5;
 const CRON_FIELDS: usize = 5;
+/// After a time of day, these would change its meaning.
+const QUALIFIERS: &str =
+    "am pm utc gmt cet cest bst est edt cst cdt mst mdt pst pdt ist jst africa america asia europe";
 const QUOTES: [char; 5] = ['"', '\'', '`', '“', '”'];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,8 +40,9 @@ impl When {
         let (cron, typed, rest) = match word.as_str() {
             "in" => {
                 let mut readings = (1..=LONGEST_SPAN).rev().map(|words| split(rest, words));
-                let (span, rest) = readings
-                    .find_map(|(span, rest)| Some((span.trim_end_matches([',', ':']).parse::<Span>().ok()?, rest)))?;
+                let (span, rest) = readings.find_map(|(span, rest)| {
+                    Some((span.replace(" and ", " ").trim_end_matches([',', ':']).parse::<Span>().ok()?, rest))
+                })?;
                 let next = now.to_zoned_datetime(zone.clone()).checked_add(span).ok()?.timestamp();
                 return (next > now).then_some((Self { next, repeats: None }, rest));
             }
@@ -49,8 +53,8 @@ impl When {
                     .trim_end_matches([',', ':'])
                     .split_once([':', '：'])
                     .filter(|(_, minute)| minute.len() == 2)?;
-                // "9:00 pm" would otherwise run in the morning.
-                if ["am", "pm"].contains(&split(rest, 1).0.replace('.', "").as_str()) {
+                let next = split(rest, 1).0.replace('.', "");
+                if QUALIFIERS.split(' ').any(|word| next.split(['/', '+', '-', ',', ':']).next() == Some(word)) {
                     return None;
                 }
                 let (hour, minute) = (hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?);
@@ -59,7 +63,8 @@ impl When {
             _ => {
                 let (line, rest) = split(if word == "cron" { rest } else { text.trim() }, CRON_FIELDS);
                 // A sixth field would shift the meaning of all five.
-                let sixth = split(rest, 1).0.contains('*') && !split(rest, 1).0.contains(char::is_alphabetic);
+                let next = split(rest, 1).0;
+                let sixth = !next.is_empty() && format!("{line} {next}").parse::<Cron>().is_ok();
                 (!sixth && line.len() <= 200).then(|| (line.clone(), format!("cron {line}"), rest))?
             }
         };

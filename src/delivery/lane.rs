@@ -23,15 +23,14 @@ struct Lane {
 
 pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
     let lane = Lane { delivery, id };
-    let (mut next, mut committed) = (0, 0);
     loop {
-        let stale = {
+        let (committed, stale) = {
             let mut lanes = lock(&lane.delivery.lanes);
             let Some(backlog) = lanes.get_mut(&lane.id) else { return };
-            committed = committed.max(backlog.committed);
-            match (next > committed).then(|| backlog.stale_previews.pop()) {
-                Some(None) => return drop(lanes.remove(&lane.id)),
-                stale => stale.flatten(),
+            match backlog.committed.take() {
+                None if backlog.stale_previews.is_empty() => return drop(lanes.remove(&lane.id)),
+                None => (None, backlog.stale_previews.pop()),
+                committed => (committed, None),
             }
         };
         if let Some(stale) = stale {
@@ -40,11 +39,14 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
             batch.preview(&lane.id, &stale, false);
             lane.delivery.store.commit(batch).await;
         }
-        while let Some((number, outgoing)) = lane.delivery.store.next_outgoing(&lane.id, next, committed) {
+        // From the start each time, since a notice to someone without access takes the first place.
+        let mut next = 0;
+        while let Some((number, outgoing)) =
+            committed.and_then(|last| lane.delivery.store.next_outgoing(&lane.id, next, last))
+        {
             lane.deliver(number, outgoing).await;
             next = number + 1;
         }
-        next = committed + 1;
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Outlet {
 }
 
 /// By the channel's name.
-pub type Outlets = HashMap<String, Outlet>;
+type Outlets = HashMap<String, Outlet>;
 
 pub struct Delivery {
     store: Store,
@@ -42,8 +42,8 @@ pub struct Delivery {
 
 #[derive(Default)]
 struct Backlog {
-    /// The outbox is sent up to here. Beyond it, reads can see items that are not yet on disk.
-    committed: u64,
+    /// The outbox is to be sent up to here. Beyond it, reads can see items that are not yet on disk.
+    committed: Option<u64>,
     /// Deleted once the outbox is empty, so that the answer is there before its preview goes.
     stale_previews: Vec<String>,
 }
@@ -70,7 +70,7 @@ impl Delivery {
 
     /// The outbox of `id` is on disk up to the item `committed`.
     pub fn wake(self: &Arc<Self>, id: &ConversationId, committed: u64) {
-        self.with_lane(id, |backlog| backlog.committed = backlog.committed.max(committed));
+        self.with_lane(id, |backlog| backlog.committed = backlog.committed.max(Some(committed)));
     }
 
     fn remove_preview(self: &Arc<Self>, id: &ConversationId, message: String) {

@@ -51,9 +51,17 @@ pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
         let text = match &item.outgoing {
             Outgoing::Post(post) => &post.text,
             Outgoing::File(file) => &file.name,
-            Outgoing::Revise { markdown: text, .. } | Outgoing::React { fallback: text, .. } | Outgoing::RemoveButtons { message: text } => text,
+            Outgoing::Revise { markdown: text, .. }
+            | Outgoing::React { fallback: text, .. }
+            | Outgoing::RemoveButtons { message: text } => text,
         };
-        json!({"conversation": id.as_str(), "number": number, "at": item.at, "reason": item.reason, "text": clip(text, 300)})
+        json!({
+            "conversation": id.as_str(),
+            "number": number,
+            "at": item.at,
+            "reason": item.reason,
+            "text": clip(text, 300),
+        })
     });
     Json(json!({"undelivered": items.collect::<Value>()}))
 }

@@ -153,9 +153,11 @@ pub async fn log_out(State(running): State<Running>, headers: HeaderMap) -> impl
 }
 
 pub async fn new_link(State(running): State<Running>) -> Result<Json<Value>, Problem> {
-    Ok(Json(
-        json!({"path": running.codes.issue().map_err(Problem::internal)?, "seconds": CODE_LIFE.as_secs(), "public_url": running.manager.config().server.public_url}),
-    ))
+    Ok(Json(json!({
+        "path": running.codes.issue().map_err(Problem::internal)?,
+        "seconds": CODE_LIFE.as_secs(),
+        "public_url": running.manager.config().server.public_url,
+    })))
 }
 
 #[cfg(test)]

@@ -54,10 +54,19 @@ pub async fn metrics(State(running): State<Running>) -> Result<impl IntoResponse
 }
 
 pub async fn pairing(State(Running { manager, .. }): State<Running>) -> Json<Value> {
-    let view = |guest: Guest| json!({"code": guest.code, "channel": guest.channel, "id": guest.id, "name": guest.name, "at": guest.at});
-    Json(
-        json!({"waiting": manager.applicants().map(view).collect::<Value>(), "paired": manager.store.paired().map(view).collect::<Value>()}),
-    )
+    let view = |guest: Guest| {
+        json!({
+            "code": guest.code,
+            "channel": guest.channel,
+            "id": guest.id,
+            "name": guest.name,
+            "at": guest.at,
+        })
+    };
+    Json(json!({
+        "waiting": manager.applicants().map(view).collect::<Value>(),
+        "paired": manager.store.paired().map(view).collect::<Value>(),
+    }))
 }
 
 #[derive(Deserialize)]
@@ -75,7 +84,15 @@ pub async fn decide_pairing(State(running): State<Running>, body: Result<Bytes, 
 
 pub async fn audit(State(running): State<Running>, query: Result<Query<Period>, QueryRejection>) -> Reply {
     let (_, since) = query?.since();
-    let view = |Audited { at, by, action, detail, conversation }| json!({"at": at, "by": by, "action": action, "detail": detail, "conversation": conversation});
+    let view = |Audited { at, by, action, detail, conversation }| {
+        json!({
+            "at": at,
+            "by": by,
+            "action": action,
+            "detail": detail,
+            "conversation": conversation,
+        })
+    };
     at_leisure(move || Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Value>()}))))
         .await
 }

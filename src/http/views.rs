@@ -14,20 +14,37 @@ pub fn receipt(receipt: &Receipt) -> Value {
         _ => (None, None),
     };
     let verdict = receipt.verdict.name();
-    without_nulls(
-        json!({"verdict": verdict, "turn": receipt.turn, "input": receipt.input, "position": position, "reason": reason, "reply": receipt.reply}),
-    )
+    without_nulls(json!({
+        "verdict": verdict,
+        "turn": receipt.turn,
+        "input": receipt.input,
+        "position": position,
+        "reason": reason,
+        "reply": receipt.reply,
+    }))
 }
 
 pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value {
     let draft = |draft| store.draft(id, draft);
     let queue = state.queue.iter().filter_map(|queued| {
         let draft = draft(queued.draft)?;
-        Some(json!({"input": draft.id, "task": draft.task, "text": Words::default().draft(&draft), "held": queued.held, "at": draft.captured_at}))
+        Some(json!({
+            "input": draft.id,
+            "task": draft.task,
+            "text": Words::default().draft(&draft),
+            "held": queued.held,
+            "at": draft.captured_at,
+        }))
     });
     let mailbox = state.mailbox.iter().filter_map(|letter| {
         let draft = draft(letter.draft)?;
-        Some(json!({"input": draft.id, "text": draft.text, "from": draft.mail?.from, "trigger_turn": letter.trigger_turn, "at": draft.captured_at}))
+        Some(json!({
+            "input": draft.id,
+            "text": draft.text,
+            "from": draft.mail?.from,
+            "trigger_turn": letter.trigger_turn,
+            "at": draft.captured_at,
+        }))
     });
     let sessions = state.session.clone().into_iter().chain(store.past_sessions(id).take(10));
     let in_turn = state
@@ -47,8 +64,18 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value 
         "queue": queue.collect::<Value>(),
         "mailbox": mailbox.collect::<Value>(),
         "attached": state.attached,
-        "tasks": state.tasks.iter().map(|task| json!({"number": task.number, "title": task.title, "provider": task.provider, "ending": task.ending, "asking": task.asking})).collect::<Value>(),
-        "schedules": state.schedules.iter().map(|schedule| json!({"number": schedule.number, "next": schedule.when.next, "text": draft(schedule.draft).map(|draft| draft.text)})).collect::<Value>(),
+        "tasks": state.tasks.iter().map(|task| json!({
+            "number": task.number,
+            "title": task.title,
+            "provider": task.provider,
+            "ending": task.ending,
+            "asking": task.asking,
+        })).collect::<Value>(),
+        "schedules": state.schedules.iter().map(|schedule| json!({
+            "number": schedule.number,
+            "next": schedule.when.next,
+            "text": draft(schedule.draft).map(|draft| draft.text),
+        })).collect::<Value>(),
         "usage": totals(&state.totals),
         "undelivered": store.undelivered(id),
     })
@@ -91,7 +118,14 @@ fn turn(turn: &Turn) -> Value {
         json!({"id": request.id, "text": request.text, "picked": picked})
     };
     let requests: Value = turn.requests.iter().map(request).collect();
-    json!({"id": turn.id, "task": turn.task, "stage": stage, "started_at": turn.started_at, "unread_steers": turn.steers, "requests": requests})
+    json!({
+        "id": turn.id,
+        "task": turn.task,
+        "stage": stage,
+        "started_at": turn.started_at,
+        "unread_steers": turn.steers,
+        "requests": requests,
+    })
 }
 
 pub fn entry(entry: &Entry, html: bool) -> Value {
@@ -126,7 +160,13 @@ pub fn attachment(file: &Attachment) -> Value {
 }
 
 pub fn totals(Totals { turns, millis, usage }: &Totals) -> Value {
-    json!({"turns": turns, "duration_ms": millis, "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost_usd": usage.cost_usd})
+    json!({
+        "turns": turns,
+        "duration_ms": millis,
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cost_usd": usage.cost_usd,
+    })
 }
 
 fn without_nulls(mut object: Value) -> Value {

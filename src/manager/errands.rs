@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::Manager;
 use super::transcribe::transcribe;
-use crate::config::{Backend, Config};
+use crate::config::Config;
 use crate::conversation::{Attachment, Done, Errand, Event, Fetched, FileProblem, Folder, Wants};
 use crate::files::{self, MAX_FILES};
 use crate::id::ConversationId;
@@ -51,7 +51,7 @@ impl Manager {
                     .diff(&id, &folder)
                     .await
                     .unwrap_or_else(|why| Done::Got(Err(FileProblem::Failed(PATCH.into(), why)), None)),
-                Errand::Tidy(folder) => return manager.tidy(&id, &folder).await,
+                Errand::Tidy(folder) => return tidy(&manager.config(), &folder).await,
                 Errand::AwaitTerminal => manager.terminal_closed(&id).await,
             };
             manager.post(&id, Event::Done(done));
@@ -118,14 +118,14 @@ impl Manager {
     async fn copy_out(&self, id: &ConversationId, folder: &Folder, typed: &str) -> Result<Attachment, FileProblem> {
         let config = self.config();
         let failed = |why| FileProblem::Failed(crate::text::snippet(typed, 200), why);
-        let bytes = machine(&config, folder).map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
+        let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
         files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(error.to_string()))
     }
 
     async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<Done, String> {
         let config = self.config();
         let words = config.chats_on(id.channel()).words;
-        Ok(match machine(&config, folder)?.changes(&config, &folder.path, LARGEST_FILE).await? {
+        Ok(match reach(&config, folder).await?.changes(&config, &folder.path, LARGEST_FILE).await? {
             Some(Changes { summary, cut: true, .. }) => Done::Diffed(
                 format!(
                     "{}\n\n{}",
@@ -142,18 +142,22 @@ impl Manager {
             nothing => Done::Say(words.no_changes(nothing.is_some())),
         })
     }
+}
 
-    async fn tidy(&self, id: &ConversationId, Folder { provider, path }: &Folder) {
-        let config = self.config();
-        let own = |backend: &&Arc<Backend>| backend.worktrees.as_ref().is_some_and(|all| all.join(id.slug()) == *path);
-        if let Some(backend) = config.providers.backend(provider).filter(own) {
-            let _ = Machine::of(backend).remove_worktree(&config, path).await;
-        }
+async fn tidy(config: &Config, Folder { provider, path }: &Folder) {
+    if let Some(backend) = config.providers.backend(provider) {
+        let _ = Machine::of(backend).remove_worktree(config, path).await;
     }
 }
 
-fn machine(config: &Config, folder: &Folder) -> Result<Machine, String> {
-    Ok(Machine::of(config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?))
+/// Where `folder` is. A worktree that is not there is checked out.
+async fn reach(config: &Config, folder: &Folder) -> Result<Machine, String> {
+    let backend = config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?;
+    let machine = Machine::of(backend);
+    if backend.is_worktree(&folder.path) {
+        machine.make_worktree(config, &backend.workspace, &folder.path).await?;
+    }
+    Ok(machine)
 }
 
 /// A person waits, and so do their later messages, so it gives up soon.

@@ -43,12 +43,23 @@ pub fn read(message: &Value, ticket: &str, prefix: &str) -> Message {
             });
         }
         "initialize" => {
-            json!({"protocolVersion": PROTOCOL, "capabilities": {"tools": {}}, "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")}})
+            json!({
+                "protocolVersion": PROTOCOL,
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")},
+            })
         }
         "ping" => json!({}),
         "tools/list" => {
             // Claude Code would otherwise hide them behind a search.
-            let tools = TOOLS.iter().map(|tool| json!({"name": format!("{prefix}{}", tool.name), "description": tool.about, "inputSchema": tool.schema(&[]), "_meta": {"anthropic/alwaysLoad": true}}));
+            let tools = TOOLS.iter().map(|tool| {
+                json!({
+                    "name": format!("{prefix}{}", tool.name),
+                    "description": tool.about,
+                    "inputSchema": tool.schema(&[]),
+                    "_meta": {"anthropic/alwaysLoad": true},
+                })
+            });
             json!({"tools": tools.collect::<Value>()})
         }
         _ => return Message::Answered(super::rpc::refusal(id)),
@@ -58,7 +69,11 @@ pub fn read(message: &Value, ticket: &str, prefix: &str) -> Message {
 
 pub fn response(request: &Value, result: Result<String, String>) -> Value {
     let (failed, Ok(text) | Err(text)) = (result.is_err(), result);
-    json!({"jsonrpc": "2.0", "id": request["id"], "result": {"content": [{"type": "text", "text": text}], "isError": failed}})
+    json!({
+        "jsonrpc": "2.0",
+        "id": request["id"],
+        "result": {"content": [{"type": "text", "text": text}], "isError": failed},
+    })
 }
 
 pub fn listen_at(url: String) -> anyhow::Result<()> {

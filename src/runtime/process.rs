@@ -26,7 +26,7 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 /// The reaper needs 5 s at most; this is for when it has itself been killed or stopped.
 const LONGEST_EXIT: Duration = Duration::from_secs(10);
 
-pub type Orders = mpsc::UnboundedReceiver<(SessionKey, Order)>;
+type Orders = mpsc::UnboundedReceiver<(SessionKey, Order)>;
 
 pub enum Heard {
     Out(Out),

@@ -25,9 +25,7 @@ impl<'a> Site<'a> {
 
     pub async fn make(&mut self, folder: &Path) -> Result<(), String> {
         let Plan { launch, backend, config, .. } = self.plan;
-        if launch.worktrees.as_deref().is_some_and(|all| folder.parent() == Some(all))
-            && !self.worktrees_made.contains(folder)
-        {
+        if backend.is_worktree(folder) && !self.worktrees_made.contains(folder) {
             launch.machine.make_worktree(config, &backend.workspace, folder).await?;
             self.worktrees_made.insert(folder.into());
         }

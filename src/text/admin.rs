@@ -154,6 +154,11 @@ impl Words {
         )
     }
 
+    pub fn kept_for_later(self, texts: &[String]) -> String {
+        let list = super::bullets(texts);
+        tr!(self, "Kept for later:{list}", "已保留，稍后可继续：{list}")
+    }
+
     pub fn edit_refused(self, why: &str) -> String {
         tr!(
             self,

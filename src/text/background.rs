@@ -104,8 +104,8 @@ impl Words {
     pub fn schedule_usage(self) -> String {
         tr!(
             self,
-            "Write a time and then the message: /schedule in 20m …, /schedule daily 21:30 … (24-hour clock), or /schedule cron 0 9 * * 1-5 …",
-            "请先写时间再写消息：/schedule in 20m …、/schedule daily 21:30 …（24 小时制），或 /schedule cron 0 9 * * 1-5 …"
+            "Write a time and then the message: /schedule in 20m …, /schedule daily 21:30 … (24-hour clock, no time zone), or /schedule cron 0 9 * * 1-5 … (five fields)",
+            "请先写时间再写消息：/schedule in 20m …、/schedule daily 21:30 …（24 小时制，不写时区），或 /schedule cron 0 9 * * 1-5 …（五个字段）"
         )
     }
 

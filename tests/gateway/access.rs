@@ -1,7 +1,11 @@
 //! Pairing, roles, budgets and the audit log.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::json;
 
+use crate::support::telegram::Fault;
 use crate::support::{ADMIN, Gateway, MEMBER, Setup, has_all};
 
 #[tokio::test]
@@ -95,7 +99,7 @@ async fn budgets_hold_across_a_persons_chats_and_a_restart() {
     chat.say("wait");
     chat.ask("/queue say third", "Queued").await;
     gateway.model.release();
-    has_all(&chat.sees("your budget of 2 turns a day").await.text, &["00:00 JST, in "]);
+    has_all(&chat.sees("your budget of 2 turns a day").await.text, &["00:00 JST, in ", "Kept for later:\n• say third"]);
     gateway.crash().await;
     chat.ask("say fourth", "your budget of 2 turns").await;
     chat.ask("/status", "Idle").await;
@@ -104,9 +108,10 @@ async fn budgets_hold_across_a_persons_chats_and_a_restart() {
         gateway.ok(&["send", "web:a", "hi", "--wait"]).await;
     }
     gateway.fails(&["send", "web:a", "hi"], "this chat's budget of 300 tokens").await;
+    gateway.fails(&["mail", "web:a", "hi", "--trigger"], "this chat's budget of 300 tokens").await;
     assert_eq!(gateway.model.requests().len(), 6);
     gateway.edit("person.turns = 2", "person.turns = 3").await;
-    chat.ask("/retry", "third").await;
+    chat.ask("/queue run", "third").await;
 }
 
 #[tokio::test]
@@ -122,4 +127,22 @@ async fn a_button_from_before_a_restore_approves_nothing() {
     admin.press(&old, "Allow");
     admin.sees("nothing was done").await;
     has_all(&gateway.ok(&["audit"]).await, &["restored"]);
+}
+
+#[tokio::test]
+async fn someone_shut_out_is_told_even_while_an_answer_to_them_waits() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let (mut member, down) = (gateway.chat(MEMBER), Arc::new(AtomicBool::new(true)));
+    let failing = Arc::clone(&down);
+    gateway.telegram.fail(move |method, _| {
+        (method == "sendMessage" && failing.load(Ordering::SeqCst)).then_some(Fault::Refuse(502, "Bad Gateway"))
+    });
+    member.say("say the-answer");
+    gateway.logs("a send failed", 1).await;
+    gateway.edit("allow = [1001, 1002]", "allow = [1001]").await;
+    member.say("hello");
+    gateway.logs("the id 1002 is not in", 1).await;
+    down.store(false, Ordering::SeqCst);
+    member.sees("the-answer").await;
+    member.sees("This bot is private").await;
 }

@@ -55,7 +55,7 @@ async fn tasks_are_bounded_ask_in_the_chat_stop_and_report_a_restart() {
     chat.press(&listing, "Stop task 3");
     chat.sees("Task 3: ⏹ Stopped").await;
     gateway.crash().await;
-    chat.sees("Task 4: ⚠️ The gateway restarted").await;
+    has_all(&chat.sees("Task 4: ⚠️ The gateway restarted").await.text, &["/for #4 /continue"]);
     assert_eq!(chat.sees("Task 5: ⚠️ The gateway restarted").await.buttons()[0].1, "/for #5 /continue #1");
     gateway.view(CHAT, |view| view["tasks"].as_array().unwrap().iter().all(|task| !task["ending"].is_null())).await;
 }
@@ -135,4 +135,18 @@ async fn a_link_moves_the_session_once_and_tells_both_chats() {
     other.ask(line, "unknown, used or expired").await;
     chat.ask("/resume 1", "has moved to another chat").await;
     assert_eq!(chat.recall().await, "recall: recall");
+}
+
+#[tokio::test]
+async fn a_result_that_the_budget_keeps_from_the_assistant_is_shown_and_kept() {
+    let setup = assistant();
+    let tables = format!("{}\n[budgets]\nconversation.turns = 1", setup.tables);
+    let gateway = Gateway::start(setup.with(&tables)).await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask(&call("start_task", json!({"prompt": "hold"})), "result: ").await;
+    gateway.idle(CHAT).await;
+    gateway.write("work/go", "");
+    chat.sees("Task 1\n\nheld").await;
+    gateway.edit("conversation.turns = 1", "conversation.turns = 9").await;
+    has_all(&chat.recall().await, &["Mail from background task 1", "held"]);
 }

@@ -84,3 +84,13 @@ async fn an_agent_gets_none_of_the_gateways_secrets() {
     let environment = gateway.chat(ADMIN).ask("env", "env: ").await.text;
     assert!(environment.contains("ORDINARY=kept") && !environment.contains("secret"), "{environment}");
 }
+
+#[tokio::test]
+async fn a_chat_is_warned_when_another_works_in_its_folder() {
+    let gateway = Gateway::start(Setup::unruly()).await;
+    let (busy, mut second) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
+    busy.say("hang");
+    until("it hangs", || gateway.running("tail") == 1).await;
+    second.ask("hi", "fresh").await;
+    assert_eq!((second.count("edits may collide"), busy.count("edits may collide")), (1, 0));
+}

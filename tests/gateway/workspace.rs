@@ -97,6 +97,7 @@ async fn each_chat_has_its_worktree_and_one_with_changes_is_never_deleted() {
         gateway.ok(&["erase", "telegram:1001", "--yes"]).await;
         two.ask("/exit", "released").await;
         until("the clean one is gone", || !gateway.path(&second).exists()).await;
+        two.ask("/diff", "no uncommitted changes").await;
         two.ask("hi", "resumed").await;
         assert_eq!(
             [format!("{first}/old.txt"), format!("{second}/done.txt"), "work/old.txt".into()]
@@ -118,4 +119,37 @@ async fn a_far_agent_gets_its_keys_off_the_command_line_and_leaves_nothing_behin
     until("it hangs", || gateway.running("tail") == 1).await;
     gateway.kill().await;
     until("nothing is left", || gateway.processes().is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_worktree_leaves_with_its_session() {
+    let gateway = Gateway::start(Setup::unruly().provider_key("worktrees = true")).await;
+    gateway.write("work/old.txt", "one\n");
+    commit(&gateway, "work");
+    let send = async |id, text: &str| gateway.ok(&["send", id, text, "--wait"]).await;
+    let folder = async |id| gateway.idle(id).await["session"]["workspace"].as_str().unwrap().to_owned();
+    send("web:a", "hi").await;
+    let (moved, offer) = (folder("web:a").await, send("web:a", "/link").await);
+    has_all(&send("web:b", offer[offer.find("/link ").unwrap()..].lines().next().unwrap()).await, &["web:a"]);
+    for text in ["/exit", "/settings reset", "hi"] {
+        send("web:a", text).await;
+    }
+    assert_eq!((folder("web:a").await, folder("web:b").await), (format!("{moved}-2"), moved.clone()));
+    assert_eq!(gateway.read(&format!("{moved}/old.txt")), "one\n");
+}
+
+#[tokio::test]
+async fn an_assistants_chat_sees_and_tidies_the_worktree_of_its_task() {
+    let coder = format!("[providers.coder]\nworkspace = 'work'\nworktrees = true\n{}", Setup::unruly().provider);
+    let gateway = Gateway::start(Setup::default().provider_key("delegate_to = ['coder']").with(&coder)).await;
+    gateway.write("work/old.txt", "one\n");
+    commit(&gateway, "work");
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask(r#"tool start_task {"prompt": "job-1"}"#, "did job-1").await;
+    has_all(&gateway.ok(&["send", "telegram:1001", "/diff", "--wait"]).await, &["jobs", "1 file changed"]);
+    let worktree =
+        gateway.get("conversations/telegram:1001%231").await["session"]["workspace"].as_str().unwrap().to_owned();
+    commit(&gateway, &worktree);
+    gateway.ok(&["erase", "telegram:1001", "--yes"]).await;
+    until("it is gone", || !gateway.path(&worktree).exists()).await;
 }

@@ -48,10 +48,22 @@ impl DingTalk {
     fn card_data(&self, message: &Message<'_>) -> Value {
         let status = if message.live { TYPING } else { DONE };
         let pressable = !self.settings.webhook || self.callback_route().is_some();
-        let button = |Button { label, data }: &Button| json!({"text": markup::defuse(label), "color": "blue", "id": format!("{MARK}{data}"), "request": true});
+        let button = |Button { label, data }: &Button| {
+            json!({
+                "text": markup::defuse(label),
+                "color": "blue",
+                "id": format!("{MARK}{data}"),
+                "request": true,
+            })
+        };
         let buttons: Value = message.buttons.iter().flatten().filter(|_| pressable).map(button).collect();
         let layout = json!({"order": [self.variable(), "msgButtons"], "msgButtons": buttons});
-        json!({"cardParamMap": {"flowStatus": status, self.variable(): markup::markdown(message), "sys_full_json_obj": layout.to_string()}})
+        json!({
+            "cardParamMap": {
+                "flowStatus": status, self.variable(): markup::markdown(message),
+                "sys_full_json_obj": layout.to_string(),
+            },
+        })
     }
 
     pub(super) async fn send_card(&self, to: &Address, message: &Message<'_>) -> Result<String, SendError> {

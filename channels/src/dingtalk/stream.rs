@@ -103,7 +103,12 @@ fn read(frame: &Value) -> Frame {
 
 fn ack(frame: &Value, code: u16, data: &Value) -> Value {
     let headers = json!({"contentType": "application/json", "messageId": frame["headers"]["messageId"]});
-    json!({"code": code, "headers": headers, "message": if code == 200 { "OK" } else { "not handled" }, "data": data.to_string()})
+    json!({
+        "code": code,
+        "headers": headers,
+        "message": if code == 200 { "OK" } else { "not handled" },
+        "data": data.to_string(),
+    })
 }
 
 #[cfg(test)]

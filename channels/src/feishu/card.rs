@@ -42,7 +42,12 @@ pub(super) fn card(to: &Address, message: &Message<'_>) -> Value {
     let button = |Button { label: name, data }: &Button| {
         let value =
             json!({"command": data, "topic": to.topic.as_deref().unwrap_or_default(), "group": Route::of(to).group});
-        json!({"tag": "button", "type": "default", "text": label(name), "behaviors": [{"type": "callback", "value": value}]})
+        json!({
+            "tag": "button",
+            "type": "default",
+            "text": label(name),
+            "behaviors": [{"type": "callback", "value": value}],
+        })
     };
     let elements: Value = [text].into_iter().chain(message.buttons.iter().flatten().map(button)).collect();
     let config = json!({"update_multi": true, "summary": {"content": defuse(&message.summary())}});
@@ -68,6 +73,12 @@ mod tests {
         assert_eq!(markup("![shot](https://e.com/a(1).png)"), "[shot](https://e.com/a%281%29.png)");
         assert_eq!(markup("|a|b|\n|-|-|\n|1|2|"), "```\na │ b\n──┼──\n1 │ 2\n```");
         assert_eq!(markup("[go](https://applink.feishu.cn/client/x)"), "go (https://applink.feishu.cn/client/x)");
+    }
+
+    #[test]
+    fn seven_tables_arrive_whole_and_none_as_a_table() {
+        let shown = markup(&"|a|b|\n|-|-|\n|1|2|\n\n".repeat(7));
+        assert_eq!((shown.matches("1 │ 2").count(), shown.contains('|')), (7, false));
     }
 
     proptest::proptest! {

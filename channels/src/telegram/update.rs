@@ -124,7 +124,8 @@ struct Words {
 }
 
 impl Words {
-    /// Puts back what the client took out and an agent needs, code marks and link targets, and takes out the bot's name.
+    /// Puts back what the client took out and an agent needs, code marks and link targets, and takes out the bot's
+    /// name.
     fn of(message: &Value, bot: &Bot) -> Self {
         let (text, entities) = match message["text"].as_str() {
             Some(text) => (text, &message["entities"]),

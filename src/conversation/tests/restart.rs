@@ -153,3 +153,22 @@ fn a_turn_of_the_runtimes_own_keeps_its_sessions_permissions() {
            bot 🔐…",
     );
 }
+
+#[test]
+fn a_panic_ends_the_turn_and_keeps_the_session() {
+    check(
+        "
+        user      remember 7
+          order   prompt remember 7
+        agent     answers ok
+          bot     ok
+        user      A
+          order   prompt A
+        panic
+          bot     …a fault of its own; the session is kept…
+        user      B
+          order   open session 1 on claude a resuming id1
+          order   prompt B
+        ",
+    );
+}

@@ -44,6 +44,8 @@ fn times_are_read_as_people_type_them() {
         ("in 20m Check it", "Fri 12:20 Check it"),
         ("  IN  1H30M\nCheck it", "Fri 13:30 Check it"),
         ("in 2 hours, 5 things", "Fri 14:00 5 things"),
+        ("in 2 hours and 15 minutes x", "Fri 14:15 x"),
+        ("in 2 hours and then x", "Fri 14:00 and then x"),
         ("Daily at 9：05 x", "Sat 08:05 x"),
         ("0 9 * * 1-5 x", "Mon 08:00 x"),
         ("cron \"*/15 * * * MON\" **x**", "Sun 23:00 **x**"),
@@ -61,6 +63,9 @@ fn times_are_read_as_people_type_them() {
         "daily 9:00 pm x",
         "0 0 31 2 * x",
         "0 0 9 * * * x",
+        "cron 0 0 9 * * 1 x",
+        "daily 09:00 UTC x",
+        "daily 09:00 Europe/Paris x",
         "tomorrow at nine do it",
     ] {
         assert_eq!(read(typed), None, "{typed}");

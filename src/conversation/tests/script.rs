@@ -1,8 +1,9 @@
 //! Plays a script against a conversation.
 //!
 //! A line is something that happens (`user`, `member`, `press`, `api`, `mail`, `agent`, `late`, `config`, `wait`,
-//! `crash`), and under it all that must follow, in order: `verdict`, `bot` and `card` for the chat, `order` for the
-//! runtime. `…` stands for any text. `order open`, `finish` and `release` are checked only where a script names them.
+//! `crash`, `panic`), and under it all that must follow, in order: `verdict`, `bot` and `card` for the chat, `order`
+//! for the runtime. `…` stands for any text. `order open`, `finish` and `release` are checked only where a script names
+//! them.
 
 use serde::Deserialize;
 
@@ -99,6 +100,10 @@ impl Player {
                 if self.bench.conversation.next_deadline().is_some_and(|deadline| deadline <= self.bench.now) {
                     self.handle(Event::Tick);
                 }
+            }
+            "panic" => {
+                self.bench.crash();
+                self.handle(Event::Fault);
             }
             "crash" => {
                 self.bench.pass(verb.parse().unwrap_or(0));

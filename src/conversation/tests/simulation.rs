@@ -189,7 +189,8 @@ impl Simulation {
                         _ => continue,
                     };
                     for mark in marks(&entry.text) {
-                        // A rerun of the gateway's own loop records its input again if the session has changed under it.
+                        // A rerun of the gateway's own loop records its input again if the session has changed under
+                        // it.
                         let earlier = self.read_in.insert(mark.clone(), (entry.turn, entry.session));
                         if !earlier.is_some_and(|(turn, session)| {
                             fate == "read" && turn == entry.turn && session != entry.session

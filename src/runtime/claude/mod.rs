@@ -33,7 +33,13 @@ pub fn command(program: &[String], opening: &Opening, attachments: &Path) -> (Ve
     // An `ask` rule beats the allow rules in Claude's own settings, which would otherwise get past `read-only`.
     let asking: &[&str] =
         if opening.permissions == Permissions::ReadOnly { &["Edit", "Write", "NotebookEdit"] } else { &[] };
-    let level = json!({"env": {"THREADLINE_PERMISSIONS": opening.permissions.name()}, "permissions": {"ask": asking, "allow": [format!("Read({}/**)", attachments.display()), format!("mcp__{}", mcp::SERVER)]}});
+    let level = json!({
+        "env": {"THREADLINE_PERMISSIONS": opening.permissions.name()},
+        "permissions": {
+            "ask": asking,
+            "allow": [format!("Read({}/**)", attachments.display()), format!("mcp__{}", mcp::SERVER)],
+        },
+    });
     command.push(format!("--settings={level}"));
     command
         .push(format!("--mcp-config={}", json!({"mcpServers": {mcp::SERVER: {"type": "sdk", "name": mcp::SERVER}}})));
@@ -136,7 +142,8 @@ impl Codec for Claude {
                 self.report(out, Report::Doing(Activity::Retrying(why)));
             }
             ("stream_event", _) if line["parent_tool_use_id"].is_null() => self.stream(&line["event"]["delta"], out),
-            // What Claude makes up itself, an error or a command's output, is in the result too. A compaction repeats it.
+            // What Claude makes up itself, an error or a command's output, is in the result too. A compaction repeats
+            // it.
             ("assistant", _) if line["message"]["model"] != "<synthetic>" && line["aborted"] != true => {
                 self.assistant(&line, out)
             }
@@ -353,7 +360,12 @@ fn control(out: &mut Out, id: &str, request: Value) {
 }
 
 fn content(text: &str, attachments: &[Attachment]) -> Value {
-    let image = |(media_type, data)| json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}});
+    let image = |(media_type, data)| {
+        json!({
+            "type": "image",
+            "source": {"type": "base64", "media_type": media_type, "data": data},
+        })
+    };
     let (images, text): (Vec<_>, _) = (
         attachments.iter().filter_map(Attachment::as_image).map(image).collect(),
         for_model::with_paths(text, attachments),
@@ -374,14 +386,22 @@ fn respond(out: &mut Out, ticket: &str, request: &Value, reply: Reply) {
 }
 
 fn succeed(out: &mut Out, ticket: &str, response: Value) {
-    out.lines.push(json!({"type": "control_response", "response": {"subtype": "success", "request_id": ticket, "response": response}}));
+    out.lines.push(json!({
+        "type": "control_response",
+        "response": {"subtype": "success", "request_id": ticket, "response": response},
+    }));
 }
 
 /// Returns the message's uuid. It is always new, since Claude ignores one that it has seen.
 fn write_message(out: &mut Out, content: Value, literal: bool, after_this_turn: bool) -> String {
     let uuid = new_uuid();
     // `client_composed` switches off `/commands` and `@path`, which would read any file unasked.
-    let mut line = json!({"type": "user", "uuid": uuid, "client_composed": literal, "message": {"role": "user", "content": content}});
+    let mut line = json!({
+        "type": "user",
+        "uuid": uuid,
+        "client_composed": literal,
+        "message": {"role": "user", "content": content},
+    });
     if after_this_turn {
         line["priority"] = "later".into();
     }

@@ -80,7 +80,14 @@ pub fn response(request: &Value, reply: Reply) -> Value {
         }
         Reply::Allow { always } => {
             // With its own destination, the rule would be written into the project.
-            let for_session = |suggestion: &Value| json!({"type": "addRules", "behavior": "allow", "rules": suggestion["rules"], "destination": "session"});
+            let for_session = |suggestion: &Value| {
+                json!({
+                    "type": "addRules",
+                    "behavior": "allow",
+                    "rules": suggestion["rules"],
+                    "destination": "session",
+                })
+            };
             let rules: Vec<_> = suggested_rules(request).filter(|_| always).map(for_session).collect();
             json!({"behavior": "allow", "updatedInput": input, "updatedPermissions": rules})
         }

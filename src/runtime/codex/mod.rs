@@ -138,7 +138,12 @@ impl Codex {
             let Some(turn_id) = &turn.id else { return };
             for (input, content) in turn.unsent_steers.drain(..) {
                 let input_id = format!("{}{input}", events::STEER);
-                let params = json!({"threadId": thread.id, "expectedTurnId": turn_id, "input": content, "clientUserMessageId": input_id});
+                let params = json!({
+                    "threadId": thread.id,
+                    "expectedTurnId": turn_id,
+                    "input": content,
+                    "clientUserMessageId": input_id,
+                });
                 self.rpc.request(out, "turn/steer", params, Purpose::Nothing);
             }
             if std::mem::take(&mut turn.stopping) {
@@ -189,7 +194,11 @@ impl Codex {
         let (method, params) = match task {
             Task::Regular | Task::Native => (
                 "turn/start",
-                json!({"threadId": id, "input": content(&text, &attachments), "outputSchema": thread.opening.output_schema}),
+                json!({
+                    "threadId": id,
+                    "input": content(&text, &attachments),
+                    "outputSchema": thread.opening.output_schema,
+                }),
             ),
             Task::Review if text.is_empty() => {
                 ("review/start", json!({"threadId": id, "target": {"type": "uncommittedChanges"}}))
@@ -317,7 +326,14 @@ fn load_request(thread: &Thread) -> (&'static str, Value) {
     params["cwd"] = json!(identity.workspace.to_string_lossy());
     params["developerInstructions"] = json!(set(&identity.instructions));
     if thread.id.is_empty() {
-        let tools = TOOLS.iter().map(|tool| json!({"type": "function", "name": tool.name, "description": tool.about, "inputSchema": tool.schema(&[])}));
+        let tools = TOOLS.iter().map(|tool| {
+            json!({
+                "type": "function",
+                "name": tool.name,
+                "description": tool.about,
+                "inputSchema": tool.schema(&[]),
+            })
+        });
         params["dynamicTools"] = tools.collect();
         return ("thread/start", params);
     }

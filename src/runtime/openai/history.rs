@@ -120,25 +120,39 @@ impl History {
     pub fn into_messages(mut self, instructions: &str) -> Value {
         self.messages.reverse();
         let system = (!instructions.is_empty()).then(|| json!({"role": "system", "content": instructions}));
-        let turns = self.messages.chunk_by(|a, b| a.by_model == b.by_model && a.call.is_none() && b.call.is_none()).flat_map(|run| {
-if let [Said { call: Some(Call { ticket, name, arguments }), text, .. }] = run {
-    let call = json!({"id": ticket, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
-    return vec![json!({"role": "assistant", "content": "", "tool_calls": [call]}), json!({"role": "tool", "tool_call_id": ticket, "content": text})];
-}
-            let text = run.iter().map(|said| said.text.as_str()).collect::<Vec<_>>().join("\n\n");
-            let images = run
-                .iter()
-                .flat_map(|said| &said.images)
-                .map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
-            let content = match images.collect::<Vec<_>>() {
-                images if images.is_empty() => Value::from(text),
-                images => images
-                    .into_iter()
-                    .chain((!text.is_empty()).then(|| json!({"type": "text", "text": text})))
-                    .collect(),
-            };
-            vec![json!({"role": if run[0].by_model { "assistant" } else { "user" }, "content": content})]
-        });
+        let turns = self
+            .messages
+            .chunk_by(|a, b| a.by_model == b.by_model && a.call.is_none() && b.call.is_none())
+            .flat_map(|run| {
+                if let [Said { call: Some(Call { ticket, name, arguments }), text, .. }] = run {
+                    let call = json!({
+                        "id": ticket,
+                        "type": "function",
+                        "function": {"name": name, "arguments": arguments.to_string()},
+                    });
+                    return vec![
+                        json!({
+                            "role": "assistant",
+                            "content": "",
+                            "tool_calls": [call],
+                        }),
+                        json!({"role": "tool", "tool_call_id": ticket, "content": text}),
+                    ];
+                }
+                let text = run.iter().map(|said| said.text.as_str()).collect::<Vec<_>>().join("\n\n");
+                let images = run
+                    .iter()
+                    .flat_map(|said| &said.images)
+                    .map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
+                let content = match images.collect::<Vec<_>>() {
+                    images if images.is_empty() => Value::from(text),
+                    images => images
+                        .into_iter()
+                        .chain((!text.is_empty()).then(|| json!({"type": "text", "text": text})))
+                        .collect(),
+                };
+                vec![json!({"role": if run[0].by_model { "assistant" } else { "user" }, "content": content})]
+            });
         system.into_iter().chain(turns).collect()
     }
 }

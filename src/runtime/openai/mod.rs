@@ -120,7 +120,13 @@ impl Turn {
             json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}}),
         );
         if assists {
-            let function = |tool: &Tool| json!({"name": tool.name, "description": tool.about, "parameters": tool.schema(delegates)});
+            let function = |tool: &Tool| {
+                json!({
+                    "name": tool.name,
+                    "description": tool.about,
+                    "parameters": tool.schema(delegates),
+                })
+            };
             body["tools"] = TOOLS.iter().map(|tool| json!({"type": "function", "function": function(tool)})).collect();
             instructions = format!("{}\n\n{instructions}", for_model::assistant(delegates)).trim_end().into();
         }

@@ -1,4 +1,5 @@
-//! Sessions that go between a chat and the agents' real terminal UIs, which run in tmux; and the assistant with a real agent.
+//! Sessions that go between a chat and the agents' real terminal UIs, which run in tmux; and the assistant with a real
+//! agent.
 
 use std::process::Command;
 
@@ -13,7 +14,11 @@ impl Terminal {
     /// With the gateway's empty environment, and what the agent needs in order to reach the scripted model.
     fn open(stage: &Stage, command: &[&str]) -> Self {
         let work = stage.work("").display().to_string().trim_end_matches('/').to_owned();
-        let onboarded = json!({"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["first-secret-key"]}, "projects": {&work: {"hasTrustDialogAccepted": true}}});
+        let onboarded = json!({
+            "hasCompletedOnboarding": true,
+            "customApiKeyResponses": {"approved": ["first-secret-key"]},
+            "projects": {&work: {"hasTrustDialogAccepted": true}},
+        });
         stage.write("home/.claude.json", &onboarded.to_string());
         let codex = stage.read("home/.codex/config.toml");
         if !codex.contains("trust_level") {

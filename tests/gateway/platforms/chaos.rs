@@ -206,9 +206,7 @@ impl Storm {
         let calm = eventually(async || {
             views = self.gateway.get("conversations").await["conversations"].take();
             let idle = views.items().iter().all(|view| view["turn"].is_null() && view["queue"] == json!([]));
-            let metrics =
-                self.gateway.request(Method::GET, "/metrics", true).send().await.unwrap().text().await.unwrap();
-            (idle && metrics.contains("threadline_outbox 0\n")).then_some(())
+            (idle && self.gateway.has_sent_all().await).then_some(())
         });
         calm.await.unwrap_or_else(|| panic!("never calm: {views:#}\n{}", self.gateway.read("log")));
         views.items().to_vec()

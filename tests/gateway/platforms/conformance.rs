@@ -142,6 +142,8 @@ async fn groups_strangers_and_quotes(platform: Arc<dyn StandIn>) {
     room.platform.say(&in_group(1009, "say stranger"));
     room.platform.say(&Said { mention: false, ..in_group(MEMBER, "say overheard") });
     let answer = room.tell(in_group(MEMBER, "say first-answer"), "first-answer").await;
+    // No person replies before the gateway has heard that its message arrived.
+    crate::support::eventually(async || room.has_sent_all().await.then_some(())).await.unwrap();
     let recalled =
         room.tell(Said { mention: false, quote: Some(answer), ..in_group(ADMIN, "recall") }, "recall: ").await;
     let told = room.model.requests().last().unwrap()["messages"].clone();

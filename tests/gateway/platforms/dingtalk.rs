@@ -214,9 +214,17 @@ async fn handle(State(dingtalk): State<Arc<DingTalk>>, request: Request) -> Resp
     let (token, given) = (format!("t{}", records.token), headers.get("x-acs-dingtalk-access-token"));
     let refuse = |code| (StatusCode::BAD_REQUEST, Json(json!({"code": code, "message": "refused"}))).into_response();
     Json(match uri.path().trim_start_matches("/v1.0/") {
-        "oauth2/accessToken" if body["appKey"] == APP[0] && body["appSecret"] == APP[1] => json!({"accessToken": token, "expireIn": 7200}),
-        "gateway/connections/open" if body["clientSecret"] == APP[1] && headers["accept"].to_str().unwrap().contains("application/json") => {
-            json!({"endpoint": format!("{}/connect", host.replace("http", "ws")), "ticket": records.ticket.insert(fastrand::u64(..).to_string())})
+        "oauth2/accessToken" if body["appKey"] == APP[0] && body["appSecret"] == APP[1] => json!({
+            "accessToken": token,
+            "expireIn": 7200,
+        }),
+        "gateway/connections/open"
+            if body["clientSecret"] == APP[1] && headers["accept"].to_str().unwrap().contains("application/json") =>
+        {
+            json!({
+                "endpoint": format!("{}/connect", host.replace("http", "ws")),
+                "ticket": records.ticket.insert(fastrand::u64(..).to_string()),
+            })
         }
         "oauth2/accessToken" | "gateway/connections/open" => return refuse("invalidClientIdOrSecret"),
         "/robot/sendBySession" if records.webhooks_dead => json!({"errcode": 300_001, "errmsg": "no such session"}),
@@ -224,7 +232,10 @@ async fn handle(State(dingtalk): State<Arc<DingTalk>>, request: Request) -> Resp
             let shown = records.show(query == "session=true", body["msgtype"].text(), &body[body["msgtype"].text()]);
             json!({"errcode": shown.map_or(460_101, |()| 0)})
         }
-        "/media/upload" if !query.contains(&format!("access_token={token}")) => json!({"errcode": 40_014, "errmsg": "bad token"}),
+        "/media/upload" if !query.contains(&format!("access_token={token}")) => json!({
+            "errcode": 40_014,
+            "errmsg": "bad token",
+        }),
         "/media/upload" if body["media"] == true => {
             let id = format!("@media{}", records.files.len());
             records.files.insert(id.clone(), file.unwrap().1);
@@ -235,7 +246,11 @@ async fn handle(State(dingtalk): State<Arc<DingTalk>>, request: Request) -> Resp
             return records.files[&path[7..]].clone().into_response();
         }
         _ if given.is_none_or(|given| *given != token) => return refuse("InvalidAuthentication"),
-        route => return records.call(host, route, &body).map_or_else(|| refuse("invalidParameter"), |reply| Json(reply).into_response()),
+        route => {
+            return records
+                .call(host, route, &body)
+                .map_or_else(|| refuse("invalidParameter"), |reply| Json(reply).into_response());
+        }
     })
     .into_response()
 }
@@ -287,7 +302,12 @@ impl StandIn for DingTalk {
 
     fn press(&self, user: i64, bubble: &Bubble, value: &Value) {
         let content = json!({"cardPrivateData": {"actionIds": ["node_1"], "params": {"id": value}}});
-        self.courier.push(json!({"type": "actionCallback", "outTrackId": bubble.id, "userId": format!("0{user}"), "content": content.to_string()}));
+        self.courier.push(json!({
+            "type": "actionCallback",
+            "outTrackId": bubble.id,
+            "userId": format!("0{user}"),
+            "content": content.to_string(),
+        }));
     }
 
     fn bubbles(&self) -> Vec<Bubble> {

@@ -76,7 +76,13 @@ fn packet(method: i32, headers: &[(&str, &str)], payload: &[u8]) -> Packet {
 }
 
 fn envelope(kind: &str, event: Value) -> Value {
-    let header = json!({"event_id": fastrand::u64(..).to_string(), "event_type": kind, "token": APP[2], "app_id": APP[0], "create_time": "1"});
+    let header = json!({
+        "event_id": fastrand::u64(..).to_string(),
+        "event_type": kind,
+        "token": APP[2],
+        "app_id": APP[0],
+        "create_time": "1",
+    });
     json!({"schema": "2.0", "header": header, "event": event})
 }
 
@@ -283,26 +289,45 @@ async fn handle(State(feishu): State<Arc<Feishu>>, request: Request) -> Response
     let token = format!("t-{}", records.token);
     let route: Vec<_> = path.trim_start_matches("/open-apis").trim_start_matches("/im/v1").split('/').skip(1).collect();
     Json(match route[..] {
-        ["auth", "v3", "tenant_access_token", "internal"] if body["app_id"] == APP[0] && body["app_secret"] == APP[1] => {
+        ["auth", "v3", "tenant_access_token", "internal"]
+            if body["app_id"] == APP[0] && body["app_secret"] == APP[1] =>
+        {
             json!({"code": 0, "msg": "ok", "tenant_access_token": token, "expire": 7200})
         }
         ["callback", "ws", "endpoint"] if body["AppID"] == APP[0] && body["AppSecret"] == APP[1] => {
-            let (host, ticket) = (feishu.url.get().unwrap().replace("http", "ws"), records.ticket.insert(fastrand::u64(..).to_string()));
+            let (host, ticket) =
+                (feishu.url.get().unwrap().replace("http", "ws"), records.ticket.insert(fastrand::u64(..).to_string()));
             let config = json!({"PingInterval": 1, "ReconnectCount": -1, "ReconnectInterval": 1, "ReconnectNonce": 1});
-            json!({"code": 0, "data": {"URL": format!("{host}/ws?device_id=1&service_id=7&ticket={ticket}"), "ClientConfig": config}})
+            json!({
+                "code": 0,
+                "data": {"URL": format!("{host}/ws?device_id=1&service_id=7&ticket={ticket}"), "ClientConfig": config},
+            })
         }
         ["auth" | "callback", ..] => json!({"code": 10014, "msg": "app secret invalid"}),
         _ if bearer.is_none_or(|bearer| bearer != format!("Bearer {token}")) => {
-            return (StatusCode::BAD_REQUEST, Json(json!({"code": 99_991_663, "msg": "invalid access token"}))).into_response();
+            return (
+                StatusCode::BAD_REQUEST,
+                Json(json!({
+                    "code": 99_991_663,
+                    "msg": "invalid access token",
+                })),
+            )
+                .into_response();
         }
         ["application", "v6", "scopes"] => {
-    let scope = |name, status| json!({"scope_name": name, "grant_status": status, "scope_type": "tenant"});
-    let scopes = [scope("im:message", 1), scope("im:message.p2p_msg:readonly", 1), scope("im:message.group_at_msg:readonly", 2)];
-    json!({"code": 0, "data": {"scopes": scopes}})
-}
-["bot", "v3", "info"] if records.unpublished => json!({"code": 11205, "msg": "app do not have bot"}),
+            let scope = |name, status| json!({"scope_name": name, "grant_status": status, "scope_type": "tenant"});
+            let scopes = [
+                scope("im:message", 1),
+                scope("im:message.p2p_msg:readonly", 1),
+                scope("im:message.group_at_msg:readonly", 2),
+            ];
+            json!({"code": 0, "data": {"scopes": scopes}})
+        }
+        ["bot", "v3", "info"] if records.unpublished => json!({"code": 11205, "msg": "app do not have bot"}),
         ["bot", "v3", "info"] => json!({"code": 0, "bot": {"open_id": "ou_bot", "app_name": "Test"}}),
-        ["messages", id, "resources", key] if records.messages[id]["content"].text().contains(key.split('?').next().unwrap()) => {
+        ["messages", id, "resources", key]
+            if records.messages[id]["content"].text().contains(key.split('?').next().unwrap()) =>
+        {
             assert!(key.ends_with(if key.starts_with("image") { "?type=image" } else { "?type=file" }));
             return records.files[key.split('?').next().unwrap()].1.clone().into_response();
         }
@@ -357,7 +382,12 @@ impl StandIn for Feishu {
     fn press(&self, user: i64, bubble: &Bubble, value: &Value) {
         let chat = if bubble.in_group { "oc_group".into() } else { format!("oc_{user}") };
         let context = json!({"open_message_id": bubble.id, "open_chat_id": chat});
-        let event = json!({"operator": {"open_id": format!("ou_{user}")}, "token": "c-1", "action": {"value": value}, "context": context});
+        let event = json!({
+            "operator": {"open_id": format!("ou_{user}")},
+            "token": "c-1",
+            "action": {"value": value},
+            "context": context,
+        });
         self.courier.push(envelope("card.action.trigger", event));
     }
 

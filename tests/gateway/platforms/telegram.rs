@@ -69,7 +69,11 @@ impl Bot {
             }
         }
         if let Some(quote) = &said.quote {
-            message["reply_to_message"] = json!({"message_id": quote.id.parse::<i64>().unwrap(), "from": from(7_000_000_001), "text": quote.text});
+            message["reply_to_message"] = json!({
+                "message_id": quote.id.parse::<i64>().unwrap(),
+                "from": from(7_000_000_001),
+                "text": quote.text,
+            });
         }
         message
     }

@@ -273,6 +273,11 @@ impl Gateway {
         }
     }
 
+    pub async fn has_sent_all(&self) -> bool {
+        let metrics = self.request(reqwest::Method::GET, "/metrics", true).send().await.unwrap();
+        metrics.text().await.unwrap().contains("threadline_outbox 0\n")
+    }
+
     pub async fn idle(&self, id: &str) -> Value {
         self.view(id, |view| view["id"] == id && view["turn"].is_null()).await
     }

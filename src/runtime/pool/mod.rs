@@ -3,7 +3,9 @@
 //! A process is only a cache of its sessions. A session is never opened in one process until every other that has
 //! held it has exited.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+mod book;
+
+use std::collections::HashSet;
 use std::fs::File;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
@@ -14,15 +16,14 @@ use tokio::sync::{Notify, OnceCell, mpsc};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
-use super::codec::{Launch, Out, Plan, unprompted_run};
+use self::book::{Book, Process, ProcessId, Seat};
+use super::codec::{Out, Plan, unprompted_run};
 use super::process::{self, Heard};
 use super::{Backlog, ProcessView, Reporter, Runtime, SessionKey};
 use crate::config::{Config, Current};
-use crate::conversation::{Activity, Choice, Failure, Opening, Order, Outcome, Report, Run, Warning};
+use crate::conversation::{Activity, Choice, Failure, Opening, Order, Outcome, Report, Warning};
 use crate::id::ConversationId;
 use crate::sync::lock;
-
-type ProcessId = u64;
 
 const TIME_TO_VACATE: Duration = Duration::from_secs(20);
 
@@ -37,83 +38,6 @@ struct Shared {
     earlier_agents_gone: OnceCell<()>,
     book: Mutex<Book>,
     an_exit: Notify,
-}
-
-#[derive(Default)]
-struct Book {
-    last_id: ProcessId,
-    processes: HashMap<ProcessId, Process>,
-    seats: HashMap<ConversationId, Seat>,
-    /// Seats that have no process yet, in order of arrival.
-    waiting: VecDeque<ConversationId>,
-}
-
-struct Process {
-    launch: Launch,
-    /// `None` once it is closing.
-    orders: Option<mpsc::UnboundedSender<(SessionKey, Order)>>,
-    /// It takes no new sessions, and closes as soon as no turn runs in it.
-    retiring: bool,
-    has_been_ready: bool,
-    background: bool,
-    held: HashSet<SessionKey>,
-    used_at: Instant,
-}
-
-/// A conversation's place in a process.
-struct Seat {
-    key: SessionKey,
-    process: Option<ProcessId>,
-    /// Kept until the agent is ready, in case the process turns out to have died.
-    unopened: Option<Arc<Plan>>,
-    opening: Box<Opening>,
-    in_turn: bool,
-    unprompted: Option<Run>,
-    told_to_wait: bool,
-}
-
-impl Seat {
-    fn runs(&self) -> impl Iterator<Item = Run> + use<> {
-        self.unprompted.into_iter().chain(self.in_turn.then_some(self.opening.run))
-    }
-}
-
-impl Book {
-    fn is_busy(&self, process: ProcessId) -> bool {
-        self.seats.values().any(|seat| seat.process == Some(process) && seat.runs().next().is_some())
-    }
-
-    fn close(&mut self, process: ProcessId) {
-        self.processes.entry(process).and_modify(|process| process.orders = None);
-    }
-
-    fn retire(&mut self, process: ProcessId) {
-        self.processes.entry(process).and_modify(|process| process.retiring = true);
-        if !self.is_busy(process) {
-            self.close(process);
-        }
-    }
-
-    fn forward(&mut self, conversation: &ConversationId, order: Order) {
-        let Some((seat, id)) = self.seats.get(conversation).and_then(|seat| Some((seat, seat.process?))) else {
-            return;
-        };
-        if let Some(process) = self.processes.get_mut(&id) {
-            process.used_at = Instant::now();
-            let _ = process.orders.as_ref().map(|orders| orders.send((seat.key.clone(), order)));
-        }
-    }
-
-    fn release(&mut self, conversation: &ConversationId, exit: bool) {
-        self.forward(conversation, Order::Release { exit });
-        let Some(Seat { process: Some(id), in_turn, unprompted, .. }) = self.seats.remove(conversation) else { return };
-        let shared = self.processes.get(&id).is_some_and(|process| process.launch.shared);
-        let alone = !self.seats.values().any(|seat| seat.process == Some(id));
-        // Only the end of the process is proof that an abandoned turn has stopped.
-        if !shared || in_turn || unprompted.is_some() || exit && alone {
-            self.retire(id);
-        }
-    }
 }
 
 impl Runtime for Pool {
@@ -306,13 +230,14 @@ impl Pool {
         self.0.tasks.spawn(async move {
             let lock_file = pool.0.config.borrow().data_dir.join("agents.lock");
             pool.0.earlier_agents_gone.get_or_init(|| wait_for_earlier_agents(&lock_file)).await;
-            let driving = AssertUnwindSafe(process::drive(&plan, &lock_file, &pool.0.backlog, orders, |heard| pool.hear(id, heard))).catch_unwind();
-            let ending = tokio::select! {
-                ended = driving => ended.map_or("a fault in the gateway".into(), |ended| ended.unwrap_or_else(|error| error.to_string())),
+            let driving = process::drive(&plan, &lock_file, &pool.0.backlog, orders, |heard| pool.hear(id, heard));
+            let ended = tokio::select! {
+                ended = AssertUnwindSafe(driving).catch_unwind() => ended,
                 never = pool.evict_when_idle(id) => match never {},
             };
-            pool.exited(id, ending);
-pool.0.an_exit.notify_waiters();
+            let ending = ended.unwrap_or(Ok("a fault in the gateway".into()));
+            pool.exited(id, ending.unwrap_or_else(|error| error.to_string()));
+            pool.0.an_exit.notify_waiters();
         });
         id
     }

@@ -1,0 +1,91 @@
+//! Which conversation sits in which process.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use crate::conversation::{Opening, Order, Run};
+use crate::id::ConversationId;
+use crate::runtime::SessionKey;
+use crate::runtime::codec::{Launch, Plan};
+
+pub type ProcessId = u64;
+
+#[derive(Default)]
+pub struct Book {
+    pub last_id: ProcessId,
+    pub processes: HashMap<ProcessId, Process>,
+    pub seats: HashMap<ConversationId, Seat>,
+    /// Seats that have no process yet, in order of arrival.
+    pub waiting: VecDeque<ConversationId>,
+}
+
+pub struct Process {
+    pub launch: Launch,
+    /// `None` once it is closing.
+    pub orders: Option<mpsc::UnboundedSender<(SessionKey, Order)>>,
+    /// It takes no new sessions, and closes as soon as no turn runs in it.
+    pub retiring: bool,
+    pub has_been_ready: bool,
+    pub background: bool,
+    pub held: HashSet<SessionKey>,
+    pub used_at: Instant,
+}
+
+/// A conversation's place in a process.
+pub struct Seat {
+    pub key: SessionKey,
+    pub process: Option<ProcessId>,
+    /// Kept until the agent is ready, in case the process turns out to have died.
+    pub unopened: Option<Arc<Plan>>,
+    pub opening: Box<Opening>,
+    pub in_turn: bool,
+    pub unprompted: Option<Run>,
+    pub told_to_wait: bool,
+}
+
+impl Seat {
+    pub fn runs(&self) -> impl Iterator<Item = Run> + use<> {
+        self.unprompted.into_iter().chain(self.in_turn.then_some(self.opening.run))
+    }
+}
+
+impl Book {
+    pub fn is_busy(&self, process: ProcessId) -> bool {
+        self.seats.values().any(|seat| seat.process == Some(process) && seat.runs().next().is_some())
+    }
+
+    pub fn close(&mut self, process: ProcessId) {
+        self.processes.entry(process).and_modify(|process| process.orders = None);
+    }
+
+    pub fn retire(&mut self, process: ProcessId) {
+        self.processes.entry(process).and_modify(|process| process.retiring = true);
+        if !self.is_busy(process) {
+            self.close(process);
+        }
+    }
+
+    pub fn forward(&mut self, conversation: &ConversationId, order: Order) {
+        let Some((seat, id)) = self.seats.get(conversation).and_then(|seat| Some((seat, seat.process?))) else {
+            return;
+        };
+        if let Some(process) = self.processes.get_mut(&id) {
+            process.used_at = Instant::now();
+            let _ = process.orders.as_ref().map(|orders| orders.send((seat.key.clone(), order)));
+        }
+    }
+
+    pub fn release(&mut self, conversation: &ConversationId, exit: bool) {
+        self.forward(conversation, Order::Release { exit });
+        let Some(Seat { process: Some(id), in_turn, unprompted, .. }) = self.seats.remove(conversation) else { return };
+        let shared = self.processes.get(&id).is_some_and(|process| process.launch.shared);
+        let alone = !self.seats.values().any(|seat| seat.process == Some(id));
+        // Only the end of the process is proof that an abandoned turn has stopped.
+        if !shared || in_turn || unprompted.is_some() || exit && alone {
+            self.retire(id);
+        }
+    }
+}
