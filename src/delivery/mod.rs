@@ -42,7 +42,7 @@ pub struct Delivery {
 
 #[derive(Default)]
 struct Backlog {
-    /// The outbox is to be sent up to here. Beyond it, reads can see items that are not yet on disk.
+    /// The outbox is to be sent up to here.
     committed: Option<u64>,
     /// Deleted once the outbox is empty, so that the answer is there before its preview goes.
     stale_previews: Vec<String>,

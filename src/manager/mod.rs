@@ -184,5 +184,6 @@ impl Manager {
     pub async fn stop(&self) {
         self.stopped.store(true, Ordering::SeqCst);
         self.runtimes.shut_down().await;
+        self.store.settled().await;
     }
 }

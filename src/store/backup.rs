@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::keys::Kind;
-use super::{Batch, Guest, Store, decode, fatal, folder};
+use super::{Batch, Guest, Store, decode, folder};
 use crate::conversation::Audited;
 use crate::files::{self, Stored};
 use crate::sync::lock;
@@ -64,15 +64,11 @@ impl Store {
             (key, None) => Line::Removed { key },
         };
         put(Line::ThreadlineBackup { version: VERSION, at: Timestamp::now() })?;
-        *lock(&self.touched) = Some(Default::default());
+        self.tree.begin_watch();
         let scanned = self.range(..).try_for_each(|(key, value)| put(record(&key, Some(value))));
-        let changed: Vec<_> = {
-            let mut touched = lock(&self.touched);
-            let now = |key: Vec<u8>| record(&key, self.db.get(&key).unwrap_or_else(|error| fatal(error)));
-            touched.take().into_iter().flatten().map(now).collect()
-        };
+        let changed = self.tree.end_watch();
         scanned?;
-        changed.into_iter().try_for_each(&mut put)?;
+        changed.into_iter().try_for_each(|(key, value)| put(record(&key, value)))?;
         for Stored { path, saved } in files::all(data_dir)? {
             let saved = saved.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
             match fs::read(files::root(data_dir).join(&path)) {
@@ -190,6 +186,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     });
     store.commit(batch).await;
     let paired = store.paired().collect();
+    store.settled().await;
     drop(store);
     let aside =
         occupied.then(|| data_dir.join(format!("before-restore-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));

@@ -52,10 +52,7 @@ pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
 }
 
 /// The number of commits, kept outside the store too. sled drops whatever follows a damaged spot, without an error.
-pub(super) struct Seal {
-    file: File,
-    pub commits: u64,
-}
+pub(super) struct Seal(File);
 
 impl Seal {
     pub fn check(folder: &Path, commits: u64) -> Result<Self, OpenError> {
@@ -67,10 +64,10 @@ impl Seal {
             return Err(OpenError::Damaged(folder.into(), problem));
         }
         let file = File::options().write(true).create(true).truncate(false).open(path);
-        Ok(Self { file: file.map_err(|error| OpenError::Io(folder.into(), error))?, commits })
+        file.map(Self).map_err(|error| OpenError::Io(folder.into(), error))
     }
 
-    pub fn save(&self) -> io::Result<()> {
-        self.file.write_all_at(format!("{:020}\n", self.commits).as_bytes(), 0)
+    pub fn save(&self, commits: u64) -> io::Result<()> {
+        self.0.write_all_at(format!("{commits:020}\n").as_bytes(), 0)
     }
 }

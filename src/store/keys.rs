@@ -72,6 +72,10 @@ pub(super) fn named(kind: Kind, owner: &str, name: &str) -> Vec<u8> {
     key(kind, owner, name.as_bytes())
 }
 
+pub(super) fn all_of(kind: Kind, owner: &str) -> std::ops::Range<Vec<u8>> {
+    key(kind, owner, &[])..[&[kind as u8], owner.as_bytes(), &[1]].concat()
+}
+
 pub(super) fn timed(kind: Kind, time: Timestamp) -> Vec<u8> {
     [&[kind as u8][..], &u64::try_from(time.as_millisecond()).unwrap_or(0).to_be_bytes()].concat()
 }

@@ -1,45 +1,41 @@
-//! The embedded store: one sled tree of JSON records. No other module names sled.
+//! The embedded store: JSON records in one sled tree, behind a journal. No other module names sled.
 //!
 //! A store that cannot be read or written stops the gateway, before anything unsaved is acknowledged.
 
 pub mod backup;
 mod batch;
 mod folder;
+mod journal;
 mod keys;
 mod people;
 mod removal;
-mod writer;
+mod tree;
 
 use std::fmt::Display;
 use std::io::Write as _;
 use std::ops::{Bound, RangeBounds};
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sled::IVec;
 use threadline_channels::Address;
-use tokio::sync::oneshot;
 
 pub use self::batch::Batch;
 pub use self::folder::{OpenError, is_in_use};
 use self::keys::Kind;
 pub use self::people::{Guest, Payer};
 pub use self::removal::Cutoffs;
+use self::tree::{Records, Tree};
 use crate::conversation::{
     Conversation, Draft, DraftId, Entry, LedgerRow, Outgoing, Receipt, Session, SessionId, State, Write,
 };
 use crate::id::ConversationId;
 
-const CACHE_BYTES: u64 = 8 << 20;
-
 #[derive(Clone)]
 pub struct Store {
-    db: sled::Db,
-    writer: mpsc::Sender<writer::Job>,
-    touched: writer::Touched,
+    tree: Tree,
     /// Sets this store's idempotency keys apart from those of one that had the same numbers.
     pub salt: u64,
     _lock: Arc<std::fs::File>,
@@ -98,23 +94,14 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
 impl Store {
     pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
         let lock = folder::claim(data_dir)?;
-        // The background flush is what also cleans up old segments.
-        let config =
-            sled::Config::new().path(data_dir.join("store")).cache_capacity(CACHE_BYTES).flush_every_ms(Some(500));
-        let db = config.open().map_err(|error| match error {
-            sled::Error::Io(error) => OpenError::Io(data_dir.into(), error),
-            other => OpenError::Damaged(data_dir.into(), other.to_string()),
-        })?;
-        let commits =
-            db.get([Kind::Commits as u8]).unwrap_or_else(|error| fatal(error)).map_or(0, |count| decode(&count));
-        let (seal, touched) = (folder::Seal::check(data_dir, commits)?, writer::Touched::default());
-        let writer = writer::start(db.clone(), seal, Arc::clone(&touched))
-            .map_err(|error| OpenError::Io(data_dir.into(), error))?;
-        let salt = db.update_and_fetch([Kind::Salt as u8], |kept| {
-            Some(kept.map_or_else(|| fastrand::u64(..).to_string().into_bytes(), <[u8]>::to_vec))
+        let mut store = Self { tree: Tree::open(data_dir)?, salt: 0, _lock: Arc::new(lock) };
+        store.salt = store.get(&[Kind::Salt as u8]).unwrap_or_else(|| {
+            let (salt, mut batch) = (fastrand::u64(..), Batch::default());
+            batch.set(vec![Kind::Salt as u8], Some(salt));
+            store.tree.write(batch);
+            salt
         });
-        let salt = salt.unwrap_or_else(|error| fatal(error)).map_or(0, |salt| decode(&salt));
-        Ok(Self { db, writer, touched, salt, _lock: Arc::new(lock) })
+        Ok(store)
     }
 
     /// Adds one of a conversation's writes to `batch`.
@@ -128,29 +115,22 @@ impl Store {
 
     /// Returns once `batch` would survive a kill.
     pub async fn commit(&self, batch: Batch) {
-        if !batch.0.is_empty() {
-            self.write(batch).await;
+        if !batch.0.is_empty() && self.tree.write(batch) {
+            self.settled().await;
         }
     }
 
-    /// Returns once all earlier commits have.
+    /// Returns once no commit is in the journal alone.
     pub async fn settled(&self) {
-        self.write(Batch::default()).await;
-    }
-
-    async fn write(&self, batch: Batch) {
-        let (done, flushed) = oneshot::channel();
-        if self.writer.send(writer::Job { batch, done }).is_err() || flushed.await.is_err() {
-            fatal("its writer has ended");
-        }
+        self.tree.checkpoint().await;
     }
 
     fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Option<T> {
-        self.db.get(key).unwrap_or_else(|error| fatal(error)).map(|bytes| decode(&bytes))
+        self.tree.get(key).map(|bytes| decode(&bytes))
     }
 
     fn range(&self, keys: impl RangeBounds<Vec<u8>>) -> Records {
-        Records(self.db.range(keys))
+        self.tree.range(keys)
     }
 
     fn all(&self, kind: Kind) -> Records {
@@ -158,7 +138,7 @@ impl Store {
     }
 
     fn owned_by(&self, kind: Kind, owner: &str) -> Records {
-        Records(self.db.scan_prefix(keys::named(kind, owner, "")))
+        self.range(keys::all_of(kind, owner))
     }
 
     fn numbered(&self, kind: Kind, id: &ConversationId, first: u64, last: u64) -> Records {
@@ -289,21 +269,5 @@ impl Store {
     /// The id to which a username is pinned.
     pub fn pinned(&self, channel: &str, name: &str) -> Option<String> {
         self.get(&keys::named(Kind::Pin, channel, name))
-    }
-}
-
-struct Records(sled::Iter);
-
-impl Iterator for Records {
-    type Item = (IVec, IVec);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(|record| record.unwrap_or_else(|error| fatal(error)))
-    }
-}
-
-impl DoubleEndedIterator for Records {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        self.0.next_back().map(|record| record.unwrap_or_else(|error| fatal(error)))
     }
 }

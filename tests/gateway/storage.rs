@@ -137,6 +137,8 @@ async fn a_damaged_store_is_not_taken_for_a_shorter_one() {
     gateway.ok(&["backup", "b.jsonl"]).await;
     gateway.signal(Signal::TERM);
     gateway.exited().await;
+    // These may hold enough to mend it.
+    ["a", "b"].iter().for_each(|file| gateway.write(&format!("data/store/journal-{file}"), ""));
     let whole = std::fs::read(gateway.path("data/store/db")).unwrap();
     let mut flipped = whole.clone();
     flipped[whole.windows(5).position(|bytes| bytes == b"seven").unwrap()] ^= 1;
@@ -144,6 +146,9 @@ async fn a_damaged_store_is_not_taken_for_a_shorter_one() {
         std::fs::write(gateway.path("data/store/db"), damaged).unwrap();
         gateway.fails(&["run"], "is damaged").await;
     }
+    std::fs::write(gateway.path("data/store/db"), whole).unwrap();
+    gateway.write("data/store/journal-a", &"?".repeat(99));
+    gateway.fails(&["run"], "its newest commits cannot be read").await;
     gateway.fails(&["doctor"], "restore FILE --force").await;
     gateway.ok(&["restore", "b.jsonl", "--force"]).await;
     gateway.run().await;

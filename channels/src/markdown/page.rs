@@ -26,6 +26,11 @@ pub fn to_html(markdown: &str) -> String {
                 }
                 *value = NodeValue::Link(link.clone());
             }
+            NodeValue::CodeBlock(code) if super::parse::has_caption(&code.info) => {
+                let caption = arena.alloc(NodeValue::Paragraph.into());
+                caption.append(text(code.info.clone()));
+                node.insert_before(caption);
+            }
             NodeValue::LinkReferenceDefinition(link) => {
                 node.append(text(format!("[{}]: {} {}", link.label, link.url, link.title)));
                 *value = NodeValue::Paragraph;
@@ -52,6 +57,7 @@ mod tests {
             to_html("![x](https://e.com/a.png) [y](javascript:z)"),
             "<p><a href=\"https://e.com/a.png\">x</a> <a href=\"\">y</a></p>\n"
         );
+        assert!(to_html("```src/main.rs\nx\n```").starts_with("<p>src/main.rs</p>"));
         assert!(to_html("[ERROR]: failed").contains("[ERROR]: failed"));
     }
 

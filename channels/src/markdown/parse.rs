@@ -60,7 +60,12 @@ impl Flattener<'_> {
             NodeValue::Heading(_) => {
                 self.prose(inline::lines(node, Style { bold: true, ..Style::default() }, &self.source), nesting);
             }
-            NodeValue::CodeBlock(code) => self.monospace(language(&code.info), &code.literal, nesting),
+            NodeValue::CodeBlock(code) => {
+                if has_caption(&code.info) {
+                    self.prose(vec![vec![Span::plain(&code.info)]], nesting);
+                }
+                self.monospace(language(&code.info), &code.literal, nesting);
+            }
             NodeValue::Table(shape) => {
                 self.monospace("", &table::align(node, &shape.alignments, &self.source), nesting)
             }
@@ -125,6 +130,11 @@ impl Flattener<'_> {
             _ => self.blocks.push(Block { tight, ..block }),
         }
     }
+}
+
+/// Whether a fence's first line says more than a language and flags, as `rust,ignore`. It may name a file.
+pub(super) fn has_caption(info: &str) -> bool {
+    info.split(',').any(|word| language(word) != word)
 }
 
 fn language(info: &str) -> &str {

@@ -145,6 +145,11 @@ fn deep_nesting_and_empty_markup_still_show() {
     assert_eq!(html("```\n```"), "```\n```");
 }
 
+#[test]
+fn what_a_fence_says_beside_its_language_is_shown() {
+    assert_eq!(visible(&html("~~~ 配置 a.toml\nx = 1\n~~~")), "配置 a.toml\n\nx = 1");
+}
+
 proptest! {
     #[test]
     fn every_part_is_sendable_and_no_word_is_lost(pieces in prop::collection::vec((0..20usize, 1..1500usize), 1..40)) {

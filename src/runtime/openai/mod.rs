@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 
 use self::history::History;
-use self::request::{Refusal, complete};
+use self::request::{Refusal, Slot, complete};
 pub use self::request::{client_for, endpoint, error_text, start_of};
 use super::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
@@ -79,7 +79,10 @@ impl Runtime for OpenAi {
             (Order::Prompt(prompt), Some((turn, request))) => {
                 let turn = Arc::clone(turn);
                 let running = tokio::spawn(async move {
-                    let outcome = turn.run(prompt).await.map_or_else(Outcome::Failed, |()| Outcome::Completed);
+                    // A turn that waits holds no history and no request, so a crowd takes little memory.
+                    let slot = Slot::wait().await;
+                    let outcome =
+                        Box::pin(turn.run(prompt, slot)).await.map_or_else(Outcome::Failed, |()| Outcome::Completed);
                     turn.report(Report::Ended(outcome));
                 });
                 *request = Some(running.abort_handle());
@@ -102,6 +105,10 @@ impl Turn {
         (self.shared.reporter)(&self.key, self.opening.run, report);
     }
 
+    fn has_lost_start(&self, prompt: &Prompt) -> bool {
+        self.shared.store.transcript(&self.key.conversation, 0, prompt.history_from).next().is_none()
+    }
+
     /// For a model that has no tools to read them with. At most about two thirds of `budget` tokens.
     async fn changes(&self, budget: usize) -> Result<String, Failure> {
         let changes =
@@ -112,7 +119,7 @@ impl Turn {
             .ok_or(Failure::NothingToReview)
     }
 
-    async fn run(&self, prompt: Prompt) -> Result<(), Failure> {
+    async fn run(&self, prompt: Prompt, slot: Slot) -> Result<(), Failure> {
         let Opening { identity, output_schema, delegates, .. } = &*self.opening;
         let assists = !delegates.is_empty() && self.key.conversation.task().is_none() && prompt.task == Task::Regular;
         let (mut instructions, mut body) = (
@@ -145,8 +152,12 @@ impl Turn {
                 json!({"type": "json_schema", "json_schema": {"name": "output", "schema": schema}});
         }
 
-        let (mut attempt, mut images) = (1, history::MAX_IMAGES);
+        let (mut attempt, mut images, mut first_slot) = (1, history::MAX_IMAGES, Some(slot));
         loop {
+            let slot = match first_slot.take() {
+                Some(slot) => slot,
+                None => Slot::wait().await,
+            };
             let transcript = self.shared.store.transcript(&self.key.conversation, prompt.history_from, u64::MAX);
             let history = History::fit(
                 transcript.rev().filter(|entry| entry.session == Some(self.key.session)),
@@ -157,18 +168,11 @@ impl Turn {
             .ok_or(Failure::OverBudget)?;
             let (trimmed, size, has_images) = (history.trimmed, history.tokens, history.has_images());
             body["messages"] = history.into_messages(&instructions);
-            match complete(&self.backend, &body, |report| self.report(report)).await {
+            match complete(slot, &self.backend, &body, |report| self.report(report)).await {
                 Ok(calls) => {
                     if trimmed && prompt.task != Task::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
-                    } else if self
-                        .shared
-                        .store
-                        .transcript(&self.key.conversation, 0, prompt.history_from)
-                        .next()
-                        .is_none()
-                        && prompt.number > 1
-                    {
+                    } else if prompt.number > 1 && self.has_lost_start(&prompt) {
                         self.report(Report::Warning(Warning::HistoryExpired));
                     }
                     for call in calls.into_iter().filter(|_| assists) {

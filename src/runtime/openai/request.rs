@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use threadline_channels::describe_error;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::config::Backend;
 use crate::conversation::*;
@@ -57,15 +57,30 @@ pub fn endpoint(base: &Url, route: &str) -> Url {
     url
 }
 
+/// Leave to make one request.
+pub struct Slot {
+    _permit: Option<SemaphorePermit<'static>>,
+}
+
+impl Slot {
+    pub async fn wait() -> Self {
+        static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
+        Self { _permit: REQUESTS.acquire().await.ok() }
+    }
+}
+
 /// Reports the answer as it streams, and then whole. Returns the tools that it calls.
-pub async fn complete(backend: &Backend, body: &Value, report: impl Fn(Report)) -> Result<Vec<Call>, Refusal> {
-    static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
+pub async fn complete(
+    _slot: Slot,
+    backend: &Backend,
+    body: &Value,
+    report: impl Fn(Report),
+) -> Result<Vec<Call>, Refusal> {
     let base = backend.base_url.as_ref().ok_or_else(|| failed("no base_url"))?;
     let mut request = client_for(base).map_err(failed)?.post(endpoint(base, "/chat/completions")).json(body);
     if let Some(key) = &backend.api_key {
         request = request.bearer_auth(key.expose_secret());
     }
-    let _permit = REQUESTS.acquire().await;
     let unreachable = |error| Refusal::Passing(format!("cannot reach it: {}", describe_error(error)), None);
     let response = request.send().await.map_err(unreachable)?;
     if !response.status().is_success() {
