@@ -74,7 +74,7 @@ fn code_is_untouched() {
         html("```rust,ignore\n\tlet a = *b & **c; // @bob\n\n  <x>\n```"),
         "<pre><code class=\"language-rust\">\tlet a = *b &amp; **c; // @bob\n\n  &lt;x&gt;</code></pre>"
     );
-    assert_eq!(html("```\"><b>\nx\n```"), "<pre>x</pre>");
+    assert_eq!(html("```\"><b>\nx\n```"), "\"&gt;&lt;b&gt;\n\n<pre>x</pre>");
 }
 
 #[test]
