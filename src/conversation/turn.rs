@@ -249,7 +249,15 @@ impl Handler<'_> {
         self.settle_text(false);
         let provider =
             self.state.session.as_ref().map_or(self.policy.provider.name.as_str(), |session| &session.provider);
-        let notice = self.words.failure(provider, &failure);
+        let mut notice = self.words.failure(provider, &failure);
+        // Among several messages, nothing else would say which one has not run.
+        if let Some(turn) = self.state.turn.as_ref().filter(|turn| turn.recorded_in.is_none()) {
+            let waited =
+                turn.inputs.iter().any(|id| self.inbox.get(id).is_some_and(|draft| draft.fate == Some(Fate::Queued)));
+            if waited || !turn.steers.is_empty() || !self.state.queue.is_empty() {
+                notice += &self.words.not_run(&self.texts(&turn.inputs));
+            }
+        }
         let hopeless =
             matches!(failure, Failure::Revoked | Failure::Unavailable | Failure::NothingToReview | Failure::OverBudget);
         // A warm process would not know what is said there meanwhile.

@@ -156,6 +156,11 @@ impl Words {
         )
     }
 
+    pub fn not_run(self, texts: &[String]) -> String {
+        let list = bullets(texts);
+        tr!(self, "\nThis has not run:{list}", "\n以下消息未运行：{list}")
+    }
+
     pub fn steers_in_doubt(self, texts: &[String]) -> String {
         let list = bullets(texts);
         tr!(

@@ -432,7 +432,7 @@ fn access_is_checked_again_at_dequeue() {
         config    revoke member
         agent     answers a
           bot     a
-          bot     ⚠️ A waiting message was dropped, since its sender is no longer allowed.
+          bot     ⚠️ A waiting message was dropped, since its sender is no longer allowed. This has not run: • B
         ",
     );
 }
@@ -464,6 +464,23 @@ fn notices_follow_the_language() {
         config    language zh
         user      /stop
           bot     当前没有任务在运行。
+        ",
+    );
+}
+
+#[test]
+fn a_queued_message_that_cannot_start_is_named() {
+    check(
+        "
+        user      A
+          order   prompt A
+        user      /queue B
+          bot     ⏳ Queued…
+        config    agent slow
+        agent     answers ok
+          bot     ok
+        agent     fails no such model
+          bot     …no such model…This has not run: • B [Retry]
         ",
     );
 }

@@ -230,6 +230,8 @@ fn account(tags: &[String], transcript: &[Value], fates: &mut BTreeMap<&str, usi
         found.collect::<Vec<_>>()
     };
     let mut refusals = with("notice", "Not sent: the queue is full").len();
+    let mut failed_starts =
+        with("notice", "could not start").iter().filter(|notice| !notice["text"].text().contains("job-")).count();
     for tag in tags {
         let broke_off =
             |run: &Value| transcript.iter().any(|entry| entry["turn"] == run["turn"] && entry["ending"].is_string());
@@ -240,6 +242,10 @@ fn account(tags: &[String], transcript: &[Value], fates: &mut BTreeMap<&str, usi
             ([], 0) if refusals > 0 => {
                 refusals -= 1;
                 "refused"
+            }
+            ([], 0) if failed_starts > 0 => {
+                failed_starts -= 1;
+                "told that the agent could not start"
             }
             (runs, answers) => panic!("{tag} has {} runs and {answers} answers in {:#}", runs.len(), json!(transcript)),
         };
