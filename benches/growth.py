@@ -96,15 +96,18 @@ async def stored(conversations: int = 100_000) -> None:
 async def turns(age: int = 10_000) -> None:
     """The hundred turns around a conversation's Nth (10,000) against those around the 100th, with provider echo."""
 
-    async def say(gateway: Gateway, text: str, awaited: str) -> float:
-        return await timed(gateway, lambda: gateway.telegram.say(gateway.users[0], text), lambda s: awaited in s.text)
+    async def say(gateway: Gateway, text: str, awaited: str, chat: int = 0) -> float:
+        user = gateway.users[chat]
+        return await timed(gateway, lambda: gateway.telegram.say(user, text), lambda shown: awaited in shown.text)
 
-    async with Gateway(UNPACED + ECHO) as young, Gateway(UNPACED + ECHO) as old:
-        for gateway, middle in ((young, 100), (old, age)):
+    async with Gateway(UNPACED + ECHO, users=2) as young, Gateway(UNPACED + ECHO, users=2) as old:
+        # Both stores hold both conversations, so only the age of the one that is timed differs.
+        for gateway, ages in ((young, (100, age)), (old, (age, 100))):
             await gateway.start()
-            await say(gateway, "/provider echo", "echo")
-            for turn in range(middle - 50):
-                await say(gateway, f"early{turn}x", f"early{turn}x")
+            for chat, middle in enumerate(ages):
+                await say(gateway, "/provider echo", "echo", chat)
+                for turn in range(middle - 50):
+                    await say(gateway, f"early{turn}x", f"early{turn}x", chat)
         await asyncio.sleep(2)
         times: dict[Gateway, list[float]] = {young: [], old: []}
         cpu = {gateway: gateway.cpu_seconds() for gateway in times}

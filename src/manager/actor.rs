@@ -1,7 +1,6 @@
 //! The shell around one conversation: handle, commit, then act. It decides nothing, and waits only on the disk.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -13,7 +12,6 @@ use super::{Job, Manager, Once};
 use crate::config::Config;
 use crate::conversation::*;
 use crate::id::{ConversationId, WEB};
-
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
 
@@ -25,7 +23,7 @@ struct Actor {
     working: bool,
 }
 
-pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mpsc::UnboundedReceiver<Job>) {
+pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mpsc::UnboundedReceiver<Box<Job>>) {
     let conversation = manager.store.conversation(&id);
     let mut actor = Box::new(Actor { manager, id, conversation, preview: None, working: false });
     while let Some(job) = actor.next(&mut jobs).await {
@@ -35,7 +33,7 @@ pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mps
         if actor.manager.stopped.load(Ordering::SeqCst) {
             continue;
         }
-        let receipt = actor.handle(job.event, job.once).await;
+        let receipt = Box::pin(actor.handle(job.event, job.once)).await;
         let _ = job.done.map(|done| done.send(receipt));
         actor.count_as_working(actor.conversation.state().turn.as_ref().is_some_and(|turn| turn.requests.is_empty()));
     }
@@ -43,7 +41,7 @@ pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mps
 
 impl Actor {
     /// `None` retires the actor.
-    async fn next(&self, jobs: &mut mpsc::UnboundedReceiver<Job>) -> Option<Job> {
+    async fn next(&self, jobs: &mut mpsc::UnboundedReceiver<Box<Job>>) -> Option<Box<Job>> {
         if self.conversation.state().turn.is_none() && self.conversation.next_deadline().is_none() {
             // The router sends under this lock, so no job can slip in between the check and the removal.
             let mut actors = lock(&self.manager.actors);
@@ -51,16 +49,17 @@ impl Actor {
         }
         let Some(deadline) = self.conversation.next_deadline() else { return jobs.recv().await };
         let wait = deadline.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO).unsigned_abs();
-        let tick = Job { event: Event::Tick, once: None, done: None };
-
+        let tick = || Some(Box::new(Job { event: Event::Tick, once: None, done: None }));
         if self.manager.stopped.load(Ordering::SeqCst) {
             return jobs.recv().await;
         }
         // A runtime that never stops talking must not put the deadline off.
         if wait == std::time::Duration::ZERO {
-            return Some(tick);
+            return tick();
         }
-        tokio::time::timeout(wait.max(std::time::Duration::from_millis(1)), jobs.recv()).await.unwrap_or(Some(tick))
+        tokio::time::timeout(wait.max(std::time::Duration::from_millis(1)), jobs.recv())
+            .await
+            .unwrap_or_else(|_| tick())
     }
 
     async fn handle(&mut self, event: Event, once: Option<Once>) -> Option<Receipt> {

@@ -47,7 +47,8 @@ pub struct Manager {
     config: Current,
     delivery: Arc<Delivery>,
     pub runtimes: Runtimes,
-    actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Job>>>,
+    /// Jobs are boxed, since a channel takes room for 32 at once.
+    actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Box<Job>>>>,
     /// By the channel's name.
     intakes: Mutex<HashMap<String, Arc<intake::Intake>>>,
     errands: errands::Errands,
@@ -151,7 +152,7 @@ impl Manager {
             tokio::spawn(actor::run(Arc::clone(self), id.clone(), jobs).instrument(id.span()));
         }
         if let Some(actor) = actors.get(id) {
-            let _ = actor.send(job);
+            let _ = actor.send(Box::new(job));
         }
     }
 
