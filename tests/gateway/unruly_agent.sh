@@ -32,7 +32,7 @@ while read -r line; do
         read -r line
         if [ "$(field behavior)" = allow ]; then answer 'outcome: yes'; else answer 'outcome: no'; fi
         ;;
-    job-*) field content >>jobs && sleep 0.03 && answer "did $(field content)" ;;
+    job-*) field content >>./jobs && sleep 0.03 && answer "did $(field content)" ;;
     hold) until [ -e go ]; do sleep 0.05; done && answer held ;;
     env) answer "env: $(env | tr -d '\\"' | tr '\n' ' ')" ;;
     *) case $* in *--resume=the-session*) answer "resumed in $$" ;; *) answer "fresh in $$" ;; esac ;;
