@@ -42,6 +42,8 @@ async fn fill(gateway: &mut Gateway) {
     guest.ask("hello", "pairing code").await;
     chat.press(&gateway.chat(ADMIN).sees("asks to use").await, "Let in");
     guest.sees("has let you in").await;
+    // This waits for a checkpoint, so that some records are in sled and some in the journal.
+    gateway.request(reqwest::Method::GET, "/healthz", false).send().await.unwrap();
     member.ask("/provider agent", "Saved").await;
     member.ask("permit", "they have been asked").await;
     member.ask("/queue queued", "Queued").await;

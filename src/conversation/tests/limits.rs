@@ -42,3 +42,27 @@ fn a_recap_keeps_the_newest_8000_characters() {
         assert!(first.as_deref() == Some(oldest) && recap.matches('x').count() <= 8000, "{first:?}");
     }
 }
+
+#[test]
+fn a_tasks_result_is_cut_past_20000_characters() {
+    for (length, cut) in [(20_000, false), (20_001, true)] {
+        let mut bench = check("user /bg a\n bot …Task 1 started…");
+        let assignment = Assignment { sender: Sender::Api, by_agent: false };
+        let news = TaskNews::Ended { ending: Ending::Completed, result: "字".repeat(length), assignment };
+        let step = bench.handle(Event::Parcel(Cargo::Task(1, news)));
+        bench.commit(&step);
+        let mail = &bench.disk.drafts.values().next().unwrap().text;
+        assert_eq!((mail.matches('字').count(), mail.contains("字…")), (20_000, cut));
+    }
+}
+
+#[test]
+fn a_link_moves_the_newest_1000_entries() {
+    let turn = |n| format!("user q{n}\n order prompt q{n}\n agent answers a\n bot a\n");
+    for (turns, oldest) in [(500, "q0"), (501, "q1")] {
+        let mut bench = check(&((0..turns).map(turn).collect::<String>() + "user /link\n bot …/link CODE"));
+        bench.handle(Event::Parcel(Cargo::Claim { code: "CODE".into(), by: "web:b".into(), sender: Sender::Api }));
+        let Cargo::Session(moving) = &bench.state().parcels[0].cargo else { panic!("no session was sent") };
+        assert_eq!((moving.entries.len(), moving.entries[0].text.as_str()), (1000, oldest));
+    }
+}
