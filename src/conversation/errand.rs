@@ -45,6 +45,12 @@ pub struct Folder {
     pub path: PathBuf,
 }
 
+impl From<Provider> for Folder {
+    fn from(provider: Provider) -> Self {
+        Self { provider: provider.name, path: provider.identity.workspace }
+    }
+}
+
 /// The parts of a message that are still on the platform.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -97,8 +103,7 @@ impl Handler<'_> {
     }
 
     pub(super) fn folder(&self) -> Folder {
-        let Provider { name, identity, .. } = self.worker();
-        Folder { provider: name, path: identity.workspace }
+        self.worker().into()
     }
 
     pub(super) fn is_own_worktree(&self, provider: &Provider, folder: &Path) -> bool {
@@ -106,9 +111,9 @@ impl Handler<'_> {
     }
 
     pub(super) fn tidy(&mut self) {
-        let (folder, in_use) = (self.folder(), self.running_tasks() > 0 || self.state.attached);
-        if self.is_own_worktree(&self.worker(), &folder.path) && !in_use && self.policy.id.task().is_none() {
-            self.step.errands.push(Errand::Tidy(folder));
+        let (worker, in_use) = (self.worker(), self.running_tasks() > 0 || self.state.attached);
+        if self.is_own_worktree(&worker, &worker.identity.workspace) && !in_use && self.policy.id.task().is_none() {
+            self.step.errands.push(Errand::Tidy(worker.into()));
         }
     }
 

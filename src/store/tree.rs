@@ -1,6 +1,6 @@
 //! An ordered map that survives a kill: sled, and over it the commits that are only in the journal so far.
 //!
-//! A sled batch wakes seven threads twice, which costs more than all else that a message takes. So sled gets the
+//! A sled batch wakes seven threads twice, too much to pay for each commit. So sled gets the
 //! commits of half a second as one batch, in which most short-lived records have already been replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -170,9 +170,11 @@ fn keep_up(
             lock(recent).leaving = Arc::default();
         }
         waiting.into_iter().for_each(|caller| _ = caller.send(()));
-        // Otherwise a power cut could also take the half second until sled next syncs.
-        let filled = lock(recent).journal.spare();
-        filled.sync_data()?;
+        if !idle {
+            // Otherwise a power cut could also take the half second until sled next syncs.
+            let filled = lock(recent).journal.spare();
+            filled.sync_data()?;
+        }
     }
     Ok(())
 }

@@ -60,7 +60,8 @@ impl DingTalk {
         let layout = json!({"order": [self.variable(), "msgButtons"], "msgButtons": buttons});
         json!({
             "cardParamMap": {
-                "flowStatus": status, self.variable(): markup::markdown(message),
+                "flowStatus": status,
+                self.variable(): markup::markdown(message),
                 "sys_full_json_obj": layout.to_string(),
             },
         })
