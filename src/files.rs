@@ -94,7 +94,7 @@ impl Attachment {
         Self {
             name,
             file,
-            far: None,
+            remote: None,
             bytes: bytes.len() as u64,
             image: image_format(bytes).map(|format| format!("image/{format}")),
         }
@@ -102,7 +102,7 @@ impl Attachment {
 
     /// Where the agent finds it.
     pub fn path(&self) -> &Path {
-        self.far.as_ref().unwrap_or(&self.file)
+        self.remote.as_ref().unwrap_or(&self.file)
     }
 
     pub fn under(&self, root: &Path) -> Self {

@@ -118,8 +118,8 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         .map(|words| command_line("launcher", words, table, false))
         .transpose()?
         .unwrap_or_default();
-    let far = !launcher.is_empty();
-    let place = |key, typed: &str| match far {
+    let remote = !launcher.is_empty();
+    let place = |key, typed: &str| match remote {
         false => Ok(table.resolve(typed)),
         true if typed.trim().starts_with('/') => Ok(paths::tidy(typed.trim().as_ref())),
         true => Err(table.mistake(key, "should be a whole path on the launcher's machine, as /home/me/app")),
@@ -133,7 +133,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
             roots.insert(0, folder.clone());
         }
     }
-    let (command, delegates) = (command(kind, table, far)?, table.list("delegate_to")?.unwrap_or_default());
+    let (command, delegates) = (command(kind, table, remote)?, table.list("delegate_to")?.unwrap_or_default());
     let delegates =
         delegates.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_lowercase()).collect();
 
@@ -173,7 +173,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
             abilities: kind.abilities(),
             roots,
             worktrees,
-            far,
+            remote,
             delegates,
         },
         backend,
@@ -184,17 +184,17 @@ pub(super) fn openai_url() -> Option<Url> {
     Url::parse("https://api.openai.com/v1").ok()
 }
 
-fn command(kind: Kind, table: &Table<'_>, far: bool) -> Read<Vec<String>> {
+fn command(kind: Kind, table: &Table<'_>, remote: bool) -> Read<Vec<String>> {
     let words = match (table.list("command")?, kind) {
         (Some(words), _) => words,
         (None, Kind::OpenAi | Kind::Echo) => return Ok(Vec::new()),
         (None, Kind::Acp) => Vec::new(),
         (None, Kind::Claude | Kind::Codex | Kind::Gemini) => vec![kind.name().into()],
     };
-    command_line("command", words, table, far)
+    command_line("command", words, table, remote)
 }
 
-fn command_line(key: &str, mut words: Vec<String>, table: &Table<'_>, far: bool) -> Read<Vec<String>> {
+fn command_line(key: &str, mut words: Vec<String>, table: &Table<'_>, remote: bool) -> Read<Vec<String>> {
     let example = if key == "launcher" { r#"["ssh", "my-host"]"# } else { r#"["my-agent", "--acp"]"# };
     let Some(program) = words.first_mut().filter(|program| !program.trim().is_empty()) else {
         return Err(table.mistake(key, format!("should be a program and its arguments, as {example}")));
@@ -204,7 +204,7 @@ fn command_line(key: &str, mut words: Vec<String>, table: &Table<'_>, far: bool)
         return Err(table.mistake(key, format!("should have each argument as an item of its own, as {example}")));
     }
     // Only the folder is resolved: the program itself is often a link that moves with each upgrade.
-    if let Some((folder, file)) = program.rsplit_once('/').filter(|_| !far) {
+    if let Some((folder, file)) = program.rsplit_once('/').filter(|_| !remote) {
         *program = table.resolve(&format!("{folder}/")).join(file).to_string_lossy().into_owned();
     }
     Ok(words)

@@ -30,9 +30,11 @@ impl Handler<'_> {
         let busy = self.state.turn.is_some() || !self.state.arriving.is_empty();
         match parsed {
             // Any piece of a series may be the one that addresses the bot.
-            _ if input.overheard && input.series.is_some() => self.submit(Task::Regular, text, None, &input),
+            _ if input.overheard && input.series.is_some() => self.submit(TurnKind::Regular, text, None, &input),
             _ if input.overheard => Verdict::Ignored.into(),
-            Parsed::Prompt("") if input.attachments.is_empty() && input.wants.is_empty() && input.quote.is_none() => {
+            Parsed::Prompt("")
+                if input.attachments.is_empty() && input.downloads.is_empty() && input.quote.is_none() =>
+            {
                 Verdict::Ignored.into()
             }
             Parsed::Prompt(_) if busy && !input.forwarded && command::is_stop_word(text) => {
@@ -40,27 +42,27 @@ impl Handler<'_> {
             }
             Parsed::Prompt(prompt) => self
                 .take_as_answer(prompt, &input)
-                .unwrap_or_else(|| self.submit(Task::Regular, prompt, input.mode, &input)),
+                .unwrap_or_else(|| self.submit(TurnKind::Regular, prompt, input.mode, &input)),
             Parsed::Known(command, arguments) => self.run_command(command, arguments, &input),
             Parsed::Unknown(name, arguments) => {
                 let offered = self.state.offered.iter().find(|offered| offered.eq_ignore_ascii_case(&name));
                 match offered.filter(|_| self.world.rank(&input.sender) == Rank::Admin) {
                     Some(name) => {
                         let text = format!("/{name} {arguments}");
-                        self.submit(Task::Native, text.trim_end(), Some(Mode::Queue), &input)
+                        self.submit(TurnKind::Native, text.trim_end(), Some(Mode::Queue), &input)
                     }
                     None if arguments.is_empty() => self.as_command(&input, |this| {
                         this.say(this.words.unknown_command(&name, command::nearest(&name)));
                         None
                     }),
-                    None => self.submit(Task::Regular, text, input.mode, &input),
+                    None => self.submit(TurnKind::Regular, text, input.mode, &input),
                 }
             }
         }
     }
 
     /// Makes a draft of `text` and admits it, with what else `input` asks for.
-    pub(super) fn submit(&mut self, task: Task, text: &str, mode: Option<Mode>, input: &Input) -> Receipt {
+    pub(super) fn submit(&mut self, task: TurnKind, text: &str, mode: Option<Mode>, input: &Input) -> Receipt {
         let abilities = match self.preview(&input.settings, &input.sender) {
             Ok(overrides) => self.effective_with(&overrides).abilities,
             Err(problem) => return self.reject(&input.source, problem),
@@ -79,7 +81,7 @@ impl Handler<'_> {
         self.admit(mode, input, draft)
     }
 
-    fn draft_of(&mut self, task: Task, text: &str, input: &Input) -> Draft {
+    fn draft_of(&mut self, task: TurnKind, text: &str, input: &Input) -> Draft {
         let Input { sender, source, forwarded, attachments, settings, output_schema, .. } = input;
         let framing = Framing {
             speaker: input.in_group.then(|| crate::text::for_model::speaker(sender)),
@@ -92,7 +94,7 @@ impl Handler<'_> {
             settings: settings.clone(),
             output_schema: output_schema.clone(),
             message: if let Source::Message(id) = source { Some(id.clone()) } else { None },
-            framing: if task == Task::Regular { framing } else { Framing::default() },
+            framing: if task == TurnKind::Regular { framing } else { Framing::default() },
             ..self.draft(text, sender)
         }
     }
@@ -153,7 +155,7 @@ impl Handler<'_> {
     pub(super) fn draft(&mut self, text: &str, sender: &Sender) -> Draft {
         Draft {
             id: issue(&mut self.state.issued.draft),
-            task: Task::Regular,
+            task: TurnKind::Regular,
             text: text.to_owned(),
             sender: sender.clone(),
             mail: None,

@@ -12,7 +12,7 @@ const SERIES_GAP: SignedDuration = SignedDuration::from_secs(1);
 
 impl Handler<'_> {
     pub(super) fn must_wait(&self, input: &Input) -> bool {
-        let incomplete = !input.wants.is_empty() || input.series.is_some();
+        let incomplete = !input.downloads.is_empty() || input.series.is_some();
         matches!(input.source, Source::Message(_)) && (incomplete || !self.state.arriving.is_empty())
     }
 
@@ -21,9 +21,9 @@ impl Handler<'_> {
             return self.refuse(&input.source, Refusal::QueueFull, None);
         }
         let open_until = input.series.as_ref().map(|_| after(self.now, SERIES_GAP));
-        let (wants, series) = (input.wants.clone(), input.series.clone());
-        let arrival = Arrival { draft, mode, wants, series, open_until, overheard: input.overheard };
-        self.step.errands.extend(arrival.errand());
+        let (downloads, series) = (input.downloads.clone(), input.series.clone());
+        let arrival = Arrival { draft, mode, downloads, series, open_until, overheard: input.overheard };
+        self.step.jobs.extend(arrival.job());
         self.state.arriving.push(arrival);
         Verdict::Queued(self.state.arriving.len()).into()
     }
@@ -35,12 +35,12 @@ impl Handler<'_> {
         let mut open =
             self.state.arriving.iter_mut().rev().filter(|arrival| arrival.open_until.is_some()).filter(from_sender);
         let bare_command = matches!(command::parse(text), Parsed::Known(_, ""));
-        let is_text = matches!(input.source, Source::Message(_)) && input.wants.files.is_empty() && !bare_command;
+        let is_text = matches!(input.source, Source::Message(_)) && input.downloads.files.is_empty() && !bare_command;
         let (separator, arrival) = open.find_map(|arrival| match arrival.series.clone()? {
             Series::Paste(separator) => is_text.then_some((separator, arrival)),
             album => (Some(album) == input.series).then(|| ("\n".into(), arrival)),
         })?;
-        arrival.wants.files.extend(input.wants.files.iter().cloned());
+        arrival.downloads.files.extend(input.downloads.files.iter().cloned());
         arrival.overheard &= input.overheard;
         arrival.series.clone_from(&input.series);
         arrival.open_until = Some(if input.series.is_some() { after(self.now, SERIES_GAP) } else { self.now });
@@ -64,18 +64,27 @@ impl Handler<'_> {
     }
 
     pub(super) fn fetch_again(&mut self) {
-        self.step.errands.extend(self.state.arriving.iter().filter_map(Arrival::errand));
+        self.step.jobs.extend(self.state.arriving.iter().filter_map(Arrival::job));
     }
 
-    pub(super) fn fetched(&mut self, id: DraftId, Fetched { attachments, heard, quote, problems, hollow }: Fetched) {
-        let waiting = self.state.arriving.iter_mut().find(|arrival| arrival.draft == id && !arrival.wants.is_empty());
+    pub(super) fn fetched(
+        &mut self,
+        id: DraftId,
+        Fetched { attachments, heard, quote, problems, all_files_failed }: Fetched,
+    ) {
+        let waiting =
+            self.state.arriving.iter_mut().find(|arrival| arrival.draft == id && !arrival.downloads.is_empty());
         let Some(arrival) = waiting else { return };
-        arrival.wants = Wants::default();
+        arrival.downloads = PendingDownloads::default();
         let message = self.inbox.get(&id).and_then(|draft| draft.message.clone());
         if !problems.is_empty() {
-            self.reply(message.clone(), self.world.redact(self.words.files_left_out(&problems, hollow)), Vec::new());
+            self.reply(
+                message.clone(),
+                self.world.redact(self.words.files_left_out(&problems, all_files_failed)),
+                Vec::new(),
+            );
         }
-        if hollow {
+        if all_files_failed {
             return self.state.arriving.retain(|arrival| arrival.draft != id);
         }
         if !heard.is_empty() {
@@ -93,11 +102,11 @@ impl Handler<'_> {
     pub(super) fn admit_arrivals(&mut self) {
         for arrival in &mut self.state.arriving {
             if arrival.open_until.take_if(|until| *until <= self.now).is_some() {
-                self.step.errands.extend(arrival.errand());
+                self.step.jobs.extend(arrival.job());
             }
         }
         self.state.arriving.retain(|arrival| arrival.open_until.is_some() || !arrival.overheard);
-        let whole = |arrival: &Arrival| arrival.open_until.is_none() && arrival.wants.is_empty();
+        let whole = |arrival: &Arrival| arrival.open_until.is_none() && arrival.downloads.is_empty();
         while self.state.arriving.first().is_some_and(whole) && !self.policy.draining {
             let Arrival { draft: id, mode, .. } = self.state.arriving.remove(0);
             let Some(Draft { text, sender, message, framing, task, .. }) = self.inbox.get(&id).cloned() else {
@@ -108,7 +117,7 @@ impl Handler<'_> {
                 Input { text, sender, source, mode, forwarded, attachments: framing.attachments, ..Input::default() };
             if is_too_long(&input.text) {
                 self.refuse(&input.source, Refusal::TooLong, None);
-            } else if task != Task::Regular || self.take_as_answer(&input.text, &input).is_none() {
+            } else if task != TurnKind::Regular || self.take_as_answer(&input.text, &input).is_none() {
                 self.admit(mode, &input, |_| id);
                 self.advance();
             }
@@ -128,7 +137,8 @@ impl Handler<'_> {
         };
         let draft = self.inbox.values().find(|draft| draft.message.as_deref() == Some(message));
         // Platforms also report edits that change no word.
-        let Some(id) = draft.filter(|draft| draft.text != text && draft.task == Task::Regular).map(|draft| draft.id)
+        let Some(id) =
+            draft.filter(|draft| draft.text != text && draft.task == TurnKind::Regular).map(|draft| draft.id)
         else {
             return;
         };
@@ -148,8 +158,8 @@ impl Handler<'_> {
 }
 
 impl Arrival {
-    fn errand(&self) -> Option<Errand> {
-        let due = self.open_until.is_none() && !self.overheard && !self.wants.is_empty();
-        due.then(|| Errand::Fetch(self.draft, self.wants.clone()))
+    fn job(&self) -> Option<Job> {
+        let due = self.open_until.is_none() && !self.overheard && !self.downloads.is_empty();
+        due.then(|| Job::Fetch(self.draft, self.downloads.clone()))
     }
 }

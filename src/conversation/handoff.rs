@@ -11,7 +11,7 @@ const MOVED_BYTES: usize = 1 << 20;
 const MOVED_ENTRIES: usize = 1000;
 
 /// A session that was begun in a terminal.
-pub struct DeskSession {
+pub struct TerminalSession {
     pub runtime_id: String,
     pub title: String,
     pub at: Timestamp,
@@ -27,7 +27,7 @@ pub struct Moving {
 
 impl Handler<'_> {
     /// Gives each terminal session in this chat's folder a number here, and returns those that had none.
-    pub(super) fn adopt_desk_sessions(&mut self, known: &[Session]) -> Vec<Session> {
+    pub(super) fn adopt_terminal_sessions(&mut self, known: &[Session]) -> Vec<Session> {
         let (own, policy) = (self.effective(), self.policy);
         let (mut kinds, mut adopted) = (Vec::new(), Vec::new());
         for provider in
@@ -38,7 +38,9 @@ impl Handler<'_> {
             }
             kinds.push(&provider.identity.kind);
             let identity = Identity { workspace: own.identity.workspace.clone(), ..provider.identity.clone() };
-            for DeskSession { runtime_id, title, at } in self.world.desk_sessions(&provider.name, &identity.workspace) {
+            for TerminalSession { runtime_id, title, at } in
+                self.world.terminal_sessions(&provider.name, &identity.workspace)
+            {
                 if known.iter().all(|session| session.runtime_id.as_ref() != Some(&runtime_id)) {
                     let session = Session {
                         id: issue(&mut self.state.issued.session),
@@ -50,7 +52,7 @@ impl Handler<'_> {
                         runtime_id: Some(runtime_id),
                         title: self.world.redact(title),
                         turns: 1,
-                        at_desk: true,
+                        in_terminal: true,
                         ..Session::default()
                     };
                     self.step.writes.push(Write::PastSession(Box::new(session.clone())));
@@ -62,7 +64,7 @@ impl Handler<'_> {
     }
 
     /// The recap of a terminal's session, if `sender` may take it up now.
-    pub(super) fn may_take_from_desk(&self, session: &Session, sender: &Sender) -> Result<String, String> {
+    pub(super) fn may_take_from_terminal(&self, session: &Session, sender: &Sender) -> Result<String, String> {
         if self.world.rank(sender) < Rank::Admin {
             return Err(self.words.only_admins());
         }
@@ -72,7 +74,7 @@ impl Handler<'_> {
         if self.world.is_open_elsewhere(session) {
             return Err(self.words.failure(&session.provider, &Failure::OpenElsewhere));
         }
-        Ok(self.world.redact(self.words.desk_recap(&self.world.last_words(session))))
+        Ok(self.world.redact(self.words.terminal_recap(&self.world.last_words(session))))
     }
 
     pub(super) fn attach(&mut self) -> Receipt {
@@ -87,7 +89,7 @@ impl Handler<'_> {
         }
         self.order(Order::Release { exit: true });
         self.state.attached = true;
-        self.step.errands.push(Errand::AwaitTerminal);
+        self.step.jobs.push(Job::AwaitTerminal);
         self.say(self.words.attached());
         Verdict::Command.into()
     }
@@ -124,8 +126,8 @@ impl Handler<'_> {
             owner if owner == *self.policy.id => Err(self.words.link_is_for_elsewhere()),
             _ if self.state.turn.is_some() => Err(self.words.stop_first()),
             owner => {
-                let claim = Cargo::Claim { code, by: self.policy.id.to_string(), sender: sender.clone() };
-                self.ship(Recipient::Conversation(owner.to_string()), claim);
+                let claim = Payload::Claim { code, by: self.policy.id.to_string(), sender: sender.clone() };
+                self.forward(Recipient::Conversation(owner.to_string()), claim);
                 Ok(())
             }
         }
@@ -158,7 +160,7 @@ impl Handler<'_> {
         self.audit(&sender, "moved a session", format!("to {to}"));
         self.say(self.words.moved_away(session.id, &to));
         let moving = Moving { session, entries, from: self.policy.id.to_string(), sender };
-        self.ship(Recipient::Conversation(to), Cargo::Session(Box::new(moving)));
+        self.forward(Recipient::Conversation(to), Payload::Session(Box::new(moving)));
         Ok(())
     }
 

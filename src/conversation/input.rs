@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use threadline_channels::Series;
 
-use super::{DraftId, OnBusy, Permissions, TurnId, Wants};
+use super::{DraftId, OnBusy, PendingDownloads, Permissions, TurnId};
 
 /// The longest message or mail, in characters.
 pub const MAX_MESSAGE_CHARS: usize = 100_000;
@@ -37,7 +37,7 @@ pub struct Input {
     pub overheard: bool,
     pub quote: Option<String>,
     pub attachments: Vec<Attachment>,
-    pub wants: Wants,
+    pub downloads: PendingDownloads,
     pub series: Option<Series>,
 }
 
@@ -68,7 +68,7 @@ pub struct Attachment {
     pub image: Option<String>,
     /// Where its copy is, for an agent on another machine.
     #[serde(skip)]
-    pub far: Option<std::path::PathBuf>,
+    pub remote: Option<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -136,7 +136,7 @@ pub struct Mail {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Envelope {
+pub struct MailOrigin {
     pub from: String,
     pub trigger_turn: bool,
 }
@@ -145,10 +145,10 @@ pub struct Envelope {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub id: DraftId,
-    pub task: Task,
+    pub task: TurnKind,
     pub text: String,
     pub sender: Sender,
-    pub mail: Option<Envelope>,
+    pub mail: Option<MailOrigin>,
     /// These land when the draft starts or steers a turn.
     pub settings: Settings,
     pub output_schema: Option<serde_json::Value>,
@@ -176,7 +176,7 @@ pub enum Fate {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Task {
+pub enum TurnKind {
     #[default]
     Regular,
     /// One of the runtime's own slash commands.
@@ -185,7 +185,7 @@ pub enum Task {
     Compact,
 }
 
-impl Task {
+impl TurnKind {
     pub fn can_be_steered(self) -> bool {
         match self {
             Self::Regular | Self::Native => true,

@@ -10,9 +10,9 @@ impl Handler<'_> {
         match (command, QueueEdit::parse(arguments)) {
             // These two are messages with a mode, and get a message's verdict.
             (Command::Steer, _) if !arguments.is_empty() => {
-                self.submit(Task::Regular, arguments, Some(Mode::Steer), input)
+                self.submit(TurnKind::Regular, arguments, Some(Mode::Steer), input)
             }
-            (Command::Queue, None) => self.submit(Task::Regular, arguments, Some(Mode::Queue), input),
+            (Command::Queue, None) => self.submit(TurnKind::Regular, arguments, Some(Mode::Queue), input),
             (Command::Queue, Some(edit)) => self.as_command(input, |this| this.edit_queue(edit, &input.source)),
             _ => self.as_command(input, |this| this.execute(command, arguments, input)),
         }
@@ -40,13 +40,13 @@ impl Handler<'_> {
         match command {
             Command::New => {
                 self.start_afresh();
-                return (!arguments.is_empty()).then(|| self.submit(Task::Regular, arguments, None, input));
+                return (!arguments.is_empty()).then(|| self.submit(TurnKind::Regular, arguments, None, input));
             }
             Command::Stop => self.stop(named),
             Command::Exit => self.exit(),
             Command::Retry | Command::Continue => return self.run_again(command, named, input),
-            Command::Review => return self.run_task(Task::Review, arguments, input),
-            Command::Compact => return self.run_task(Task::Compact, arguments, input),
+            Command::Review => return self.run_task(TurnKind::Review, arguments, input),
+            Command::Compact => return self.run_task(TurnKind::Compact, arguments, input),
             Command::Approve | Command::Deny | Command::Answer => self.reply_command(command, arguments, input),
             Command::Resume if !arguments.is_empty() => {
                 let id = command::number(arguments).ok_or_else(|| self.words.resume_usage());
@@ -62,7 +62,7 @@ impl Handler<'_> {
                 self.setting_command(command, arguments, &input.sender);
             }
             Command::Get => self.get_file(arguments, None),
-            Command::Diff => self.step.errands.push(Errand::Diff(self.folder())),
+            Command::Diff => self.step.jobs.push(Job::Diff(self.folder())),
             Command::Background | Command::Schedule | Command::Link if self.policy.id.task().is_some() => {
                 self.say(self.words.for_usage())
             }
@@ -73,7 +73,7 @@ impl Handler<'_> {
             Command::Pair if self.world.rank(&input.sender) < Rank::Admin => self.say(self.words.only_admins()),
             Command::Pair => {
                 self.spend_buttons(&input.source);
-                self.step.errands.push(Errand::Pair { typed: arguments.into(), by: input.sender.clone() });
+                self.step.jobs.push(Job::Pair { typed: arguments.into(), by: input.sender.clone() });
             }
             Command::For => self.reply_elsewhere(arguments, input),
             Command::Status => self.status(),
@@ -135,11 +135,11 @@ impl Handler<'_> {
         self.hold_queue()
     }
 
-    fn run_task(&mut self, task: Task, instructions: &str, input: &Input) -> Option<Receipt> {
+    fn run_task(&mut self, task: TurnKind, instructions: &str, input: &Input) -> Option<Receipt> {
         let provider = self.effective();
         if !provider.abilities.can_run(task) {
             self.say(self.words.failure(&provider.name, &Failure::Unavailable));
-        } else if task == Task::Compact
+        } else if task == TurnKind::Compact
             && self.state.turn.is_none()
             && self.state.session.as_ref().is_none_or(|s| s.turns == 0)
         {

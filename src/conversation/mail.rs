@@ -21,14 +21,14 @@ impl Handler<'_> {
         }
 
         let draft = Draft {
-            mail: Some(Envelope { from: mail.from, trigger_turn: mail.trigger_turn }),
+            mail: Some(MailOrigin { from: mail.from, trigger_turn: mail.trigger_turn }),
             ..self.draft(text, &mail.sender)
         };
         let draft = self.keep(draft);
         let (verdict, turn) = if starts {
             (Verdict::Started, Some(self.start(draft, None)))
         } else {
-            self.state.mailbox.push(Letter { draft, trigger_turn: mail.trigger_turn });
+            self.state.mailbox.push(WaitingMail { draft, trigger_turn: mail.trigger_turn });
             // While a tool runs, the model is sure to be asked again, so mail cannot prolong the turn.
             if matches!(self.live.activity, Activity::Tool(_)) {
                 self.offer_mail();

@@ -7,13 +7,13 @@ mod admission;
 mod arrivals;
 mod budget;
 mod command;
-mod errand;
+mod forwards;
 mod grants;
 mod handoff;
 mod input;
+mod jobs;
 mod local;
 mod mail;
-mod parcel;
 mod policy;
 mod protocol;
 mod questions;
@@ -30,8 +30,8 @@ mod tasks;
 #[cfg(test)]
 pub mod tests;
 mod tools;
+mod transcript;
 mod turn;
-mod voice;
 mod when;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,10 +40,10 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use self::budget::{Budget, Limit, Spent};
 pub use self::command::Command;
-pub use self::errand::*;
-pub use self::handoff::{DeskSession, Moving};
+pub use self::forwards::{Forward, Payload, Recipient};
+pub use self::handoff::{Moving, TerminalSession};
 pub use self::input::*;
-pub use self::parcel::{Cargo, Parcel, Recipient};
+pub use self::jobs::*;
 pub use self::policy::*;
 pub use self::protocol::*;
 pub use self::schedules::{MAX_SCHEDULES, Schedule};
@@ -51,7 +51,7 @@ pub use self::state::*;
 pub use self::step::*;
 pub use self::tasks::*;
 pub use self::tools::*;
-pub use self::voice::MAX_ANSWER_BYTES;
+pub use self::transcript::MAX_ANSWER_BYTES;
 pub use self::when::When;
 use crate::text::Words;
 
@@ -72,9 +72,9 @@ pub enum Event {
         message: String,
         text: String,
     },
-    Done(Done),
+    JobDone(JobResult),
     /// From another conversation, or from the gateway itself.
-    Parcel(Cargo),
+    Forwarded(Payload),
     /// An admin wants all that was said here gone.
     Erase,
     /// A terminal wants the session.
@@ -165,17 +165,17 @@ impl Conversation {
                 handler.step.writes.push(Write::Resent(number));
                 handler.send(outgoing);
             }
-            Event::Parcel(cargo) => handler.unpack(cargo),
+            Event::Forwarded(payload) => handler.receive_forward(payload),
             Event::Erase => handler.erase(),
             Event::Attach => handler.step.receipt = Some(handler.attach()),
-            Event::Done(done) => handler.errand_done(done),
+            Event::JobDone(done) => handler.job_done(done),
             Event::Report { session, run, report } => handler.report(session, run, report),
             Event::Tick => handler.tick(),
             Event::Recover => {
                 handler.recover();
                 handler.fetch_again();
-                handler.ship_again();
-                handler.step.errands.extend(handler.state.attached.then_some(Errand::AwaitTerminal));
+                handler.forward_again();
+                handler.step.jobs.extend(handler.state.attached.then_some(Job::AwaitTerminal));
             }
             Event::Fault => handler.fault(),
         }
@@ -226,7 +226,7 @@ fn deadline(turn: &Turn, live: &Live) -> Option<Timestamp> {
         // Silence is no fault while the turn waits for a person or for a free process.
         _ if !turn.requests.is_empty() => turn.requests.iter().map(|request| request.lapses_at).min(),
         _ if live.activity == Activity::WaitingForProcess => None,
-        Stage::Dispatching | Stage::Running => Some(after(live.heard_at?, turn.patience)),
+        Stage::Dispatching | Stage::Running => Some(after(live.heard_at?, turn.silence_timeout)),
     }
 }
 

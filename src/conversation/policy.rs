@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, DeskSession, Entry, Role, Sender, Session, SessionId, Totals};
+use super::{Budget, Entry, Role, Sender, Session, SessionId, TerminalSession, Totals};
 use crate::id::ConversationId;
 use crate::text::Words;
 
@@ -35,7 +35,7 @@ pub trait World {
     /// The real path of the folder that `typed` names from `base`, if there is one.
     fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf>;
     /// The newest that no chat has.
-    fn desk_sessions(&self, provider: &str, workspace: &Path) -> Vec<DeskSession>;
+    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Vec<TerminalSession>;
     /// The last prompt and the last answer in the agent's own history.
     fn last_words(&self, session: &Session) -> Vec<(Role, String)>;
     fn is_open_elsewhere(&self, session: &Session) -> bool;
@@ -166,7 +166,7 @@ pub struct Provider {
     /// The folder in which each conversation has a git worktree of its own.
     pub worktrees: Option<PathBuf>,
     /// It runs on another machine, whose folders cannot be seen from here.
-    pub far: bool,
+    pub remote: bool,
     pub delegates: Vec<String>,
 }
 

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attachment, Call, DraftId, Identity, Permissions, SessionId, Task, TurnId};
+use super::{Attachment, Call, DraftId, Identity, Permissions, SessionId, TurnId, TurnKind};
 
 /// Which turn a report belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub enum Run {
 pub enum Order {
     Open(Box<Opening>),
     Prompt(Prompt),
-    /// Once `Ended` is reported, a steer that was not `Consumed` must be gone from the runtime.
+    /// DedupKey `Ended` is reported, a steer that was not `Consumed` must be gone from the runtime.
     Steer {
         run: Run,
         input: DraftId,
@@ -60,7 +60,7 @@ pub struct Opening {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
-    pub task: Task,
+    pub task: TurnKind,
     pub text: String,
     pub attachments: Vec<Attachment>,
     /// How many turns the session has had, this one included.

@@ -11,7 +11,7 @@ impl Handler<'_> {
         let plain = !input.forwarded
             && input.mode.is_none()
             && input.attachments.is_empty()
-            && input.wants.is_empty()
+            && input.downloads.is_empty()
             && input.series.is_none();
         if !plain || text.is_empty() || self.world.rank(&input.sender) < Rank::Approver {
             return None;

@@ -67,7 +67,7 @@ impl Handler<'_> {
                 self.drop_queued(|queued| drafts.contains(&queued.draft));
             }
             QueueEdit::Steer(item) => match self.find_queued(item).and_then(|id| self.inbox.get(&id)) {
-                Some(draft) if draft.task != Task::Regular => self.say(self.words.only_messages_steer()),
+                Some(draft) if draft.task != TurnKind::Regular => self.say(self.words.only_messages_steer()),
                 Some(draft) => {
                     let mode = if self.state.turn.is_some() { Mode::Steer } else { Mode::Queue };
                     return self.resubmit(draft.id, mode, source);
@@ -136,7 +136,7 @@ impl Handler<'_> {
     pub(super) fn return_steers(&mut self, steers: Vec<DraftId>, held: bool) {
         let (mail, messages): (Vec<_>, Vec<_>) = steers.into_iter().partition(|id| self.is_mail(*id));
         let letters = mail.into_iter().filter_map(|draft| {
-            Some(Letter { draft, trigger_turn: self.inbox.get(&draft)?.mail.as_ref()?.trigger_turn })
+            Some(WaitingMail { draft, trigger_turn: self.inbox.get(&draft)?.mail.as_ref()?.trigger_turn })
         });
         self.state.mailbox.splice(..0, letters);
 

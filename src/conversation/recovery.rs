@@ -29,12 +29,12 @@ impl Handler<'_> {
     }
 
     /// What runs `turn` again, or picks it up. That quotes the request, in case the agent never saved it.
-    fn repetition(&self, turn: &LastTurn, pick_up: bool) -> (Task, String) {
+    fn repetition(&self, turn: &LastTurn, pick_up: bool) -> (TurnKind, String) {
         let drafts: Vec<_> = turn.inputs.iter().filter_map(|id| self.inbox.get(id)).collect();
         let request = drafts.iter().copied().map(for_model::draft).collect::<Vec<_>>().join("\n\n");
         match drafts.first().map(|draft| draft.task) {
-            Some(task) if task != Task::Regular || !pick_up => (task, request),
-            _ => (Task::Regular, for_model::continuation(&request)),
+            Some(task) if task != TurnKind::Regular || !pick_up => (task, request),
+            _ => (TurnKind::Regular, for_model::continuation(&request)),
         }
     }
 
@@ -56,7 +56,7 @@ impl Handler<'_> {
             None if pick_up => self.state.broken_off.last(),
             None => self.state.last.as_ref(),
         };
-        let allowed = |task| task != Task::Native || self.world.rank(&input.sender) == Rank::Admin;
+        let allowed = |task| task != TurnKind::Native || self.world.rank(&input.sender) == Rank::Admin;
         let found =
             turn.map(|turn| (turn.clone(), self.repetition(turn, pick_up))).filter(|(_, (task, _))| allowed(*task));
         let Some((turn, (task, text))) = found else {

@@ -208,7 +208,7 @@ impl Handler<'_> {
         if std::mem::take(&mut self.live.called) {
             return self.next_step();
         }
-        if turn.task == Task::Compact {
+        if turn.task == TurnKind::Compact {
             self.compacted(own_loop);
         } else {
             self.conclude_text();

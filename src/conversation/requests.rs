@@ -172,9 +172,9 @@ impl Handler<'_> {
                 self.words.on_behalf_of(sender, &request.text),
                 crate::text::escape_markdown(&verdict)
             );
-            self.ship(
+            self.forward(
                 Recipient::Admins,
-                Cargo::Show(Outgoing::Revise { card: *card, markdown, buttons: Vec::new(), fallback: None }),
+                Payload::Show(Outgoing::Revise { card: *card, markdown, buttons: Vec::new(), fallback: None }),
             );
         }
         let entry = self.entry(Role::Notice, verdict);

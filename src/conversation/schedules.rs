@@ -56,7 +56,7 @@ impl Handler<'_> {
                 return self.offer(self.words.schedule_listing(&lines), buttons);
             }
             "cancel" | "delete" | "remove" | "stop" => self.cancel_schedule(command::number(which), &input.sender),
-            _ if !input.wants.files.is_empty() || !input.attachments.is_empty() => Err(self.words.no_files_here()),
+            _ if !input.downloads.files.is_empty() || !input.attachments.is_empty() => Err(self.words.no_files_here()),
             _ => self.add_schedule(arguments, &input.sender).map(drop),
         };
         outcome.unwrap_or_else(|problem| self.say(problem));
@@ -93,7 +93,7 @@ impl Handler<'_> {
                 .iter()
                 .filter(|letter| letter.trigger_turn)
                 .filter_map(|letter| self.inbox.get(&letter.draft)?.mail.as_ref());
-            if waiting.any(|envelope| envelope.from == from) {
+            if waiting.any(|origin| origin.from == from) {
                 continue;
             }
             let late = Some(self.now.duration_since(when.next)).filter(|late| *late > PUNCTUAL);

@@ -155,19 +155,19 @@ impl Handler<'_> {
         let (mut known, admin) =
             (self.world.past_sessions(10 * SESSIONS_LISTED), self.world.rank(sender) == Rank::Admin);
         if admin {
-            known.splice(..0, self.adopt_desk_sessions(&known));
+            known.splice(..0, self.adopt_terminal_sessions(&known));
         }
         let bound = self.state.session.as_ref();
         let past =
             known.iter().filter(|past| past.turns > 0 && !past.moved && bound.is_none_or(|bound| bound.id != past.id));
         let free =
             |session: &&Session| admin && session.runtime_id.as_ref().is_some_and(|id| !self.world.is_claimed(id));
-        let mut at_desk: Vec<_> = past.clone().filter(|session| session.at_desk).filter(free).collect();
-        at_desk.sort_by_key(|session| std::cmp::Reverse(session.started_at));
+        let mut in_terminal: Vec<_> = past.clone().filter(|session| session.in_terminal).filter(free).collect();
+        in_terminal.sort_by_key(|session| std::cmp::Reverse(session.started_at));
         let past: Vec<_> = past
-            .filter(|session| !session.at_desk)
+            .filter(|session| !session.in_terminal)
             .take(SESSIONS_LISTED)
-            .chain(at_desk.into_iter().take(SESSIONS_LISTED))
+            .chain(in_terminal.into_iter().take(SESSIONS_LISTED))
             .collect();
         let buttons: Vec<_> = (past.iter().filter(|session| !session.lost).take(5))
             .map(|session| {
@@ -185,7 +185,7 @@ impl Handler<'_> {
         if session.lost || session.moved {
             return Err(self.words.cannot_resume_gone(id, session.moved));
         }
-        let recap = session.at_desk.then(|| self.may_take_from_desk(&session, sender)).transpose()?;
+        let recap = session.in_terminal.then(|| self.may_take_from_terminal(&session, sender)).transpose()?;
         let notice = self.words.resumed(&session) + &recap.unwrap_or_default();
         self.take_up(session, sender).map(|()| notice)
     }
@@ -198,7 +198,7 @@ impl Handler<'_> {
         (self.state.overrides, self.state.asked) = (overrides, false);
         if self.state.session.as_ref().is_none_or(|bound| bound.id != session.id) {
             self.step.writes.extend(session.runtime_id.clone().map(Write::Claim));
-            self.switch_to(Session { at_desk: false, left_at: None, ..session });
+            self.switch_to(Session { in_terminal: false, left_at: None, ..session });
         }
         Ok(())
     }

@@ -111,7 +111,7 @@ impl Handler<'_> {
                 return Err(self.words.only_admins_change_folders());
             }
             let base = self.policy.overlay(configured, &overrides).identity.workspace;
-            let folder = if configured.far {
+            let folder = if configured.remote {
                 Some(crate::paths::tidy(&base.join(typed)))
             } else {
                 self.world.folder(&base, typed)

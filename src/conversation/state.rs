@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use threadline_channels::Series;
 
 use super::{
-    Abilities, Assignment, Background, Call, Change, Identity, Mode, OnBusy, Parcel, Permissions, Question, Run,
-    Schedule, Sender, Task, Usage, Wants,
+    Abilities, Assignment, Call, Change, Forward, Identity, Mode, OnBusy, PendingDownloads, Permissions, Question, Run,
+    Schedule, Sender, Task, TurnKind, Usage,
 };
 
 // Each counts from 1 within its conversation.
@@ -25,7 +25,7 @@ pub struct State {
     pub turn: Option<Turn>,
     pub queue: Vec<Queued>,
     pub arriving: Vec<Arrival>,
-    pub mailbox: Vec<Letter>,
+    pub mailbox: Vec<WaitingMail>,
     pub overrides: Overrides,
     /// The chat itself changed a setting that takes a new session, so the change is no drift.
     pub asked: bool,
@@ -42,11 +42,12 @@ pub struct State {
     pub warned_of_shared_folder: Option<Timestamp>,
     pub updated_at: Timestamp,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub parcels: Vec<Parcel>,
+    #[serde(rename = "parcels")]
+    pub forwards: Vec<Forward>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub schedules: Vec<Schedule>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tasks: Vec<Background>,
+    pub tasks: Vec<Task>,
     /// How many turns the results of tasks have started since a person last wrote.
     pub wakes: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,7 +73,8 @@ pub struct Issued {
     pub request: RequestId,
     pub entry: u64,
     pub outgoing: u64,
-    pub parcel: u64,
+    #[serde(rename = "parcel")]
+    pub forward: u64,
     pub task: u64,
     pub schedule: u64,
 }
@@ -110,7 +112,8 @@ pub struct Session {
     pub lost: bool,
     /// It was seen in a terminal's history, and has not been taken up.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub at_desk: bool,
+    #[serde(rename = "at_desk")]
+    pub in_terminal: bool,
     /// Another chat has it now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub moved: bool,
@@ -173,7 +176,7 @@ impl std::iter::Sum for Totals {
 pub struct Turn {
     pub id: TurnId,
     pub run: Run,
-    pub task: Task,
+    pub task: TurnKind,
     pub stage: Stage,
     pub sender: Sender,
     pub started_at: Timestamp,
@@ -187,7 +190,8 @@ pub struct Turn {
     // The config as it was at the start, since no edit touches a running turn.
     pub abilities: Abilities,
     pub permissions: Permissions,
-    pub patience: SignedDuration,
+    #[serde(rename = "patience")]
+    pub silence_timeout: SignedDuration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -233,7 +237,8 @@ pub struct Queued {
 pub struct Arrival {
     pub draft: DraftId,
     pub mode: Option<Mode>,
-    pub wants: Wants,
+    #[serde(rename = "wants")]
+    pub downloads: PendingDownloads,
     pub series: Option<Series>,
     /// More of the series may come until then.
     pub open_until: Option<Timestamp>,
@@ -242,7 +247,7 @@ pub struct Arrival {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct WaitingMail {
     pub draft: DraftId,
     pub trigger_turn: bool,
 }
@@ -321,7 +326,7 @@ impl State {
     pub fn is_unfinished(&self) -> bool {
         self.turn.is_some()
             || self.attached
-            || !self.parcels.is_empty()
+            || !self.forwards.is_empty()
             || !self.schedules.is_empty()
             || !self.arriving.is_empty()
             || self.queue.iter().any(|queued| !queued.held)

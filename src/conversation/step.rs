@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attachment, Draft, DraftId, Errand, Exchange, Fate, Framing, Order, Receipt, Sender, Session, SessionId, Spent,
-    State, Totals, TurnId,
+    Attachment, Draft, DraftId, Exchange, Fate, Framing, Job, Order, Receipt, Sender, Session, SessionId, Spent, State,
+    Totals, TurnId,
 };
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct Step {
     pub writes: Vec<Write>,
     /// For the runtime of that kind, after the commit.
     pub orders: Vec<(String, Order)>,
-    pub errands: Vec<Errand>,
+    pub jobs: Vec<Job>,
     /// For whoever sent the event, after the commit.
     pub receipt: Option<Receipt>,
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::command::{first_word, reference};
-use super::parcel::meant_for;
+use super::forwards::meant_for;
 use super::*;
 use crate::text::{clip, for_model, snippet};
 
@@ -15,7 +15,7 @@ const MAX_WAKES: u32 = 10;
 
 /// A task, as the chat that started it knows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Background {
+pub struct Task {
     pub number: u64,
     pub title: String,
     pub provider: String,
@@ -51,7 +51,7 @@ impl Handler<'_> {
         self.state.tasks.iter().filter(|task| task.ending.is_none()).count()
     }
 
-    pub(super) fn task(&self, number: u64) -> Result<&Background, String> {
+    pub(super) fn task(&self, number: u64) -> Result<&Task, String> {
         self.state.tasks.iter().find(|task| task.number == number).ok_or_else(|| self.words.no_such_task(number))
     }
 
@@ -70,7 +70,7 @@ impl Handler<'_> {
         let stop = vec![vec![Button::new(self.words.stop_task_label(number), format!("/tasks stop {number}"))]];
         self.reply(None, self.words.task_started(number, &provider, &work.text, known.is_some()), stop);
         self.state.tasks.retain(|task| task.number != number);
-        self.state.tasks.push(Background { number, title, provider, since: self.now, ending: None, asking: false });
+        self.state.tasks.push(Task { number, title, provider, since: self.now, ending: None, asking: false });
         if let Some(oldest) = self
             .state
             .tasks
@@ -80,16 +80,16 @@ impl Handler<'_> {
         {
             self.state.tasks.remove(oldest);
         }
-        self.ship(self.task_address(number), Cargo::Work(Box::new((work, overrides))));
+        self.forward(self.task_address(number), Payload::Work(Box::new((work, overrides))));
         Ok(number)
     }
 
     pub(super) fn command_task(&mut self, number: u64, text: &str, input: &Input) -> Result<(), String> {
         self.task(number)?;
         let pressed = matches!(input.source, Source::Button(_));
-        self.ship(
+        self.forward(
             self.task_address(number),
-            Cargo::Command { text: text.into(), sender: input.sender.clone(), pressed },
+            Payload::Command { text: text.into(), sender: input.sender.clone(), pressed },
         );
         Ok(())
     }
@@ -101,7 +101,7 @@ impl Handler<'_> {
         let assignment = Assignment { sender: input.sender.clone(), by_agent: false };
         let outcome = match () {
             () if text.is_empty() => Err(self.words.background_usage()),
-            () if !input.wants.files.is_empty() => Err(self.words.no_files_here()),
+            () if !input.downloads.files.is_empty() => Err(self.words.no_files_here()),
             () => self.assign(
                 number,
                 None,
@@ -174,8 +174,8 @@ pub struct Work {
 
 /// The task's side.
 impl Handler<'_> {
-    fn tell_chat(&mut self, cargo: Cargo) {
-        self.ship(Recipient::Conversation(self.policy.id.root().to_string()), cargo);
+    fn tell_chat(&mut self, payload: Payload) {
+        self.forward(Recipient::Conversation(self.policy.id.root().to_string()), payload);
     }
 
     pub(super) fn report_changes(&mut self, before: &State) {
@@ -193,7 +193,7 @@ impl Handler<'_> {
 
     fn report_to_chat(&mut self, news: TaskNews) {
         if let Some(number) = self.policy.id.task() {
-            self.tell_chat(Cargo::Task(number, news));
+            self.tell_chat(Payload::Task(number, news));
         }
     }
 
@@ -205,7 +205,7 @@ impl Handler<'_> {
         }
         let input = Input { sender: assignment.sender.clone(), attachments, ..Input::default() };
         self.state.assignment = Some(assignment);
-        let receipt = self.submit(Task::Regular, &text, Some(Mode::StartOrSteer), &input);
+        let receipt = self.submit(TurnKind::Regular, &text, Some(Mode::StartOrSteer), &input);
         if let (Verdict::NotSubmitted(_), Some(why)) = (receipt.verdict, receipt.reply) {
             self.announce(Ending::Failed, why, Vec::new());
             if self.state.turn.is_none() {
@@ -243,6 +243,6 @@ impl Handler<'_> {
             },
             other => other,
         };
-        self.tell_chat(Cargo::Show(outgoing));
+        self.tell_chat(Payload::Show(outgoing));
     }
 }

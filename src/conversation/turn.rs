@@ -43,7 +43,7 @@ impl Handler<'_> {
         Turn {
             id,
             run,
-            task: Task::Regular,
+            task: TurnKind::Regular,
             stage: Stage::Dispatching,
             sender: Sender::Api,
             started_at: self.now,
@@ -53,7 +53,7 @@ impl Handler<'_> {
             requests: Vec::new(),
             abilities: provider.abilities,
             permissions: provider.permissions,
-            patience: self.policy.rules.silence_timeout,
+            silence_timeout: self.policy.rules.silence_timeout,
         }
     }
 
@@ -107,7 +107,7 @@ impl Handler<'_> {
         (self.live.activity, self.live.heard_at) = (Activity::Thinking, Some(self.now));
         let (task, run) = (turn.task, turn.run);
         let unrecorded = turn.recorded_in.replace(session.id) != Some(session.id);
-        let recap = session.recap.take_if(|_| task == Task::Regular);
+        let recap = session.recap.take_if(|_| task == TurnKind::Regular);
         let early_steers = if turn.abilities.own_loop { Vec::new() } else { turn.steers.clone() };
         let mut inputs = turn.inputs.clone();
         session.turns += u64::from(unrecorded);
@@ -117,7 +117,7 @@ impl Handler<'_> {
             self.record(entry);
         }
         if unrecorded {
-            inputs = self.deliver(inputs, task == Task::Regular);
+            inputs = self.deliver(inputs, task == TurnKind::Regular);
         }
         self.request(task, recap, inputs);
         for input in early_steers {
@@ -132,7 +132,7 @@ impl Handler<'_> {
         (self.live.activity, self.live.mail_phase) = (Activity::Thinking, MailPhase::CurrentTurn);
         self.live.answered = false;
         let inputs = self.deliver(steers, true);
-        self.request(Task::Regular, None, inputs);
+        self.request(TurnKind::Regular, None, inputs);
     }
 
     /// Makes `inputs` and the waiting mail the turn's own, and records them.
@@ -150,7 +150,7 @@ impl Handler<'_> {
         inputs
     }
 
-    fn request(&mut self, task: Task, recap: Option<String>, inputs: Vec<DraftId>) {
+    fn request(&mut self, task: TurnKind, recap: Option<String>, inputs: Vec<DraftId>) {
         let Some(session) = &self.state.session else { return };
         let texts = inputs.iter().filter_map(|id| self.inbox.get(id)).map(for_model::draft);
         let text = recap.into_iter().chain(texts).collect::<Vec<_>>().join("\n\n");
@@ -171,10 +171,10 @@ impl Handler<'_> {
     pub(super) fn record_input(&mut self, id: DraftId) {
         let Some(draft) = self.inbox.get(&id) else { return };
         let (role, text) = match draft.task {
-            Task::Regular if draft.mail.is_some() => (Role::Mail, for_model::draft(draft)),
-            Task::Regular => (Role::User, draft.text.clone()),
-            Task::Review => (Role::Context, for_model::review(&draft.text)),
-            Task::Native | Task::Compact => (Role::Command, self.words.draft(draft)),
+            TurnKind::Regular if draft.mail.is_some() => (Role::Mail, for_model::draft(draft)),
+            TurnKind::Regular => (Role::User, draft.text.clone()),
+            TurnKind::Review => (Role::Context, for_model::review(&draft.text)),
+            TurnKind::Native | TurnKind::Compact => (Role::Command, self.words.draft(draft)),
         };
         if let Some(session) = self.state.session.as_mut().filter(|session| session.title.is_empty()) {
             session.title = snippet(&self.words.draft(draft), 60);
@@ -231,7 +231,7 @@ impl Handler<'_> {
             self.order(Order::Kill);
             self.close(Ending::Stopped, false);
         } else if turn.requests.is_empty() {
-            let notice = self.words.silent(turn.patience, &self.live.activity);
+            let notice = self.words.silent(turn.silence_timeout, &self.live.activity);
             self.announce(Ending::Failed, notice, self.retry_button());
             self.interrupt(false);
         } else {
@@ -279,7 +279,7 @@ impl Handler<'_> {
         self.lapse_requests();
         self.order(Order::Finish);
         let Some(turn) = self.state.turn.take() else { return };
-        self.book(&turn, ending);
+        self.record_usage(&turn, ending);
         self.report_ending(ending);
 
         if !accounted && turn.has_sent_steers() && !turn.steers.is_empty() {
@@ -295,7 +295,7 @@ impl Handler<'_> {
         *self.live = Live::default();
     }
 
-    fn book(&mut self, turn: &Turn, ending: Ending) {
+    fn record_usage(&mut self, turn: &Turn, ending: Ending) {
         let Some(session) = &mut self.state.session else { return };
         // After a crash nobody knows when the turn ended, and the downtime is no part of it.
         let lasted = self.live.heard_at.map_or(0, |_| self.now.duration_since(turn.started_at).as_millis());
@@ -319,12 +319,12 @@ impl Handler<'_> {
 }
 
 impl Abilities {
-    pub(super) fn can_run(self, task: Task) -> bool {
+    pub(super) fn can_run(self, task: TurnKind) -> bool {
         match task {
-            Task::Regular => true,
-            Task::Native => !self.own_loop,
-            Task::Review => self.review,
-            Task::Compact => self.compact,
+            TurnKind::Regular => true,
+            TurnKind::Native => !self.own_loop,
+            TurnKind::Review => self.review,
+            TurnKind::Compact => self.compact,
         }
     }
 }

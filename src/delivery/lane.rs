@@ -98,7 +98,7 @@ impl Lane {
     }
 
     async fn render(&self, text: &str, format: Format) -> Vec<Part> {
-        self.delivery.outlet(self.id.channel()).await.channel.render(text, format)
+        self.delivery.open_channel(self.id.channel()).await.channel.render(text, format)
     }
 
     async fn perform(&self, request: Request<'_>) -> Result<Option<String>, SendError> {
@@ -137,7 +137,7 @@ impl Lane {
     /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
     async fn post(&self, number: u64, post: &Post, done: &mut Batch) -> Result<(), SendError> {
         let parts = self.render(&post.text, if post.markdown { Format::Markdown } else { Format::Plain }).await;
-        let forgets = self.delivery.outlet(self.id.channel()).await.channel.abilities().forgets;
+        let forgets = self.delivery.open_channel(self.id.channel()).await.channel.abilities().forgets;
         let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons));
         let as_file = post.buttons.is_empty() && post.text.chars().nth(LONGEST_IN_CHAT).is_some();
         let (mut sent, mut outcome) = (0, Ok(()));

@@ -23,18 +23,18 @@ use crate::sync::lock;
 
 /// An open channel. Its pacer outlives a reopening, as the platform's limits do.
 #[derive(Clone)]
-pub struct Outlet {
+pub struct OpenChannel {
     pub channel: Arc<dyn Channel>,
     pub pacer: Arc<Pacer>,
 }
 
 /// By the channel's name.
-type Outlets = HashMap<String, Outlet>;
+type OpenChannels = HashMap<String, OpenChannel>;
 
 pub struct Delivery {
     store: Store,
     config: Current,
-    pub outlets: watch::Sender<Outlets>,
+    pub open_channels: watch::Sender<OpenChannels>,
     /// The conversations that have a lane running.
     lanes: Mutex<HashMap<ConversationId, Backlog>>,
     tasks: TaskTracker,
@@ -55,7 +55,7 @@ impl Delivery {
         let delivery = Arc::new(Self {
             store,
             config,
-            outlets: watch::Sender::default(),
+            open_channels: watch::Sender::default(),
             lanes: Mutex::default(),
             tasks: TaskTracker::new(),
         });
@@ -92,13 +92,13 @@ impl Delivery {
     }
 
     /// Waits for as long as the channel is missing from the config.
-    pub async fn outlet(&self, channel: &str) -> Outlet {
-        let mut outlets = self.outlets.subscribe();
+    pub async fn open_channel(&self, channel: &str) -> OpenChannel {
+        let mut open_channels = self.open_channels.subscribe();
         loop {
-            if let Some(outlet) = outlets.borrow_and_update().get(channel) {
-                return outlet.clone();
+            if let Some(open_channel) = open_channels.borrow_and_update().get(channel) {
+                return open_channel.clone();
             }
-            let _ = outlets.changed().await;
+            let _ = open_channels.changed().await;
         }
     }
 

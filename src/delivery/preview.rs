@@ -9,7 +9,7 @@ use threadline_channels::{Address, Format, Message, SendError};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::{Delivery, Outlet, keyboard};
+use super::{Delivery, OpenChannel, keyboard};
 use crate::conversation::{Activity, Button, Progress};
 use crate::id::ConversationId;
 use crate::store::Batch;
@@ -82,10 +82,10 @@ impl Preview {
     }
 
     async fn update(&mut self, progress: Progress) {
-        let Some(outlet) = self.delivery.outlets.borrow().get(self.id.channel()).cloned() else { return };
+        let Some(open_channel) = self.delivery.open_channels.borrow().get(self.id.channel()).cloned() else { return };
         self.to = self.delivery.store.address(&self.id);
         let first_after =
-            if outlet.channel.abilities().live && !self.refused { FIRST_SHOWN_AFTER } else { SIGN_OF_LIFE_AFTER };
+            if open_channel.channel.abilities().live && !self.refused { FIRST_SHOWN_AFTER } else { SIGN_OF_LIFE_AFTER };
         let working = progress.activity != Activity::WaitingForPerson;
         let due = match &self.shown {
             _ if self.given_up => false,
@@ -94,21 +94,24 @@ impl Preview {
             Some((_, at)) => at.elapsed() >= (self.began.elapsed() / 15).clamp(EDIT_EVERY.0, EDIT_EVERY.1),
         };
         let mut result = Ok(());
-        if due && let Some(_permit) = outlet.pacer.admit_spare(&self.to.chat, Some(outlet.channel.pace(&self.to))) {
-            result = self.show(&outlet, progress).await;
+        if due
+            && let Some(_permit) =
+                open_channel.pacer.admit_spare(&self.to.chat, Some(open_channel.channel.pace(&self.to)))
+        {
+            result = self.show(&open_channel, progress).await;
         } else if working
             && self.typed_at.is_none_or(|at| at.elapsed() >= TYPING_EVERY)
-            && let Some(_permit) = outlet.pacer.admit_spare(&self.to.chat, None)
+            && let Some(_permit) = open_channel.pacer.admit_spare(&self.to.chat, None)
         {
             self.typed_at = Some(Instant::now());
-            result = outlet.channel.typing(&self.to).await;
+            result = open_channel.channel.typing(&self.to).await;
         }
         if let Err(SendError::RetryAfter(pause)) = result {
-            outlet.pacer.hold(&self.to.chat, pause);
+            open_channel.pacer.hold(&self.to.chat, pause);
         }
     }
 
-    async fn show(&mut self, Outlet { channel, .. }: &Outlet, progress: Progress) -> Result<(), SendError> {
+    async fn show(&mut self, OpenChannel { channel, .. }: &OpenChannel, progress: Progress) -> Result<(), SendError> {
         let (config, key) = (self.delivery.config(), format!("{:032x}", fastrand::u128(..)));
         let words = config.chats_on(self.id.channel()).words;
         if !channel.abilities().live || self.refused {

@@ -8,7 +8,7 @@ use threadline_channels::{Health, LARGEST_FILE};
 use super::{Named, Problem, Reply, Running};
 use crate::conversation::{Choice, Event, MAX_MESSAGE_CHARS, Outgoing};
 use crate::id::WEB;
-use crate::manager::Once;
+use crate::manager::DedupKey;
 use crate::sync::lock;
 use crate::text::{Language, Words, clip};
 
@@ -69,7 +69,7 @@ pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
 pub async fn resend(State(running): State<Running>, Named(id): Named, Path((_, number)): Path<(String, u64)>) -> Reply {
     let item = running.manager.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
     let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
-    let once = Once { key: format!("resend/{number}"), digest: None, route: None };
+    let once = DedupKey { key: format!("resend/{number}"), digest: None, route: None };
     running
         .manager
         .submit(&id, Event::Resend(number, item.outgoing), Some(once))

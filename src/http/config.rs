@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Problem, Reply, Running, at_leisure, parse};
+use super::{Problem, Reply, Running, off_the_workers, parse};
 use crate::config::Config;
 use crate::config::editing::Editable;
 use crate::store::Store;
@@ -42,7 +42,7 @@ pub async fn read(State(running): State<Running>) -> Reply {
 
 pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
     let Edit { text, version, drift } = parse(&body?)?;
-    at_leisure(move || {
+    off_the_workers(move || {
         let current = running.manager.config();
         Ok(Json(match editable(&running, Some(&version))?.restore(&text) {
             Err(mistake) => {
@@ -77,7 +77,7 @@ pub struct Candidate {
 /// Under the config as it is on disk, or under another file.
 pub async fn drifts_on_disk(State(running): State<Running>, query: Result<Query<Candidate>, QueryRejection>) -> Reply {
     let file = query?.0.file.or_else(|| running.manager.config().path.clone());
-    at_leisure(move || {
+    off_the_workers(move || {
         let config = Config::load(file.as_deref()).map_err(|error| Problem::invalid(format!("{error:#}")))?;
         Ok(Json(json!({"drifts": drifts(&running.manager.store, &config)})))
     })

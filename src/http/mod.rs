@@ -118,7 +118,7 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
 }
 
 /// For a scan of the store, since the chats share the other threads.
-async fn at_leisure(work: impl FnOnce() -> Reply + Send + 'static) -> Reply {
+async fn off_the_workers(work: impl FnOnce() -> Reply + Send + 'static) -> Reply {
     tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
 }
 

@@ -16,7 +16,7 @@ use threadline_channels::Health;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::read::{Period, known};
-use super::{Named, Problem, Reply, Running, at_leisure, parse};
+use super::{Named, Problem, Reply, Running, off_the_workers, parse};
 use crate::conversation::{Audited, Sender};
 use crate::id::WEB;
 use crate::manager::Decision;
@@ -93,7 +93,7 @@ pub async fn audit(State(running): State<Running>, query: Result<Query<Period>, 
             "conversation": conversation,
         })
     };
-    at_leisure(move || Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Value>()}))))
+    off_the_workers(move || Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Value>()}))))
         .await
 }
 

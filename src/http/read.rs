@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Named, Problem, Reply, Running, at_leisure, views};
+use super::{Named, Problem, Reply, Running, off_the_workers, views};
 use crate::conversation::{self, Totals};
 use crate::id::ConversationId;
 use crate::store::Store;
@@ -63,7 +63,7 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
         after.map(|id| id.parse()).transpose().map_err(|error: String| Problem::invalid(error))?;
     let prefix = channel.map(|channel| format!("{}:", channel.to_lowercase())).unwrap_or_default();
     let words = q.unwrap_or_default().trim().to_lowercase();
-    at_leisure(move || {
+    off_the_workers(move || {
         let start = after.max(Some(ConversationId::stored(&prefix)));
         let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
         let all = all.filter(|(id, _)| prefix.is_empty() || id.task().is_none());
@@ -108,7 +108,7 @@ pub async fn transcript(
 ) -> Reply {
     let Query(Stretch { after, before, limit, html }) = query?;
     known(&store, &id)?;
-    at_leisure(move || {
+    off_the_workers(move || {
         let (first, last) =
             (after.unwrap_or(0).saturating_add(1), before.map_or(u64::MAX, |before| before.saturating_sub(1)));
         let entries = (first <= last).then(|| store.transcript(&id, first, last)).into_iter().flatten();
@@ -159,5 +159,5 @@ pub async fn usage(
             json!({"days": days, "rows": rows.collect::<Value>(), "by_day": by_day, "total": views::totals(&total)}),
         ))
     };
-    at_leisure(sum).await
+    off_the_workers(sum).await
 }

@@ -12,7 +12,7 @@ use super::{Named, Problem, Running, parse, views};
 use crate::conversation::{Choice, Event, Input, Mail, Mode, Sender, Settings, Source, Verdict};
 use crate::files::{self, MAX_FILES};
 use crate::id::ConversationId;
-use crate::manager::Once;
+use crate::manager::DedupKey;
 use crate::text::snippet;
 
 const LONGEST_KEY: usize = 255;
@@ -110,7 +110,7 @@ pub async fn mail(
     submit(&running, &id, Event::Mail(mail), once("mail", &headers, &body)?).await
 }
 
-fn once(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<Once>, Problem> {
+fn once(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<DedupKey>, Problem> {
     let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
     let key = key.to_str().ok().map(|key| key.trim_matches('"')).filter(|key| (1..=LONGEST_KEY).contains(&key.len()));
     let key = key.ok_or_else(|| Problem::invalid("Idempotency-Key is 1 to 255 ASCII characters"))?;
@@ -119,14 +119,14 @@ fn once(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<Once>, P
     let digest = canonical
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-    Ok(Some(Once { key: format!("{route}/{key}"), digest: Some(digest), route: None }))
+    Ok(Some(DedupKey { key: format!("{route}/{key}"), digest: Some(digest), route: None }))
 }
 
 async fn submit(
     running: &Running,
     id: &ConversationId,
     event: Event,
-    once: Option<Once>,
+    once: Option<DedupKey>,
 ) -> Result<Json<Value>, Problem> {
     if !running.manager.can_reach(id) {
         return Err(Problem::not_found(format!(

@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
-use super::surroundings::Surroundings;
-use super::{Job, Manager, Once};
+use super::lookups::Lookups;
+use super::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::*;
 use crate::id::{ConversationId, WEB};
@@ -23,53 +23,57 @@ struct Actor {
     working: bool,
 }
 
-pub(super) async fn run(manager: Arc<Manager>, id: ConversationId, mut jobs: mpsc::UnboundedReceiver<Box<Job>>) {
+pub(super) async fn run(
+    manager: Arc<Manager>,
+    id: ConversationId,
+    mut events: mpsc::UnboundedReceiver<Box<QueuedEvent>>,
+) {
     let conversation = manager.store.conversation(&id);
     let mut actor = Box::new(Actor { manager, id, conversation, preview: None, working: false });
-    while let Some(job) = actor.next(&mut jobs).await {
-        if let Event::Report { report, .. } = &job.event {
+    while let Some(queued) = actor.next(&mut events).await {
+        if let Event::Report { report, .. } = &queued.event {
             actor.manager.backlog.remove(report);
         }
         if actor.manager.stopped.load(Ordering::SeqCst) {
             continue;
         }
-        let receipt = Box::pin(actor.handle(job.event, job.once)).await;
-        let _ = job.done.map(|done| done.send(receipt));
+        let receipt = Box::pin(actor.handle(queued.event, queued.once)).await;
+        let _ = queued.done.map(|done| done.send(receipt));
         actor.count_as_working(actor.conversation.state().turn.as_ref().is_some_and(|turn| turn.requests.is_empty()));
     }
 }
 
 impl Actor {
     /// `None` retires the actor.
-    async fn next(&self, jobs: &mut mpsc::UnboundedReceiver<Box<Job>>) -> Option<Box<Job>> {
+    async fn next(&self, events: &mut mpsc::UnboundedReceiver<Box<QueuedEvent>>) -> Option<Box<QueuedEvent>> {
         if self.conversation.state().turn.is_none() && self.conversation.next_deadline().is_none() {
-            // The router sends under this lock, so no job can slip in between the check and the removal.
+            // The router sends under this lock, so no queued can slip in between the check and the removal.
             let mut actors = lock(&self.manager.actors);
-            return jobs.try_recv().inspect_err(|_| drop(actors.remove(&self.id))).ok();
+            return events.try_recv().inspect_err(|_| drop(actors.remove(&self.id))).ok();
         }
-        let Some(deadline) = self.conversation.next_deadline() else { return jobs.recv().await };
+        let Some(deadline) = self.conversation.next_deadline() else { return events.recv().await };
         let wait = deadline.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO).unsigned_abs();
-        let tick = || Some(Box::new(Job { event: Event::Tick, once: None, done: None }));
+        let tick = || Some(Box::new(QueuedEvent { event: Event::Tick, once: None, done: None }));
         if self.manager.stopped.load(Ordering::SeqCst) {
-            return jobs.recv().await;
+            return events.recv().await;
         }
         // A runtime that never stops talking must not put the deadline off.
         if wait == std::time::Duration::ZERO {
             return tick();
         }
-        tokio::time::timeout(wait.max(std::time::Duration::from_millis(1)), jobs.recv())
+        tokio::time::timeout(wait.max(std::time::Duration::from_millis(1)), events.recv())
             .await
             .unwrap_or_else(|_| tick())
     }
 
-    async fn handle(&mut self, event: Event, once: Option<Once>) -> Option<Receipt> {
+    async fn handle(&mut self, event: Event, once: Option<DedupKey>) -> Option<Receipt> {
         let (manager, id) = (Arc::clone(&self.manager), self.id.clone());
         if let Some((once, seen)) = once.as_ref().and_then(|once| Some((once, manager.store.seen(&id, &once.key)?))) {
             return seen.answered.filter(|(digest, _)| Some(*digest) == once.digest).map(|(_, receipt)| receipt);
         }
         self.count_as_working(true);
         let (config, now) = (manager.config(), Timestamp::now());
-        let Step { writes, orders, errands, receipt } = self.step(&config, now, event);
+        let Step { writes, orders, jobs, receipt } = self.step(&config, now, event);
 
         // What left no trace, such as a group's own talk, can safely come twice.
         let once = once.filter(|once| once.digest.is_some() || !writes.is_empty());
@@ -84,7 +88,7 @@ impl Actor {
             manager.store.stage(&mut batch, &id, &write);
         }
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
-        if let Some(Once { key, digest, route }) = once {
+        if let Some(DedupKey { key, digest, route }) = once {
             route.iter().for_each(|route| batch.route(&id, route));
             batch.seen(&id, &key, &Seen { at: now, answered: digest.zip(receipt.clone()) });
         }
@@ -93,7 +97,7 @@ impl Actor {
         for (kind, order) in orders {
             manager.runtimes.order(&kind, &id, order, &config);
         }
-        errands.into_iter().for_each(|errand| manager.run_errand(&id, errand));
+        jobs.into_iter().for_each(|job| manager.run_job(&id, job));
         if let Some(number) = last_outgoing {
             manager.delivery.wake(&id, number);
         }
@@ -127,7 +131,7 @@ impl Actor {
     fn step(&mut self, config: &Config, now: Timestamp, event: Event) -> Step {
         let policy =
             config.policy(&self.id, self.manager.is_draining() || !self.manager.serving.load(Ordering::SeqCst));
-        let world = Surroundings { store: &self.manager.store, config, id: &self.id };
+        let world = Lookups { store: &self.manager.store, config, id: &self.id };
         catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, event))).unwrap_or_else(|_| {
             self.conversation = self.manager.store.conversation(&self.id);
             self.conversation.handle(now, &policy, &world, Event::Fault)

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::Manager;
-use crate::conversation::{Done, Event, Failure, Session, Verdict};
+use crate::conversation::{Event, Failure, JobResult, Session, Verdict};
 use crate::id::ConversationId;
-use crate::runtime::desk::Desk;
+use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::text::Words;
 
 pub fn terminal_lock(data_dir: &Path, id: &ConversationId) -> io::Result<File> {
@@ -29,8 +29,8 @@ impl Manager {
             .providers
             .backend(&session.provider)
             .filter(|backend| Some(backend.kind) == crate::conversation::Choice::named(&session.identity.kind));
-        let desk = backend
-            .and_then(|backend| Desk::of(backend))
+        let terminal = backend
+            .and_then(|backend| TerminalSessions::of(backend))
             .ok_or("only a session of Claude Code or Codex on this machine opens in a terminal")?;
         let receipt =
             self.submit(id, Event::Attach, None).await.ok().flatten().ok_or("the gateway is shutting down")?;
@@ -44,16 +44,16 @@ impl Manager {
             );
         }
         let session = bound()?;
-        match session.runtime_id.as_ref().is_some_and(|runtime_id| desk.is_open(runtime_id)) {
+        match session.runtime_id.as_ref().is_some_and(|runtime_id| terminal.is_open(runtime_id)) {
             true => Err(words.failure(&session.provider, &Failure::OpenElsewhere)),
             false => Ok(session),
         }
     }
 
-    pub(super) async fn terminal_closed(&self, id: &ConversationId) -> Done {
+    pub(super) async fn terminal_closed(&self, id: &ConversationId) -> JobResult {
         let (file, (closed, heard)) = (terminal_lock(&self.config().data_dir, id), oneshot::channel());
         std::thread::spawn(move || closed.send(file.and_then(|file| file.lock_shared())));
         let _ = heard.await;
-        Done::TerminalClosed
+        JobResult::TerminalClosed
     }
 }

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Manager;
 use super::intake::Intake;
 use crate::config::Config;
-use crate::delivery::Outlet;
+use crate::delivery::OpenChannel;
 use crate::sync::lock;
 
 /// By the channel's name.
@@ -62,8 +62,8 @@ impl Channels {
             listener.abort();
             let _ = listener.await;
         }
-        let outlets = &self.manager.delivery.outlets;
-        outlets.send_modify(|outlets| outlets.retain(|name, _| config.channels.contains_key(name)));
+        let open_channels = &self.manager.delivery.open_channels;
+        open_channels.send_modify(|open_channels| open_channels.retain(|name, _| config.channels.contains_key(name)));
         lock(&self.manager.intakes).retain(|name, _| config.channels.contains_key(name));
         lock(&self.manager.healths).retain(|name, _| config.channels.contains_key(name));
 
@@ -76,9 +76,12 @@ impl Channels {
             lock(&self.manager.intakes).insert(name.clone(), Arc::clone(&intake));
             match (channel.platform.open)(channel.settings.clone()) {
                 Ok(opened) => {
-                    outlets.send_modify(|outlets| {
-                        let pacer = outlets.get(name).map(|outlet| Arc::clone(&outlet.pacer)).unwrap_or_default();
-                        outlets.insert(name.clone(), Outlet { channel: Arc::clone(&opened), pacer });
+                    open_channels.send_modify(|open_channels| {
+                        let pacer = open_channels
+                            .get(name)
+                            .map(|open_channel| Arc::clone(&open_channel.pacer))
+                            .unwrap_or_default();
+                        open_channels.insert(name.clone(), OpenChannel { channel: Arc::clone(&opened), pacer });
                     });
                     let listener = AbortOnDropHandle::new(tokio::spawn(listen(opened, intake)));
                     self.listeners.insert(name.clone(), ((channel.platform.kind, channel.settings.clone()), listener));
@@ -94,10 +97,10 @@ impl Manager {
     pub async fn hook(&self, name: &str, hook: Hook<'_>) -> Option<Result<serde_json::Value, HookError>> {
         self.config().channels.get(name).filter(|channel| channel.settings.webhook)?;
         // The channel may be about to open.
-        let outlet = tokio::time::timeout(Duration::from_secs(2), self.delivery.outlet(name)).await.ok();
+        let open_channel = tokio::time::timeout(Duration::from_secs(2), self.delivery.open_channel(name)).await.ok();
         let intake = lock(&self.intakes).get(name).cloned();
-        Some(match outlet.zip(intake) {
-            Some((outlet, intake)) => outlet.channel.hook(hook, &*intake).await,
+        Some(match open_channel.zip(intake) {
+            Some((open_channel, intake)) => open_channel.channel.hook(hook, &*intake).await,
             None => Err(HookError::Unavailable),
         })
     }

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quote, Sink};
 
 use super::pairing::Application;
-use super::{Manager, Once, access};
-use crate::conversation::{Event, Input, Outgoing, Post, Rank, Sender, Source, Wants, Write};
+use super::{DedupKey, Manager, access};
+use crate::conversation::{Event, Input, Outgoing, PendingDownloads, Post, Rank, Sender, Source, Write};
 use crate::id::ConversationId;
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -66,7 +66,7 @@ impl Sink for Intake {
                     if rank == Rank::Admin && !inbound.in_group && !channel.platform.chats_by_id {
                         access::note_home(store, &id, &inbound.sender.id).await;
                     }
-                    let once = Some(Once { key: inbound.key.clone(), digest: None, route });
+                    let once = Some(DedupKey { key: inbound.key.clone(), digest: None, route });
                     commits.extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, once)));
                 }
             }
@@ -129,8 +129,11 @@ impl Intake {
             Content::Text(text) | Content::Forwarded(text) => {
                 let quoted = own_copy.or_else(|| quote.as_ref()?.text.clone());
                 let lookup = quote.as_ref().filter(|_| quoted.is_none()).map(|quote| quote.id.clone());
-                let wants =
-                    Wants { files, quote: lookup, quoted_files: quote.map(|quote| quote.files).unwrap_or_default() };
+                let downloads = PendingDownloads {
+                    files,
+                    quote: lookup,
+                    quoted_files: quote.map(|quote| quote.files).unwrap_or_default(),
+                };
                 let (source, quote) = (Source::Message(message), quoted);
                 Event::Input(Input {
                     text,
@@ -140,7 +143,7 @@ impl Intake {
                     in_group,
                     overheard,
                     quote,
-                    wants,
+                    downloads,
                     series,
                     ..Input::default()
                 })

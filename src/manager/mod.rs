@@ -7,14 +7,14 @@ mod actor;
 mod attach;
 mod channels;
 mod edits;
-mod errands;
 mod feed;
+mod forwards;
 mod intake;
+mod jobs;
+mod lookups;
 mod metrics;
 mod pairing;
-mod parcels;
 mod retention;
-mod surroundings;
 mod transcribe;
 
 use std::collections::HashMap;
@@ -47,11 +47,11 @@ pub struct Manager {
     config: Current,
     delivery: Arc<Delivery>,
     pub runtimes: Runtimes,
-    /// Jobs are boxed, since a channel takes room for 32 at once.
-    actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Box<Job>>>>,
+    /// Events are boxed, since a channel takes room for 32 at once.
+    actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Box<QueuedEvent>>>>,
     /// By the channel's name.
     intakes: Mutex<HashMap<String, Arc<intake::Intake>>>,
-    errands: errands::Errands,
+    jobs: jobs::Jobs,
     backlog: Backlog,
     feeds: feed::Feeds,
     /// How many actors have a turn that can end without a person.
@@ -66,7 +66,7 @@ pub struct Manager {
 }
 
 /// Recognises an input that comes twice.
-pub struct Once {
+pub struct DedupKey {
     pub key: String,
     /// Of an API request, whose repeat must be the same request and gets the same receipt.
     pub digest: Option<u64>,
@@ -74,9 +74,9 @@ pub struct Once {
     pub route: Option<String>,
 }
 
-struct Job {
+struct QueuedEvent {
     event: Event,
-    once: Option<Once>,
+    once: Option<DedupKey>,
     /// Answered after the commit.
     done: Option<oneshot::Sender<Option<Receipt>>>,
 }
@@ -98,7 +98,7 @@ impl Manager {
                 config,
                 actors: Mutex::default(),
                 intakes: Mutex::default(),
-                errands: errands::Errands::default(),
+                jobs: jobs::Jobs::default(),
                 backlog,
                 feeds: feed::Feeds::default(),
                 working: watch::Sender::new(0),
@@ -126,7 +126,7 @@ impl Manager {
     }
 
     fn post(self: &Arc<Self>, id: &ConversationId, event: Event) {
-        self.route(id, Job { event, once: None, done: None });
+        self.route(id, QueuedEvent { event, once: None, done: None });
     }
 
     /// Takes its place in the conversation's order at once. The receiver hears after the commit, or not at all if
@@ -135,24 +135,24 @@ impl Manager {
         self: &Arc<Self>,
         id: &ConversationId,
         event: Event,
-        once: Option<Once>,
+        once: Option<DedupKey>,
     ) -> oneshot::Receiver<Option<Receipt>> {
         let (done, committed) = oneshot::channel();
         if !self.is_draining() {
-            self.route(id, Job { event, once, done: Some(done) });
+            self.route(id, QueuedEvent { event, once, done: Some(done) });
         }
         committed
     }
 
-    fn route(self: &Arc<Self>, id: &ConversationId, job: Job) {
+    fn route(self: &Arc<Self>, id: &ConversationId, queued: QueuedEvent) {
         let mut actors = lock(&self.actors);
         if actors.get(id).is_none_or(mpsc::UnboundedSender::is_closed) {
-            let (sender, jobs) = mpsc::unbounded_channel();
+            let (sender, events) = mpsc::unbounded_channel();
             actors.insert(id.clone(), sender);
-            tokio::spawn(actor::run(Arc::clone(self), id.clone(), jobs).instrument(id.span()));
+            tokio::spawn(actor::run(Arc::clone(self), id.clone(), events).instrument(id.span()));
         }
         if let Some(actor) = actors.get(id) {
-            let _ = actor.send(Box::new(job));
+            let _ = actor.send(Box::new(queued));
         }
     }
 

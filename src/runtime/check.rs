@@ -13,7 +13,7 @@ use crate::conversation::{Choice, Provider};
 use crate::text::snippet;
 use crate::workspace::{Machine, Ran, invocation, quote};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_LISTING: usize = 16 << 20;
 
 pub async fn provider(config: &Config, provider: &Provider, backend: &Backend) -> Vec<Finding> {
@@ -35,7 +35,7 @@ async fn server(backend: &Backend, model: &str) -> Result<Finding, String> {
     let mut base = backend.base_url.clone().ok_or("it has no base_url")?;
     let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
     base.set_path(&path);
-    let request = client_for(&base)?.get(endpoint(&base, "/models")).timeout(PATIENCE);
+    let request = client_for(&base)?.get(endpoint(&base, "/models")).timeout(TIMEOUT);
     let request = backend.api_key.iter().fold(request, |request, key| request.bearer_auth(key.expose_secret()));
     let response = request
         .send()

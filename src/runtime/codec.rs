@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::Value;
 pub use threadline_channels::Loose;
 
-use super::desk::Desk;
+use super::terminal_sessions::TerminalSessions;
 use super::{SessionKey, acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
 use crate::conversation::{Action, Failure, Opening, Order, Outcome, Report, Run};
 use crate::id::ConversationId;
-use crate::workspace::{FAR_ATTACHMENTS, Machine};
+use crate::workspace::{Machine, REMOTE_ATTACHMENTS};
 use crate::{files, paths};
 
 /// Folders whose files make git or an agent run things, so that an edit there is as good as a command.
@@ -65,7 +65,7 @@ pub struct Plan {
     pub installed: bool,
     /// Inherited variables that hold one of these are withheld from the agent.
     pub withheld: Secrets,
-    pub desk: Option<Desk>,
+    pub terminal: Option<TerminalSessions>,
     pub backend: Arc<Backend>,
     pub config: Arc<Config>,
 }
@@ -85,7 +85,7 @@ impl Plan {
                 let all = if backend.launcher.is_empty() {
                     format!("/{}", files::root(&config.data_dir).display())
                 } else {
-                    format!("~/{FAR_ATTACHMENTS}")
+                    format!("~/{REMOTE_ATTACHMENTS}")
                 };
                 claude::command(&backend.command, opening, &Path::new(&all).join(files::folder(conversation)))
             }
@@ -109,7 +109,7 @@ impl Plan {
             start_arguments,
             installed: backend.program().is_some(),
             withheld: config.secrets.without(&backend.secrets),
-            desk: Desk::of(backend),
+            terminal: TerminalSessions::of(backend),
             backend: Arc::clone(backend),
             config: Arc::clone(config),
         }

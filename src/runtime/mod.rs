@@ -7,15 +7,15 @@ pub mod check;
 mod claude;
 mod codec;
 mod codex;
-pub mod desk;
 mod echo;
 pub mod mcp;
 pub mod openai;
 mod pool;
+mod preparation;
 mod process;
 pub mod reaper;
 mod rpc;
-mod site;
+pub mod terminal_sessions;
 #[cfg(test)]
 mod tests;
 

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::codec::{self, Out, Plan};
-use super::site::{Site, far_script};
+use super::preparation::{Preparation, remote_script};
 use super::{Backlog, SessionKey, reaper};
 
 use crate::conversation::Order;
@@ -22,13 +22,13 @@ use crate::workspace::inherited;
 const LONGEST_LINE: usize = 8 << 20;
 const STDERR_KEPT: usize = 2000;
 /// How long the last orders may take to reach an agent that is being closed.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
 /// The reaper needs 5 s at most; this is for when it has itself been killed or stopped.
 const LONGEST_EXIT: Duration = Duration::from_secs(10);
 
 type Orders = mpsc::UnboundedReceiver<(SessionKey, Order)>;
 
-pub enum Heard {
+pub enum AgentOutput {
     Out(Out),
     LineSkipped,
 }
@@ -39,10 +39,10 @@ pub async fn drive(
     lock_file: &Path,
     backlog: &Backlog,
     mut orders: Orders,
-    mut heard: impl FnMut(Heard),
+    mut heard: impl FnMut(AgentOutput),
 ) -> io::Result<String> {
-    let mut site = Site::new(plan);
-    site.make(&plan.launch.folder).await.map_err(io::Error::other)?;
+    let mut preparation = Preparation::new(plan);
+    preparation.make(&plan.launch.folder).await.map_err(io::Error::other)?;
     let (mut child, preamble) = spawn(plan, lock_file)?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -61,7 +61,7 @@ pub async fn drive(
             biased;
             order = orders.recv() => match order {
                 Some((key, order)) => {
-                    if let Some(order) = site.prepare(&key, order, &mut out).await {
+                    if let Some(order) = preparation.prepare(&key, order, &mut out).await {
                         codec.order(&key, order, &mut out);
                     }
                 }
@@ -69,19 +69,19 @@ pub async fn drive(
             },
             line = async { backlog.low().await; lines.recv().await } => match line {
                 Some(Some(line)) => codec.line(line, &mut out),
-                Some(None) => heard(Heard::LineSkipped),
+                Some(None) => heard(AgentOutput::LineSkipped),
                 None => break,
             },
         }
         out.lines.drain(..).for_each(|line| drop(to_agent.send(line)));
-        heard(Heard::Out(out));
+        heard(AgentOutput::Out(out));
     }
 
     drop((to_agent, lines));
-    let _ = timeout(LAST_WORDS, &mut writer).await;
+    let _ = timeout(LAST_OUTPUT, &mut writer).await;
     drop(writer);
     let status = timeout(LONGEST_EXIT, child.wait()).await.map_err(io::Error::other)??;
-    let complaints = timeout(LAST_WORDS, complaints).await.ok().and_then(Result::ok).unwrap_or_default();
+    let complaints = timeout(LAST_OUTPUT, complaints).await.ok().and_then(Result::ok).unwrap_or_default();
     let last_lines: Vec<_> = complaints.lines().rev().filter(|line| !line.trim().is_empty()).take(2).collect();
     Ok(last_lines.into_iter().rev().fold(status.to_string(), |text, line| format!("{text}; {}", line.trim())))
 }
@@ -94,8 +94,8 @@ fn spawn(plan: &Plan, lock_file: &Path) -> io::Result<(Child, String)> {
         if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
     let mut command = Command::new(this_program);
     command.arg0("threadline").arg(reaper::ARGUMENT).arg(lock_file).env_clear();
-    let preamble = if launch.machine.is_far() {
-        let (launcher, preamble) = launch.machine.shell(&far_script(plan));
+    let preamble = if launch.machine.is_remote() {
+        let (launcher, preamble) = launch.machine.shell(&remote_script(plan));
         command.arg(reaper::LINGER).args(launcher).envs(inherited(&config.secrets));
         preamble
     } else {

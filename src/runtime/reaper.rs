@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_proce
 
 /// The first argument that selects this role. A lock file and the agent's command follow.
 pub const ARGUMENT: &str = "--reap";
-/// Before the command, if that is a launcher: its exit is the only sign that the far agent has gone, so it gets longer.
+/// Before the command, if that is a launcher: its exit is the only sign that the remote agent has gone, so it gets longer.
 pub const LINGER: &str = "--linger";
 const TIME_TO_EXIT_FAR: Duration = Duration::from_secs(3);
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
@@ -76,10 +76,10 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         news => news.ok(),
     };
     signal_all(agent, Signal::TERM);
-    let mut patience = TIME_AFTER_SIGTERM;
-    while all_reaped.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+    let mut silence_timeout = TIME_AFTER_SIGTERM;
+    while all_reaped.recv_timeout(silence_timeout) == Err(RecvTimeoutError::Timeout) {
         signal_all(agent, Signal::KILL);
-        patience = SIGKILL_EVERY;
+        silence_timeout = SIGKILL_EVERY;
     }
     if let Some(News::AgentExited(code)) = last_news { code.into() } else { ExitCode::FAILURE }
 }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Words, join, snippet};
-use crate::conversation::{Background, Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, State, When};
+use crate::conversation::{Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, State, Task, When};
 
 impl Words {
     pub fn background_usage(self) -> String {
@@ -59,8 +59,8 @@ impl Words {
         )
     }
 
-    pub fn task_listing(self, tasks: &[Background], now: Timestamp) -> String {
-        let line = |Background { number, title, provider, since, ending, asking }: &Background| {
+    pub fn task_listing(self, tasks: &[Task], now: Timestamp) -> String {
+        let line = |Task { number, title, provider, since, ending, asking }: &Task| {
             let age = self.duration(now.duration_since(*since));
             let standing = match ending {
                 None if *asking => tr!(self, "🔐 waits for a reply", "🔐 等待回复"),

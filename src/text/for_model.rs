@@ -1,6 +1,6 @@
 //! What the gateway itself tells a model. It is always English.
 
-use crate::conversation::{Attachment, Background, Draft, Ending, Framing, Role, Sender};
+use crate::conversation::{Attachment, Draft, Ending, Framing, Role, Sender, Task};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
@@ -11,7 +11,7 @@ pub const STOPPED: &str = "(The person stopped this turn before I answered.)";
 
 pub fn draft(draft: &Draft) -> String {
     match &draft.mail {
-        Some(envelope) => format!("[Mail from {}; no person typed this in the chat]\n{}", envelope.from, draft.text),
+        Some(origin) => format!("[Mail from {}; no person typed this in the chat]\n{}", origin.from, draft.text),
         None => framed(&draft.text, &draft.framing),
     }
 }
@@ -116,12 +116,12 @@ fn standing(ending: Option<Ending>) -> &'static str {
     }
 }
 
-pub fn task_result(Background { number, title, provider, .. }: &Background, ending: Ending, result: &str) -> String {
+pub fn task_result(Task { number, title, provider, .. }: &Task, ending: Ending, result: &str) -> String {
     format!("Task {number} on {provider} (“{title}”) {}.\n{result}", standing(Some(ending)))
 }
 
-pub fn tasks(tasks: &[Background]) -> String {
-    let line = |Background { number, title, provider, ending, asking, .. }: &Background| {
+pub fn tasks(tasks: &[Task]) -> String {
+    let line = |Task { number, title, provider, ending, asking, .. }: &Task| {
         format!(
             "Task {number} on {provider} (“{title}”) {}.",
             if *asking { "waits for an approval" } else { standing(*ending) }

@@ -4,7 +4,7 @@ use super::{Words, snippet};
 use crate::conversation::{Role, Session, SessionId};
 
 impl Words {
-    pub fn desk_recap(self, last_words: &[(Role, String)]) -> String {
+    pub fn terminal_recap(self, last_words: &[(Role, String)]) -> String {
         let line = |(role, text): &(Role, String)| match (role, snippet(text, 400)) {
             (Role::User, text) => tr!(self, "\n\nLast asked: {text}", "\n\n最后的提问：{text}"),
             (_, text) => tr!(self, "\n\nLast answer: {text}", "\n\n最后的回答：{text}"),

@@ -1,17 +1,17 @@
 //! Receipts, and the queue.
 
 use super::{Words, bullets, join, plural, snippet};
-use crate::conversation::{Draft, MAX_MESSAGE_CHARS, Refusal, Task};
+use crate::conversation::{Draft, MAX_MESSAGE_CHARS, Refusal, TurnKind};
 
 impl Words {
     /// A draft as its sender would recognise it.
     pub fn draft(self, draft: &Draft) -> String {
         let text = &draft.text;
         match (draft.task, &draft.mail) {
-            (Task::Review, _) => format!("/review {text}").trim_end().to_owned(),
-            (Task::Compact, _) => format!("/compact {text}").trim_end().to_owned(),
-            (Task::Regular | Task::Native, Some(envelope)) => format!("✉️ {}: {text}", envelope.from),
-            (Task::Regular | Task::Native, None) => {
+            (TurnKind::Review, _) => format!("/review {text}").trim_end().to_owned(),
+            (TurnKind::Compact, _) => format!("/compact {text}").trim_end().to_owned(),
+            (TurnKind::Regular | TurnKind::Native, Some(origin)) => format!("✉️ {}: {text}", origin.from),
+            (TurnKind::Regular | TurnKind::Native, None) => {
                 let files: String = draft.framing.attachments.iter().map(|file| format!(" 📎 {}", file.name)).collect();
                 let shown = format!("{text}{files}");
                 if shown.is_empty() { "📎".into() } else { shown.trim_start().into() }

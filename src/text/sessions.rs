@@ -105,7 +105,7 @@ impl Words {
             let Session { id, turns, title, .. } = session;
             let (on, s) = (provider_and_model(&session.provider, &session.identity.model), plural(*turns));
             let age = self.duration(now.duration_since(session.started_at));
-            let line = match session.at_desk {
+            let line = match session.in_terminal {
                 true => tr!(self, "{id}. {on}, in a terminal {age} ago", "{id}. {on}，{age}前在终端中使用"),
                 false => tr!(
                     self,

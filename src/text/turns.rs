@@ -123,8 +123,8 @@ impl Words {
         format!("⚠️ {sentence}")
     }
 
-    pub fn silent(self, patience: SignedDuration, activity: &Activity) -> String {
-        let (time, activity) = (self.duration(patience), self.activity(activity));
+    pub fn silent(self, silence_timeout: SignedDuration, activity: &Activity) -> String {
+        let (time, activity) = (self.duration(silence_timeout), self.activity(activity));
         tr!(
             self,
             "⚠️ The agent made no progress for {time} ({activity}), so I stopped the turn; the session is kept, so /retry or write on.",

@@ -1,4 +1,4 @@
-//! Files out of a workspace, and into a far one.
+//! Files out of a workspace, and into a remote one.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,16 +12,16 @@ use crate::conversation::FileProblem;
 use crate::text::snippet;
 use crate::{files, paths};
 
-/// In the far side's home folder.
-pub const FAR_ATTACHMENTS: &str = ".threadline/attachments";
+/// In the remote side's home folder.
+pub const REMOTE_ATTACHMENTS: &str = ".threadline/attachments";
 const NOT_INSIDE: i32 = 3;
 
 impl Machine {
     /// The file that `typed` names, if it lies inside `workspace` and is nothing of the gateway's own.
     pub async fn read_shareable(&self, config: &Config, workspace: &Path, typed: &str) -> Result<Vec<u8>, FileProblem> {
         let name = snippet(typed, 200);
-        let bytes = match self.is_far() {
-            true => self.read_far(config, workspace, typed, &name).await?,
+        let bytes = match self.is_remote() {
+            true => self.read_remote(config, workspace, typed, &name).await?,
             false => read_here(config, workspace, typed, &name).await?,
         };
         match bytes.len() {
@@ -32,14 +32,14 @@ impl Machine {
         }
     }
 
-    async fn read_far(
+    async fn read_remote(
         &self,
         config: &Config,
         workspace: &Path,
         typed: &str,
         name: &str,
     ) -> Result<Vec<u8>, FileProblem> {
-        // The far side may be this machine, under another name.
+        // The remote side may be this machine, under another name.
         let private: String =
             config.private_paths().map(|path| format!("{0} | {0}/*) exit {NOT_INSIDE} ;; ", quote(path))).collect();
         let script = format!(
@@ -63,7 +63,7 @@ impl Machine {
         let copy = quote(file.strip_prefix(files::root(&config.data_dir)).map_err(|error| error.to_string())?);
         let days = config.retention.attachments.as_hours() / 24;
         let script = format!(
-            r#"umask 077 && all="$HOME"/{FAR_ATTACHMENTS} && copy="$all"/{copy} && mkdir -p "${{copy%/*}}" || exit
+            r#"umask 077 && all="$HOME"/{REMOTE_ATTACHMENTS} && copy="$all"/{copy} && mkdir -p "${{copy%/*}}" || exit
             find "$all" -type f -mtime +{days} -exec rm {{}} +
             cat >"$copy" && printf %s "$copy""#
         );

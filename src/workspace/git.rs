@@ -23,7 +23,7 @@ impl Machine {
     /// All that is not committed, new files included. `None` outside a repository.
     pub async fn changes(&self, config: &Config, workspace: &Path, limit: usize) -> Result<Option<Changes>, String> {
         let private: Vec<_> = config.private_paths().collect();
-        if !self.is_far() && private.iter().any(|path| workspace.starts_with(path)) {
+        if !self.is_remote() && private.iter().any(|path| workspace.starts_with(path)) {
             return Ok(None);
         }
         let inside = private.iter().filter_map(|path| path.strip_prefix(workspace).ok());

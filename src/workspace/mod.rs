@@ -1,4 +1,4 @@
-//! The machine on which a provider works: this one, or the far side of its launcher.
+//! The machine on which a provider works: this one, or the remote side of its launcher.
 
 mod files;
 mod git;
@@ -12,12 +12,12 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-pub use self::files::FAR_ATTACHMENTS;
+pub use self::files::REMOTE_ATTACHMENTS;
 pub use self::git::Changes;
 use crate::config::{Backend, Config, Secrets};
 use crate::text::snippet;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const COMPLAINT_BYTES: usize = 64 << 10;
 
 /// Takes its orders from the first line of stdin, so that no key stands on a command line and no launcher's quoting
@@ -61,7 +61,7 @@ impl Machine {
         Self { launcher: backend.launcher.clone() }
     }
 
-    pub fn is_far(&self) -> bool {
+    pub fn is_remote(&self) -> bool {
         !self.launcher.is_empty()
     }
 
@@ -70,7 +70,7 @@ impl Machine {
         // ssh joins its arguments and hands them to a shell. Other launchers pass them on as they are.
         let rereads = self.launcher.iter().any(|word| Path::new(word).file_name().is_some_and(|name| name == "ssh"));
         let shell = [
-            if self.is_far() { "sh" } else { "/bin/sh" }.into(),
+            if self.is_remote() { "sh" } else { "/bin/sh" }.into(),
             "-c".into(),
             if rereads { quote(BOOTSTRAP) } else { BOOTSTRAP.into() },
         ];
@@ -99,7 +99,7 @@ impl Machine {
             let complaint = if complaint.trim().is_empty() { status.to_string() } else { snippet(&complaint, 300) };
             Ok(Ran { code: Some(status.code().unwrap_or(-1)), output, complaint })
         };
-        tokio::time::timeout(PATIENCE, work).await.map_err(|_| "no answer in time")?
+        tokio::time::timeout(TIMEOUT, work).await.map_err(|_| "no answer in time")?
     }
 
     /// For a script that has to succeed, and prints little.

@@ -115,7 +115,7 @@ async fn so_does_todays() {
             "data/store",
             "data/attachments",
             "data/format",
-            "data/seal",
+            "data/sign",
         ]);
         assert!(tar.current_dir(filled.path("")).status().unwrap().success());
     }

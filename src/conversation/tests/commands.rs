@@ -50,7 +50,7 @@ proptest! {
         for (who, (name, words)) in lines {
             let step = type_in(&mut bench, who, &format!("/{name} {}", words.join(" ")));
             let shown = step.writes.iter().any(|write| matches!(write, Write::Outgoing(..)));
-            let under_way = !step.errands.is_empty() || bench.state().turn.is_some() || !bench.state().parcels.is_empty();
+            let under_way = !step.jobs.is_empty() || bench.state().turn.is_some() || !bench.state().forwards.is_empty();
             prop_assert!(step.receipt.is_some() && (shown || under_way), "/{name} {words:?}");
             for button in posts(&step).iter().flat_map(|post| post.buttons.concat()) {
                 let known = matches!(command::parse(&button.command), Parsed::Known(..));

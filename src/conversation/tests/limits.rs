@@ -49,7 +49,7 @@ fn a_tasks_result_is_cut_past_20000_characters() {
         let mut bench = check("user /bg a\n bot …Task 1 started…");
         let assignment = Assignment { sender: Sender::Api, by_agent: false };
         let news = TaskNews::Ended { ending: Ending::Completed, result: "字".repeat(length), assignment };
-        let step = bench.handle(Event::Parcel(Cargo::Task(1, news)));
+        let step = bench.handle(Event::Forwarded(Payload::Task(1, news)));
         bench.commit(&step);
         let mail = &bench.disk.drafts.values().next().unwrap().text;
         assert_eq!((mail.matches('字').count(), mail.contains("字…")), (20_000, cut));
@@ -61,8 +61,8 @@ fn a_link_moves_the_newest_1000_entries() {
     let turn = |n| format!("user q{n}\n order prompt q{n}\n agent answers a\n bot a\n");
     for (turns, oldest) in [(500, "q0"), (501, "q1")] {
         let mut bench = check(&((0..turns).map(turn).collect::<String>() + "user /link\n bot …/link CODE"));
-        bench.handle(Event::Parcel(Cargo::Claim { code: "CODE".into(), by: "web:b".into(), sender: Sender::Api }));
-        let Cargo::Session(moving) = &bench.state().parcels[0].cargo else { panic!("no session was sent") };
+        bench.handle(Event::Forwarded(Payload::Claim { code: "CODE".into(), by: "web:b".into(), sender: Sender::Api }));
+        let Payload::Session(moving) = &bench.state().forwards[0].payload else { panic!("no session was sent") };
         assert_eq!((moving.entries.len(), moving.entries[0].text.as_str()), (1000, oldest));
     }
 }

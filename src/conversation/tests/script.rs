@@ -213,7 +213,7 @@ impl Player {
                         opening.resume.as_deref().unwrap_or("nothing")
                     )
                 }
-                Order::Prompt(Prompt { task: Task::Regular, text, .. }) => format!("order prompt {text}"),
+                Order::Prompt(Prompt { task: TurnKind::Regular, text, .. }) => format!("order prompt {text}"),
                 Order::Prompt(Prompt { task, text, .. }) => format!("order {task:?} {text}"),
                 Order::Steer { input, text, .. } => {
                     self.steers.push(input);

@@ -19,10 +19,10 @@ fn commands_run_at_once_however_they_are_typed() {
         "
         user      build it
           order   prompt build it
-        agent     runs cargo test
+        agent     runs payload test
         wait      40
         user      /STATUS@our_bot
-          bot     🧵 Session 1 on claude (a), 1 turn. Started 40 s ago, because it was this chat's first message. 📁 /code/app, permissions: ask ⏳ 40 s · Running cargo test Nothing waits.
+          bot     🧵 Session 1 on claude (a), 1 turn. Started 40 s ago, because it was this chat's first message. 📁 /code/app, permissions: ask ⏳ 40 s · Running payload test Nothing waits.
         user      @our_bot ／whoami
           bot     user, your id is user. You are an admin…
         user      /start

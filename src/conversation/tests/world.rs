@@ -24,7 +24,7 @@ pub struct Disk {
 }
 
 impl World for Disk {
-    fn desk_sessions(&self, _: &str, _: &Path) -> Vec<DeskSession> {
+    fn terminal_sessions(&self, _: &str, _: &Path) -> Vec<TerminalSession> {
         Vec::new()
     }
 
@@ -116,7 +116,7 @@ pub fn provider(kind: Kind) -> Provider {
         abilities: kind.abilities(),
         roots: vec!["/code".into()],
         worktrees: None,
-        far: false,
+        remote: false,
         delegates: Vec::new(),
     }
 }

@@ -25,7 +25,7 @@ pub struct Acp {
     rpc: Rpc<Purpose>,
     greeted: bool,
     /// It can reach the gateway's tools over loopback.
-    near: bool,
+    local: bool,
     /// Gemini CLI takes what follows `file://` for a path, with no decoding.
     raw_uris: bool,
     /// The agent's capabilities, once the handshake is through.
@@ -112,7 +112,7 @@ impl Codec for Acp {
 
 impl Acp {
     pub fn new(launch: &Launch) -> Self {
-        Self { near: !launch.machine.is_far(), raw_uris: launch.kind == Kind::Gemini, ..Self::default() }
+        Self { local: !launch.machine.is_remote(), raw_uris: launch.kind == Kind::Gemini, ..Self::default() }
     }
 
     fn open(&mut self, key: &SessionKey, opening: Box<Opening>, out: &mut Out) {
@@ -146,7 +146,7 @@ impl Acp {
             self.sessions.get_mut(key).filter(|session| session.wanted && !session.loading && session.turn.is_none());
         let (Some(session), Some(capabilities)) = (session, &self.capabilities) else { return };
         let (id, Identity { model, workspace, .. }) = (&session.id, &session.opening.identity);
-        let takes_tools = self.near && capabilities.as_ref().is_ok_and(|can| can["mcpCapabilities"]["http"] == true);
+        let takes_tools = self.local && capabilities.as_ref().is_ok_and(|can| can["mcpCapabilities"]["http"] == true);
         let servers = Vec::from_iter(super::mcp::server_for(key).filter(|_| takes_tools));
         let place = json!({"sessionId": id, "cwd": workspace.to_string_lossy(), "mcpServers": servers});
         let (load, set_model) = (Purpose::Load(key.clone()), Purpose::SetModel(key.clone(), model.clone()));
@@ -181,7 +181,7 @@ impl Acp {
         let Some(session) = self.sessions.get_mut(key) else { return };
         let (run, instructions) = (session.opening.run, &session.opening.identity.instructions);
         let mut text = prompt.clone();
-        if task == Task::Regular {
+        if task == TurnKind::Regular {
             if let Some(earlier) = session.unanswered.take().filter(|earlier| *earlier != prompt) {
                 text = for_model::unanswered(&earlier, &text);
             }

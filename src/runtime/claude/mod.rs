@@ -89,11 +89,12 @@ impl Codec for Claude {
                 // Claude reads these two as typed at its own prompt, where `@path` would inline any file unasked.
                 let arguments = text.replace('@', "\u{200b}@");
                 let text = match task {
-                    Task::Regular | Task::Native => text,
-                    Task::Review => format!("/review {arguments}").trim_end().to_owned(),
-                    Task::Compact => format!("/compact {arguments}").trim_end().to_owned(),
+                    TurnKind::Regular | TurnKind::Native => text,
+                    TurnKind::Review => format!("/review {arguments}").trim_end().to_owned(),
+                    TurnKind::Compact => format!("/compact {arguments}").trim_end().to_owned(),
                 };
-                let uuid = write_message(out, content(&text, &attachments), task == Task::Regular, self.turn.is_some());
+                let uuid =
+                    write_message(out, content(&text, &attachments), task == TurnKind::Regular, self.turn.is_some());
                 self.prompt = self.opened.as_ref().map(|(_, opening)| (uuid, opening.run));
             }
             Order::Steer { run, input, text, attachments } => {

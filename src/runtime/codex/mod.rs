@@ -192,7 +192,7 @@ impl Codex {
         let Some(thread) = self.threads.get_mut(key) else { return };
         let (id, run) = (&thread.id, thread.opening.run);
         let (method, params) = match task {
-            Task::Regular | Task::Native => (
+            TurnKind::Regular | TurnKind::Native => (
                 "turn/start",
                 json!({
                     "threadId": id,
@@ -200,13 +200,13 @@ impl Codex {
                     "outputSchema": thread.opening.output_schema,
                 }),
             ),
-            Task::Review if text.is_empty() => {
+            TurnKind::Review if text.is_empty() => {
                 ("review/start", json!({"threadId": id, "target": {"type": "uncommittedChanges"}}))
             }
-            Task::Review => {
+            TurnKind::Review => {
                 ("review/start", json!({"threadId": id, "target": {"type": "custom", "instructions": text}}))
             }
-            Task::Compact => ("thread/compact/start", json!({"threadId": id})),
+            TurnKind::Compact => ("thread/compact/start", json!({"threadId": id})),
         };
         // If Codex has just begun a turn of its own, the prompt joins that one.
         match &mut thread.turn {

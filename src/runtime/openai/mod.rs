@@ -121,7 +121,8 @@ impl Turn {
 
     async fn run(&self, prompt: Prompt, slot: Slot) -> Result<(), Failure> {
         let Opening { identity, output_schema, delegates, .. } = &*self.opening;
-        let assists = !delegates.is_empty() && self.key.conversation.task().is_none() && prompt.task == Task::Regular;
+        let assists =
+            !delegates.is_empty() && self.key.conversation.task().is_none() && prompt.task == TurnKind::Regular;
         let (mut instructions, mut body) = (
             identity.instructions.clone(),
             json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}}),
@@ -140,9 +141,9 @@ impl Turn {
         let mut budget =
             self.backend.context_tokens.saturating_sub(history::tokens(&format!("{instructions}{}", body["tools"])));
         let closing = match prompt.task {
-            Task::Regular | Task::Native => None,
-            Task::Review => Some(self.changes(budget).await?),
-            Task::Compact => {
+            TurnKind::Regular | TurnKind::Native => None,
+            TurnKind::Review => Some(self.changes(budget).await?),
+            TurnKind::Compact => {
                 self.report(Report::Doing(Activity::Compacting));
                 Some(for_model::compact(&prompt.text))
             }
@@ -170,7 +171,7 @@ impl Turn {
             body["messages"] = history.into_messages(&instructions);
             match complete(slot, &self.backend, &body, |report| self.report(report)).await {
                 Ok(calls) => {
-                    if trimmed && prompt.task != Task::Compact {
+                    if trimmed && prompt.task != TurnKind::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
                     } else if prompt.number > 1 && self.has_lost_start(&prompt) {
                         self.report(Report::Warning(Warning::HistoryExpired));

@@ -77,10 +77,10 @@ impl Storm {
         config += &format!("[conversations]\nqueue_limit = {QUEUE_LIMIT}\n[pool]\nmax_processes = 4\n");
         config += &format!("[providers.agent]\nworkspace = 'work'\n{}\n", Setup::unruly().provider);
         for (number, platform) in storm.platforms().iter().enumerate() {
-            let transport = if platform.courier().is_webhook() { "transport = 'webhook'" } else { "" };
+            let transport = if platform.sender().is_webhook() { "transport = 'webhook'" } else { "" };
             config += &format!("[channels.c{number}]\nsends_per_second = 999\nchat_sends_per_second = 999\n");
             config += &format!("{transport}\n{}\n", platform.table());
-            platform.courier().reach(storm.gateway.path("data/gateway.json"), &format!("c{number}"));
+            platform.sender().reach(storm.gateway.path("data/gateway.json"), &format!("c{number}"));
             platform.say(&Said { user: MEMBER, ..said("/provider agent") });
         }
         storm.gateway.write("config.toml", &config);
@@ -139,12 +139,12 @@ impl Storm {
                 self.run().await;
             }
             Trouble::DeadSockets => self.platforms().iter().for_each(|platform| {
-                let mut events = platform.courier().events();
+                let mut events = platform.sender().events();
                 events.dead = events.connections;
             }),
             Trouble::Redelivery => {
                 let platform = &self.platforms()[channel];
-                let events = &mut *platform.courier().events();
+                let events = &mut *platform.sender().events();
                 events.waiting.extend(events.all.iter().rev().take(10).cloned());
             }
             Trouble::Refusals => {
@@ -200,7 +200,7 @@ impl Storm {
     /// Returns every conversation once nothing is left to receive, run or send.
     async fn calm(&self) -> Vec<Value> {
         for platform in self.platforms() {
-            platform.courier().settled().await;
+            platform.sender().settled().await;
         }
         let mut views = Value::Null;
         let calm = eventually(async || {

@@ -85,9 +85,9 @@ async fn duplicates_and_kill_9(platform: Arc<dyn StandIn>) {
     room.ask("say one", "one").await;
     room.platform.say(&said("wait"));
     room.model.asked(2).await;
-    room.platform.courier().settled().await;
+    room.platform.sender().settled().await;
     room.kill().await;
-    room.platform.courier().redeliver();
+    room.platform.sender().redeliver();
     room.platform.say(&said("/queue say two"));
     room.run().await;
     room.sees("Queued").await;
@@ -162,25 +162,25 @@ async fn groups_strangers_and_quotes(platform: Arc<dyn StandIn>) {
 
 async fn the_wire_refuses_or_recovers(platform: Arc<dyn StandIn>) {
     let room = Room::open(platform, "", Setup::default()).await;
-    let courier = room.platform.courier();
-    courier.push(json!({"update_id": 0, "header": {"token": feishu::APP[2], "event_type": "from.the.future_v9"}}));
+    let sender = room.platform.sender();
+    sender.push(json!({"update_id": 0, "header": {"token": feishu::APP[2], "event_type": "from.the.future_v9"}}));
     room.ask("say one", "one").await;
-    if !courier.is_webhook() {
-        assert_eq!(courier.post(Some((Vec::new(), "{}".into()))).await.unwrap().0, 404);
+    if !sender.is_webhook() {
+        assert_eq!(sender.post(Some((Vec::new(), "{}".into()))).await.unwrap().0, 404);
         // A stalled poll has a test of its own.
-        let connections = courier.events().connections;
-        courier.events().dead = connections;
+        let connections = sender.events().connections;
+        sender.events().dead = connections;
         room.ask("say two", "two").await;
         return room.logs("the connection has gone silent", connections).await;
     }
     let forged =
-        courier.events().all[1].to_string().replace("say one", "say forged").replace("om_p", "om_q").replace("+/=", "");
-    let (headers, body) = courier.seal(&serde_json::from_str(&forged).unwrap()).unwrap();
+        sender.events().all[1].to_string().replace("say one", "say forged").replace("om_p", "om_q").replace("+/=", "");
+    let (headers, body) = sender.sign(&serde_json::from_str(&forged).unwrap()).unwrap();
     let wrong = headers.iter().map(|(name, value)| (*name, format!("1{value}"))).collect();
     for (headers, body) in
         [(wrong, body.clone()), (Vec::new(), body), (Vec::new(), forged), (Vec::new(), String::new())]
     {
-        assert_eq!(courier.post(Some((headers, body))).await.unwrap().0, 401);
+        assert_eq!(sender.post(Some((headers, body))).await.unwrap().0, 401);
     }
     assert!(room.announces_body("/hooks/main", 3 << 20).await.starts_with("HTTP/1.1 413"));
     room.ask("recall", "recall: say one | recall").await;

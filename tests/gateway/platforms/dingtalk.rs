@@ -13,7 +13,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use threadline_channels::Loose;
 
-use super::{Bubble, Courier, Said, StandIn};
+use super::{Bubble, EventSender, Said, StandIn};
 
 pub const APP: [&str; 2] = ["ding1", "dingtalk-client-secret"];
 const GROUP: &str = "cidGr+oup/A==";
@@ -39,7 +39,7 @@ pub struct Records {
 #[derive(Default)]
 pub struct DingTalk {
     pub url: std::sync::OnceLock<String>,
-    courier: Courier,
+    sender: EventSender,
     records: Mutex<Records>,
 }
 
@@ -65,7 +65,7 @@ impl DingTalk {
         dingtalk.url.set(crate::support::serve(router.with_state(dingtalk.clone())).await).unwrap();
         let registry = dingtalk.clone();
         if webhook {
-            dingtalk.courier.use_webhook(move |event| {
+            dingtalk.sender.use_webhook(move |event| {
                 let time = event["createAt"].as_i64().unwrap_or(jiff::Timestamp::now().as_millisecond()).to_string();
                 let headers = match event["outTrackId"].is_string() {
                     true => [
@@ -91,16 +91,16 @@ impl DingTalk {
                 json!({"specVersion": "1.0", "type": kind, "headers": headers, "data": data.to_string()}).to_string(),
             )
         };
-        let (connection, mut in_flight) = (self.courier.connected(), Some("ping".to_owned()));
+        let (connection, mut in_flight) = (self.sender.connected(), Some("ping".to_owned()));
         socket.send(frame("SYSTEM", "ping", "ping", &json!({"opaque": "x"}))).await.ok()?;
         loop {
             tokio::select! {
-                event = self.courier.next(), if in_flight.is_none() => {
-                    self.courier.alive(connection).await;
+                event = self.sender.next(), if in_flight.is_none() => {
+                    self.sender.alive(connection).await;
                     let id = in_flight.insert(fastrand::u64(..).to_string());
                     // After its notice a connection still answers pings, and carries nothing.
                     if event == "disconnect" {
-                        self.courier.acknowledged();
+                        self.sender.acknowledged();
                         socket.send(frame("SYSTEM", "disconnect", id, &json!({}))).await.ok()?;
                         continue;
                     }
@@ -108,14 +108,14 @@ impl DingTalk {
                     socket.send(frame("CALLBACK", topic, id, &event)).await.ok()?;
                 }
                 received = socket.recv() => {
-                    self.courier.alive(connection).await;
+                    self.sender.alive(connection).await;
                     let Packet::Text(ack) = received?.ok()? else { continue };
                     let (ack, id): (Value, _) = (serde_json::from_str(&ack).unwrap(), in_flight.take().unwrap());
                     assert!(ack["headers"]["messageId"] == id && ack["data"].inner().is_object(), "{ack}");
                     if id == "ping" {
                         assert_eq!(ack["data"].inner()["opaque"], "x");
                     } else if ack["code"] == 200 {
-                        self.courier.acknowledged();
+                        self.sender.acknowledged();
                     }
                 }
             }
@@ -264,8 +264,8 @@ impl StandIn for DingTalk {
         )
     }
 
-    fn courier(&self) -> &Courier {
-        &self.courier
+    fn sender(&self) -> &EventSender {
+        &self.sender
     }
 
     fn say(&self, said: &Said) -> String {
@@ -289,7 +289,7 @@ impl StandIn for DingTalk {
             .as_ref()
             .map(|quote| json!({"msgType": "text", "senderId": "$:bot", "content": {"text": quote.text}}));
         let id = format!("msg{code}+/=");
-        self.courier.push(json!({
+        self.sender.push(json!({
             "msgId": id, "conversationId": if said.in_group { GROUP.into() } else { format!("cid:{}+/=", said.user) },
             "conversationType": if said.in_group { "2" } else { "1" }, "isInAtList": said.mention, "chatbotUserId": "$:bot",
             "senderStaffId": format!("0{}", said.user), "senderId": "$:LWCP_v1:$x", "senderNick": format!("User {}", said.user),
@@ -302,7 +302,7 @@ impl StandIn for DingTalk {
 
     fn press(&self, user: i64, bubble: &Bubble, value: &Value) {
         let content = json!({"cardPrivateData": {"actionIds": ["node_1"], "params": {"id": value}}});
-        self.courier.push(json!({
+        self.sender.push(json!({
             "type": "actionCallback",
             "outTrackId": bubble.id,
             "userId": format!("0{user}"),

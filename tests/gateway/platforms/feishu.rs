@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use threadline_channels::Loose;
 
-use super::courier::Sealed;
-use super::{Bubble, Courier, Said, StandIn};
+use super::event_sender::SignedRequest;
+use super::{Bubble, EventSender, Said, StandIn};
 
 pub const APP: [&str; 4] =
     ["cli_a1b2c3d4e5f60718", "feishu-app-secret", "feishu-verification-token", "feishu-encrypt-key"];
@@ -42,7 +42,7 @@ pub struct Records {
 #[derive(Default)]
 pub struct Feishu {
     pub url: std::sync::OnceLock<String>,
-    courier: Courier,
+    sender: EventSender,
     records: Mutex<Records>,
 }
 
@@ -94,7 +94,7 @@ fn afresh(event: &Value) -> String {
     }
 }
 
-fn seal(event: &Value) -> Option<Sealed> {
+fn sign(event: &Value) -> Option<SignedRequest> {
     let iv = fastrand::u128(..).to_be_bytes();
     let cipher = cbc::Encryptor::<aes::Aes256>::new_from_slices(&Sha256::digest(APP[3]), &iv).unwrap();
     let encrypted = [iv.to_vec(), cipher.encrypt_padded_vec::<Pkcs7>(afresh(event).as_bytes())].concat();
@@ -125,7 +125,7 @@ impl Feishu {
             .layer(DefaultBodyLimit::max(30 << 20));
         feishu.url.set(crate::support::serve(router.with_state(feishu.clone())).await).unwrap();
         if webhook {
-            feishu.courier.use_webhook(seal);
+            feishu.sender.use_webhook(sign);
         }
         feishu
     }
@@ -136,11 +136,11 @@ impl Feishu {
 
     /// Each event goes in two parts, the second first.
     async fn serve(&self, mut socket: WebSocket) -> Option<()> {
-        let (connection, mut in_flight) = (self.courier.connected(), None);
+        let (connection, mut in_flight) = (self.sender.connected(), None);
         loop {
             tokio::select! {
-                            event = self.courier.next(), if in_flight.is_none() => {
-                                self.courier.alive(connection).await;
+                            event = self.sender.next(), if in_flight.is_none() => {
+                                self.sender.alive(connection).await;
                                 let (event, id) = (afresh(&event).into_bytes(), in_flight.insert(fastrand::u64(..).to_string()));
                                 for (seq, part) in [("1", &event[50..]), ("0", &event[..50])] {
                                     let headers = [("type", "event"), ("message_id", id), ("sum", "2"), ("seq", seq), ("trace_id", "t")];
@@ -148,19 +148,19 @@ impl Feishu {
                                 }
                             }
                             received = socket.recv() => {
-                                self.courier.alive(connection).await;
+                                self.sender.alive(connection).await;
                                 let Packet::Binary(bytes) = received?.ok()? else { continue };
                                 let frame = Frame::decode(bytes).unwrap();
                                 assert!(frame.seq_id.and(frame.log_id).is_some() && frame.service == Some(7));
                                 if frame.method.unwrap() == 0 {
-            self.courier.events().pings += 1;
+            self.sender.events().pings += 1;
                                     let config = br#"{"PingInterval":1,"ReconnectCount":-1,"ReconnectInterval":1,"ReconnectNonce":1}"#;
                                     socket.send(packet(0, &[("type", "pong")], config)).await.ok()?;
                                     continue;
                                 }
                                 assert!(in_flight.take().as_ref() == frame.headers.get("message_id") && frame.headers.contains_key("biz_rt"));
                                 if serde_json::from_slice::<Value>(&frame.payload).unwrap()["code"] == 200 {
-                                    self.courier.acknowledged();
+                                    self.sender.acknowledged();
                                 }
                             }
                         }
@@ -348,8 +348,8 @@ impl StandIn for Feishu {
         )
     }
 
-    fn courier(&self) -> &Courier {
-        &self.courier
+    fn sender(&self) -> &EventSender {
+        &self.sender
     }
 
     fn say(&self, said: &Said) -> String {
@@ -374,7 +374,7 @@ impl StandIn for Feishu {
             "parent_id": said.quote.as_ref().map(|quote| &quote.id), "root_id": said.quote.as_ref().map(|quote| &quote.id),
         });
         let sender = json!({"sender_id": {"open_id": format!("ou_{}", said.user)}, "sender_type": "user"});
-        self.courier.push(envelope("im.message.receive_v1", json!({"message": message, "sender": sender})));
+        self.sender.push(envelope("im.message.receive_v1", json!({"message": message, "sender": sender})));
         records.messages.insert(id.clone(), message);
         id
     }
@@ -388,7 +388,7 @@ impl StandIn for Feishu {
             "action": {"value": value},
             "context": context,
         });
-        self.courier.push(envelope("card.action.trigger", event));
+        self.sender.push(envelope("card.action.trigger", event));
     }
 
     fn bubbles(&self) -> Vec<Bubble> {

@@ -2,8 +2,8 @@
 
 mod chaos;
 mod conformance;
-mod courier;
 mod dingtalk;
+mod event_sender;
 mod feishu;
 mod particulars;
 mod sdks;
@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use self::courier::Courier;
+use self::event_sender::EventSender;
 use crate::support::{ADMIN, Gateway, Setup, eventually};
 
 /// A message to the bot.
@@ -58,7 +58,7 @@ impl Bubble {
 pub trait StandIn: Send + Sync {
     /// The keys of the channel's table, but for its transport and pace.
     fn table(&self) -> String;
-    fn courier(&self) -> &Courier;
+    fn sender(&self) -> &EventSender;
     /// Returns the message's id.
     fn say(&self, said: &Said) -> String;
     fn press(&self, user: i64, bubble: &Bubble, value: &Value);
@@ -74,7 +74,7 @@ pub struct Room<P: ?Sized = dyn StandIn> {
 
 impl<P: StandIn + ?Sized> Room<P> {
     pub async fn open(platform: Arc<P>, keys: &str, setup: Setup) -> Self {
-        let transport = if platform.courier().is_webhook() { "transport = 'webhook'" } else { "" };
+        let transport = if platform.sender().is_webhook() { "transport = 'webhook'" } else { "" };
         let tables = format!(
             "{}\n[transcription]\nbase_url = '${{MODEL_URL}}'\n[channels.main]\n{transport}\n{}\n{keys}\nchat_sends_per_second = 1000",
             setup.tables,
@@ -84,7 +84,7 @@ impl<P: StandIn + ?Sized> Room<P> {
         let config =
             gateway.read("config.toml").replace("[server]", "[server]\npublic_url = 'https://bot.example.com'");
         gateway.write("config.toml", &config);
-        platform.courier().reach(gateway.path("data/gateway.json"), "main");
+        platform.sender().reach(gateway.path("data/gateway.json"), "main");
         gateway.run().await;
         Self { platform, gateway, read: Mutex::default() }
     }

@@ -43,7 +43,7 @@ async fn telegram_joins_albums_and_pastes_also_in_a_group_and_across_a_crash() {
     }
     until("a download", || !room.platform.api.calls("getFile").is_empty()).await;
     room.tell(in_group(ADMIN, "/status"), "1 still arriving").await;
-    room.platform.courier().settled().await;
+    room.platform.sender().settled().await;
     room.kill().await;
     room.platform.api.mend();
     room.run().await;
@@ -105,9 +105,9 @@ async fn a_telegram_group_keeps_its_session_when_it_becomes_a_supergroup() {
 #[tokio::test]
 async fn feishu_answers_the_challenge_and_survives_its_refusals() {
     let room = Room::open(Feishu::start(true).await, "", Setup::default()).await;
-    let (courier, challenge) =
-        (room.platform.courier(), json!({"type": "url_verification", "challenge": "c", "token": feishu::APP[2]}));
-    assert_eq!(courier.post(courier.seal(&challenge)).await, Some((200, json!({"challenge": "c"}))));
+    let (sender, challenge) =
+        (room.platform.sender(), json!({"type": "url_verification", "challenge": "c", "token": feishu::APP[2]}));
+    assert_eq!(sender.post(sender.sign(&challenge)).await, Some((200, json!({"challenge": "c"}))));
     room.ask("say warm", "warm").await;
     // An expired token, a lost reply, a rate limit and a refused card.
     room.platform.records().token += 1;
@@ -145,11 +145,11 @@ async fn dingtalk_goes_by_the_robot_api_when_the_webhook_is_dead_or_foreign() {
     room.ask("say direct", "direct").await;
     room.platform.records().token += 1;
     room.platform.records().reply_host = elsewhere.url.get().cloned();
-    room.platform.courier().push("disconnect".into());
+    room.platform.sender().push("disconnect".into());
     assert!(room.tell(in_group(ADMIN, "say pinned"), "pinned").await.in_group);
     assert_eq!((room.platform.records().proactive, elsewhere.bubbles().len()), (2, 0));
     assert!(
-        room.platform.courier().events().connections == 2 && !room.read("log").contains("WARN"),
+        room.platform.sender().events().connections == 2 && !room.read("log").contains("WARN"),
         "{}",
         room.read("log")
     );
@@ -158,9 +158,9 @@ async fn dingtalk_goes_by_the_robot_api_when_the_webhook_is_dead_or_foreign() {
     room.write("work/main.rs", "fn main() {}");
     assert!(room.ask("/get main.rs", "main.rs.zip").await.file.unwrap().starts_with(b"PK"));
 
-    let mut withheld = room.platform.courier().events().all[0].clone();
+    let mut withheld = room.platform.sender().events().all[0].clone();
     (withheld["msgId"], withheld["errorCode"], withheld["text"]) = ("quota".into(), 20_001.into(), json!(null));
-    room.platform.courier().push(withheld);
+    room.platform.sender().push(withheld);
     room.sees("monthly quota is spent").await;
 }
 

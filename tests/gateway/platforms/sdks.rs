@@ -18,14 +18,14 @@ async fn echoes(platform: Arc<dyn StandIn>, script: &str, arguments: &[&str], an
     let mut command = Command::new(program);
     command.arg(root.join("tests/sdks").join(script)).args(arguments).current_dir(&folder).kill_on_drop(true);
     let _bot = command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).spawn().unwrap();
-    if platform.courier().is_webhook() {
-        platform.courier().reach(folder.path().join("endpoint.json"), "main");
+    if platform.sender().is_webhook() {
+        platform.sender().reach(folder.path().join("endpoint.json"), "main");
     }
     // It drops what comes between the handshake and its first ping.
-    until("the SDK listens", || script != "feishu.cjs" || platform.courier().events().pings > 0).await;
+    until("the SDK listens", || script != "feishu.cjs" || platform.sender().events().pings > 0).await;
     platform.say(&said("你好"));
     until("the SDK's answers", || platform.bubbles().len() >= answers).await;
-    platform.courier().settled().await;
+    platform.sender().settled().await;
     assert!(platform.bubbles().iter().all(|bubble| bubble.text == "sdk: 你好"), "{:?}", platform.bubbles());
 }
 

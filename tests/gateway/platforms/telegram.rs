@@ -5,22 +5,22 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use threadline_channels::Loose;
 
-use super::{Bubble, Courier, Said, StandIn};
+use super::{Bubble, EventSender, Said, StandIn};
 use crate::support::telegram::{TOKEN, Telegram};
 
 pub const GROUP: i64 = -400;
 
 pub struct Bot {
     pub api: Telegram,
-    courier: Courier,
+    sender: EventSender,
 }
 
 impl Bot {
     pub async fn start(webhook: bool) -> Arc<Self> {
-        let (api, courier) = (Telegram::start().await, Courier::default());
-        let (registry, poller) = (api.clone(), courier.clone());
+        let (api, sender) = (Telegram::start().await, EventSender::default());
+        let (registry, poller) = (api.clone(), sender.clone());
         if webhook {
-            courier.use_webhook(move |update| {
+            sender.use_webhook(move |update| {
                 let webhook = registry.records().webhook.clone()?;
                 assert_eq!(webhook["url"], format!("https://bot.example.com{}", poller.route()));
                 Some((vec![("x-telegram-bot-api-secret-token", webhook["secret_token"].given()?)], update.to_string()))
@@ -36,13 +36,13 @@ impl Bot {
                 }
             });
         }
-        Arc::new(Self { api, courier })
+        Arc::new(Self { api, sender })
     }
 
     /// Returns the update's id, which is also its message's.
     pub fn push(&self, kind: &str, body: Value) -> i64 {
         let update = self.api.update(kind, body);
-        self.courier.push(update.clone());
+        self.sender.push(update.clone());
         update["update_id"].as_i64().unwrap()
     }
 
@@ -96,8 +96,8 @@ impl StandIn for Bot {
         )
     }
 
-    fn courier(&self) -> &Courier {
-        &self.courier
+    fn sender(&self) -> &EventSender {
+        &self.sender
     }
 
     fn say(&self, said: &Said) -> String {

@@ -1,4 +1,4 @@
-//! What has to be in place before an agent can follow an order: its worktree, and on a far machine its attachments.
+//! What has to be in place before an agent can follow an order: its worktree, and on a remote machine its attachments.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -8,17 +8,17 @@ use super::codec::{Out, Plan};
 use crate::conversation::{Failure, Order, Prompt, Run};
 use crate::workspace::{invocation, quote};
 
-/// Seconds that a far agent gets once its connection has gone: before SIGTERM, and then before SIGKILL.
-const FAR_GRACE: (u32, u32) = (1, 1);
+/// Seconds that a remote agent gets once its connection has gone: before SIGTERM, and then before SIGKILL.
+const REMOTE_GRACE: (u32, u32) = (1, 1);
 
-pub struct Site<'a> {
+pub struct Preparation<'a> {
     plan: &'a Plan,
     worktrees_made: HashSet<PathBuf>,
     /// Each session's workspace, and its latest turn.
     sessions: HashMap<SessionKey, (PathBuf, Run)>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Preparation<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         Self { plan, worktrees_made: HashSet::new(), sessions: HashMap::new() }
     }
@@ -54,10 +54,10 @@ impl<'a> Site<'a> {
                 self.sessions.remove(key);
             }
             (Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. }, _)
-                if launch.machine.is_far() =>
+                if launch.machine.is_remote() =>
             {
                 for attachment in attachments {
-                    attachment.far = Some(launch.machine.upload(config, &attachment.file).await?);
+                    attachment.remote = Some(launch.machine.upload(config, &attachment.file).await?);
                 }
             }
             _ => {}
@@ -66,12 +66,12 @@ impl<'a> Site<'a> {
     }
 }
 
-/// Runs the agent on a far machine, where there is no reaper. When either the agent or its input ends, so does all
+/// Runs the agent on a remote machine, where there is no reaper. When either the agent or its input ends, so does all
 /// that it started: its process group, and on Linux whatever has inherited the mark.
-pub fn far_script(Plan { launch, start_arguments, .. }: &Plan) -> String {
+pub fn remote_script(Plan { launch, start_arguments, .. }: &Plan) -> String {
     let (folder, agent) =
         (quote(&launch.folder), invocation(&launch.env, &[&launch.command[..], start_arguments].concat()));
-    let (mark, (first, second)) = (format!("THREADLINE_LAUNCH={:x}", fastrand::u64(..)), FAR_GRACE);
+    let (mark, (first, second)) = (format!("THREADLINE_LAUNCH={:x}", fastrand::u64(..)), REMOTE_GRACE);
     format!(
         r#"mkdir -p {folder} && cd {folder} || exit
         marked() {{ grep -ls {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}

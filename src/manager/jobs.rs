@@ -1,4 +1,4 @@
-//! Runs a conversation's errands beside its actor, and reports back.
+//! Runs a conversation's jobs beside its actor, and reports back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use super::Manager;
 use super::transcribe::transcribe;
 use crate::config::Config;
-use crate::conversation::{Attachment, Done, Errand, Event, Fetched, FileProblem, Folder, Wants};
+use crate::conversation::{Attachment, Event, Fetched, FileProblem, Folder, Job, JobResult, PendingDownloads};
 use crate::files::{self, MAX_FILES};
 use crate::id::ConversationId;
 use crate::workspace::{Changes, Machine};
@@ -20,11 +20,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Each holds a whole file in memory.
 const MAX_DOWNLOADS: usize = 8;
 
-pub(super) struct Errands {
+pub(super) struct Jobs {
     downloads: Semaphore,
 }
 
-impl Default for Errands {
+impl Default for Jobs {
     fn default() -> Self {
         Self { downloads: Semaphore::new(MAX_DOWNLOADS) }
     }
@@ -36,32 +36,39 @@ enum Piece {
 }
 
 impl Manager {
-    pub(super) fn run_errand(self: &Arc<Self>, id: &ConversationId, errand: Errand) {
-        if let Errand::Ship(parcel) = errand {
-            return self.ship(id, parcel);
+    pub(super) fn run_job(self: &Arc<Self>, id: &ConversationId, job: Job) {
+        if let Job::Forward(forward) = job {
+            return self.forward(id, forward);
         }
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {
-            let done = match errand {
-                Errand::Ship(_) => return,
-                Errand::Pair { typed, by } => Done::Say(manager.pair_command(id.channel(), &typed, &by).await),
-                Errand::Fetch(draft, wants) => Done::Fetched(draft, manager.fetch(&id, wants).await),
-                Errand::Get { folder, typed, call } => Done::Got(manager.copy_out(&id, &folder, &typed).await, call),
-                Errand::Diff(folder) => manager
+            let done = match job {
+                Job::Forward(_) => return,
+                Job::Pair { typed, by } => JobResult::Say(manager.pair_command(id.channel(), &typed, &by).await),
+                Job::Fetch(draft, downloads) => JobResult::Fetched(draft, manager.fetch(&id, downloads).await),
+                Job::Get { folder, typed, call } => JobResult::Got(manager.copy_out(&id, &folder, &typed).await, call),
+                Job::Diff(folder) => manager
                     .diff(&id, &folder)
                     .await
-                    .unwrap_or_else(|why| Done::Got(Err(FileProblem::Failed(PATCH.into(), why)), None)),
-                Errand::Tidy(folder) => return tidy(&manager.config(), &folder).await,
-                Errand::AwaitTerminal => manager.terminal_closed(&id).await,
+                    .unwrap_or_else(|why| JobResult::Got(Err(FileProblem::Failed(PATCH.into(), why)), None)),
+                Job::Tidy(folder) => return tidy(&manager.config(), &folder).await,
+                Job::AwaitTerminal => manager.terminal_closed(&id).await,
             };
-            manager.post(&id, Event::Done(done));
+            manager.post(&id, Event::JobDone(done));
         });
     }
 
-    async fn fetch(&self, id: &ConversationId, Wants { files, mut quoted_files, quote }: Wants) -> Fetched {
-        let mut fetched = Fetched { hollow: !files.is_empty(), ..Fetched::default() };
+    async fn fetch(
+        &self,
+        id: &ConversationId,
+        PendingDownloads { files, mut quoted_files, quote }: PendingDownloads,
+    ) -> Fetched {
+        let mut fetched = Fetched { all_files_failed: !files.is_empty(), ..Fetched::default() };
         if let Some(message) = quote {
-            match patiently(|| async { self.delivery.outlet(id.channel()).await.channel.quoted(&message).await }).await
+            match with_retries(|| async {
+                self.delivery.open_channel(id.channel()).await.channel.quoted(&message).await
+            })
+            .await
             {
                 Ok(quote) if quote.text.is_some() => {
                     fetched.quote.extend(quote.text);
@@ -73,7 +80,7 @@ impl Manager {
         fetched.problems.extend((files.len() + quoted_files.len() > MAX_FILES).then_some(FileProblem::TooMany));
         for (index, file) in files.iter().chain(&quoted_files).take(MAX_FILES).enumerate() {
             let (piece, own) = (self.fetch_file(id, file).await, index < files.len());
-            fetched.hollow &= !own || piece.is_err();
+            fetched.all_files_failed &= !own || piece.is_err();
             match piece {
                 Ok(Piece::File(attachment)) => fetched.attachments.push(attachment),
                 Ok(Piece::Words(words)) if own => fetched.heard.push(words),
@@ -97,10 +104,11 @@ impl Manager {
         };
         let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
         let failed = |why| FileProblem::Failed(name.clone(), config.secrets.redact(why));
-        let _permit = self.errands.downloads.acquire().await;
-        let bytes = patiently(|| async { self.delivery.outlet(id.channel()).await.channel.download(file).await })
-            .await
-            .map_err(|error| failed(error.cause()))?;
+        let _permit = self.jobs.downloads.acquire().await;
+        let bytes =
+            with_retries(|| async { self.delivery.open_channel(id.channel()).await.channel.download(file).await })
+                .await
+                .map_err(|error| failed(error.cause()))?;
         let bytes = bytes.ok_or_else(|| FileProblem::TooLarge(name.clone()))?;
         match transcription {
             Some(endpoint) => match transcribe(endpoint, &name, bytes).await.map_err(failed)? {
@@ -122,11 +130,11 @@ impl Manager {
         files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(error.to_string()))
     }
 
-    async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<Done, String> {
+    async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<JobResult, String> {
         let config = self.config();
         let words = config.chats_on(id.channel()).words;
         Ok(match reach(&config, folder).await?.changes(&config, &folder.path, LARGEST_FILE).await? {
-            Some(Changes { summary, cut: true, .. }) => Done::Diffed(
+            Some(Changes { summary, cut: true, .. }) => JobResult::Diffed(
                 format!(
                     "{}\n\n{}",
                     words.changes_summary(&summary),
@@ -137,9 +145,9 @@ impl Manager {
             Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
                 let file =
                     files::save(&config.data_dir, id, PATCH, patch.into()).await.map_err(|error| error.to_string())?;
-                Done::Diffed(words.changes_summary(&summary), Some(file))
+                JobResult::Diffed(words.changes_summary(&summary), Some(file))
             }
-            nothing => Done::Say(words.no_changes(nothing.is_some())),
+            nothing => JobResult::Say(words.no_changes(nothing.is_some())),
         })
     }
 }
@@ -161,7 +169,7 @@ async fn reach(config: &Config, folder: &Folder) -> Result<Machine, String> {
 }
 
 /// A person waits, and so do their later messages, so it gives up soon.
-async fn patiently<T, F: Future<Output = Result<T, SendError>>>(request: impl Fn() -> F) -> Result<T, SendError> {
+async fn with_retries<T, F: Future<Output = Result<T, SendError>>>(request: impl Fn() -> F) -> Result<T, SendError> {
     for attempt in 1..ATTEMPTS {
         match request().await {
             Err(SendError::RetryAfter(pause)) => tokio::time::sleep(pause.min(LONGEST_PAUSE)).await,

@@ -9,39 +9,42 @@ use crate::config::Config;
 use crate::conversation::*;
 use crate::id::{ConversationId, random_code};
 use crate::paths;
-use crate::runtime::desk::Desk;
+use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::store::{Payer, Store};
 
-const DESK_SESSIONS_LISTED: usize = 5;
+const TERMINAL_SESSIONS_LISTED: usize = 5;
 /// Sixty bits, since whoever has it gets the session.
 const LINK_CODE_LENGTH: usize = 12;
 
-pub(super) struct Surroundings<'a> {
+pub(super) struct Lookups<'a> {
     pub store: &'a Store,
     pub config: &'a Config,
     pub id: &'a ConversationId,
 }
 
-impl Surroundings<'_> {
-    fn desk(&self, provider: &str) -> Option<Desk> {
-        Desk::of(self.config.providers.backend(provider)?)
+impl Lookups<'_> {
+    fn terminal(&self, provider: &str) -> Option<TerminalSessions> {
+        TerminalSessions::of(self.config.providers.backend(provider)?)
     }
 }
 
-impl World for Surroundings<'_> {
-    fn desk_sessions(&self, provider: &str, workspace: &Path) -> Vec<DeskSession> {
-        let found =
-            self.desk(provider).map(|desk| desk.sessions(workspace, |id| !self.is_claimed(id), DESK_SESSIONS_LISTED));
+impl World for Lookups<'_> {
+    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Vec<TerminalSession> {
+        let found = self
+            .terminal(provider)
+            .map(|terminal| terminal.sessions(workspace, |id| !self.is_claimed(id), TERMINAL_SESSIONS_LISTED));
         found.unwrap_or_default()
     }
 
     fn last_words(&self, session: &Session) -> Vec<(Role, String)> {
-        let found = self.desk(&session.provider).zip(session.runtime_id.as_ref());
-        found.map(|(desk, id)| desk.last_words(&session.identity.workspace, id)).unwrap_or_default()
+        let found = self.terminal(&session.provider).zip(session.runtime_id.as_ref());
+        found.map(|(terminal, id)| terminal.last_words(&session.identity.workspace, id)).unwrap_or_default()
     }
 
     fn is_open_elsewhere(&self, session: &Session) -> bool {
-        self.desk(&session.provider).zip(session.runtime_id.as_ref()).is_some_and(|(desk, id)| desk.is_open(id))
+        self.terminal(&session.provider)
+            .zip(session.runtime_id.as_ref())
+            .is_some_and(|(terminal, id)| terminal.is_open(id))
     }
 
     fn is_claimed(&self, runtime_id: &str) -> bool {

@@ -14,11 +14,11 @@ use crate::runtime::codec::{Launch, Plan};
 pub type ProcessId = u64;
 
 #[derive(Default)]
-pub struct Book {
+pub struct Registry {
     pub last_id: ProcessId,
     pub processes: HashMap<ProcessId, Process>,
-    pub seats: HashMap<ConversationId, Seat>,
-    /// Seats that have no process yet, in order of arrival.
+    pub placements: HashMap<ConversationId, Placement>,
+    /// Placements that have no process yet, in order of arrival.
     pub waiting: VecDeque<ConversationId>,
 }
 
@@ -35,7 +35,7 @@ pub struct Process {
 }
 
 /// A conversation's place in a process.
-pub struct Seat {
+pub struct Placement {
     pub key: SessionKey,
     pub process: Option<ProcessId>,
     /// Kept until the agent is ready, in case the process turns out to have died.
@@ -46,15 +46,17 @@ pub struct Seat {
     pub told_to_wait: bool,
 }
 
-impl Seat {
+impl Placement {
     pub fn runs(&self) -> impl Iterator<Item = Run> + use<> {
         self.unprompted.into_iter().chain(self.in_turn.then_some(self.opening.run))
     }
 }
 
-impl Book {
+impl Registry {
     pub fn is_busy(&self, process: ProcessId) -> bool {
-        self.seats.values().any(|seat| seat.process == Some(process) && seat.runs().next().is_some())
+        self.placements
+            .values()
+            .any(|placement| placement.process == Some(process) && placement.runs().next().is_some())
     }
 
     pub fn close(&mut self, process: ProcessId) {
@@ -69,20 +71,25 @@ impl Book {
     }
 
     pub fn forward(&mut self, conversation: &ConversationId, order: Order) {
-        let Some((seat, id)) = self.seats.get(conversation).and_then(|seat| Some((seat, seat.process?))) else {
+        let Some((placement, id)) =
+            self.placements.get(conversation).and_then(|placement| Some((placement, placement.process?)))
+        else {
             return;
         };
         if let Some(process) = self.processes.get_mut(&id) {
             process.used_at = Instant::now();
-            let _ = process.orders.as_ref().map(|orders| orders.send((seat.key.clone(), order)));
+            let _ = process.orders.as_ref().map(|orders| orders.send((placement.key.clone(), order)));
         }
     }
 
     pub fn release(&mut self, conversation: &ConversationId, exit: bool) {
         self.forward(conversation, Order::Release { exit });
-        let Some(Seat { process: Some(id), in_turn, unprompted, .. }) = self.seats.remove(conversation) else { return };
+        let Some(Placement { process: Some(id), in_turn, unprompted, .. }) = self.placements.remove(conversation)
+        else {
+            return;
+        };
         let shared = self.processes.get(&id).is_some_and(|process| process.launch.shared);
-        let alone = !self.seats.values().any(|seat| seat.process == Some(id));
+        let alone = !self.placements.values().any(|placement| placement.process == Some(id));
         // Only the end of the process is proof that an abandoned turn has stopped.
         if !shared || in_turn || unprompted.is_some() || exit && alone {
             self.retire(id);

@@ -1,9 +1,9 @@
-//! Takes parcels, and the gateway's own notices, to their conversations.
+//! Takes forwards, and the gateway's own notices, to their conversations.
 
 use std::sync::Arc;
 
-use super::{Manager, Once, access};
-use crate::conversation::{Cargo, Done, Event, Outgoing, Parcel, Post, Recipient};
+use super::{DedupKey, Manager, access};
+use crate::conversation::{Event, Forward, JobResult, Outgoing, Payload, Post, Recipient};
 use crate::id::ConversationId;
 
 impl Manager {
@@ -12,29 +12,29 @@ impl Manager {
     }
 
     pub(super) async fn notify(self: &Arc<Self>, chat: &ConversationId, post: Post) {
-        let _ = self.submit(chat, Event::Parcel(Cargo::Show(Outgoing::Post(post))), None).await;
+        let _ = self.submit(chat, Event::Forwarded(Payload::Show(Outgoing::Post(post))), None).await;
     }
 
-    /// It takes its place in each receiver's order before this returns, so parcels arrive as they were sent.
-    pub(super) fn ship(self: &Arc<Self>, from: &ConversationId, parcel: Parcel) {
-        if !matches!(parcel.cargo, Cargo::Session(_)) {
-            return self.hand_over(from, parcel);
+    /// It takes its place in each receiver's order before this returns, so forwards arrive as they were sent.
+    pub(super) fn forward(self: &Arc<Self>, from: &ConversationId, forward: Forward) {
+        if !matches!(forward.payload, Payload::Session(_)) {
+            return self.submit_forward(from, forward);
         }
         // A session never has two processes.
         let (manager, from) = (Arc::clone(self), from.clone());
         tokio::spawn(async move {
             manager.runtimes.vacate(&from).await;
-            manager.hand_over(&from, parcel);
+            manager.submit_forward(&from, forward);
         });
     }
 
-    fn hand_over(self: &Arc<Self>, from: &ConversationId, Parcel { number, to, cargo }: Parcel) {
+    fn submit_forward(self: &Arc<Self>, from: &ConversationId, Forward { number, to, payload }: Forward) {
         let words = self.config().chats_on(from.channel()).words;
         let (receivers, mut reply) = match to {
             Recipient::Admins => {
                 let admins = self.admin_chats(from.channel());
                 let reply =
-                    matches!(cargo, Cargo::Show(Outgoing::Post(_))).then(|| words.admins_asked(!admins.is_empty()));
+                    matches!(payload, Payload::Show(Outgoing::Post(_))).then(|| words.admins_asked(!admins.is_empty()));
                 (admins, reply)
             }
             Recipient::Conversation(id) => match ConversationId::stored(&id) {
@@ -43,9 +43,9 @@ impl Manager {
             },
         };
         let submit = |to: ConversationId| {
-            let once = Once { key: format!("parcel/{from}/{number}"), digest: None, route: None };
+            let once = DedupKey { key: format!("parcel/{from}/{number}"), digest: None, route: None };
             // What a chat's own task replies is shown in the chat anyway.
-            (to.root() != from.root(), self.submit(&to, Event::Parcel(cargo.clone()), Some(once)))
+            (to.root() != from.root(), self.submit(&to, Event::Forwarded(payload.clone()), Some(once)))
         };
         let (commits, manager, from): (Vec<_>, _, _) =
             (receivers.into_iter().map(submit).collect(), Arc::clone(self), from.clone());
@@ -55,7 +55,7 @@ impl Manager {
                 let Ok(receipt) = commit.await else { return };
                 reply = reply.or(receipt.filter(|_| elsewhere).and_then(|receipt| receipt.reply));
             }
-            manager.post(&from, Event::Done(Done::Shipped(number, reply)));
+            manager.post(&from, Event::JobDone(JobResult::Forwarded(number, reply)));
         });
     }
 }

@@ -11,8 +11,8 @@ use threadline_channels::Loose;
 use crate::support::until;
 
 /// A request's headers and body.
-pub type Sealed = (Vec<(&'static str, String)>, String);
-type Seal = Box<dyn Fn(&Value) -> Option<Sealed> + Send + Sync>;
+pub type SignedRequest = (Vec<(&'static str, String)>, String);
+type Signer = Box<dyn Fn(&Value) -> Option<SignedRequest> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Events {
@@ -25,27 +25,27 @@ pub struct Events {
 }
 
 #[derive(Clone, Default)]
-pub struct Courier {
+pub struct EventSender {
     events: Arc<Mutex<Events>>,
-    seal: Arc<OnceLock<Seal>>,
+    sign: Arc<OnceLock<Signer>>,
     /// The file that says where the gateway listens, which changes with each start, and the channel's name.
     endpoint: Arc<OnceLock<(PathBuf, String)>>,
 }
 
-impl Courier {
+impl EventSender {
     pub fn events(&self) -> MutexGuard<'_, Events> {
         self.events.lock().unwrap()
     }
 
-    /// `seal` gives `None` while no webhook is registered.
-    pub fn use_webhook(&self, seal: impl Fn(&Value) -> Option<Sealed> + Send + Sync + 'static) {
-        assert!(self.seal.set(Box::new(seal)).is_ok());
-        let courier = self.clone();
+    /// `sign` gives `None` while no webhook is registered.
+    pub fn use_webhook(&self, sign: impl Fn(&Value) -> Option<SignedRequest> + Send + Sync + 'static) {
+        assert!(self.sign.set(Box::new(sign)).is_ok());
+        let sender = self.clone();
         tokio::spawn(async move {
             loop {
-                let sealed = courier.seal(&courier.next().await);
-                match courier.post(sealed).await {
-                    Some((200, _)) => courier.acknowledged(),
+                let signed = sender.sign(&sender.next().await);
+                match sender.post(signed).await {
+                    Some((200, _)) => sender.acknowledged(),
                     _ => tokio::time::sleep(Duration::from_millis(20)).await,
                 }
             }
@@ -53,11 +53,11 @@ impl Courier {
     }
 
     pub fn is_webhook(&self) -> bool {
-        self.seal.get().is_some()
+        self.sign.get().is_some()
     }
 
-    pub fn seal(&self, event: &Value) -> Option<Sealed> {
-        self.seal.get()?(event)
+    pub fn sign(&self, event: &Value) -> Option<SignedRequest> {
+        self.sign.get()?(event)
     }
 
     pub fn reach(&self, endpoint: PathBuf, channel: &str) {
@@ -69,8 +69,8 @@ impl Courier {
     }
 
     /// The platforms wait three seconds.
-    pub async fn post(&self, sealed: Option<Sealed>) -> Option<(u16, Value)> {
-        let (headers, body) = sealed?;
+    pub async fn post(&self, signed: Option<SignedRequest>) -> Option<(u16, Value)> {
+        let (headers, body) = signed?;
         let endpoint: Value = serde_json::from_slice(&std::fs::read(&self.endpoint.get()?.0).ok()?).ok()?;
         let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build().unwrap();
         let request = client.post(endpoint["url"].text().to_owned() + &self.route()).timeout(Duration::from_secs(3));

@@ -8,8 +8,8 @@ use threadline_channels::RemoteFile;
 use super::*;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Errand {
-    Fetch(DraftId, Wants),
+pub enum Job {
+    Fetch(DraftId, PendingDownloads),
     /// Copy the file that `typed` names, for the chat.
     Get {
         folder: Folder,
@@ -20,7 +20,7 @@ pub enum Errand {
     /// Remove this worktree, unless it has changes.
     Tidy(Folder),
     AwaitTerminal,
-    Ship(Parcel),
+    Forward(Forward),
     Pair {
         typed: String,
         by: Sender,
@@ -28,13 +28,13 @@ pub enum Errand {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Done {
+pub enum JobResult {
     Fetched(DraftId, Fetched),
     Got(Result<Attachment, FileProblem>, Option<Call>),
     /// A summary, and the whole as a file.
     Diffed(String, Option<Attachment>),
     TerminalClosed,
-    Shipped(u64, Option<String>),
+    Forwarded(u64, Option<String>),
     Say(String),
 }
 
@@ -54,14 +54,14 @@ impl From<Provider> for Folder {
 /// The parts of a message that are still on the platform.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Wants {
+pub struct PendingDownloads {
     pub files: Vec<RemoteFile>,
     pub quoted_files: Vec<RemoteFile>,
     /// The id of a quoted message whose text is not known.
     pub quote: Option<String>,
 }
 
-impl Wants {
+impl PendingDownloads {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -75,7 +75,7 @@ pub struct Fetched {
     pub quote: Vec<String>,
     pub problems: Vec<FileProblem>,
     /// It had files of its own, and none could be used.
-    pub hollow: bool,
+    pub all_files_failed: bool,
 }
 
 /// Each names its file first.
@@ -113,7 +113,7 @@ impl Handler<'_> {
     pub(super) fn tidy(&mut self) {
         let (worker, in_use) = (self.worker(), self.running_tasks() > 0 || self.state.attached);
         if self.is_own_worktree(&worker, &worker.identity.workspace) && !in_use && self.policy.id.task().is_none() {
-            self.step.errands.push(Errand::Tidy(worker.into()));
+            self.step.jobs.push(Job::Tidy(worker.into()));
         }
     }
 
@@ -122,26 +122,28 @@ impl Handler<'_> {
         if typed.is_empty() && call.is_none() {
             return self.say(self.words.get_usage());
         }
-        self.step.errands.push(Errand::Get { folder: self.folder(), typed: typed.into(), call });
+        self.step.jobs.push(Job::Get { folder: self.folder(), typed: typed.into(), call });
     }
 
-    pub(super) fn errand_done(&mut self, done: Done) {
+    pub(super) fn job_done(&mut self, done: JobResult) {
         match done {
-            Done::Fetched(draft, fetched) => self.fetched(draft, fetched),
-            Done::Shipped(number, reply) => self.shipped(number, reply),
-            Done::Say(text) => self.say(self.world.redact(text)),
-            Done::Got(Ok(file), call) => {
+            JobResult::Fetched(draft, fetched) => self.fetched(draft, fetched),
+            JobResult::Forwarded(number, reply) => self.forwarded(number, reply),
+            JobResult::Say(text) => self.say(self.world.redact(text)),
+            JobResult::Got(Ok(file), call) => {
                 call.into_iter()
                     .for_each(|call| self.finish_call(call, Ok(format!("{} is on its way to the chat.", file.name))));
                 self.send_file(file);
             }
-            Done::Got(Err(problem), Some(call)) => self.finish_call(call, Err(Words::default().file_problem(&problem))),
-            Done::Got(Err(problem), None) => self.say(self.world.redact(self.words.file_problem(&problem))),
-            Done::Diffed(text, file) => {
+            JobResult::Got(Err(problem), Some(call)) => {
+                self.finish_call(call, Err(Words::default().file_problem(&problem)))
+            }
+            JobResult::Got(Err(problem), None) => self.say(self.world.redact(self.words.file_problem(&problem))),
+            JobResult::Diffed(text, file) => {
                 self.publish(Role::Notice, Post { text, markdown: true, ..Post::default() }, None);
                 file.into_iter().for_each(|file| self.send_file(file));
             }
-            Done::TerminalClosed => self.detach(),
+            JobResult::TerminalClosed => self.detach(),
         }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use threadline_channels::Loose;
 
 use crate::config::{Backend, Kind};
-use crate::conversation::{DeskSession, Role};
+use crate::conversation::{Role, TerminalSession};
 use crate::text::snippet;
 
 /// How much of each end of a session's file is read.
@@ -21,7 +21,7 @@ const NEWEST_FILES: usize = 500;
 const LONGEST_PROJECT_NAME: usize = 200;
 const UUID_LENGTH: usize = 36;
 
-pub enum Desk {
+pub enum TerminalSessions {
     Claude(PathBuf),
     Codex(PathBuf),
 }
@@ -46,7 +46,7 @@ fn id_of(file: &Path) -> Option<&str> {
     stem.get(stem.len().checked_sub(UUID_LENGTH)?..).filter(|id| id.starts_with(|c: char| c.is_ascii_hexdigit()))
 }
 
-impl Desk {
+impl TerminalSessions {
     pub fn of(backend: &Backend) -> Option<Self> {
         let variable =
             |name| backend.env.get(name).map(PathBuf::from).or_else(|| std::env::var_os(name).map(PathBuf::from));
@@ -111,7 +111,7 @@ impl Desk {
         }
     }
 
-    pub fn sessions(&self, workspace: &Path, wanted: impl Fn(&str) -> bool, limit: usize) -> Vec<DeskSession> {
+    pub fn sessions(&self, workspace: &Path, wanted: impl Fn(&str) -> bool, limit: usize) -> Vec<TerminalSession> {
         let read = |(at, file): (Timestamp, PathBuf)| {
             let (runtime_id, mut head) = (id_of(&file).filter(|id| wanted(id))?.to_owned(), records(&file, false));
             let first = head.find(|record| record["cwd"].is_string() || record["type"] == "session_meta")?;
@@ -120,7 +120,7 @@ impl Desk {
                 [&first["cwd"], &first["payload"]["cwd"]].iter().any(|folder| Path::new(folder.text()) == workspace)
                     && !first["payload"]["source"].is_object();
             let mut said = [here.then_some(first)?].into_iter().chain(head).filter_map(|record| self.speech(&record));
-            Some(DeskSession { runtime_id, title: snippet(&said.find(|(role, _)| *role == Role::User)?.1, 60), at })
+            Some(TerminalSession { runtime_id, title: snippet(&said.find(|(role, _)| *role == Role::User)?.1, 60), at })
         };
         self.files(workspace).into_iter().filter_map(read).take(limit).collect()
     }

@@ -1,4 +1,4 @@
-//! What one conversation sends to another. A parcel stays in its sender's state until the receiver has stored it.
+//! What one conversation sends to another. A forward stays in its sender's state until the receiver has stored it.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,10 +6,11 @@ use super::command::{self, Parsed, first_word};
 use super::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct Forward {
     pub number: u64,
     pub to: Recipient,
-    pub cargo: Cargo,
+    #[serde(rename = "cargo")]
+    pub payload: Payload,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub enum Recipient {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Cargo {
+pub enum Payload {
     Show(Outgoing),
     /// With whether it was a button's.
     Command {
@@ -42,27 +43,27 @@ pub enum Cargo {
 }
 
 impl Handler<'_> {
-    pub(super) fn ship(&mut self, to: Recipient, cargo: Cargo) {
-        let parcel = Parcel { number: issue(&mut self.state.issued.parcel), to, cargo };
-        self.step.errands.push(Errand::Ship(parcel.clone()));
-        self.state.parcels.push(parcel);
+    pub(super) fn forward(&mut self, to: Recipient, payload: Payload) {
+        let forward = Forward { number: issue(&mut self.state.issued.forward), to, payload };
+        self.step.jobs.push(Job::Forward(forward.clone()));
+        self.state.forwards.push(forward);
     }
 
-    pub(super) fn ship_again(&mut self) {
-        self.step.errands.extend(self.state.parcels.iter().cloned().map(Errand::Ship));
+    pub(super) fn forward_again(&mut self) {
+        self.step.jobs.extend(self.state.forwards.iter().cloned().map(Job::Forward));
     }
 
     /// `reply` is what the receiver had to say, or why there was none.
-    pub(super) fn shipped(&mut self, number: u64, reply: Option<String>) {
-        self.state.parcels.retain(|parcel| parcel.number != number);
+    pub(super) fn forwarded(&mut self, number: u64, reply: Option<String>) {
+        self.state.forwards.retain(|forward| forward.number != number);
         reply.into_iter().for_each(|reply| self.say(reply));
     }
 
-    pub(super) fn unpack(&mut self, cargo: Cargo) {
-        match cargo {
-            Cargo::Show(Outgoing::Post(post)) => self.publish(Role::Notice, post, None),
-            Cargo::Show(Outgoing::File(file)) => self.send_file(file),
-            Cargo::Show(other) => {
+    pub(super) fn receive_forward(&mut self, payload: Payload) {
+        match payload {
+            Payload::Show(Outgoing::Post(post)) => self.publish(Role::Notice, post, None),
+            Payload::Show(Outgoing::File(file)) => self.send_file(file),
+            Payload::Show(other) => {
                 // The page shows no rewritten cards.
                 if let Outgoing::Revise { fallback: Some(verdict), .. } = &other {
                     let entry = self.entry(Role::Notice, verdict.clone());
@@ -70,14 +71,14 @@ impl Handler<'_> {
                 }
                 self.send(other);
             }
-            Cargo::Work(work) => self.take_work(work.0, work.1),
-            Cargo::Task(number, news) => self.hear_from_task(number, news),
-            Cargo::Claim { code, by, sender } => {
+            Payload::Work(work) => self.take_work(work.0, work.1),
+            Payload::Task(number, news) => self.hear_from_task(number, news),
+            Payload::Claim { code, by, sender } => {
                 self.step.receipt =
                     Some(Receipt { reply: self.give_session(&code, by, sender).err(), ..Verdict::Command.into() });
             }
-            Cargo::Session(moving) => self.receive_session(*moving),
-            Cargo::Command { text, sender, pressed } => {
+            Payload::Session(moving) => self.receive_session(*moving),
+            Payload::Command { text, sender, pressed } => {
                 let source = if pressed { Source::Button(String::new()) } else { Source::Api };
                 self.step.receipt = Some(self.receive(Input { text, sender, source, ..Input::default() }));
             }
@@ -95,9 +96,9 @@ impl Handler<'_> {
             // With the top bit, it is apart from the numbers of the admin's own cards.
             let card = crate::id::number_for(&[self.policy.id.as_str(), &request.id.to_string()]) | 1 << 63;
             request.passed_on = Some((card, turn.sender.clone()));
-            self.ship(
+            self.forward(
                 Recipient::Admins,
-                Cargo::Show(Outgoing::Post(Post {
+                Payload::Show(Outgoing::Post(Post {
                     text,
                     markdown: true,
                     buttons,
@@ -132,12 +133,12 @@ impl Handler<'_> {
             return self.say(self.words.not_an_approver());
         }
 
-        let cargo = Cargo::Command {
+        let payload = Payload::Command {
             text: text.into(),
             sender: input.sender.clone(),
             pressed: matches!(input.source, Source::Button(_)),
         };
-        self.ship(Recipient::Conversation(format!("{}:{chat}", self.policy.id.channel())), cargo);
+        self.forward(Recipient::Conversation(format!("{}:{chat}", self.policy.id.channel())), payload);
     }
 }
 
