@@ -5,11 +5,8 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::conversation::Attachment;
-use crate::id::{ConversationId, digest};
+use crate::model::{Attachment, ConversationId, digest};
 
-/// In one message.
-pub const MAX_FILES: usize = 20;
 const LONGEST_NAME: usize = 120;
 /// Models take 5 MB of base64. A larger picture goes as a path.
 const LARGEST_IMAGE: u64 = 3_700_000;

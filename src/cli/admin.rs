@@ -10,7 +10,7 @@ use threadline_channels::Loose;
 
 use super::client::Client;
 use super::{inspect, print, prompt};
-use crate::id::ConversationId;
+use crate::model::ConversationId;
 use crate::paths;
 use crate::store::backup;
 

@@ -8,8 +8,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::client::Client;
 use crate::config::{Config, Kind};
-use crate::id::ConversationId;
 use crate::manager::terminal_lock;
+use crate::model::ConversationId;
 use crate::workspace::inherited;
 
 pub async fn run(config: &Config, id: &ConversationId, extra: &[String]) -> anyhow::Result<()> {

@@ -3,8 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use crate::config::{Backend, ChannelConfig, Config};
-use crate::conversation::{Choice, Provider};
-use crate::id::WEB;
+use crate::model::{Choice, Provider, WEB};
 
 pub fn describe(config: &Config) -> String {
     let source = config

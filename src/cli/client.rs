@@ -14,8 +14,9 @@ use sse_stream::SseByteStream;
 use threadline_channels::describe_error;
 
 use crate::config::Config;
-use crate::id::ConversationId;
 use crate::manager::Manager;
+use crate::model::ConversationId;
+use crate::random::random_token;
 use crate::store::{self, Store};
 use crate::{http, paths};
 
@@ -69,7 +70,7 @@ impl Client {
         let made = config.data_dir.join("store").exists();
         ensure!(made, "there is no store in {} yet; the gateway's first start makes it", config.data_dir.display());
         let store = Store::open(&config.data_dir)?;
-        let token = crate::id::random_token()?;
+        let token = random_token()?;
         config.server.api_token = Some(token.as_str().into());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);

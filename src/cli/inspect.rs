@@ -1,13 +1,12 @@
 //! The listings.
 
 use serde_json::{Value, json};
-
 use threadline_channels::Loose;
 
 use super::client::Client;
 use super::print;
 use crate::config::Config;
-use crate::id::ConversationId;
+use crate::model::{ConversationId, snippet};
 
 /// A value as a table shows it.
 fn cell(value: &Value) -> String {
@@ -110,7 +109,7 @@ fn listing<const N: usize>(body: &Value, name: &str, keys: [&str; N]) -> anyhow:
         if key == "at" {
             minute(&item[key])
         } else {
-            crate::text::snippet(&cell(&item[key]), if key == "detail" { usize::MAX } else { 200 })
+            snippet(&cell(&item[key]), if key == "detail" { usize::MAX } else { 200 })
         }
     };
     let head = keys.map(|key| if key == "at" { "AT (UTC)".into() } else { key.to_uppercase() });

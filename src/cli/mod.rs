@@ -21,7 +21,7 @@ use threadline_channels::Loose;
 
 use self::client::Client;
 use crate::config::{self, Config};
-use crate::id::ConversationId;
+use crate::model::ConversationId;
 use crate::store;
 
 /// Puts a coding agent behind a chat, and keeps each chat's session.

@@ -16,6 +16,7 @@ use super::client::Endpoint;
 use super::log::Log;
 use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
+use crate::random::random_token;
 use crate::store::Store;
 use crate::{http, paths};
 
@@ -79,7 +80,7 @@ fn kept_token(file: &Path) -> anyhow::Result<SecretString> {
     if let Some(token) = std::fs::read_to_string(file).ok().filter(|token| !token.trim().is_empty()) {
         return Ok(token.trim().into());
     }
-    let token = crate::id::random_token()?;
+    let token = random_token()?;
     paths::write_private(file, &token).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(token.into())
 }

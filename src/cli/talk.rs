@@ -11,8 +11,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::client::Client;
 use super::{print, printable};
-use crate::conversation::MAX_MESSAGE_CHARS;
-use crate::id::ConversationId;
+use crate::model::{ConversationId, MAX_MESSAGE_CHARS};
 
 const STOPPED: &str = "the gateway has stopped";
 

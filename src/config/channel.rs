@@ -6,8 +6,7 @@ use threadline_channels::{Form, Key, Need, PLATFORMS, Platform, Proxy, Settings}
 
 use super::table::{Read, Table};
 use super::{Chats, Providers, Secrets};
-use crate::conversation::Choice;
-use crate::id::WEB;
+use crate::model::{Choice, WEB};
 
 pub(super) const COMMON_KEYS: &[&str] = &[
     "kind",

@@ -8,6 +8,7 @@ use anyhow::Context;
 
 use super::secrets::names_a_secret;
 use super::{Config, Files, Mistake};
+use crate::model::digest;
 
 const PLACEHOLDER: &str = "«secret ";
 
@@ -39,7 +40,7 @@ impl Editable {
 
     /// It is keyed, or it would let a short secret be guessed.
     pub fn version(&self, salt: u64) -> String {
-        crate::id::digest(&[&self.files.config, &salt.to_string()])
+        digest(&[&self.files.config, &salt.to_string()])
     }
 
     pub fn masked(&self) -> String {

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use super::secrets::{self, Secrets};
 use super::table::{Read, Table};
 use super::{operations, provider};
-use crate::conversation::Rules;
+use crate::model::Rules;
 
 pub(super) const TRANSCRIPTION_KEYS: &[&str] = &["base_url", "api_key", "model", "language"];
 pub(super) const SERVER_KEYS: &[&str] = &["listen", "api_token", "public_url", "shutdown_seconds"];

@@ -31,8 +31,7 @@ use self::source::{Files, Source};
 pub use self::source::{locate, usual_place};
 pub use self::table::Mistake;
 use self::table::{Read, Table};
-use crate::conversation::{Policy, Provider, Rules};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Policy, Provider, Rules};
 use crate::text::Words;
 
 const TOP_KEYS: &[&str] = &[
@@ -197,7 +196,7 @@ impl Config {
             providers: &self.providers.public,
             provider: &self.providers.public[*provider],
             rules,
-            words: *words,
+            language: words.language,
             draining,
         }
     }

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
 use super::table::{Read, Table};
-use crate::conversation::Budget;
+use crate::model::Budget;
 
 pub(super) const BUDGET_KEYS: &[&str] = &["turns", "tokens", "cost_usd"];
 pub(super) const RETENTION_KEYS: &[&str] =

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 
 use super::secrets::{Secrets, public_form};
 use super::table::{Read, Table};
-use crate::conversation::{Abilities, Choice, Identity, Provider};
+use crate::model::{Abilities, Choice, Identity, Provider};
 use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::provider::{self, Backend, Kind};
 use super::table::{Read, Table};
-use crate::conversation::{Choice, Provider};
+use crate::model::{Choice, Provider, nearest};
 
 /// Two lists in step.
 #[derive(Clone, Default)]
@@ -65,7 +65,7 @@ impl Providers {
             let names: BTreeSet<_> =
                 configured.chain(["auto", "echo"]).chain(Kind::WELL_KNOWN.map(Kind::name)).collect();
             let unknown = || {
-                let nearest = crate::text::nearest(&name, names.iter().copied()).unwrap_or_default();
+                let nearest = nearest(&name, names.iter().copied()).unwrap_or_default();
                 let names = Vec::from_iter(names.iter().copied()).join(", ");
                 table.mistake("provider", format!("should be one of: {names}; did you mean `{nearest}`?"))
             };

@@ -9,8 +9,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::source::Source;
-use crate::conversation::Choice;
-use crate::{paths, text};
+use crate::model::{Choice, nearest};
+use crate::paths;
 
 /// Anything longer in a key's place is more likely a pasted secret than a slip.
 const LONGEST_KEY_SHOWN: usize = 30;
@@ -69,7 +69,7 @@ impl<'a> Table<'a> {
                     format!("unknown key `{typed}` {place}; it belongs at the top level, above the first table")
                 }
                 None => {
-                    let nearest = text::nearest(typed, known.iter().copied()).unwrap_or_default();
+                    let nearest = nearest(typed, known.iter().copied()).unwrap_or_default();
                     format!("unknown key `{typed}` {place}; did you mean `{nearest}`?")
                 }
             };
@@ -231,8 +231,7 @@ impl<'a> Table<'a> {
     /// The place among `kinds` of `kind`, which defaults to the table's name.
     pub fn kind_among(&self, table_name: &str, kinds: &[&str]) -> Read<usize> {
         self.one_of("kind", kinds)?.or_else(|| kinds.iter().position(|kind| *kind == table_name)).ok_or_else(|| {
-            let (nearest, kinds) =
-                (text::nearest(table_name, kinds.iter().copied()).unwrap_or_default(), kinds.join(", "));
+            let (nearest, kinds) = (nearest(table_name, kinds.iter().copied()).unwrap_or_default(), kinds.join(", "));
             self.mistake(
                 "kind",
                 format!(

@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::Identity;
 
 const TELEGRAM: &str = "provider = 'echo'\n[channels.telegram]\ntoken = '123:the-secret-token'\n";
 
@@ -9,7 +10,7 @@ fn parse_with(config: &str, dotenv: &str) -> Result<Config, String> {
     Config::load(Some(&folder.path().join("config.toml"))).map_err(|error| error.to_string())
 }
 
-fn identity(keys: &str) -> crate::conversation::Identity {
+fn identity(keys: &str) -> Identity {
     let files = Files { config: format!("[providers.{keys}"), dotenv: String::new() };
     Config::parse(Some("/etc/threadline/config.toml".into()), files).unwrap().provider_on("web").identity.clone()
 }

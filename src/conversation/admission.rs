@@ -2,8 +2,12 @@
 //!
 //! The verdict is given before any runtime work, and a refusal changes nothing.
 
-use super::command::{self, Command, Parsed};
+use super::command::{self, Parsed};
 use super::*;
+use crate::model::{
+    Button, Buttons, Command, Draft, DraftId, Ending, Fate, Framing, Input, Mode, OnBusy, Outgoing, Queued, Rank,
+    Receipt, Refusal, Sender, Settings, Source, TurnId, TurnKind, Verdict, is_too_long, issue, quoted, trim,
+};
 
 /// How many refused drafts stay ready for their "Queue it" button.
 const REFUSALS_KEPT: usize = 10;
@@ -21,7 +25,7 @@ impl Handler<'_> {
         if is_too_long(&input.text) && !input.overheard {
             return self.refuse(&input.source, Refusal::TooLong, None);
         }
-        let text = command::trim(&input.text);
+        let text = trim(&input.text);
         if let Some(receipt) = self.continue_series(text, &input) {
             return receipt;
         }

@@ -6,6 +6,10 @@ use threadline_channels::Series;
 
 use super::command::{self, Parsed};
 use super::*;
+use crate::model::{
+    Arrival, Command, Draft, DraftId, Fetched, Input, Job, Mode, PendingDownloads, Receipt, Refusal, Source, State,
+    TurnKind, Verdict, Write, is_too_long, quoted, trim,
+};
 
 /// No platform marks the last piece of an album or a paste.
 const SERIES_GAP: SignedDuration = SignedDuration::from_secs(1);
@@ -49,7 +53,7 @@ impl Handler<'_> {
             // Past the limit it is refused as a whole, so the rest need not be kept.
             if !text.is_empty() && !is_too_long(&draft.text) {
                 draft.joined = true;
-                draft.text = command::trim(&format!("{}{separator}{text}", draft.text)).into();
+                draft.text = trim(&format!("{}{separator}{text}", draft.text)).into();
             }
         });
         Some(Verdict::Ignored.into())
@@ -91,7 +95,7 @@ impl Handler<'_> {
             self.reply(message, self.words.heard(&heard.join("\n")), Vec::new());
         }
         self.change(id, |draft| {
-            draft.text = command::trim(&[vec![draft.text.clone()], heard].concat().join("\n")).into();
+            draft.text = trim(&[vec![draft.text.clone()], heard].concat().join("\n")).into();
             let quote: Vec<_> = draft.framing.quote.take().into_iter().chain(quote).collect();
             draft.framing.quote = quoted(&quote.join("\n"));
             draft.framing.attachments.extend(attachments);
@@ -133,7 +137,7 @@ impl Handler<'_> {
     pub(super) fn edit(&mut self, message: &str, typed: &str) {
         let text = match command::parse(typed) {
             Parsed::Prompt(text) | Parsed::Known(Command::Queue | Command::Steer | Command::New, text) => text,
-            Parsed::Known(..) | Parsed::Unknown(..) => command::trim(typed),
+            Parsed::Known(..) | Parsed::Unknown(..) => trim(typed),
         };
         let draft = self.inbox.values().find(|draft| draft.message.as_deref() == Some(message));
         // Platforms also report edits that change no word.

@@ -1,39 +1,9 @@
 //! Daily budgets. They count turns that have ended, and are checked before one starts.
 
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 
 use super::*;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Budget {
-    pub turns: Option<u64>,
-    pub tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Limit {
-    Turns(u64),
-    Tokens(u64),
-    Cost(f64),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spent {
-    /// When the day began.
-    pub day: Timestamp,
-    pub totals: Totals,
-}
-
-impl Budget {
-    fn reached_by(self, Totals { turns, usage, .. }: Totals) -> Option<Limit> {
-        let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
-        (self.turns.filter(|limit| turns >= *limit).map(Limit::Turns))
-            .or(self.tokens.filter(|limit| tokens >= *limit).map(Limit::Tokens))
-            .or(self.cost_usd.filter(|limit| usage.cost_usd.unwrap_or(0.0) >= *limit).map(Limit::Cost))
-    }
-}
+use crate::model::{Budget, Rules, Sender, Spent, Totals, Write};
 
 fn start_of_day(time: Timestamp, zone: &TimeZone) -> Timestamp {
     time.to_zoned_datetime(zone.clone()).start_of_day().map_or(time, |start| start.timestamp())

@@ -1,83 +1,8 @@
 //! Tells commands from prompts.
 
-/// Every command's names; the first is the one that help shows.
-const COMMANDS: &[(Command, &[&str])] = &[
-    (Command::New, &["new", "clear", "reset"]),
-    (Command::Stop, &["stop", "cancel"]),
-    (Command::Status, &["status"]),
-    (Command::Queue, &["queue"]),
-    (Command::Steer, &["steer"]),
-    (Command::Retry, &["retry"]),
-    (Command::Continue, &["continue"]),
-    (Command::Approve, &["approve"]),
-    (Command::Deny, &["deny"]),
-    (Command::Answer, &["answer"]),
-    (Command::Review, &["review"]),
-    (Command::Compact, &["compact"]),
-    (Command::Sessions, &["sessions"]),
-    (Command::Resume, &["resume"]),
-    (Command::Carry, &["carry"]),
-    (Command::Exit, &["exit"]),
-    (Command::Settings, &["settings"]),
-    (Command::Provider, &["provider"]),
-    (Command::Model, &["model"]),
-    (Command::Cd, &["cd"]),
-    (Command::Permissions, &["permissions"]),
-    (Command::Get, &["get"]),
-    (Command::Diff, &["diff"]),
-    (Command::Background, &["bg"]),
-    (Command::Tasks, &["tasks"]),
-    (Command::Schedule, &["schedule", "schedules"]),
-    (Command::Link, &["link"]),
-    (Command::Pair, &["pair"]),
-    (Command::For, &["for"]),
-    (Command::Usage, &["usage"]),
-    (Command::WhoAmI, &["whoami"]),
-    (Command::Help, &["help", "start"]),
-];
+use crate::model::{COMMANDS, Command, first_word, trim};
+
 const LONGEST_NAME: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Command {
-    New,
-    Stop,
-    Status,
-    Queue,
-    Steer,
-    Retry,
-    Continue,
-    Approve,
-    Deny,
-    Answer,
-    Review,
-    Compact,
-    Sessions,
-    Resume,
-    Carry,
-    Exit,
-    Settings,
-    Provider,
-    Model,
-    Cd,
-    Permissions,
-    Get,
-    Diff,
-    Background,
-    Tasks,
-    Schedule,
-    Link,
-    Pair,
-    For,
-    Usage,
-    WhoAmI,
-    Help,
-}
-
-impl Command {
-    pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
-        COMMANDS.iter().map(|(command, names)| (*command, names[0]))
-    }
-}
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Parsed<'a> {
@@ -85,14 +10,6 @@ pub(super) enum Parsed<'a> {
     Known(Command, &'a str),
     /// Shaped like a command: its name in lower case, and its arguments.
     Unknown(String, &'a str),
-}
-
-pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}'))
-}
-
-pub(super) fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 pub(super) fn parse(text: &str) -> Parsed<'_> {
@@ -126,7 +43,7 @@ pub(super) fn nearest(name: &str) -> Option<&'static str> {
     // A far-fetched guess is one tap from doing something.
     let near =
         |other: &&str| other.starts_with(name) || strsim::damerau_levenshtein(name, other) <= other.len().div_ceil(3);
-    crate::text::nearest(name, names.filter(near))
+    crate::model::nearest(name, names.filter(near))
 }
 
 /// A number from a listing, however it is dressed.

@@ -1,46 +1,11 @@
 //! What one conversation sends to another. A forward stays in its sender's state until the receiver has stored it.
 
-use serde::{Deserialize, Serialize};
-
-use super::command::{self, Parsed, first_word};
+use super::command::{self, Parsed};
 use super::*;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Forward {
-    pub number: u64,
-    pub to: Recipient,
-    #[serde(rename = "cargo")]
-    pub payload: Payload,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Recipient {
-    Conversation(String),
-    /// The direct chat of each of the channel's admins.
-    Admins,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Payload {
-    Show(Outgoing),
-    /// With whether it was a button's.
-    Command {
-        text: String,
-        sender: Sender,
-        pressed: bool,
-    },
-    Work(Box<(Work, Overrides)>),
-    Task(u64, TaskNews),
-    /// Another chat has the code for the bound session.
-    Claim {
-        code: String,
-        by: String,
-        sender: Sender,
-    },
-    Session(Box<Moving>),
-}
+use crate::model::{
+    Buttons, Command, Forward, Input, Job, MAX_BUTTON_BYTES, Outgoing, Payload, Post, Rank, Receipt, Recipient,
+    Request, Role, Source, Verdict, first_word, issue, number_for,
+};
 
 impl Handler<'_> {
     pub(super) fn forward(&mut self, to: Recipient, payload: Payload) {
@@ -94,7 +59,7 @@ impl Handler<'_> {
             let text = self.words.on_behalf_of(&turn.sender, &request.text);
             let buttons = meant_for(self.policy.id.chat(), self.buttons(request));
             // With the top bit, it is apart from the numbers of the admin's own cards.
-            let card = crate::id::number_for(&[self.policy.id.as_str(), &request.id.to_string()]) | 1 << 63;
+            let card = number_for(&[self.policy.id.as_str(), &request.id.to_string()]) | 1 << 63;
             request.passed_on = Some((card, turn.sender.clone()));
             self.forward(
                 Recipient::Admins,
@@ -113,7 +78,7 @@ impl Handler<'_> {
     pub(super) fn reply_elsewhere(&mut self, arguments: &str, input: &Input) {
         let (chat, text) = first_word(arguments);
         if let (Some(task), _) = command::reference(chat) {
-            use Command::*;
+            use crate::model::Command::*;
             let fits = matches!(
                 command::parse(text),
                 Parsed::Prompt(_)

@@ -1,6 +1,6 @@
 //! What "Always allow" covers.
 
-use super::*;
+use crate::model::{Action, Grants, ToolUse};
 
 /// The grant for every ordinary edit.
 const EDITS: &str = "edits";

@@ -1,29 +1,15 @@
 //! A session's ways in and out of a chat: from a terminal, to a terminal, and to another chat.
 
-use serde::{Deserialize, Serialize};
-
 use super::*;
-use crate::id::typed_code;
+use crate::model::{
+    Cause, Entry, Failure, Grants, Identity, Job, Moving, Order, Payload, Rank, Receipt, Recipient, Role, Sender,
+    Session, TerminalSession, Verdict, Write, first_word, issue, typed_code,
+};
 
 const LINK_LIFE: SignedDuration = SignedDuration::from_mins(10);
 /// How much of its transcript moves with a session.
 const MOVED_BYTES: usize = 1 << 20;
 const MOVED_ENTRIES: usize = 1000;
-
-/// A session that was begun in a terminal.
-pub struct TerminalSession {
-    pub runtime_id: String,
-    pub title: String,
-    pub at: Timestamp,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Moving {
-    pub session: Session,
-    pub entries: Vec<Entry>,
-    pub from: String,
-    pub sender: Sender,
-}
 
 impl Handler<'_> {
     /// Gives each terminal session in this chat's folder a number here, and returns those that had none.
@@ -121,7 +107,7 @@ impl Handler<'_> {
             self.state.link = Some((code, after(self.now, LINK_LIFE)));
             return Ok(());
         }
-        let code = typed_code(command::first_word(typed).0);
+        let code = typed_code(first_word(typed).0);
         match self.world.linked(&code).ok_or_else(|| self.words.bad_link())? {
             owner if owner == *self.policy.id => Err(self.words.link_is_for_elsewhere()),
             _ if self.state.turn.is_some() => Err(self.words.stop_first()),

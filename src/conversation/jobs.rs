@@ -1,96 +1,9 @@
 //! Work that a conversation has done for it, since it waits on a network or a file.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-use threadline_channels::RemoteFile;
+use std::path::Path;
 
 use super::*;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Job {
-    Fetch(DraftId, PendingDownloads),
-    /// Copy the file that `typed` names, for the chat.
-    Get {
-        folder: Folder,
-        typed: String,
-        call: Option<Call>,
-    },
-    Diff(Folder),
-    /// Remove this worktree, unless it has changes.
-    Tidy(Folder),
-    AwaitTerminal,
-    Forward(Forward),
-    Pair {
-        typed: String,
-        by: Sender,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum JobResult {
-    Fetched(DraftId, Fetched),
-    Got(Result<Attachment, FileProblem>, Option<Call>),
-    /// A summary, and the whole as a file.
-    Diffed(String, Option<Attachment>),
-    TerminalClosed,
-    Forwarded(u64, Option<String>),
-    Say(String),
-}
-
-/// A workspace, on the machine of that provider.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Folder {
-    pub provider: String,
-    pub path: PathBuf,
-}
-
-impl From<Provider> for Folder {
-    fn from(provider: Provider) -> Self {
-        Self { provider: provider.name, path: provider.identity.workspace }
-    }
-}
-
-/// The parts of a message that are still on the platform.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PendingDownloads {
-    pub files: Vec<RemoteFile>,
-    pub quoted_files: Vec<RemoteFile>,
-    /// The id of a quoted message whose text is not known.
-    pub quote: Option<String>,
-}
-
-impl PendingDownloads {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Fetched {
-    pub attachments: Vec<Attachment>,
-    /// What was said in its voice notes.
-    pub heard: Vec<String>,
-    pub quote: Vec<String>,
-    pub problems: Vec<FileProblem>,
-    /// It had files of its own, and none could be used.
-    pub all_files_failed: bool,
-}
-
-/// Each names its file first.
-#[derive(Clone, Debug, PartialEq)]
-pub enum FileProblem {
-    TooLarge(String),
-    Failed(String, String),
-    NotInWorkspace(String),
-    Private(String),
-    Empty(String),
-    TooMany,
-    NoTranscription,
-    NothingHeard,
-    QuoteUnread,
-}
+use crate::model::{Call, Folder, Job, JobResult, Post, Provider, Role};
 
 impl Handler<'_> {
     /// The provider that does this chat's work. For an assistant, it is the one that got its latest task.

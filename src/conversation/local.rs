@@ -3,6 +3,10 @@
 use super::command::reference;
 use super::queue::QueueEdit;
 use super::*;
+use crate::model::{
+    Command, Ending, Entry, Failure, Input, Job, Mode, Outgoing, Rank, Receipt, Role, Source, TurnId, TurnKind,
+    Verdict, Write, trim,
+};
 use crate::text::Status;
 
 impl Handler<'_> {
@@ -20,7 +24,7 @@ impl Handler<'_> {
 
     /// Records `input` as a command and runs `act`, which may return the receipt of a draft that it submitted.
     pub(super) fn as_command(&mut self, input: &Input, act: impl FnOnce(&mut Self) -> Option<Receipt>) -> Receipt {
-        let entry = self.entry(Role::Command, command::trim(&input.text).to_owned());
+        let entry = self.entry(Role::Command, trim(&input.text).to_owned());
         self.record(Entry { sender: Some(input.sender.clone()), ..entry });
         let mut receipt = act(self).unwrap_or(Verdict::Command.into());
         if !matches!(receipt.verdict, Verdict::NotSubmitted(_) | Verdict::Invalid) {

@@ -1,10 +1,14 @@
 //! The mailbox: input that no person typed in this chat.
 
 use super::*;
+use crate::model::{
+    Activity, Draft, DraftId, Mail, MailOrigin, MailPhase, Receipt, Refusal, Source, Stage, Verdict, WaitingMail,
+    is_too_long, trim,
+};
 
 impl Handler<'_> {
     pub(super) fn receive_mail(&mut self, mail: Mail) -> Receipt {
-        let text = command::trim(&mail.text);
+        let text = trim(&mail.text);
         if text.is_empty() {
             return Verdict::Ignored.into();
         }

@@ -10,12 +10,9 @@ mod command;
 mod forwards;
 mod grants;
 mod handoff;
-mod input;
 mod jobs;
 mod local;
 mod mail;
-mod policy;
-mod protocol;
 mod questions;
 mod queue;
 mod recovery;
@@ -24,75 +21,26 @@ mod requests;
 mod schedules;
 mod session;
 mod settings;
-mod state;
-mod step;
 mod tasks;
 #[cfg(test)]
 pub mod tests;
 mod tools;
 mod transcript;
 mod turn;
-mod when;
+mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::budget::{Budget, Limit, Spent};
-pub use self::command::Command;
-pub use self::forwards::{Forward, Payload, Recipient};
-pub use self::handoff::{Moving, TerminalSession};
-pub use self::input::*;
-pub use self::jobs::*;
-pub use self::policy::*;
-pub use self::protocol::*;
-pub use self::schedules::{MAX_SCHEDULES, Schedule};
-pub use self::state::*;
-pub use self::step::*;
-pub use self::tasks::*;
-pub use self::tools::*;
-pub use self::transcript::MAX_ANSWER_BYTES;
-pub use self::when::When;
+pub use self::world::World;
+use crate::model::{
+    Activity, Draft, DraftId, Event, Job, MailPhase, Phase, Policy, Progress, Stage, State, Step, Turn, Usage, Write,
+};
 use crate::text::Words;
 
 /// How much of the streamed text a preview keeps, in bytes.
 const PREVIEW_BYTES: usize = 32 << 10;
-
-#[expect(clippy::large_enum_variant, reason = "an event is moved once, and boxing would cost each message more")]
-pub enum Event {
-    Input(Input),
-    Mail(Mail),
-    /// A person sent something that cannot be used, or that the platform kept back.
-    Unusable {
-        message: String,
-        withheld: bool,
-    },
-    /// A person changed the text of the message with this id.
-    Edited {
-        message: String,
-        text: String,
-    },
-    JobDone(JobResult),
-    /// From another conversation, or from the gateway itself.
-    Forwarded(Payload),
-    /// An admin wants all that was said here gone.
-    Erase,
-    /// A terminal wants the session.
-    Attach,
-    /// An admin wants what was set aside under this number sent again.
-    Resend(u64, Outgoing),
-    Report {
-        session: SessionId,
-        run: Run,
-        report: Report,
-    },
-    /// [`Conversation::next_deadline`] has come.
-    Tick,
-    /// The gateway has started, and found unfinished work here.
-    Recover,
-    /// Handling the previous event panicked, and the conversation was loaded afresh.
-    Fault,
-}
 
 #[derive(Default)]
 pub struct Conversation {
@@ -120,14 +68,6 @@ struct Live {
     last_word: String,
 }
 
-/// The running turn, as a preview shows it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Progress {
-    pub turn: TurnId,
-    pub activity: Activity,
-    pub text: String,
-}
-
 /// One event being handled. The rules are methods on it, a file for each subject.
 struct Handler<'a> {
     state: &'a mut State,
@@ -152,8 +92,16 @@ impl Conversation {
     pub fn handle(&mut self, now: Timestamp, policy: &Policy<'_>, world: &dyn World, event: Event) -> Step {
         let before = self.state.clone();
         let Self { state, inbox, live } = self;
-        let mut handler =
-            Handler { state, inbox, live, now, policy, words: policy.words, world, step: Step::default() };
+        let mut handler = Handler {
+            state,
+            inbox,
+            live,
+            now,
+            policy,
+            words: Words { language: policy.language },
+            world,
+            step: Step::default(),
+        };
         match event {
             Event::Input(input) => handler.step.receipt = Some(handler.receive(input)),
             Event::Mail(mail) => handler.step.receipt = Some(handler.receive_mail(mail)),

@@ -1,6 +1,7 @@
 //! Reading the answers to an agent's questions.
 
 use super::*;
+use crate::model::{Input, Outgoing, Question, Rank, Receipt, Reply, Request, Wanted};
 use crate::text::Closure;
 
 impl Handler<'_> {

@@ -1,7 +1,8 @@
 //! The queue: holding it, listing it, and taking things out of it.
 
-use super::command::{first_word, reference};
+use super::command::reference;
 use super::*;
+use crate::model::{Button, Buttons, DraftId, Fate, Mode, Queued, Receipt, Source, TurnKind, WaitingMail, first_word};
 
 /// How many items of the listing get buttons.
 const ITEMS_WITH_BUTTONS: usize = 5;

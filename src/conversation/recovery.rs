@@ -1,6 +1,10 @@
 //! What becomes of a turn that the gateway did not see to its end.
 
 use super::*;
+use crate::model::{
+    Button, Command, Draft, Ending, Failure, Framing, Input, LastTurn, Mode, OnRestart, Order, Queued, Rank, Receipt,
+    Stage, TurnId, TurnKind, Verdict,
+};
 use crate::text::for_model;
 
 impl Handler<'_> {

@@ -2,7 +2,12 @@
 
 use super::command::{self, Parsed};
 use super::*;
-use crate::text::{for_model, snippet};
+use crate::model::{
+    Activity, Button, Buttons, Call, DraftId, Ending, Failure, MAX_ANSWER_BYTES, MAX_BUTTON_BYTES, MAX_STEPS,
+    MailPhase, Order, Outcome, Phase, Reply, Report, Role, Run, SessionId, Stage, Turn, TurnKind, Warning, Write,
+    issue, snippet,
+};
+use crate::text::for_model;
 
 const SHARED_FOLDER_REMINDER: SignedDuration = SignedDuration::from_hours(1);
 const MAX_OFFERED: usize = 300;

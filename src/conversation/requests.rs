@@ -3,6 +3,10 @@
 use super::command::reference;
 use super::grants::grants_for;
 use super::*;
+use crate::model::{
+    Action, Button, Buttons, Call, Command, Grants, Input, Order, Outgoing, Payload, Permissions, Post, Question, Rank,
+    Recipient, Reply, Request, RequestId, Role, Sender, Source, Subject, ToolUse, Wanted, issue, snippet,
+};
 use crate::text::{Closure, for_model};
 
 const MAX_OPEN_REQUESTS: usize = 20;
@@ -88,11 +92,8 @@ impl Handler<'_> {
     pub(super) fn present(&mut self, mut request: Request) {
         self.ask_admins(&mut request);
         if request.text.chars().count() > LONGEST_CARD {
-            let short = format!(
-                "{}\n\n{}",
-                self.words.see_above(),
-                crate::text::escape_markdown(&crate::text::snippet(&request.text, 300))
-            );
+            let short =
+                format!("{}\n\n{}", self.words.see_above(), crate::text::escape_markdown(&snippet(&request.text, 300)));
             let text = std::mem::replace(&mut request.text, short);
             self.publish(Role::Notice, Post { text, markdown: true, silent: true, ..Post::default() }, None);
         }
@@ -142,7 +143,7 @@ impl Handler<'_> {
                     question.options.iter().take(MAX_OPTION_BUTTONS).enumerate().map(|(index, (label, _))| {
                         let tick = if picked.contains(&index) { "✓ " } else { "" };
                         vec![Button::new(
-                            format!("{tick}{}", crate::text::snippet(label, 60)),
+                            format!("{tick}{}", snippet(label, 60)),
                             format!("/answer #{id} {}", index + 1),
                         )]
                     });

@@ -1,20 +1,13 @@
 //! Schedules: mail that a conversation sends to itself, with its author's rights.
 
-use serde::{Deserialize, Serialize};
-
-use super::command::first_word;
 use super::*;
+use crate::model::{
+    Button, Draft, Input, MAX_SCHEDULES, Mail, Rank, Refusal, Schedule, Sender, Verdict, When, first_word, is_too_long,
+    issue,
+};
 
-pub const MAX_SCHEDULES: usize = 20;
 /// A run that is later than this says so.
 const PUNCTUAL: SignedDuration = SignedDuration::from_mins(2);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Schedule {
-    pub number: u64,
-    pub when: When,
-    pub draft: DraftId,
-}
 
 impl Handler<'_> {
     /// `typed` is the time, and then the message.

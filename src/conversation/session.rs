@@ -1,7 +1,11 @@
 //! Binding a session: the only code that starts, leaves or resumes one.
 
 use super::*;
-use crate::text::{for_model, snippet};
+use crate::model::{
+    Button, Buttons, Cause, Ending, OnDrift, Order, Provider, Rank, Role, Sender, Session, SessionId, State, Write,
+    clip, issue, snippet,
+};
+use crate::text::for_model;
 
 /// The size of a recap, and of one message in it, in characters.
 const RECAP_CHARS: usize = 8000;
@@ -96,7 +100,7 @@ impl Handler<'_> {
         let mut entries: Vec<(Role, String)> = (self.world.transcript().take(RECAP_REACH))
             .filter(|entry| entry.session == Some(session))
             .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant | Role::Context))
-            .map(|entry| (entry.role, crate::text::clip(&entry.text, RECAP_ENTRY_CHARS)))
+            .map(|entry| (entry.role, clip(&entry.text, RECAP_ENTRY_CHARS)))
             .take_while(|(_, text)| room.checked_sub(text.chars().count() + 20).map(|left| room = left).is_some())
             .collect();
         entries.reverse();

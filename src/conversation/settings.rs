@@ -1,9 +1,12 @@
 //! A chat's own settings, laid over the config.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::command::first_word;
 use super::*;
+use crate::model::{
+    Button, Buttons, Choice, Command, DraftId, Identity, OnBusy, Overrides, Permissions, Policy, Provider, Rank,
+    Sender, Session, Settings, State, first_word,
+};
 
 const LONGEST_MODEL_NAME: usize = 200;
 
@@ -50,12 +53,6 @@ impl Policy<'_> {
             None => configured.permissions,
         };
         provider
-    }
-}
-
-impl Provider {
-    pub(super) fn allows(&self, folder: &Path) -> bool {
-        self.roots.iter().any(|root| folder.starts_with(root))
     }
 }
 

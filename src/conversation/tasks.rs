@@ -1,45 +1,18 @@
 //! Background tasks. Each is a conversation of its own, with no chat: it speaks through the one that started it.
 
-use serde::{Deserialize, Serialize};
-
-use super::command::{first_word, reference};
+use super::command::reference;
 use super::forwards::meant_for;
 use super::*;
-use crate::text::{clip, for_model, snippet};
+use crate::model::{
+    Assignment, Button, Ending, Framing, Input, MAX_RUNNING_TASKS, Mail, Mode, Outgoing, Overrides, Payload, Post,
+    Recipient, Role, Source, State, Task, TaskNews, TurnKind, Verdict, Work, clip, first_word, issue, quoted, snippet,
+};
+use crate::text::for_model;
 
-pub const MAX_RUNNING_TASKS: usize = 3;
 const TASKS_KEPT: usize = 20;
 const LONGEST_RESULT: usize = 20_000;
 /// An agent that answers each result with a new task would go on for ever.
 const MAX_WAKES: u32 = 10;
-
-/// A task, as the chat that started it knows it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Task {
-    pub number: u64,
-    pub title: String,
-    pub provider: String,
-    pub since: Timestamp,
-    /// How its last turn ended; `None` while it runs.
-    pub ending: Option<Ending>,
-    pub asking: bool,
-}
-
-/// For a task: whom it works for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Assignment {
-    pub sender: Sender,
-    /// The agent started it, so the result wakes the agent, which reports it.
-    pub by_agent: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskNews {
-    Running,
-    Asking(bool),
-    Ended { ending: Ending, result: String, assignment: Assignment },
-}
 
 /// The chat's side.
 impl Handler<'_> {
@@ -163,13 +136,6 @@ impl Handler<'_> {
             self.say(self.words.mailbox_full());
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Work {
-    pub text: String,
-    pub attachments: Vec<Attachment>,
-    pub assignment: Assignment,
 }
 
 /// The task's side.

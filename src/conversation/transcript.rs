@@ -1,9 +1,11 @@
 //! Writing to the transcript and the outbox.
 
 use super::*;
+use crate::model::{
+    Attachment, Audited, Buttons, DraftId, Ending, Entry, Framing, MAX_ANSWER_BYTES, Order, Outgoing, Post, Role,
+    Sender, Warning, Write, issue,
+};
 
-/// An answer is cut here, in bytes.
-pub const MAX_ANSWER_BYTES: usize = 2 << 20;
 /// Longer commentary is content that the person should keep, not narration for the preview.
 const LONGEST_NARRATION: usize = 400;
 

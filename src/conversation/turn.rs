@@ -1,7 +1,12 @@
 //! The turn slot: idle → dispatching → running → finishing → idle.
 
 use super::*;
-use crate::text::{for_model, snippet};
+use crate::model::{
+    Activity, Attachment, Button, Buttons, DraftId, Ending, Entry, Failure, Fate, Grants, LastTurn, LedgerRow,
+    MailPhase, Opening, Order, Prompt, Rank, Role, Run, Sender, Stage, Totals, Turn, TurnId, TurnKind, Write, issue,
+    snippet,
+};
+use crate::text::for_model;
 
 /// How long a runtime has to obey an interrupt before it is killed.
 const STOP_GRACE: SignedDuration = SignedDuration::from_secs(5);
@@ -314,17 +319,6 @@ impl Handler<'_> {
         }));
         if turn.recorded_in.is_some() || turn.inputs.is_empty() {
             self.spend(&turn.sender, totals);
-        }
-    }
-}
-
-impl Abilities {
-    pub(super) fn can_run(self, task: TurnKind) -> bool {
-        match task {
-            TurnKind::Regular => true,
-            TurnKind::Native => !self.own_loop,
-            TurnKind::Review => self.review,
-            TurnKind::Compact => self.compact,
         }
     }
 }

@@ -3,7 +3,7 @@
 use threadline_channels::{Message, SendError, Upload, backoff};
 
 use super::{Delivery, OpenChannel};
-use crate::id::ConversationId;
+use crate::model::ConversationId;
 use crate::store::Batch;
 
 /// A reaction or a tidy-up is not worth holding up the answers behind it for longer.

@@ -7,9 +7,8 @@ use threadline_channels::{Format, Message, Part, SendError, Upload};
 
 use super::attempts::Request;
 use super::{Delivery, keyboard};
-use crate::conversation::{Attachment, Buttons, Outgoing, Post};
 use crate::files;
-use crate::id::{ConversationId, digest};
+use crate::model::{Attachment, Buttons, ConversationId, Outgoing, Post, digest};
 use crate::store::{Batch, Undelivered};
 use crate::sync::lock;
 

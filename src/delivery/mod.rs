@@ -16,8 +16,7 @@ use tracing::Instrument;
 
 pub use self::pacer::Pacer;
 use crate::config::{Config, Current};
-use crate::conversation::{Button, Buttons};
-use crate::id::ConversationId;
+use crate::model::{Button, Buttons, ConversationId};
 use crate::store::Store;
 use crate::sync::lock;
 

@@ -10,8 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::{Delivery, OpenChannel, keyboard};
-use crate::conversation::{Activity, Button, Progress};
-use crate::id::ConversationId;
+use crate::model::{Activity, Button, ConversationId, Progress};
 use crate::store::Batch;
 use crate::text::escape_markdown;
 

@@ -6,11 +6,10 @@ use serde_json::{Value, json};
 use threadline_channels::{Health, LARGEST_FILE};
 
 use super::{Named, Problem, Reply, Running};
-use crate::conversation::{Choice, Event, MAX_MESSAGE_CHARS, Outgoing};
-use crate::id::WEB;
 use crate::manager::DedupKey;
+use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, WEB, clip};
 use crate::sync::lock;
-use crate::text::{Language, Words, clip};
+use crate::text::Words;
 
 const UNDELIVERED_LISTED: usize = 200;
 

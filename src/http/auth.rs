@@ -18,7 +18,8 @@ use subtle::ConstantTimeEq;
 
 use super::{Problem, Running, parse};
 use crate::config::{Config, Current};
-use crate::id::{digest, random_token};
+use crate::model::digest;
+use crate::random::random_token;
 use crate::sync::lock;
 
 const CODE_LIFE: SignedDuration = SignedDuration::from_mins(15);

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::{Problem, Reply, Running, off_the_workers, parse};
 use crate::config::Config;
 use crate::config::editing::Editable;
+use crate::model::WEB;
 use crate::store::Store;
 use crate::sync::lock;
 
@@ -89,13 +90,13 @@ fn drifts(store: &Store, config: &Config) -> Vec<Value> {
     let drifts = store.conversations(None).filter_map(|(id, state)| {
         let (policy, session) =
             (config.policy(&id, false), state.session.as_ref().filter(|session| session.turns > 0)?);
-        if id.channel() != crate::id::WEB && !config.channels.contains_key(id.channel()) {
+        if id.channel() != WEB && !config.channels.contains_key(id.channel()) {
             let gone =
                 format!("there is no [channels.{}], and a conversation goes by its channel's name", id.channel());
             return Some(json!({"conversation": id.as_str(), "title": session.title, "changes": gone}));
         }
         let changes = session.identity.changes_to(&policy.effective(&state).identity);
-        let said = config.secrets.redact(policy.words.changes(&changes));
+        let said = config.secrets.redact(config.chats_on(id.channel()).words.changes(&changes));
         (!changes.is_empty()).then(|| json!({"conversation": id.as_str(), "title": session.title, "changes": said}))
     });
     drifts.collect()

@@ -11,9 +11,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Named, Problem, Running, views};
-use crate::conversation::{Activity, Choice};
-use crate::id::ConversationId;
 use crate::manager::{Feed, Subscription};
+use crate::model::{Activity, Choice, ConversationId};
 use crate::text::Words;
 
 #[derive(Deserialize)]

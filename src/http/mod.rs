@@ -32,8 +32,8 @@ use threadline_channels::LARGEST_FILE;
 
 pub use self::auth::Codes;
 use crate::config::Current;
-use crate::id::ConversationId;
 use crate::manager::Manager;
+use crate::model::{ConversationId, snippet};
 use crate::store::Store;
 
 /// Room for the longest message, however its JSON is escaped.
@@ -114,7 +114,7 @@ fn limited(routes: Router<Running>, limit: usize) -> Router<Running> {
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    serde_json::from_slice(json).map_err(|error| Problem::invalid(crate::text::snippet(&error.to_string(), 300)))
+    serde_json::from_slice(json).map_err(|error| Problem::invalid(snippet(&error.to_string(), 300)))
 }
 
 /// For a scan of the store, since the chats share the other threads.

@@ -17,9 +17,8 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::read::{Period, known};
 use super::{Named, Problem, Reply, Running, off_the_workers, parse};
-use crate::conversation::{Audited, Sender};
-use crate::id::WEB;
 use crate::manager::Decision;
+use crate::model::{Audited, Sender, WEB};
 use crate::store::Guest;
 use crate::sync::lock;
 

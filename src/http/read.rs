@@ -10,8 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Named, Problem, Reply, Running, off_the_workers, views};
-use crate::conversation::{self, Totals};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Totals};
 use crate::store::Store;
 
 const DEFAULT_PAGE: usize = 200;
@@ -50,7 +49,7 @@ fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Ite
     Json(json!({name: page, "next": next}))
 }
 
-pub fn known(store: &Store, id: &ConversationId) -> Result<conversation::State, Problem> {
+pub fn known(store: &Store, id: &ConversationId) -> Result<crate::model::State, Problem> {
     store
         .state(id)
         .filter(|state| !state.erased)
@@ -67,7 +66,7 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
         let start = after.max(Some(ConversationId::stored(&prefix)));
         let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
         let all = all.filter(|(id, _)| prefix.is_empty() || id.task().is_none());
-        let has_words = |(id, _): &(ConversationId, conversation::State)| {
+        let has_words = |(id, _): &(ConversationId, crate::model::State)| {
             let mut texts =
                 std::iter::once_with(|| store.transcript(id, 0, u64::MAX).rev()).flatten().map(|entry| entry.text);
             id.as_str().to_lowercase().contains(&words) || texts.any(|text| text.to_lowercase().contains(&words))

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::conversation::*;
-use crate::id::ConversationId;
+use crate::model::{
+    Attachment, Cause, ConversationId, Entry, Receipt, Request, Sender, Session, Stage, State, Totals, Turn, Verdict,
+    Wanted,
+};
 use crate::store::Store;
 use crate::text::Words;
 

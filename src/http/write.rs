@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Named, Problem, Running, parse, views};
-use crate::conversation::{Choice, Event, Input, Mail, Mode, Sender, Settings, Source, Verdict};
-use crate::files::{self, MAX_FILES};
-use crate::id::ConversationId;
+use crate::files::{self};
 use crate::manager::DedupKey;
-use crate::text::snippet;
+use crate::model::{
+    Choice, ConversationId, Event, Input, MAX_FILES, Mail, Mode, Sender, Settings, Source, Verdict, snippet,
+};
 
 const LONGEST_KEY: usize = 255;
 /// It goes on an agent's command line.

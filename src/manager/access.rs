@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use threadline_channels::{Address, Person};
 
 use crate::config::{Approvers, ChannelConfig, Config, People};
-use crate::conversation::{Rank, Sender};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Rank, Sender};
 use crate::store::{Batch, Store};
 
 pub fn rank(store: &Store, config: &Config, channel: &str, sender: &Sender) -> Rank {

@@ -10,8 +10,8 @@ use tokio::sync::{mpsc, watch};
 use super::lookups::Lookups;
 use super::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
-use crate::conversation::*;
-use crate::id::{ConversationId, WEB};
+use crate::conversation::Conversation;
+use crate::model::{ConversationId, Ending, Event, Progress, Receipt, Step, Totals, TurnId, WEB, Write};
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
 

@@ -9,14 +9,13 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::Manager;
-use crate::conversation::{Event, Failure, JobResult, Session, Verdict};
-use crate::id::ConversationId;
+use crate::model::{Choice, ConversationId, Event, Failure, JobResult, Session, Verdict, digest};
 use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::text::Words;
 
 pub fn terminal_lock(data_dir: &Path, id: &ConversationId) -> io::Result<File> {
     std::fs::create_dir_all(data_dir.join("terminals"))?;
-    File::create(data_dir.join("terminals").join(crate::id::digest(&[id.as_str()])))
+    File::create(data_dir.join("terminals").join(digest(&[id.as_str()])))
 }
 
 impl Manager {
@@ -28,7 +27,7 @@ impl Manager {
         let backend = config
             .providers
             .backend(&session.provider)
-            .filter(|backend| Some(backend.kind) == crate::conversation::Choice::named(&session.identity.kind));
+            .filter(|backend| Some(backend.kind) == Choice::named(&session.identity.kind));
         let terminal = backend
             .and_then(|backend| TerminalSessions::of(backend))
             .ok_or("only a session of Claude Code or Codex on this machine opens in a terminal")?;

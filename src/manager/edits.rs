@@ -7,8 +7,7 @@ use jiff::Timestamp;
 
 use super::{Manager, access};
 use crate::config::{Config, Edit};
-use crate::conversation::{Audited, Post, Rank};
-use crate::id::digest;
+use crate::model::{Audited, Post, Rank, digest};
 use crate::store::{Batch, Guest};
 use crate::text::Words;
 

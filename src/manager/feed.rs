@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::watch;
 
 use super::Manager;
-use crate::conversation::{Conversation, DraftId, Progress, TurnId};
-use crate::id::ConversationId;
+use crate::conversation::Conversation;
+use crate::model::{ConversationId, DraftId, Progress, TurnId};
 use crate::sync::lock;
 
 #[derive(Clone, PartialEq)]

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{DedupKey, Manager, access};
-use crate::conversation::{Event, Forward, JobResult, Outgoing, Payload, Post, Recipient};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Event, Forward, JobResult, Outgoing, Payload, Post, Recipient};
 
 impl Manager {
     pub(super) fn admin_chats(&self, channel: &str) -> Vec<ConversationId> {

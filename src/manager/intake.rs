@@ -9,8 +9,7 @@ use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quo
 
 use super::pairing::Application;
 use super::{DedupKey, Manager, access};
-use crate::conversation::{Event, Input, Outgoing, PendingDownloads, Post, Rank, Sender, Source, Write};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Event, Input, Outgoing, PendingDownloads, Post, Rank, Sender, Source, Write};
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
 use crate::text::Words;

@@ -9,9 +9,11 @@ use tokio::sync::Semaphore;
 use super::Manager;
 use super::transcribe::transcribe;
 use crate::config::Config;
-use crate::conversation::{Attachment, Event, Fetched, FileProblem, Folder, Job, JobResult, PendingDownloads};
-use crate::files::{self, MAX_FILES};
-use crate::id::ConversationId;
+use crate::files::{self};
+use crate::model::{
+    Attachment, ConversationId, Event, Fetched, FileProblem, Folder, Job, JobResult, MAX_FILES, PendingDownloads,
+    snippet,
+};
 use crate::workspace::{Changes, Machine};
 
 const PATCH: &str = "changes.diff";
@@ -125,7 +127,7 @@ impl Manager {
     /// The outbox gets a copy, so that what is sent is what was checked.
     async fn copy_out(&self, id: &ConversationId, folder: &Folder, typed: &str) -> Result<Attachment, FileProblem> {
         let config = self.config();
-        let failed = |why| FileProblem::Failed(crate::text::snippet(typed, 200), why);
+        let failed = |why| FileProblem::Failed(snippet(typed, 200), why);
         let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
         files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(error.to_string()))
     }

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 
 use super::access;
 use crate::config::Config;
-use crate::conversation::*;
-use crate::id::{ConversationId, random_code};
+use crate::conversation::World;
+use crate::model::{ConversationId, Entry, Rank, Role, Sender, Session, SessionId, TerminalSession, Totals};
 use crate::paths;
+use crate::random::random_code;
 use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::store::{Payer, Store};
 

@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 use threadline_channels::Health;
 
 use super::Manager;
-use crate::conversation::{LedgerRow, Verdict};
+use crate::model::{LedgerRow, Verdict};
 use crate::sync::lock;
 
 type Counters = Family<[(&'static str, String); 2], Counter>;

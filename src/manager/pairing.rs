@@ -6,10 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use threadline_channels::Person;
 
 use super::{Manager, access};
-use crate::conversation::{Audited, Button, Post, Rank, Sender};
-use crate::id::{ConversationId, WEB, random_code, typed_code};
+use crate::model::{Audited, Button, ConversationId, Post, Rank, Sender, WEB, snippet, typed_code};
+use crate::random::random_code;
 use crate::store::{Batch, Guest};
-use crate::text::{Words, for_model, snippet};
+use crate::text::{Words, for_model};
 
 const CODE_LIFE: SignedDuration = SignedDuration::from_hours(1);
 const CODE_LENGTH: usize = 8;

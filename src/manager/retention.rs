@@ -8,9 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Manager;
 use crate::config::{Config, Retention};
-use crate::conversation::Event;
 use crate::files;
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Event};
 use crate::store::{Cutoffs, Store};
 
 const LONGEST_GAP: SignedDuration = SignedDuration::from_hours(24);

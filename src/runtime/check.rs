@@ -7,10 +7,8 @@ use serde_json::Value;
 use threadline_channels::{Finding, Loose, describe_error};
 
 use super::openai::{client_for, endpoint, start_of};
-
 use crate::config::{Backend, Config, Kind};
-use crate::conversation::{Choice, Provider};
-use crate::text::snippet;
+use crate::model::{Choice, Provider, nearest, snippet};
 use crate::workspace::{Machine, Ran, invocation, quote};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -44,7 +42,7 @@ async fn server(backend: &Backend, model: &str) -> Result<Finding, String> {
     let status = response.status().as_u16();
     let listing: Value = serde_json::from_slice(&start_of(response, LARGEST_LISTING).await).unwrap_or_default();
     let models: Vec<_> = listing["data"].items().iter().map(|model| model["id"].text()).collect();
-    Ok(match (status, crate::text::nearest(model, models.iter().copied())) {
+    Ok(match (status, nearest(model, models.iter().copied())) {
         (401, _) => return Err("the server refuses the key; mend api_key".into()),
         _ if models.contains(&model) => Finding::Fine(format!("the server answers, and has {model}")),
         (_, Some(nearest)) => Finding::Warning(format!(

@@ -11,8 +11,7 @@ pub use threadline_channels::Loose;
 use super::terminal_sessions::TerminalSessions;
 use super::{SessionKey, acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
-use crate::conversation::{Action, Failure, Opening, Order, Outcome, Report, Run};
-use crate::id::ConversationId;
+use crate::model::{Action, ConversationId, Failure, Opening, Order, Outcome, Report, Run};
 use crate::workspace::{Machine, REMOTE_ATTACHMENTS};
 use crate::{files, paths};
 

@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{Reporter, Runtime, SessionKey};
 use crate::config::Config;
-use crate::conversation::{Order, Outcome, Phase, Report, Run};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Order, Outcome, Phase, Report, Run};
 use crate::sync::lock;
 
 pub struct Echo {

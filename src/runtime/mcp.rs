@@ -10,8 +10,8 @@ use threadline_channels::Loose;
 use tokio::sync::oneshot;
 
 use super::SessionKey;
-use crate::conversation::{Call, TOOLS};
-use crate::id::{ConversationId, digest};
+use crate::model::{Call, ConversationId, TOOLS, digest};
+use crate::random::random_token;
 
 pub const SERVER: &str = "threadline";
 /// An ACP agent asks about a tool by its name alone, so there the names say whose they are.
@@ -77,7 +77,7 @@ pub fn response(request: &Value, result: Result<String, String>) -> Value {
 }
 
 pub fn listen_at(url: String) -> anyhow::Result<()> {
-    let _ = ENDPOINT.set((url, crate::id::random_token()?));
+    let _ = ENDPOINT.set((url, random_token()?));
     Ok(())
 }
 

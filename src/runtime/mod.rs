@@ -23,8 +23,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::config::{Config, Current, Kind};
-use crate::conversation::{Call, Choice, Order, Prompt, Reply, Report, Run, SessionId};
-use crate::id::ConversationId;
+use crate::model::{Call, Choice, ConversationId, Order, Prompt, Reply, Report, Run, SessionId};
 use crate::store::Store;
 use crate::sync::lock;
 

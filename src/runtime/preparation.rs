@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::SessionKey;
 use super::codec::{Out, Plan};
-use crate::conversation::{Failure, Order, Prompt, Run};
+use crate::model::{Failure, Order, Prompt, Run};
 use crate::workspace::{invocation, quote};
 
 /// Seconds that a remote agent gets once its connection has gone: before SIGTERM, and then before SIGKILL.

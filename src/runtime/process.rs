@@ -14,8 +14,7 @@ use tokio::time::timeout;
 use super::codec::{self, Out, Plan};
 use super::preparation::{Preparation, remote_script};
 use super::{Backlog, SessionKey, reaper};
-
-use crate::conversation::Order;
+use crate::model::Order;
 use crate::workspace::inherited;
 
 /// A longer line is skipped.

@@ -10,8 +10,7 @@ use serde_json::Value;
 use threadline_channels::Loose;
 
 use crate::config::{Backend, Kind};
-use crate::conversation::{Role, TerminalSession};
-use crate::text::snippet;
+use crate::model::{Role, TerminalSession, snippet};
 
 /// How much of each end of a session's file is read.
 const READ_BYTES: u64 = 2 << 20;

@@ -12,8 +12,7 @@ use super::codec::{Codec, Loose, Out};
 use super::{SessionKey, acp, claude, codex};
 use crate::config::Kind;
 use crate::conversation::tests::world::{Bench, provider, typed};
-use crate::conversation::*;
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Entry, Event, Outgoing, Post, Role, Write};
 
 const RECORDINGS: [(Kind, &str); 5] = [
     (Kind::Claude, include_str!("../../tests/agents/recordings/claude-approval.jsonl")),

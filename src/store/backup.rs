@@ -15,8 +15,8 @@ use sha2::{Digest, Sha256};
 
 use super::keys::Kind;
 use super::{Batch, Guest, Store, decode, folder};
-use crate::conversation::Audited;
 use crate::files::{self, Stored};
+use crate::model::Audited;
 use crate::sync::lock;
 
 const VERSION: u32 = 1;

@@ -5,8 +5,7 @@ use serde::Serialize;
 
 use super::keys::{self, Kind};
 use super::{Copy, Pointer, Seen, Undelivered, fatal};
-use crate::conversation::{Audited, Write};
-use crate::id::ConversationId;
+use crate::model::{Audited, ConversationId, Write};
 
 #[derive(Default)]
 pub struct Batch(pub(super) Vec<(Vec<u8>, Option<Vec<u8>>)>);

@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 
+use crate::model::snippet;
+
 /// sled opens another version's files as an empty database, without an error. This marker is what notices.
 const FORMAT: &str = "threadline store 1, sled 0.34";
 
@@ -43,7 +45,7 @@ pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
     let marker = folder.join("format");
     match std::fs::read_to_string(&marker) {
         Ok(found) if found.trim() == FORMAT => {}
-        Ok(found) => return Err(OpenError::Format(folder.into(), crate::text::snippet(&found, 80))),
+        Ok(found) => return Err(OpenError::Format(folder.into(), snippet(&found, 80))),
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
         Err(_) if folder.join("store").exists() => return Err(OpenError::Format(folder.into(), "unmarked".into())),
         Err(_) => crate::paths::write_private(&marker, &format!("{FORMAT}\n")).map_err(failed)?,

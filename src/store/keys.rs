@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::id::ConversationId;
+use crate::model::ConversationId;
 
 /// These bytes are part of the stored format.
 #[derive(Clone, Copy)]

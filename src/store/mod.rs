@@ -28,10 +28,10 @@ use self::keys::Kind;
 pub use self::people::{Guest, Payer};
 pub use self::removal::Cutoffs;
 use self::tree::{Records, Tree};
-use crate::conversation::{
-    Conversation, Draft, DraftId, Entry, LedgerRow, Outgoing, Receipt, Session, SessionId, State, Write,
+use crate::conversation::Conversation;
+use crate::model::{
+    ConversationId, Draft, DraftId, Entry, LedgerRow, Outgoing, Receipt, Session, SessionId, State, Write,
 };
-use crate::id::ConversationId;
 
 #[derive(Clone)]
 pub struct Store {

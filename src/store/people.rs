@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::keys::{self, Kind};
 use super::{Batch, Store, decode};
-use crate::conversation::{Audited, Sender, Spent, Totals};
-use crate::id::ConversationId;
+use crate::model::{Audited, ConversationId, Sender, Spent, Totals};
 
 /// Someone whom the config does not list.
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use sled::IVec;
 
 use super::keys::{self, Kind};
 use super::{Batch, Store, decode};
-use crate::id::ConversationId;
+use crate::model::ConversationId;
 
 /// So that a sweep delays no other commit for long.
 const REMOVALS_PER_COMMIT: usize = 500;

@@ -1,7 +1,7 @@
 //! Pairing, budgets, and what admins are told.
 
-use super::{Words, escape_markdown, for_model, plural, snippet};
-use crate::conversation::{Limit, Sender};
+use super::{Words, escape_markdown, for_model, plural};
+use crate::model::{Limit, Sender, snippet};
 use crate::store::Guest;
 
 fn named(Guest { name, id, channel, .. }: &Guest) -> String {

@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Words, join, snippet};
-use crate::conversation::{Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, State, Task, When};
+use super::{Words, join};
+use crate::model::{Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, State, Task, When, snippet};
 
 impl Words {
     pub fn background_usage(self) -> String {

@@ -2,9 +2,8 @@
 
 use threadline_channels::LARGEST_FILE;
 
-use super::{Words, clip, snippet};
-use crate::conversation::FileProblem;
-use crate::files::MAX_FILES;
+use super::Words;
+use crate::model::{FileProblem, MAX_FILES, clip, snippet};
 
 impl Words {
     pub fn unusable(self, withheld: bool) -> String {

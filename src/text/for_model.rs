@@ -1,6 +1,6 @@
 //! What the gateway itself tells a model. It is always English.
 
-use crate::conversation::{Attachment, Draft, Ending, Framing, Role, Sender, Task};
+use crate::model::{Attachment, Draft, Ending, Framing, Role, Sender, Task, clip, snippet};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
@@ -19,7 +19,7 @@ pub fn draft(draft: &Draft) -> String {
 pub fn speaker(sender: &Sender) -> String {
     match sender {
         Sender::Api => "the API".into(),
-        Sender::Person { id, name } => format!("{}, id {id}", super::snippet(&name.replace(['[', ']'], " "), 64)),
+        Sender::Person { id, name } => format!("{}, id {id}", snippet(&name.replace(['[', ']'], " "), 64)),
     }
 }
 
@@ -96,7 +96,7 @@ pub fn instructions(instructions: &str, prompt: &str) -> String {
 }
 
 pub fn unanswered(earlier: &str, prompt: &str) -> String {
-    let earlier = quote(&super::clip(earlier, 10_000));
+    let earlier = quote(&clip(earlier, 10_000));
     format!(
         "[For context: the message before this one was stopped or failed. It asks for nothing now.]\n{earlier}\n{prompt}"
     )

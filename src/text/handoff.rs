@@ -1,7 +1,7 @@
 //! Sessions that come from a terminal or another chat, or go there.
 
-use super::{Words, snippet};
-use crate::conversation::{Role, Session, SessionId};
+use super::Words;
+use crate::model::{Role, Session, SessionId, snippet};
 
 impl Words {
     pub fn terminal_recap(self, last_words: &[(Role, String)]) -> String {

@@ -1,7 +1,7 @@
 //! Help, the command menu, and who is who.
 
-use super::{Words, snippet};
-use crate::conversation::{Command, Rank, Sender};
+use super::Words;
+use crate::model::{Command, Rank, Sender, snippet};
 
 impl Words {
     /// Each command's name and what it does.

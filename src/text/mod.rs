@@ -30,24 +30,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use self::requests::Closure;
 pub use self::status::Status;
-use crate::conversation::Choice;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Language {
-    #[default]
-    English,
-    Chinese,
-}
-
-impl Choice for Language {
-    const NAMES: &'static [(&'static str, Self)] = &[
-        ("en", Self::English),
-        ("zh", Self::Chinese),
-        ("en-US", Self::English),
-        ("zh-CN", Self::Chinese),
-        ("zh-Hans", Self::Chinese),
-    ];
-}
+use crate::model::{Language, snippet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Words {
@@ -74,32 +57,6 @@ impl Words {
     }
 }
 
-/// The first `chars` characters of `text`, with an ellipsis if there were more.
-pub fn clip(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
-/// The start of `text` on one line.
-pub fn snippet(text: &str, chars: usize) -> String {
-    clip(&text.split_whitespace().take(chars).collect::<Vec<_>>().join(" "), chars)
-}
-
-/// The candidate that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = clip(&typed.to_lowercase(), 64);
-    let score = |candidate: &str| {
-        strsim::jaro_winkler(&typed, candidate) + strsim::normalized_damerau_levenshtein(&typed, candidate)
-    };
-    candidates
-        .into_iter()
-        .map(|candidate| (score(candidate), candidate))
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|best| best.1)
-}
-
 pub fn escape_markdown(text: &str) -> String {
     text.chars().flat_map(|c| "\\`*_[]<>~|#&".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
@@ -118,17 +75,4 @@ fn plural(count: impl TryInto<u64>) -> &'static str {
 /// Joins the sentences that apply.
 fn join<const N: usize>(separator: &str, sentences: [Option<String>; N]) -> String {
     sentences.into_iter().flatten().collect::<Vec<_>>().join(separator)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cuts_fall_on_character_boundaries() {
-        for lead in ["a", "ab", "abc"] {
-            let cut = snippet(&format!("{lead}{}", "行🧵".repeat(250)), 80);
-            assert_eq!((cut.chars().count(), cut.chars().last()), (81, Some('…')));
-        }
-    }
 }

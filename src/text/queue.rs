@@ -1,7 +1,7 @@
 //! Receipts, and the queue.
 
-use super::{Words, bullets, join, plural, snippet};
-use crate::conversation::{Draft, MAX_MESSAGE_CHARS, Refusal, TurnKind};
+use super::{Words, bullets, join, plural};
+use crate::model::{Draft, MAX_MESSAGE_CHARS, Refusal, TurnKind, snippet};
 
 impl Words {
     /// A draft as its sender would recognise it.

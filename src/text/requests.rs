@@ -1,7 +1,7 @@
 //! Approvals and questions. Their cards are Markdown.
 
-use super::{Words, clip, escape_markdown, join, snippet};
-use crate::conversation::{Action, Question, RequestId, Sender, ToolUse};
+use super::{Words, escape_markdown, join};
+use crate::model::{Action, Question, RequestId, Sender, ToolUse, clip, snippet};
 
 /// How much of a command, and of anything else, an approval shows, in characters.
 const COMMAND_SHOWN: usize = 12_000;

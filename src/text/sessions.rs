@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Words, join, plural, snippet};
-use crate::conversation::{Cause, Change, Session, SessionId};
+use super::{Words, join, plural};
+use crate::model::{Cause, Change, Session, SessionId, snippet};
 
 /// As in `claude (sonnet)`.
 pub(super) fn provider_and_model(provider: &str, model: &str) -> String {

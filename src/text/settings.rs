@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Words, join, snippet};
-use crate::conversation::{Choice, Command, OnBusy, Provider, SessionId};
+use super::{Words, join};
+use crate::model::{Choice, Command, OnBusy, Provider, SessionId, snippet};
 
 impl Words {
     fn setting_lines(self, provider: &Provider, on_busy: OnBusy) -> String {

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::sessions::provider_and_model;
 use super::{Words, join, plural};
-use crate::conversation::{Activity, Change, Choice, Provider, Session, State, Totals};
+use crate::model::{Activity, Change, Choice, Provider, Session, State, Totals, snippet};
 
 pub struct Status<'a> {
     pub state: &'a State,
@@ -121,7 +121,7 @@ impl Words {
     }
 
     pub fn undeliverable(self, why: &str) -> String {
-        let why = super::snippet(why, 200);
+        let why = snippet(why, 200);
         tr!(
             self,
             "⚠️ A message could not be delivered here ({why}). The transcript has it.",

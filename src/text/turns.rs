@@ -2,8 +2,8 @@
 
 use jiff::SignedDuration;
 
-use super::{Words, join, snippet};
-use crate::conversation::{Activity, Failure, MAX_STEPS, Warning};
+use super::{Words, join};
+use crate::model::{Activity, Failure, MAX_STEPS, Warning, snippet};
 
 fn detail(text: &str) -> String {
     snippet(text, 400).trim_end_matches('.').to_owned()

@@ -8,8 +8,7 @@ use tokio::io::AsyncReadExt;
 
 use super::{Machine, quote};
 use crate::config::Config;
-use crate::conversation::FileProblem;
-use crate::text::snippet;
+use crate::model::{FileProblem, snippet};
 use crate::{files, paths};
 
 /// In the remote side's home folder.

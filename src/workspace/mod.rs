@@ -15,7 +15,7 @@ use tokio::process::Command;
 pub use self::files::REMOTE_ATTACHMENTS;
 pub use self::git::Changes;
 use crate::config::{Backend, Config, Secrets};
-use crate::text::snippet;
+use crate::model::snippet;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const COMPLAINT_BYTES: usize = 64 << 10;

@@ -6,8 +6,8 @@ use tokio::sync::mpsc;
 
 use crate::cli::{print, prompt};
 use crate::config::ChannelConfig;
-use crate::id::{random_code, typed_code};
-use crate::text::snippet;
+use crate::model::{snippet, typed_code};
+use crate::random::random_code;
 
 struct Doorman {
     /// With nobody to ask, this proves the sender: an old message from anyone may be waiting.

@@ -12,7 +12,7 @@ use threadline_channels::{Finding, Form, Need, PLATFORMS, Platform};
 pub use self::options::Options;
 use super::{doctor, print, prompt};
 use crate::config::{self, Config, Kind};
-use crate::conversation::Choice;
+use crate::model::Choice;
 use crate::paths;
 
 /// The two files, as far as they are known.

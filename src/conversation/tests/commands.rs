@@ -5,8 +5,9 @@ use proptest::sample::select;
 
 use super::script::check;
 use super::world::{Bench, typed};
-use crate::conversation::command::{self, Parsed};
-use crate::conversation::*;
+use crate::conversation::command;
+use crate::conversation::command::Parsed;
+use crate::model::{Command, Event, MAX_BUTTON_BYTES, Outgoing, Post, State, Step, Write};
 
 const SCENES: [&str; 4] = [
     "",
@@ -54,7 +55,7 @@ proptest! {
             prop_assert!(step.receipt.is_some() && (shown || under_way), "/{name} {words:?}");
             for button in posts(&step).iter().flat_map(|post| post.buttons.concat()) {
                 let known = matches!(command::parse(&button.command), Parsed::Known(..));
-                prop_assert!(known && button.command.len() <= step::MAX_BUTTON_BYTES, "{button:?}");
+                prop_assert!(known && button.command.len() <= MAX_BUTTON_BYTES, "{button:?}");
             }
         }
         let stored = serde_json::to_string(bench.state()).unwrap();

@@ -2,7 +2,7 @@
 
 use super::script::check;
 use super::world::typed;
-use crate::conversation::*;
+use crate::model::{Assignment, Ending, Event, Input, Payload, Role, Sender, TaskNews};
 
 #[test]
 fn an_answer_is_cut_past_2_mb() {

@@ -2,7 +2,7 @@
 
 use super::script::check;
 use super::world::SECRET;
-use crate::conversation::*;
+use crate::model::{Action, Event, Order, Question, Reply, Report, Run, Subject, ToolUse, Write};
 
 #[test]
 fn other_text_never_approves_and_shows_the_request_again() {

@@ -8,7 +8,11 @@
 use serde::Deserialize;
 
 use super::world::{Bench, typed};
-use crate::conversation::*;
+use crate::model::{
+    Action, Activity, Button, Choice, DraftId, Event, Failure, Input, Mail, Mode, Order, Outcome, Outgoing, Phase,
+    Post, Prompt, Question, Report, Run, Sender, SessionId, Settings, Source, Subject, ToolUse, TurnKind, Write,
+    first_word,
+};
 
 const OUTCOMES: [&str; 4] = ["verdict", "bot", "card", "order"];
 const ROUTINE: [&str; 3] = ["order open", "order finish", "order release"];
@@ -36,8 +40,7 @@ pub fn check(script: &str) -> Bench {
         quick: true,
         happened: vec![],
     };
-    let lines: Vec<_> =
-        script.lines().map(str::trim).filter(|line| !line.is_empty()).map(super::super::command::first_word).collect();
+    let lines: Vec<_> = script.lines().map(str::trim).filter(|line| !line.is_empty()).map(first_word).collect();
     for scene in lines.chunk_by(|_, next| OUTCOMES.contains(&next.0)) {
         player.play(scene[0].0, scene[0].1);
         let expected: Vec<_> = scene[1..].iter().map(|(kind, text)| format!("{kind} {text}")).collect();
@@ -60,7 +63,7 @@ fn matches(pattern: &str, line: &str) -> bool {
 
 impl Player {
     fn play(&mut self, who: &str, what: &str) {
-        let (verb, rest) = super::super::command::first_word(what);
+        let (verb, rest) = first_word(what);
         match who {
             "user" | "member" => self.handle(Event::Input(typed(who, what))),
             "forward" => self.handle(Event::Input(Input { forwarded: true, ..typed("user", what) })),

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 
 use super::world::{Bench, typed};
-use crate::conversation::*;
+use crate::model::{
+    Action, Activity, Cause, Choice, DraftId, Ending, Event, Failure, Input, Mail, Mode, OnBusy, Order, Outcome, Phase,
+    Prompt, Receipt, Report, Role, Run, Sender, Session, SessionId, Step, Subject, ToolUse, TurnId, Verdict, Write,
+};
 
 const SEEDS: u64 = 300;
 const EVENTS: usize = 150;

@@ -6,8 +6,12 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::config::Kind;
-use crate::conversation::*;
-use crate::id::ConversationId;
+use crate::conversation::Conversation;
+use crate::conversation::world::World;
+use crate::model::{
+    Choice, ConversationId, Draft, DraftId, Entry, Event, Identity, Input, Permissions, Policy, Provider, Rank, Role,
+    Rules, Sender, Session, SessionId, Source, Spent, State, Step, TerminalSession, Totals, Write,
+};
 use crate::text::Words;
 
 pub const SECRET: &str = "ghp_a1b2c3d4";
@@ -148,7 +152,7 @@ impl Bench {
             providers: &self.providers,
             provider: &self.providers[0],
             rules: &self.rules,
-            words: self.words,
+            language: self.words.language,
             draining: false,
         };
         self.conversation.handle(self.now, &policy, &self.disk, event)

@@ -12,7 +12,9 @@ use super::SessionKey;
 use super::codec::{Codec, Launch, Loose, Out};
 use super::rpc::{self, Incoming, Rpc, RpcError};
 use crate::config::Kind;
-use crate::conversation::*;
+use crate::model::{
+    Attachment, Failure, Identity, Opening, Order, Outcome, Phase, Prompt, Report, Run, TurnKind, Usage, Warning,
+};
 use crate::text::for_model;
 
 const AUTH_REQUIRED: i64 = -32000;

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Acp, Turn};
-use crate::conversation::*;
+use crate::model::{Action, Activity, Attachment, MAX_ANSWER_BYTES, Phase, Reply, Report, Subject, TOOLS, ToolUse};
 use crate::runtime::codec::{Loose, Out, diff, edit_of};
 use crate::runtime::{SessionKey, mcp, rpc};
 

@@ -12,7 +12,10 @@ use serde_json::{Value, json};
 
 use super::codec::{Codec, Loose, Out, unprompted_run};
 use super::{SessionKey, mcp};
-use crate::conversation::*;
+use crate::model::{
+    Activity, Attachment, Choice, DraftId, Failure, Opening, Order, Outcome, Permissions, Phase, Prompt, Reply, Report,
+    Run, TurnKind, Usage, Warning,
+};
 use crate::text::for_model;
 
 const ARGUMENTS: &str = "-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages \

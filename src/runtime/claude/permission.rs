@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use crate::conversation::{Action, Question, Reply, Subject, ToolUse};
+use crate::model::{Action, Question, Reply, Subject, ToolUse};
 use crate::runtime::codec::{Loose, diff, edit_of};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Codex, Purpose, Turn};
-use crate::conversation::*;
+use crate::model::{Activity, Failure, Outcome, Phase, Report, Usage};
 use crate::runtime::codec::{Loose, Out, unprompted_run};
 
 /// What the id of a steer begins with.

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use super::SessionKey;
 use super::codec::{Codec, Loose, Out};
 use super::rpc::{self, Incoming, Rpc, RpcError};
-use crate::conversation::*;
+use crate::model::{
+    Attachment, Call, DraftId, Failure, Opening, Order, Outcome, Permissions, Prompt, Report, Run, TOOLS, TurnKind,
+};
 
 #[derive(Default)]
 pub struct Codex {

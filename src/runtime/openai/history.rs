@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Call, Ending, Entry, Role};
-use crate::text::{clip, for_model};
+use crate::model::{Call, Ending, Entry, Role, clip};
+use crate::text::for_model;
 
 const BYTES_PER_TOKEN: usize = 3;
 const TOKENS_PER_MESSAGE: usize = 4;

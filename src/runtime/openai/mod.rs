@@ -15,8 +15,9 @@ use self::request::{Refusal, Slot, complete};
 pub use self::request::{client_for, endpoint, error_text, start_of};
 use super::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
-use crate::conversation::*;
-use crate::id::ConversationId;
+use crate::model::{
+    Activity, ConversationId, Failure, Opening, Order, Outcome, Prompt, Report, TOOLS, Tool, TurnKind, Warning,
+};
 use crate::store::Store;
 use crate::sync::lock;
 use crate::text::for_model;

@@ -13,7 +13,7 @@ use threadline_channels::describe_error;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::config::Backend;
-use crate::conversation::*;
+use crate::model::{Call, Failure, MAX_ANSWER_BYTES, Phase, Report, Usage, Warning, clip};
 use crate::runtime::codec::Loose;
 
 /// Each takes a socket, and 1,024 open files is a common limit.
@@ -174,7 +174,7 @@ impl Answer {
             (Some(_), _) if count == MAX_CALLS => {
                 return Err(failed(format!("it calls over {MAX_CALLS} tools at once")));
             }
-            (Some(name), _) => self.calls.push((crate::text::clip(&name, 64), arguments)),
+            (Some(name), _) => self.calls.push((clip(&name, 64), arguments)),
             (None, Some(index)) => self.calls[index].1 += &arguments,
             (None, None) => {}
         }

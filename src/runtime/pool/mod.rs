@@ -21,8 +21,7 @@ use super::codec::{Out, Plan, unprompted_run};
 use super::process::{self, AgentOutput};
 use super::{Backlog, ProcessView, Reporter, Runtime, SessionKey};
 use crate::config::{Config, Current};
-use crate::conversation::{Activity, Choice, Failure, Opening, Order, Outcome, Report, Warning};
-use crate::id::ConversationId;
+use crate::model::{Activity, Choice, ConversationId, Failure, Opening, Order, Outcome, Report, Warning};
 use crate::sync::lock;
 
 const TIME_TO_VACATE: Duration = Duration::from_secs(20);

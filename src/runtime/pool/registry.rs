@@ -6,8 +6,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use crate::conversation::{Opening, Order, Run};
-use crate::id::ConversationId;
+use crate::model::{ConversationId, Opening, Order, Run};
 use crate::runtime::SessionKey;
 use crate::runtime::codec::{Launch, Plan};
 

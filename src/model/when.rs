@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::command::first_word;
+use super::strings::first_word;
 
 /// As in `1 hour and 30 minutes`.
 const LONGEST_SPAN: usize = 5;

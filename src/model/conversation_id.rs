@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
 use threadline_channels::Address;
+
+use super::digest::digest;
 
 /// The channel of conversations that live in the gateway alone.
 pub const WEB: &str = "web";
@@ -72,16 +73,6 @@ impl ConversationId {
     }
 }
 
-/// A name for `pieces` that is the same in every release: 32 hex digits.
-pub fn digest(pieces: &[&str]) -> String {
-    let hash = pieces.iter().fold(Sha256::new(), |hash, piece| hash.chain_update(piece).chain_update([0])).finalize();
-    hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-pub fn number_for(pieces: &[&str]) -> u64 {
-    u64::from_str_radix(&digest(pieces)[..16], 16).unwrap_or_default()
-}
-
 impl FromStr for ConversationId {
     type Err = String;
 
@@ -102,24 +93,4 @@ impl fmt::Display for ConversationId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
     }
-}
-
-/// One that nobody can guess.
-pub fn random_token() -> anyhow::Result<String> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-/// One that people can read out and type: no letter of it looks like another.
-pub fn random_code(length: usize) -> anyhow::Result<String> {
-    const ALPHABET: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
-    let mut bytes = vec![0; length];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
-    Ok(bytes.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect())
-}
-
-/// A code as `random_code` made it, from how it was typed.
-pub fn typed_code(typed: &str) -> String {
-    typed.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_uppercase()
 }

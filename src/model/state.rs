@@ -2,19 +2,23 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-
 use threadline_channels::Series;
 
-use super::{
-    Abilities, Assignment, Call, Change, Forward, Identity, Mode, OnBusy, PendingDownloads, Permissions, Question, Run,
-    Schedule, Sender, Task, TurnKind, Usage,
-};
-
-// Each counts from 1 within its conversation.
-pub type SessionId = u64;
-pub type TurnId = u64;
-pub type DraftId = u64;
-pub type RequestId = u64;
+use super::actor::Sender;
+use super::attachment::PendingDownloads;
+use super::draft::TurnKind;
+use super::forward::Forward;
+use super::ids::{DraftId, RequestId, SessionId, TurnId};
+use super::input::Mode;
+use super::order::Run;
+use super::overrides::Overrides;
+use super::provider::{Abilities, Permissions};
+use super::report::Question;
+use super::session::{Grants, Session};
+use super::task::{Assignment, Task};
+use super::tools::Call;
+use super::usage::Totals;
+use super::when::When;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -79,97 +83,9 @@ pub struct Issued {
     pub schedule: u64,
 }
 
-pub(super) fn issue(last: &mut u64) -> u64 {
+pub fn issue(last: &mut u64) -> u64 {
     *last += 1;
     *last
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Session {
-    pub id: SessionId,
-    pub provider: String,
-    pub identity: Identity,
-    pub cause: Cause,
-    pub started_at: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub left_at: Option<Timestamp>,
-    pub runtime_id: Option<String>,
-    /// The start of its first prompt.
-    pub title: String,
-    pub turns: u64,
-    pub totals: Totals,
-    /// The first transcript entry that the model is still shown.
-    pub history_from: u64,
-    /// Context that goes along with the next prompt.
-    pub recap: Option<String>,
-    /// The session whose context `/carry` brings along.
-    pub predecessor: Option<SessionId>,
-    pub grants: Grants,
-    /// What its last turn ran under.
-    pub permissions: Permissions,
-    pub abilities: Abilities,
-    pub lost: bool,
-    /// It was seen in a terminal's history, and has not been taken up.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    #[serde(rename = "at_desk")]
-    pub in_terminal: bool,
-    /// Another chat has it now.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub moved: bool,
-    pub warned_of_trimming: bool,
-}
-
-/// Why a session started. There are no other reasons.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    #[default]
-    First,
-    New,
-    /// The chat chose another provider, folder or model.
-    Settings(Vec<Change>),
-    Drift(Vec<Change>),
-    Lost,
-    Terminal,
-    /// It came from another chat.
-    Linked,
-    /// The one before went to another chat.
-    MovedAway,
-}
-
-/// What "Always allow" has granted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Grants {
-    /// Whole actions, which the gateway recognises.
-    pub actions: Vec<String>,
-    /// Patterns, which only the runtime can match.
-    pub rules: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Totals {
-    pub turns: u64,
-    pub millis: u64,
-    pub usage: Usage,
-}
-
-impl std::ops::AddAssign for Totals {
-    fn add_assign(&mut self, more: Self) {
-        self.turns += more.turns;
-        self.millis += more.millis;
-        self.usage += more.usage;
-    }
-}
-
-impl std::iter::Sum for Totals {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        let mut sum = Self::default();
-        parts.for_each(|part| sum += part);
-        sum
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -286,29 +202,6 @@ pub enum Wanted {
     Answers { questions: Vec<Question>, answers: Vec<Vec<String>>, picked: Vec<usize> },
 }
 
-/// Where a chat departs from the config.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Overrides {
-    pub provider: Option<String>,
-    /// The kind of provider that `model` and `instructions` were chosen for.
-    pub kind: String,
-    pub model: Option<String>,
-    pub instructions: Option<String>,
-    pub workspace: Option<std::path::PathBuf>,
-    /// The level chosen, and the config's level at that time.
-    pub permissions: Option<(Permissions, Permissions)>,
-    pub on_busy: Option<OnBusy>,
-    /// How many of its worktrees have left with a session. Nothing resets this.
-    pub worktrees_given: u32,
-}
-
-impl Overrides {
-    pub(super) fn cleared(&self) -> Self {
-        Self { worktrees_given: self.worktrees_given, ..Self::default() }
-    }
-}
-
 impl State {
     pub fn drafts(&self) -> impl Iterator<Item = DraftId> {
         let in_turn = self.turn.iter().flat_map(|turn| turn.inputs.iter().chain(&turn.steers));
@@ -332,4 +225,11 @@ impl State {
             || self.queue.iter().any(|queued| !queued.held)
             || self.mailbox.iter().any(|letter| letter.trigger_turn)
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub number: u64,
+    pub when: When,
+    pub draft: DraftId,
 }

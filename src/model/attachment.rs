@@ -1,0 +1,48 @@
+//! Files that come with a message, or go to a chat.
+
+use serde::{Deserialize, Serialize};
+use threadline_channels::RemoteFile;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// Safe as a file name.
+    pub name: String,
+    /// Stored relative to the attachments folder. A runtime is given it whole.
+    pub file: std::path::PathBuf,
+    pub bytes: u64,
+    /// Its media type, if it is a picture that models read.
+    pub image: Option<String>,
+    /// Where its copy is, for an agent on another machine.
+    #[serde(skip)]
+    pub remote: Option<std::path::PathBuf>,
+}
+
+/// The parts of a message that are still on the platform.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PendingDownloads {
+    pub files: Vec<RemoteFile>,
+    pub quoted_files: Vec<RemoteFile>,
+    /// The id of a quoted message whose text is not known.
+    pub quote: Option<String>,
+}
+
+impl PendingDownloads {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// Each names its file first.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileProblem {
+    TooLarge(String),
+    Failed(String, String),
+    NotInWorkspace(String),
+    Private(String),
+    Empty(String),
+    TooMany,
+    NoTranscription,
+    NothingHeard,
+    QuoteUnread,
+}

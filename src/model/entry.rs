@@ -1,0 +1,58 @@
+//! The transcript.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::actor::Sender;
+use super::button::Buttons;
+use super::draft::{Fate, Framing};
+use super::ids::{DraftId, SessionId, TurnId};
+use super::report::Ending;
+use super::tools::Exchange;
+
+/// One line of the transcript.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: u64,
+    pub at: Timestamp,
+    pub role: Role,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<TurnId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<DraftId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender: Option<Sender>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buttons: Buttons,
+    /// On the notice of a turn that did not complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    #[serde(default, skip_serializing_if = "Framing::is_empty")]
+    pub framing: Framing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fate: Option<Fate>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub markdown: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Box<Exchange>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Written when the prompt goes to the runtime, so the transcript has the order that the model saw.
+    User,
+    Mail,
+    /// Told to the model by the gateway: a recap, a summary, a request for a review.
+    Context,
+    Assistant,
+    /// What the agent said on its way to a tool call.
+    Commentary,
+    /// A tool call, in a few words.
+    Tool,
+    Command,
+    Notice,
+}

@@ -1,0 +1,75 @@
+//! What comes into a conversation, and the verdict that it gets.
+
+use serde::{Deserialize, Serialize};
+use threadline_channels::Series;
+
+use super::actor::Sender;
+use super::attachment::{Attachment, PendingDownloads};
+use super::draft::Settings;
+use super::ids::TurnId;
+use super::limits::MAX_MESSAGE_CHARS;
+use super::strings::clip;
+
+const LONGEST_QUOTE: usize = 4000;
+
+pub fn is_too_long(text: &str) -> bool {
+    text.chars().nth(MAX_MESSAGE_CHARS).is_some()
+}
+
+pub fn quoted(text: &str) -> Option<String> {
+    Some(clip(text.trim(), LONGEST_QUOTE)).filter(|quote| !quote.is_empty())
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    pub text: String,
+    pub sender: Sender,
+    pub source: Source,
+    /// `None` follows the conversation's `on_busy`.
+    pub mode: Option<Mode>,
+    pub expected_turn: Option<TurnId>,
+    pub settings: Settings,
+    pub output_schema: Option<serde_json::Value>,
+    /// Someone else's words: never a command or an answer.
+    pub forwarded: bool,
+    /// Several people talk here, so the agent is told who.
+    pub in_group: bool,
+    /// Said in a group, and not to the bot. It counts only as a command, or as a piece of a message that was.
+    pub overheard: bool,
+    pub quote: Option<String>,
+    pub attachments: Vec<Attachment>,
+    pub downloads: PendingDownloads,
+    pub series: Option<Series>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Source {
+    /// The caller reads the receipt, so the chat is not told the verdict.
+    #[default]
+    Api,
+    /// A chat message, by its id.
+    Message(String),
+    /// A button on the message with this id. Its data is the text that a person could have typed.
+    Button(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    StartOrSteer,
+    StartIfIdle,
+    Steer,
+    Queue,
+    /// Only `on_busy` selects it.
+    #[serde(skip)]
+    Interrupt,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mail {
+    pub text: String,
+    /// Whose rights and budget a turn for it has.
+    pub sender: Sender,
+    pub from: String,
+    pub trigger_turn: bool,
+}

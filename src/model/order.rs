@@ -1,0 +1,96 @@
+//! What a conversation orders from a runtime.
+//!
+//! A turn is `Open`, the report `Ready`, `Prompt`, any number of reports, `Ended`, and last `Finish`. The prompt waits
+//! for `Ready` so that the store knows, after a crash, whether it can have reached the agent.
+
+use serde::{Deserialize, Serialize};
+
+use super::attachment::Attachment;
+use super::draft::TurnKind;
+use super::ids::{DraftId, SessionId, TurnId};
+use super::provider::{Identity, Permissions};
+
+/// Which turn a report belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Run {
+    Turn(TurnId),
+    /// A turn that the runtime began by itself, by a number of the runtime's choosing.
+    Unprompted(u64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Order {
+    Open(Box<Opening>),
+    Prompt(Prompt),
+    /// DedupKey `Ended` is reported, a steer that was not `Consumed` must be gone from the runtime.
+    Steer {
+        run: Run,
+        input: DraftId,
+        text: String,
+        attachments: Vec<Attachment>,
+    },
+    Reply {
+        ticket: String,
+        reply: Reply,
+    },
+    Interrupt,
+    /// The turn is over; the session's process may be evicted.
+    Finish,
+    /// The session is left, and whatever it still runs is stopped. With `exit`, no process stays warm for it.
+    Release {
+        exit: bool,
+    },
+    /// The runtime ignores an interrupt.
+    Kill,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Opening {
+    pub run: Run,
+    pub session: SessionId,
+    pub provider: String,
+    pub identity: Identity,
+    pub permissions: Permissions,
+    /// The runtime's own id for the session, once it has one.
+    pub resume: Option<String>,
+    /// What "Always allow" has granted, in the runtime's own terms.
+    pub rules: Vec<String>,
+    pub output_schema: Option<serde_json::Value>,
+    /// The providers that its model may hand work to.
+    pub delegates: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prompt {
+    pub task: TurnKind,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    /// How many turns the session has had, this one included.
+    pub number: u64,
+    /// Where the session's history begins in the transcript.
+    pub history_from: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Allow {
+        always: bool,
+    },
+    /// With the reason that the agent is given.
+    Deny(String),
+    /// For each question, the options chosen or the text typed.
+    Answers(Vec<Vec<String>>),
+    /// To a call of one of the gateway's tools.
+    Result(Result<String, String>),
+}
+
+impl Reply {
+    pub fn into_result(self) -> Result<String, String> {
+        match self {
+            Self::Result(result) => result,
+            Self::Deny(why) => Err(why),
+            Self::Allow { .. } | Self::Answers(_) => Ok(String::new()),
+        }
+    }
+}

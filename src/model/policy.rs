@@ -1,0 +1,84 @@
+//! What a conversation is told about the config.
+
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::choice::Choice;
+use super::conversation_id::ConversationId;
+use super::language::Language;
+use super::provider::Provider;
+use super::usage::Budget;
+
+pub struct Policy<'a> {
+    pub id: &'a ConversationId,
+    pub providers: &'a [Provider],
+    /// The one that a chat uses until it picks another.
+    pub provider: &'a Provider,
+    pub rules: &'a Rules,
+    pub language: Language,
+    /// The gateway is shutting down, so nothing more is dequeued.
+    pub draining: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub on_busy: OnBusy,
+    pub on_drift: OnDrift,
+    pub on_restart: OnRestart,
+    pub queue_limit: usize,
+    pub silence_timeout: SignedDuration,
+    pub approval_timeout: SignedDuration,
+    pub timezone: TimeZone,
+    pub person_budget: Budget,
+    pub conversation_budget: Budget,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            on_busy: OnBusy::Steer,
+            on_drift: OnDrift::New,
+            on_restart: OnRestart::Ask,
+            queue_limit: 100,
+            silence_timeout: SignedDuration::from_mins(15),
+            approval_timeout: SignedDuration::from_hours(1),
+            timezone: TimeZone::UTC,
+            person_budget: Budget::default(),
+            conversation_budget: Budget::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnBusy {
+    Steer,
+    Queue,
+    Interrupt,
+}
+
+impl Choice for OnBusy {
+    const NAMES: &'static [(&'static str, Self)] =
+        &[("steer", Self::Steer), ("queue", Self::Queue), ("interrupt", Self::Interrupt)];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OnDrift {
+    New,
+    Carry,
+}
+
+impl Choice for OnDrift {
+    const NAMES: &'static [(&'static str, Self)] = &[("new", Self::New), ("carry", Self::Carry)];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OnRestart {
+    Ask,
+    Continue,
+}
+
+impl Choice for OnRestart {
+    const NAMES: &'static [(&'static str, Self)] = &[("ask", Self::Ask), ("continue", Self::Continue)];
+}

@@ -1,0 +1,79 @@
+//! A session: the working thread of a runtime, bound to a conversation.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ids::SessionId;
+use super::provider::{Abilities, Change, Identity, Permissions};
+use super::usage::Totals;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    pub id: SessionId,
+    pub provider: String,
+    pub identity: Identity,
+    pub cause: Cause,
+    pub started_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_at: Option<Timestamp>,
+    pub runtime_id: Option<String>,
+    /// The start of its first prompt.
+    pub title: String,
+    pub turns: u64,
+    pub totals: Totals,
+    /// The first transcript entry that the model is still shown.
+    pub history_from: u64,
+    /// Context that goes along with the next prompt.
+    pub recap: Option<String>,
+    /// The session whose context `/carry` brings along.
+    pub predecessor: Option<SessionId>,
+    pub grants: Grants,
+    /// What its last turn ran under.
+    pub permissions: Permissions,
+    pub abilities: Abilities,
+    pub lost: bool,
+    /// It was seen in a terminal's history, and has not been taken up.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(rename = "at_desk")]
+    pub in_terminal: bool,
+    /// Another chat has it now.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
+    pub warned_of_trimming: bool,
+}
+
+/// Why a session started. There are no other reasons.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    First,
+    New,
+    /// The chat chose another provider, folder or model.
+    Settings(Vec<Change>),
+    Drift(Vec<Change>),
+    Lost,
+    Terminal,
+    /// It came from another chat.
+    Linked,
+    /// The one before went to another chat.
+    MovedAway,
+}
+
+/// What "Always allow" has granted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grants {
+    /// Whole actions, which the gateway recognises.
+    pub actions: Vec<String>,
+    /// Patterns, which only the runtime can match.
+    pub rules: Vec<String>,
+}
+
+/// A session that was begun in a terminal.
+pub struct TerminalSession {
+    pub runtime_id: String,
+    pub title: String,
+    pub at: Timestamp,
+}

@@ -1,0 +1,71 @@
+//! What comes out of a conversation.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::actor::Sender;
+use super::draft::Draft;
+use super::entry::Entry;
+use super::ids::{DraftId, SessionId, TurnId};
+use super::job::Job;
+use super::order::Order;
+use super::outgoing::Outgoing;
+use super::receipt::Receipt;
+use super::report::Ending;
+use super::session::Session;
+use super::state::State;
+use super::usage::{Spent, Totals};
+
+#[derive(Default)]
+pub struct Step {
+    /// One atomic commit.
+    pub writes: Vec<Write>,
+    /// For the runtime of that kind, after the commit.
+    pub orders: Vec<(String, Order)>,
+    pub jobs: Vec<Job>,
+    /// For whoever sent the event, after the commit.
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Write {
+    State(Box<State>),
+    Draft(Draft),
+    ForgetDraft(DraftId),
+    PastSession(Box<Session>),
+    Entry(Entry),
+    Outgoing(u64, Outgoing),
+    /// The outbox item of that number is no longer set aside.
+    Resent(u64),
+    Ledger(LedgerRow),
+    Spent(Sender, Spent),
+    Audit(Audited),
+    /// This code leads to the conversation.
+    Link(String),
+    /// The agent's session of this id belongs to a chat.
+    Claim(String),
+    /// All that is stored of the conversation so far.
+    Erase,
+}
+
+/// One line of the audit log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Audited {
+    pub at: Timestamp,
+    pub by: String,
+    pub action: String,
+    pub detail: String,
+    pub conversation: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LedgerRow {
+    pub ended_at: Timestamp,
+    pub turn: TurnId,
+    pub session: SessionId,
+    pub provider: String,
+    pub model: String,
+    pub sender: Sender,
+    pub ending: Ending,
+    pub totals: Totals,
+}
