@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use threadline_channels::Loose;
 
 use super::client::Client;
-use super::{inspect, print, prompt};
+use super::output::print;
+use super::{inspect, prompt};
 use crate::model::ConversationId;
 use crate::paths;
 use crate::store::backup;

@@ -5,8 +5,9 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use threadline_channels::{Checkup, Finding, Loose, describe_error};
 
+use super::check;
 use super::client::Client;
-use super::{check, print};
+use super::output::print;
 use crate::config::{ChannelConfig, Config};
 use crate::runtime;
 use crate::store::{self, Store};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use threadline_channels::Loose;
 
 use super::client::Client;
-use super::print;
+use super::output::print;
 use crate::config::Config;
 use crate::model::{ConversationId, snippet};
 

@@ -8,6 +8,7 @@ mod doctor;
 mod init;
 mod inspect;
 mod log;
+mod output;
 mod prompt;
 mod run;
 mod service;
@@ -20,6 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use threadline_channels::Loose;
 
 use self::client::Client;
+use self::output::print;
 use crate::config::{self, Config};
 use crate::model::ConversationId;
 use crate::store;
@@ -235,24 +237,4 @@ impl Stored {
             Self::Usage { days, json } => inspect::usage(client, days, json).await,
         }
     }
-}
-
-/// How to run this program again, on the same config.
-fn invocation(config: &Config) -> String {
-    let (program, found) = (std::env::args().next().unwrap_or("threadline".into()), config::locate());
-    match &config.path {
-        Some(path) if found.and_then(|found| std::path::absolute(found).ok()).as_ref() != Some(path) => {
-            format!("{program} --config '{}'", path.display())
-        }
-        _ => program,
-    }
-}
-
-/// Prints a line. Text from people and agents stays text: it cannot drive the terminal.
-fn print(text: &str) -> anyhow::Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", printable(text))?)
-}
-
-fn printable(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }

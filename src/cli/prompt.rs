@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stdin};
 
 use anyhow::ensure;
 
-use super::printable;
+use super::output::printable;
 
 pub fn line(question: &str, default: &str, flag: &str) -> anyhow::Result<String> {
     let (mut answer, hint) = (String::new(), if default.is_empty() { String::new() } else { format!(" [{default}]") });

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use super::check;
 use super::client::Endpoint;
 use super::log::Log;
+use super::output::{invocation, print};
 use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
 use crate::random::random_token;
@@ -37,7 +38,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     Endpoint::publish(&config, address)?;
     crate::runtime::mcp::listen_at(format!("http://{address}/mcp"))?;
     let codes = http::Codes::default();
-    let _ = super::print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
+    let _ = print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
 
     let (reload, current) = watch::channel(Arc::new(config));
     let manager = Manager::new(store, current.clone());
@@ -86,7 +87,7 @@ fn kept_token(file: &Path) -> anyhow::Result<SecretString> {
 }
 
 fn welcome(config: &Config, address: SocketAddr, login: &str) -> String {
-    let program = super::invocation(config);
+    let program = invocation(config);
     let mut text = format!(
         "\nListening on http://{address}\nOpen this link to chat. It works once, within 15 minutes:\n\n    http://{address}{login}\n\n\
          `{program} open` makes another, and `{program} chat` chats in a terminal.\n"

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 
-use super::print;
+use super::output::print;
 use crate::config::Config;
 use crate::paths;
 

@@ -10,7 +10,7 @@ use threadline_channels::Loose;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::client::Client;
-use super::{print, printable};
+use super::output::{print, printable};
 use crate::model::{ConversationId, MAX_MESSAGE_CHARS};
 
 const STOPPED: &str = "the gateway has stopped";

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use threadline_channels::{Form, Key, Need, PLATFORMS, Platform, Proxy, Settings};
 
+use super::chats::Chats;
+use super::providers::Providers;
+use super::secrets::Secrets;
 use super::table::{Read, Table};
-use super::{Chats, Providers, Secrets};
 use crate::model::{Choice, WEB};
 
 pub(super) const COMMON_KEYS: &[&str] = &[

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::secrets::names_a_secret;
-use super::{Config, Files, Mistake};
+use super::source::Files;
+use super::table::Mistake;
+use super::whole::Config;
 use crate::model::digest;
 
 const PLACEHOLDER: &str = "«secret ";

@@ -1,6 +1,7 @@
 //! `config.toml`, read and checked as a whole.
 
 mod channel;
+mod chats;
 pub mod editing;
 mod general;
 mod operations;
@@ -12,192 +13,13 @@ mod source;
 mod table;
 #[cfg(test)]
 mod tests;
-
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use secrecy::{ExposeSecret, SecretString};
-use toml::de::DeTable;
+mod whole;
 
 pub use self::channel::{Approvers, ChannelConfig, People};
-pub use self::general::{Pool, Server, Transcription};
-pub use self::operations::{Log, Retention};
+pub use self::general::Transcription;
+pub use self::operations::Retention;
 pub use self::provider::{Backend, Kind};
-pub use self::providers::Providers;
 pub use self::reload::{Edit, follow};
 pub use self::secrets::Secrets;
-use self::source::{Files, Source};
 pub use self::source::{locate, usual_place};
-pub use self::table::Mistake;
-use self::table::{Read, Table};
-use crate::model::{ConversationId, Policy, Provider, Rules};
-use crate::text::Words;
-
-const TOP_KEYS: &[&str] = &[
-    "provider",
-    "data_dir",
-    "language",
-    "timezone",
-    "budgets",
-    "retention",
-    "log",
-    "server",
-    "conversations",
-    "pool",
-    "transcription",
-    "providers",
-    "channels",
-];
-
-/// The config in force, which a reload replaces as a whole.
-pub type Current = tokio::sync::watch::Receiver<Arc<Config>>;
-
-#[derive(Clone)]
-pub struct Config {
-    /// `None` for the built-in default.
-    pub path: Option<PathBuf>,
-    files: Files,
-    pub data_dir: PathBuf,
-    pub server: Server,
-    pub pool: Pool,
-    pub retention: Retention,
-    pub log: Log,
-    /// Each key by its whole name, with its value as it is written.
-    pub outline: BTreeMap<String, String>,
-    pub transcription: Option<Transcription>,
-    pub providers: Providers,
-    /// Why the default provider is the default.
-    pub chosen_because: &'static str,
-    /// For conversations on no platform, and where a channel says nothing else.
-    pub chats: Chats,
-    pub channels: BTreeMap<String, ChannelConfig>,
-    pub secrets: Secrets,
-}
-
-/// How the conversations of one channel behave.
-#[derive(Clone)]
-pub struct Chats {
-    /// An index into [`Providers`].
-    provider: usize,
-    pub rules: Rules,
-    pub words: Words,
-}
-
-impl Config {
-    /// `None` loads the built-in default.
-    pub fn load(path: Option<&Path>) -> anyhow::Result<Self> {
-        let path = path.map(std::path::absolute).transpose()?;
-        let files = path.as_deref().map(Files::read).transpose()?.unwrap_or_default();
-        Ok(Self::parse(path, files)?)
-    }
-
-    /// What these would mean as the config at `path` and the `.env` beside it.
-    pub fn from_texts(path: &Path, config: &str, dotenv: &str) -> Result<Self, Mistake> {
-        Self::parse(Some(path.into()), Files { config: config.into(), dotenv: dotenv.into() })
-    }
-
-    /// The data folder of a config that has a mistake elsewhere, and may still have a gateway running.
-    pub fn data_dir_of(path: &Path) -> Option<PathBuf> {
-        let path = std::path::absolute(path).ok()?;
-        let Files { config, dotenv } = Files::read(&path).ok()?;
-        let line = config.lines().find(|line| line.trim().to_lowercase().replace('-', "_").starts_with("data_dir"));
-        Some(Self::from_texts(&path, line.unwrap_or_default(), &dotenv).ok()?.data_dir)
-    }
-
-    fn parse(path: Option<PathBuf>, files: Files) -> Read<Self> {
-        let source = Source::new(path.as_deref(), &files)?;
-        // The error's own text quotes the line, which may hold a secret.
-        let document = DeTable::parse(&source.text).map_err(|error| {
-            source.mistake(error.span().map_or(0, |at| at.start), error.message().trim().replace('\n', "; "))
-        })?;
-        let top = Table::new(&source, String::new(), 0, Some(document.get_ref()));
-        top.only(TOP_KEYS)?;
-
-        let mut providers = Providers::default();
-        for (name, table) in top.named_tables("providers")? {
-            providers.add(provider::read(&name, &table)?);
-        }
-        let (provider, chosen_because) = providers.choose(&top)?;
-        for (name, table) in top.named_tables("providers")? {
-            providers.check_delegates(&name, &table)?;
-        }
-        let words = Words { language: top.choice("language")?.unwrap_or_default() };
-        let chats = Chats { provider, rules: general::rules(&top)?, words };
-
-        let server = general::server(&top.table("server")?)?;
-        let mut secrets = Secrets::default();
-        server.api_token.iter().for_each(|token| secrets.add(token.expose_secret()));
-        providers.backends.iter().for_each(|backend| secrets.extend(&backend.secrets));
-        let mut channels = BTreeMap::new();
-        for (name, table) in top.named_tables("channels")? {
-            let channel =
-                channel::read(&name, &table, (&chats, server.public_url.as_deref()), &mut providers, &mut secrets)?;
-            channels.insert(name, channel);
-        }
-
-        let default_data_dir = || match path {
-            Some(_) => top.resolve("data"),
-            None => crate::paths::usual_data_dir(),
-        };
-        let data_dir = top.path("data_dir")?.unwrap_or_else(default_data_dir);
-        let pool = general::pool(&top.table("pool")?)?;
-        let transcription = top
-            .has("transcription")
-            .then(|| general::transcription(&top.table("transcription")?, &mut secrets))
-            .transpose()?;
-        Ok(Self {
-            retention: operations::retention(&top.table("retention")?)?,
-            log: operations::log(&top.table("log")?)?,
-            outline: top.outline().into_iter().chain([(".env".into(), files.dotenv.clone())]).collect(),
-            path,
-            files,
-            data_dir,
-            server,
-            pool,
-            transcription,
-            providers,
-            chosen_because,
-            chats,
-            channels,
-            secrets,
-        })
-    }
-
-    /// Uses `token` unless the config sets its own.
-    pub fn default_api_token(&mut self, token: &SecretString) {
-        self.secrets.add(token.expose_secret());
-        self.server.api_token.get_or_insert_with(|| token.clone());
-    }
-
-    /// What no chat may be sent, and no workspace should hold.
-    pub fn private_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let files = self.path.iter().flat_map(|path| [path.clone(), path.with_file_name(".env")]);
-        let files = files.flat_map(|file| [file.with_added_extension("bak"), file]);
-        files.chain([self.data_dir.clone()]).map(|path| crate::paths::real(&path))
-    }
-
-    pub fn needs_restart_for(&self, new: &Self) -> bool {
-        (&self.data_dir, self.server.listen) != (&new.data_dir, new.server.listen)
-    }
-
-    pub fn chats_on(&self, channel: &str) -> &Chats {
-        self.channels.get(channel).map_or(&self.chats, |channel| &channel.chats)
-    }
-
-    pub fn provider_on(&self, channel: &str) -> &Provider {
-        &self.providers.public[self.chats_on(channel).provider]
-    }
-
-    pub fn policy<'a>(&'a self, id: &'a ConversationId, draining: bool) -> Policy<'a> {
-        let Chats { provider, rules, words } = self.chats_on(id.channel());
-        Policy {
-            id,
-            providers: &self.providers.public,
-            provider: &self.providers.public[*provider],
-            rules,
-            language: words.language,
-            draining,
-        }
-    }
-}
+pub use self::whole::{Config, Current};

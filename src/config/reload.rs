@@ -10,7 +10,8 @@ use secrecy::SecretString;
 use tokio::signal::unix::Signal;
 use tokio::sync::watch;
 
-use super::{Config, Files};
+use super::source::Files;
+use super::whole::Config;
 use crate::store::is_in_use;
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);

@@ -65,7 +65,7 @@ impl<'a> Table<'a> {
                 None if typed.len() > LONGEST_KEY_SHOWN => {
                     format!("unknown key {place}; it takes {}", known.join(", "))
                 }
-                None if !self.name.is_empty() && super::TOP_KEYS.iter().any(|key| same_key(typed, key)) => {
+                None if !self.name.is_empty() && TOP_KEYS.iter().any(|key| same_key(typed, key)) => {
                     format!("unknown key `{typed}` {place}; it belongs at the top level, above the first table")
                 }
                 None => {
@@ -241,3 +241,19 @@ impl<'a> Table<'a> {
         })
     }
 }
+
+pub(super) const TOP_KEYS: &[&str] = &[
+    "provider",
+    "data_dir",
+    "language",
+    "timezone",
+    "budgets",
+    "retention",
+    "log",
+    "server",
+    "conversations",
+    "pool",
+    "transcription",
+    "providers",
+    "channels",
+];

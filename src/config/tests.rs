@@ -1,4 +1,8 @@
-use super::*;
+use super::provider::Kind;
+use super::source::Files;
+use super::table::TOP_KEYS;
+use super::whole::Config;
+use super::{channel, general, operations, provider};
 use crate::model::Identity;
 
 const TELEGRAM: &str = "provider = 'echo'\n[channels.telegram]\ntoken = '123:the-secret-token'\n";

@@ -2,7 +2,7 @@
 
 use threadline_channels::{Message, SendError, Upload, backoff};
 
-use super::{Delivery, OpenChannel};
+use super::state::{Delivery, OpenChannel};
 use crate::model::ConversationId;
 use crate::store::Batch;
 

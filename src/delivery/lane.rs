@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use threadline_channels::{Format, Message, Part, SendError, Upload};
 
 use super::attempts::Request;
-use super::{Delivery, keyboard};
+use super::state::{Delivery, keyboard};
 use crate::files;
 use crate::model::{Attachment, Buttons, ConversationId, Outgoing, Post, digest};
 use crate::store::{Batch, Undelivered};

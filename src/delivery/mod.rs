@@ -4,48 +4,22 @@ mod attempts;
 mod lane;
 mod pacer;
 mod preview;
+mod state;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 
-use threadline_channels::Channel;
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-pub use self::pacer::Pacer;
-use crate::config::{Config, Current};
-use crate::model::{Button, Buttons, ConversationId};
+use self::state::Backlog;
+pub use self::state::{Delivery, OpenChannel};
+use crate::config::Current;
+use crate::model::ConversationId;
 use crate::store::Store;
 use crate::sync::lock;
-
-/// An open channel. Its pacer outlives a reopening, as the platform's limits do.
-#[derive(Clone)]
-pub struct OpenChannel {
-    pub channel: Arc<dyn Channel>,
-    pub pacer: Arc<Pacer>,
-}
-
-/// By the channel's name.
-type OpenChannels = HashMap<String, OpenChannel>;
-
-pub struct Delivery {
-    store: Store,
-    config: Current,
-    pub open_channels: watch::Sender<OpenChannels>,
-    /// The conversations that have a lane running.
-    lanes: Mutex<HashMap<ConversationId, Backlog>>,
-    tasks: TaskTracker,
-}
-
-#[derive(Default)]
-struct Backlog {
-    /// The outbox is to be sent up to here.
-    committed: Option<u64>,
-    /// Deleted once the outbox is empty, so that the answer is there before its preview goes.
-    stale_previews: Vec<String>,
-}
 
 impl Delivery {
     /// Starts with what the last run left behind.
@@ -86,30 +60,9 @@ impl Delivery {
         }
     }
 
-    fn config(&self) -> Arc<Config> {
-        Arc::clone(&self.config.borrow())
-    }
-
-    /// Waits for as long as the channel is missing from the config.
-    pub async fn open_channel(&self, channel: &str) -> OpenChannel {
-        let mut open_channels = self.open_channels.subscribe();
-        loop {
-            if let Some(open_channel) = open_channels.borrow_and_update().get(channel) {
-                return open_channel.clone();
-            }
-            let _ = open_channels.changed().await;
-        }
-    }
-
     /// Returns once nothing is left to send.
     pub async fn drained(&self) {
         self.tasks.close();
         self.tasks.wait().await;
     }
-}
-
-fn keyboard(buttons: &Buttons) -> Vec<Vec<threadline_channels::Button>> {
-    let button =
-        |button: &Button| threadline_channels::Button { label: button.label.clone(), data: button.command.clone() };
-    buttons.iter().map(|row| row.iter().map(button).collect()).collect()
 }

@@ -9,7 +9,7 @@ use threadline_channels::{Address, Format, Message, SendError};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::{Delivery, OpenChannel, keyboard};
+use super::state::{Delivery, OpenChannel, keyboard};
 use crate::model::{Activity, Button, ConversationId, Progress};
 use crate::store::Batch;
 use crate::text::escape_markdown;

@@ -5,7 +5,8 @@ use axum::extract::{Path, State};
 use serde_json::{Value, json};
 use threadline_channels::{Health, LARGEST_FILE};
 
-use super::{Named, Problem, Reply, Running};
+use super::extract::{Named, Running};
+use super::problem::{Problem, Reply};
 use crate::manager::DedupKey;
 use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, WEB, clip};
 use crate::sync::lock;

@@ -8,8 +8,10 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 
+use super::extract::{Named, Running, parse};
+use super::problem::{Problem, Reply};
 use super::read::known;
-use super::{Named, Problem, Reply, Running, auth, parse, views};
+use super::{auth, views};
 use crate::runtime::mcp;
 
 pub async fn tools(

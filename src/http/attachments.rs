@@ -8,7 +8,9 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use serde::Deserialize;
 
-use super::{Named, Problem, Reply, Running, views};
+use super::extract::{Named, Running};
+use super::problem::{Problem, Reply};
+use super::views;
 use crate::files;
 
 #[derive(Deserialize)]

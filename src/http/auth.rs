@@ -1,8 +1,7 @@
 //! Who may use the API: the holder of the token, or a browser that has logged in. Loopback is not trusted.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Bytes;
@@ -16,36 +15,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
-use super::{Problem, Running, parse};
+use super::extract::{Running, parse};
+use super::login_codes::{CODE_LIFE, is_younger};
+use super::problem::Problem;
 use crate::config::{Config, Current};
 use crate::model::digest;
-use crate::random::random_token;
-use crate::sync::lock;
 
-const CODE_LIFE: SignedDuration = SignedDuration::from_mins(15);
 const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
-
-/// Login codes that have not been used, and when they were made.
-#[derive(Clone, Default)]
-pub struct Codes(Arc<Mutex<HashMap<String, Timestamp>>>);
-
-impl Codes {
-    /// The path of a link that logs in once.
-    pub fn issue(&self) -> anyhow::Result<String> {
-        let (code, mut codes) = (random_token()?, lock(&self.0));
-        codes.retain(|_, made| is_younger(*made, CODE_LIFE));
-        codes.insert(code.clone(), Timestamp::now());
-        Ok(format!("/login?code={code}"))
-    }
-
-    fn redeem(&self, code: &str) -> bool {
-        lock(&self.0).remove(code).is_some_and(|made| is_younger(made, CODE_LIFE))
-    }
-}
-
-fn is_younger(made: Timestamp, life: SignedDuration) -> bool {
-    Timestamp::now().duration_since(made) < life
-}
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
@@ -166,11 +142,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn codes_and_logins_expire() {
-        let (codes, mut config) = (Codes::default(), Config::load(None).unwrap());
-        lock(&codes.0).extend([("old".into(), Timestamp::now() - CODE_LIFE), ("new".into(), Timestamp::now())]);
-        assert_eq!(["old", "new", "new"].map(|code| codes.redeem(code)), [false, true, false]);
-
+    fn a_login_expires() {
+        let mut config = Config::load(None).unwrap();
         config.default_api_token(&"token".into());
         for (made, valid) in [(Timestamp::now(), true), (Timestamp::now() - LOGIN_LIFE, false)] {
             let cookie = format!("a=b; {}", login_at(&config, made.as_second())).parse().unwrap();

@@ -10,7 +10,8 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Problem, Reply, Running, off_the_workers, parse};
+use super::extract::{Running, parse};
+use super::problem::{Problem, Reply, off_the_workers};
 use crate::config::Config;
 use crate::config::editing::Editable;
 use crate::model::WEB;

@@ -10,7 +10,9 @@ use futures_util::Stream;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Named, Problem, Running, views};
+use super::extract::{Named, Running};
+use super::problem::Problem;
+use super::views;
 use crate::manager::{Feed, Subscription};
 use crate::model::{Activity, Choice, ConversationId};
 use crate::text::Words;

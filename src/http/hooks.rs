@@ -8,7 +8,8 @@ use axum::http::{HeaderMap, StatusCode};
 use serde_json::Value;
 use threadline_channels::{Hook, HookError};
 
-use super::{Problem, Running};
+use super::extract::Running;
+use super::problem::Problem;
 
 pub async fn receive(
     State(running): State<Running>,

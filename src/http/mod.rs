@@ -6,53 +6,31 @@ mod attachments;
 mod auth;
 mod config;
 mod events;
+mod extract;
 mod hooks;
+mod login_codes;
 mod operations;
 mod page;
+mod problem;
 mod read;
 mod views;
 mod write;
 
-use std::sync::Arc;
-
+use axum::Router;
 use axum::body::HttpBody;
-use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, FromRef, FromRequestParts, Path, Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::StatusCode;
-use axum::http::header::CONNECTION;
-use axum::http::request::Parts;
 use axum::middleware::{Next, from_fn_with_state, map_response};
-use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 use threadline_channels::LARGEST_FILE;
 
-pub use self::auth::Codes;
+pub use self::extract::Running;
+pub use self::login_codes::Codes;
+use self::problem::Problem;
 use crate::config::Current;
-use crate::manager::Manager;
-use crate::model::{ConversationId, snippet};
-use crate::store::Store;
 
 /// Room for the longest message, however its JSON is escaped.
 const LARGEST_BODY: usize = 2 << 20;
-
-type Reply = Result<Json<Value>, Problem>;
-
-#[derive(Clone)]
-pub struct Running {
-    pub manager: Arc<Manager>,
-
-    pub codes: Codes,
-}
-
-impl FromRef<Running> for Store {
-    fn from_ref(running: &Running) -> Self {
-        running.manager.store.clone()
-    }
-}
 
 pub fn router(running: Running, config: Current) -> Router {
     let api = Router::new()
@@ -110,82 +88,4 @@ fn limited(routes: Router<Running>, limit: usize) -> Router<Running> {
         Ok(next.run(request).await)
     };
     routes.route_layer(DefaultBodyLimit::max(limit)).route_layer(from_fn_with_state(limit, check))
-}
-
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
-    let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    serde_json::from_slice(json).map_err(|error| Problem::invalid(snippet(&error.to_string(), 300)))
-}
-
-/// For a scan of the store, since the chats share the other threads.
-async fn off_the_workers(work: impl FnOnce() -> Reply + Send + 'static) -> Reply {
-    tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
-}
-
-/// A status, a code for programs and a sentence for people.
-struct Problem(StatusCode, &'static str, String);
-
-impl Problem {
-    fn invalid(message: impl ToString) -> Self {
-        Self(StatusCode::BAD_REQUEST, "invalid_request", message.to_string())
-    }
-
-    fn unauthorized(message: &str) -> Self {
-        Self(StatusCode::UNAUTHORIZED, "unauthorized", message.into())
-    }
-
-    fn internal(message: impl ToString) -> Self {
-        Self(StatusCode::INTERNAL_SERVER_ERROR, "failed", message.to_string())
-    }
-
-    fn stopping() -> Self {
-        Self(StatusCode::SERVICE_UNAVAILABLE, "stopping", "the gateway is shutting down; send it again later".into())
-    }
-
-    fn not_found(message: impl ToString) -> Self {
-        Self(StatusCode::NOT_FOUND, "not_found", message.to_string())
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        // A body that was left unread ends the connection, and a client must not send its next request into that.
-        let unread = matches!(self.0, StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-        (self.0, unread.then_some([(CONNECTION, "close")]), Json(json!({"error": self.1, "message": self.2})))
-            .into_response()
-    }
-}
-
-impl From<BytesRejection> for Problem {
-    fn from(rejection: BytesRejection) -> Self {
-        match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Self(rejection.status(), "too_large", "the body is over the limit; send less".into())
-            }
-            _ => Self::invalid(rejection.body_text()),
-        }
-    }
-}
-
-impl From<QueryRejection> for Problem {
-    fn from(rejection: QueryRejection) -> Self {
-        Self::invalid(rejection.body_text())
-    }
-}
-
-/// The conversation named in the path.
-struct Named(ConversationId);
-
-impl<S: Send + Sync> FromRequestParts<S> for Named {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Segments {
-            id: String,
-        }
-
-        let path: Result<Path<Segments>, PathRejection> = Path::from_request_parts(parts, state).await;
-        path.map_err(Problem::invalid)?.id.parse().map(Self).map_err(Problem::invalid)
-    }
 }

@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 use threadline_channels::Health;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
+use super::extract::{Named, Running, parse};
+use super::problem::{Problem, Reply, off_the_workers};
 use super::read::{Period, known};
-use super::{Named, Problem, Reply, Running, off_the_workers, parse};
 use crate::manager::Decision;
 use crate::model::{Audited, Sender, WEB};
 use crate::store::Guest;

@@ -9,7 +9,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Named, Problem, Reply, Running, off_the_workers, views};
+use super::extract::{Named, Running};
+use super::problem::{Problem, Reply, off_the_workers};
+use super::views;
 use crate::model::{ConversationId, Totals};
 use crate::store::Store;
 

@@ -8,7 +8,9 @@ use axum::http::HeaderMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Named, Problem, Running, parse, views};
+use super::extract::{Named, Running, parse};
+use super::problem::Problem;
+use super::views;
 use crate::files::{self};
 use crate::manager::DedupKey;
 use crate::model::{

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
 use super::lookups::Lookups;
-use super::{DedupKey, Manager, QueuedEvent};
+use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::Conversation;
 use crate::model::{ConversationId, Ending, Event, Progress, Receipt, Step, Totals, TurnId, WEB, Write};

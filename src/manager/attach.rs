@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use super::Manager;
+use super::state::Manager;
 use crate::model::{Choice, ConversationId, Event, Failure, JobResult, Session, Verdict, digest};
 use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::text::Words;

@@ -1,27 +1,17 @@
 //! Keeps the open channels in step with the config.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use threadline_channels::{Health, Hook, HookError, Settings, Sink, describe_error};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Manager;
 use super::intake::Intake;
+use super::state::Manager;
 use crate::config::Config;
 use crate::delivery::OpenChannel;
 use crate::sync::lock;
-
-/// By the channel's name.
-pub type Healths = Mutex<BTreeMap<String, Condition>>;
-
-#[derive(Default)]
-pub struct Condition {
-    /// `None` while it connects.
-    pub health: Option<Health>,
-    pub last_error: Option<(jiff::Timestamp, String)>,
-}
 
 /// A platform's kind, and what the channel was opened with.
 type Connection = (&'static str, Settings);
@@ -73,7 +63,7 @@ impl Channels {
             }
             lock(&self.manager.healths).entry(name.clone()).or_default().health = None;
             let intake = Arc::new(Intake::new(Arc::clone(&self.manager), name.clone()));
-            lock(&self.manager.intakes).insert(name.clone(), Arc::clone(&intake));
+            lock(&self.manager.intakes).insert(name.clone(), intake.clone());
             match (channel.platform.open)(channel.settings.clone()) {
                 Ok(opened) => {
                     open_channels.send_modify(|open_channels| {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Manager, access};
+use super::access;
+use super::state::Manager;
 use crate::config::{Config, Edit};
 use crate::model::{Audited, Post, Rank, digest};
 use crate::store::{Batch, Guest};

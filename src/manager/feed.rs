@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
-use super::Manager;
 use crate::conversation::Conversation;
 use crate::model::{ConversationId, DraftId, Progress, TurnId};
 use crate::sync::lock;
@@ -47,23 +46,22 @@ impl Feeds {
 }
 
 pub struct Subscription {
-    manager: Arc<Manager>,
+    feeds: Arc<Feeds>,
     id: ConversationId,
     pub feed: watch::Receiver<Feed>,
 }
 
-impl Manager {
-    pub fn subscribe(self: &Arc<Self>, id: &ConversationId) -> Subscription {
-        let mut feeds = lock(&self.feeds.0);
-        let feed =
-            feeds.entry(id.clone()).or_insert_with(|| watch::Sender::new(Feed::of(&self.store.conversation(id))));
-        Subscription { manager: Arc::clone(self), id: id.clone(), feed: feed.subscribe() }
+impl Feeds {
+    pub fn subscribe(self: &Arc<Self>, id: &ConversationId, load: impl FnOnce() -> Conversation) -> Subscription {
+        let mut feeds = lock(&self.0);
+        let feed = feeds.entry(id.clone()).or_insert_with(|| watch::Sender::new(Feed::of(&load())));
+        Subscription { feeds: Arc::clone(self), id: id.clone(), feed: feed.subscribe() }
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let mut feeds = lock(&self.manager.feeds.0);
+        let mut feeds = lock(&self.feeds.0);
         if feeds.get(&self.id).is_some_and(|feed| feed.receiver_count() == 1) {
             feeds.remove(&self.id);
         }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{DedupKey, Manager, access};
+use super::access;
+use super::state::{DedupKey, Manager};
 use crate::model::{ConversationId, Event, Forward, JobResult, Outgoing, Payload, Post, Recipient};
 
 impl Manager {

@@ -7,8 +7,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quote, Sink};
 
+use super::access;
 use super::pairing::Application;
-use super::{DedupKey, Manager, access};
+use super::state::{DedupKey, Manager};
 use crate::model::{ConversationId, Event, Input, Outgoing, PendingDownloads, Post, Rank, Sender, Source, Write};
 use crate::store::{Batch, Seen};
 use crate::sync::lock;

@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use threadline_channels::{FileKind, LARGEST_FILE, RemoteFile, SendError, backoff};
-use tokio::sync::Semaphore;
 
-use super::Manager;
+use super::state::Manager;
 use super::transcribe::transcribe;
 use crate::config::Config;
 use crate::files::{self};
@@ -20,17 +19,7 @@ const PATCH: &str = "changes.diff";
 const ATTEMPTS: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Each holds a whole file in memory.
-const MAX_DOWNLOADS: usize = 8;
-
-pub(super) struct Jobs {
-    downloads: Semaphore,
-}
-
-impl Default for Jobs {
-    fn default() -> Self {
-        Self { downloads: Semaphore::new(MAX_DOWNLOADS) }
-    }
-}
+pub(super) const MAX_DOWNLOADS: usize = 8;
 
 enum Piece {
     File(Attachment),
@@ -106,7 +95,7 @@ impl Manager {
         };
         let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
         let failed = |why| FileProblem::Failed(name.clone(), config.secrets.redact(why));
-        let _permit = self.jobs.downloads.acquire().await;
+        let _permit = self.downloads.acquire().await;
         let bytes =
             with_retries(|| async { self.delivery.open_channel(id.channel()).await.channel.download(file).await })
                 .await

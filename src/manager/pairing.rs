@@ -5,7 +5,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use threadline_channels::Person;
 
-use super::{Manager, access};
+use super::access;
+use super::state::Manager;
 use crate::model::{Audited, Button, ConversationId, Post, Rank, Sender, WEB, snippet, typed_code};
 use crate::random::random_code;
 use crate::store::{Batch, Guest};

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Manager;
+use super::state::Manager;
 use crate::config::{Config, Retention};
 use crate::files;
 use crate::model::{ConversationId, Event};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::{Reporter, Runtime, SessionKey};
+use super::interface::{Reporter, Runtime, SessionKey};
 use crate::config::Config;
 use crate::model::{ConversationId, Order, Outcome, Phase, Report, Run};
 use crate::sync::lock;

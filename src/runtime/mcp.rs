@@ -9,7 +9,7 @@ use subtle::ConstantTimeEq;
 use threadline_channels::Loose;
 use tokio::sync::oneshot;
 
-use super::SessionKey;
+use super::interface::SessionKey;
 use crate::model::{Call, ConversationId, TOOLS, digest};
 use crate::random::random_token;
 

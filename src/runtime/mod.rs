@@ -8,6 +8,9 @@ mod claude;
 mod codec;
 mod codex;
 mod echo;
+mod edits;
+mod interface;
+mod launch;
 pub mod mcp;
 pub mod openai;
 mod pool;
@@ -20,65 +23,14 @@ pub mod terminal_sessions;
 mod tests;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use self::interface::{Backlog, SessionKey};
+use self::interface::{Reporter, Runtime};
+use self::pool::ProcessView;
 use crate::config::{Config, Current, Kind};
-use crate::model::{Call, Choice, ConversationId, Order, Prompt, Reply, Report, Run, SessionId};
+use crate::model::{Call, Choice, ConversationId, Order, Prompt, Reply, Report};
 use crate::store::Store;
 use crate::sync::lock;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SessionKey {
-    pub conversation: ConversationId,
-    pub session: SessionId,
-}
-
-#[derive(serde::Serialize)]
-pub struct ProcessView {
-    pub kind: &'static str,
-    pub folder: String,
-    pub busy: bool,
-    pub idle_seconds: u64,
-    pub conversations: Vec<String>,
-}
-
-/// Takes a report to its conversation. It never blocks.
-pub type Reporter = Arc<dyn Fn(&SessionKey, Run, Report) + Send + Sync>;
-
-/// The weight of the reports that no conversation has handled yet. While it is high, agents are not read.
-#[derive(Clone, Default)]
-pub struct Backlog(Arc<AtomicUsize>);
-
-impl Backlog {
-    /// About 1,000 reports, or 4 MB of text.
-    const HIGH: usize = 1000;
-
-    fn weight(report: &Report) -> usize {
-        match report {
-            Report::Said(text, _) | Report::Delta(text) => 1 + text.len() / 4096,
-            _ => 1,
-        }
-    }
-
-    pub fn add(&self, report: &Report) {
-        self.0.fetch_add(Self::weight(report), Ordering::Relaxed);
-    }
-
-    pub fn remove(&self, report: &Report) {
-        self.0.fetch_sub(Self::weight(report), Ordering::Relaxed);
-    }
-
-    async fn low(&self) {
-        while self.0.load(Ordering::Relaxed) > Self::HIGH {
-            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
-        }
-    }
-}
-
-trait Runtime: Send + Sync {
-    /// Returns at once; whatever comes of `order` is reported. `config` is the one under which it was given.
-    fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>);
-}
 
 pub struct Runtimes {
     agents: pool::Pool,

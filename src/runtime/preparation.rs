@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::SessionKey;
-use super::codec::{Out, Plan};
+use super::codec::Out;
+use super::interface::SessionKey;
+use super::launch::Plan;
 use crate::model::{Failure, Order, Prompt, Run};
 use crate::workspace::{invocation, quote};
 

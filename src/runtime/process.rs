@@ -11,9 +11,11 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::codec::{self, Out, Plan};
+use super::codec::Out;
+use super::interface::{Backlog, SessionKey};
+use super::launch::{Plan, codec_for};
 use super::preparation::{Preparation, remote_script};
-use super::{Backlog, SessionKey, reaper};
+use super::reaper;
 use crate::model::Order;
 use crate::workspace::inherited;
 
@@ -53,7 +55,7 @@ pub async fn drive(
     let (from_agent, mut lines) = mpsc::channel(4);
     tokio::spawn(read_lines(stdout, from_agent));
 
-    let mut codec = codec::for_launch(&plan.launch);
+    let mut codec = codec_for(&plan.launch);
     loop {
         let mut out = Out::default();
         tokio::select! {

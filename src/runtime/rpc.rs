@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::codec::{Loose, Out};
+use super::codec::Out;
 
 const METHOD_NOT_FOUND: i64 = -32601;
 

@@ -7,8 +7,9 @@ use std::collections::{HashMap, VecDeque};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::codec::{Codec, Loose, Out};
+use super::codec::{Codec, Out};
 use super::{SessionKey, acp, claude, codex};
 use crate::config::Kind;
 use crate::conversation::tests::world::{Bench, provider, typed};

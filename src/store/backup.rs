@@ -13,8 +13,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
+use super::batch::Batch;
+use super::failure::decode;
+use super::folder;
+use super::handle::Store;
 use super::keys::Kind;
-use super::{Batch, Guest, Store, decode, folder};
+use super::records::Guest;
 use crate::files::{self, Stored};
 use crate::model::Audited;
 use crate::sync::lock;

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::failure::fatal;
 use super::keys::{self, Kind};
-use super::{Copy, Pointer, Seen, Undelivered, fatal};
+use super::records::{Pointer, Seen, SentCopy, Undelivered};
 use crate::model::{Audited, ConversationId, Write};
 
 #[derive(Default)]
@@ -63,7 +64,10 @@ impl Batch {
     }
 
     pub fn copy(&mut self, id: &ConversationId, message: &str, text: &str) {
-        self.set(keys::named(Kind::Copy, id.as_str(), message), Some(Copy { at: Timestamp::now(), text: text.into() }));
+        self.set(
+            keys::named(Kind::Copy, id.as_str(), message),
+            Some(SentCopy { at: Timestamp::now(), text: text.into() }),
+        );
     }
 
     pub fn parts_sent(&mut self, id: &ConversationId, outgoing: u64, parts: Option<usize>) {

@@ -8,7 +8,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Batch, OpenError};
+use super::batch::Batch;
+use super::folder::OpenError;
 
 const HEAD: usize = 20;
 

@@ -3,25 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::batch::Batch;
+use super::failure::decode;
+use super::handle::Store;
 use super::keys::{self, Kind};
-use super::{Batch, Store, decode};
+use super::records::Guest;
 use crate::model::{Audited, ConversationId, Sender, Spent, Totals};
-
-/// Someone whom the config does not list.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Guest {
-    pub code: String,
-    pub channel: String,
-    pub id: String,
-    pub name: String,
-    /// Their direct chat.
-    pub conversation: String,
-    /// When they asked, or were let in.
-    pub at: Timestamp,
-    pub refused: bool,
-}
 
 /// Whose budget a turn counts against.
 pub struct Payer(String);

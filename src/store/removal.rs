@@ -4,8 +4,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use sled::IVec;
 
+use super::batch::Batch;
+use super::failure::decode;
+use super::handle::Store;
 use super::keys::{self, Kind};
-use super::{Batch, Store, decode};
 use crate::model::ConversationId;
 
 /// So that a sweep delays no other commit for long.

@@ -14,10 +14,11 @@ use std::time::Duration;
 use sled::IVec;
 use tokio::sync::oneshot;
 
-use super::folder::Seal;
+use super::batch::Batch;
+use super::failure::{decode, fatal};
+use super::folder::{OpenError, Seal};
 use super::journal::{self, Journal};
 use super::keys::Kind;
-use super::{Batch, OpenError, decode, fatal};
 use crate::sync::lock;
 
 const CACHE_BYTES: u64 = 8 << 20;

@@ -1,8 +1,9 @@
 //! Pairing, budgets, and what admins are told.
 
-use super::{Words, escape_markdown, for_model, plural};
+use super::words::{Words, bullets, escape_markdown, plural, tr};
 use crate::model::{Limit, Sender, snippet};
 use crate::store::Guest;
+use crate::text::for_model;
 
 fn named(Guest { name, id, channel, .. }: &Guest) -> String {
     format!("{} ({channel} {id})", snippet(name, 64))
@@ -61,7 +62,7 @@ impl Words {
     }
 
     pub fn edit_adds_admins(self, ids: &[String]) -> String {
-        let ids = super::bullets(ids);
+        let ids = bullets(ids);
         tr!(
             self,
             "ℹ️ An edit of the config has made these admins here:{ids}",
@@ -155,7 +156,7 @@ impl Words {
     }
 
     pub fn kept_for_later(self, texts: &[String]) -> String {
-        let list = super::bullets(texts);
+        let list = bullets(texts);
         tr!(self, "Kept for later:{list}", "已保留，稍后可继续：{list}")
     }
 

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Words, join};
+use super::words::{Words, join, tr};
 use crate::model::{Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, State, Task, When, snippet};
 
 impl Words {

@@ -2,7 +2,7 @@
 
 use threadline_channels::LARGEST_FILE;
 
-use super::Words;
+use super::words::{Words, tr};
 use crate::model::{FileProblem, MAX_FILES, clip, snippet};
 
 impl Words {

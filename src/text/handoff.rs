@@ -1,6 +1,6 @@
 //! Sessions that come from a terminal or another chat, or go there.
 
-use super::Words;
+use super::words::{Words, tr};
 use crate::model::{Role, Session, SessionId, snippet};
 
 impl Words {

@@ -1,6 +1,6 @@
 //! Help, the command menu, and who is who.
 
-use super::Words;
+use super::words::{Words, tr};
 use crate::model::{Command, Rank, Sender, snippet};
 
 impl Words {

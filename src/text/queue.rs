@@ -1,6 +1,6 @@
 //! Receipts, and the queue.
 
-use super::{Words, bullets, join, plural};
+use super::words::{Words, bullets, join, plural, tr};
 use crate::model::{Draft, MAX_MESSAGE_CHARS, Refusal, TurnKind, snippet};
 
 impl Words {

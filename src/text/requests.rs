@@ -1,6 +1,6 @@
 //! Approvals and questions. Their cards are Markdown.
 
-use super::{Words, escape_markdown, join};
+use super::words::{Words, escape_markdown, join, tr};
 use crate::model::{Action, Question, RequestId, Sender, ToolUse, clip, snippet};
 
 /// How much of a command, and of anything else, an approval shows, in characters.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Words, join, plural};
+use super::words::{Words, join, plural, tr};
 use crate::model::{Cause, Change, Session, SessionId, snippet};
 
 /// As in `claude (sonnet)`.

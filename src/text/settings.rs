@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Words, join};
+use super::words::{Words, join, tr};
 use crate::model::{Choice, Command, OnBusy, Provider, SessionId, snippet};
 
 impl Words {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::sessions::provider_and_model;
-use super::{Words, join, plural};
+use super::words::{Words, join, plural, tr};
 use crate::model::{Activity, Change, Choice, Provider, Session, State, Totals, snippet};
 
 pub struct Status<'a> {

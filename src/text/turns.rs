@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Words, join};
+use super::words::{Words, join, tr};
 use crate::model::{Activity, Failure, MAX_STEPS, Warning, snippet};
 
 fn detail(text: &str) -> String {

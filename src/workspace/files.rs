@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use threadline_channels::LARGEST_FILE;
 use tokio::io::AsyncReadExt;
 
-use super::{Machine, quote};
+use super::machine::{Machine, quote};
 use crate::config::Config;
 use crate::model::{FileProblem, snippet};
 use crate::{files, paths};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tokio::sync::Mutex;
 
-use super::{Machine, quote};
+use super::machine::{Machine, quote};
 use crate::config::Config;
 
 const NO_REPOSITORY: i32 = 3;

@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use threadline_channels::{Closed, Content, Health, Inbound, Person, Sink};
 use tokio::sync::mpsc;
 
-use crate::cli::{print, prompt};
+use crate::cli::output::print;
+use crate::cli::prompt;
 use crate::config::ChannelConfig;
 use crate::model::{snippet, typed_code};
 use crate::random::random_code;

@@ -10,7 +10,8 @@ use anyhow::{Context, bail, ensure};
 use threadline_channels::{Finding, Form, Need, PLATFORMS, Platform};
 
 pub use self::options::Options;
-use super::{doctor, print, prompt};
+use super::output::{invocation, print};
+use super::{doctor, prompt};
 use crate::config::{self, Config, Kind};
 use crate::model::Choice;
 use crate::paths;
@@ -56,7 +57,7 @@ pub async fn run(path: Option<PathBuf>, options: Options) -> anyhow::Result<()> 
     print(&format!(
         "\nWrote {}.\nStart the gateway with `{1}`. `{1} doctor` checks the set-up, and `{1} service install` keeps it running.",
         draft.path.display(),
-        super::invocation(&config)
+        invocation(&config)
     ))
 }
 

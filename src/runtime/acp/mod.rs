@@ -2,18 +2,22 @@
 //!
 //! It has no steering: a second prompt would cancel the first.
 
+mod state;
 mod updates;
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::SessionKey;
-use super::codec::{Codec, Launch, Loose, Out};
-use super::rpc::{self, Incoming, Rpc, RpcError};
+pub use self::state::Acp;
+use self::state::{AgentSession, Purpose, Turn};
+use super::codec::{Codec, Out};
+use super::interface::SessionKey;
+use super::rpc::{self, Incoming, RpcError};
 use crate::config::Kind;
 use crate::model::{
-    Attachment, Failure, Identity, Opening, Order, Outcome, Phase, Prompt, Report, Run, TurnKind, Usage, Warning,
+    Attachment, Failure, Identity, Opening, Order, Outcome, Phase, Prompt, Report, TurnKind, Usage, Warning,
 };
 use crate::text::for_model;
 
@@ -21,58 +25,6 @@ const AUTH_REQUIRED: i64 = -32000;
 const RESOURCE_NOT_FOUND: i64 = -32002;
 /// The mode in which an agent asks, so that the gateway's permissions decide.
 const ASKING_MODE: &str = "default";
-
-#[derive(Default)]
-pub struct Acp {
-    rpc: Rpc<Purpose>,
-    greeted: bool,
-    /// It can reach the gateway's tools over loopback.
-    local: bool,
-    /// Gemini CLI takes what follows `file://` for a path, with no decoding.
-    raw_uris: bool,
-    /// The agent's capabilities, once the handshake is through.
-    capabilities: Option<Result<Value, Failure>>,
-    sessions: HashMap<SessionKey, AgentSession>,
-    /// Commands that were offered before their session's id was known.
-    commands: Vec<String>,
-}
-
-struct AgentSession {
-    id: String,
-    opening: Box<Opening>,
-    /// The response that opened it; `None` while it is not loaded.
-    loaded: Option<Value>,
-    model: String,
-    /// An `Open` waits for the handshake, a load, or the end of an abandoned turn.
-    wanted: bool,
-    loading: bool,
-    /// Whether a completed turn has carried the instructions.
-    instructed: bool,
-    /// A stopped or failed prompt, which the agent may have dropped from its history.
-    unanswered: Option<String>,
-    turn: Option<Turn>,
-}
-
-struct Turn {
-    run: Run,
-    prompt: String,
-    attachments: Vec<Attachment>,
-    /// There are no message boundaries, so chunks are joined, and split at tool calls.
-    text: String,
-    cancelled: bool,
-    /// Tool calls by id, since a permission request may name one without repeating it.
-    tools: HashMap<String, Value>,
-    /// Open permission requests by ticket: their id and options.
-    asked: HashMap<String, (Value, Value)>,
-}
-
-enum Purpose {
-    Initialize,
-    Load(SessionKey),
-    SetModel(SessionKey, String),
-    Prompt(SessionKey),
-    Nothing,
-}
 
 impl Codec for Acp {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
@@ -113,8 +65,8 @@ impl Codec for Acp {
 }
 
 impl Acp {
-    pub fn new(launch: &Launch) -> Self {
-        Self { local: !launch.machine.is_remote(), raw_uris: launch.kind == Kind::Gemini, ..Self::default() }
+    pub fn new(kind: Kind, local: bool) -> Self {
+        Self { local, raw_uris: kind == Kind::Gemini, ..Self::default() }
     }
 
     fn open(&mut self, key: &SessionKey, opening: Box<Opening>, out: &mut Out) {

@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::{Acp, Turn};
+use super::state::{Acp, Turn};
 use crate::model::{Action, Activity, Attachment, MAX_ANSWER_BYTES, Phase, Reply, Report, Subject, TOOLS, ToolUse};
-use crate::runtime::codec::{Loose, Out, diff, edit_of};
-use crate::runtime::{SessionKey, mcp, rpc};
+use crate::runtime::codec::Out;
+use crate::runtime::edits::{diff, edit_of};
+use crate::runtime::interface::SessionKey;
+use crate::runtime::{mcp, rpc};
 
 impl Acp {
     /// Outside a turn there is only the replay of a loaded session, which must not reach the chat.

@@ -9,9 +9,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::codec::{Codec, Loose, Out, unprompted_run};
-use super::{SessionKey, mcp};
+use super::codec::{Codec, Out, unprompted_run};
+use super::interface::SessionKey;
+use super::mcp;
 use crate::model::{
     Activity, Attachment, Choice, DraftId, Failure, Opening, Order, Outcome, Permissions, Phase, Prompt, Reply, Report,
     Run, TurnKind, Usage, Warning,

@@ -1,10 +1,11 @@
 //! Codex's notifications. Only `turn/completed` ends a turn: a final answer does not, and an item may never complete.
 
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::{Codex, Purpose, Turn};
+use super::state::{Codex, Purpose, Turn};
 use crate::model::{Activity, Failure, Outcome, Phase, Report, Usage};
-use crate::runtime::codec::{Loose, Out, unprompted_run};
+use crate::runtime::codec::{Out, unprompted_run};
 
 /// What the id of a steer begins with.
 pub const STEER: &str = "steer-";

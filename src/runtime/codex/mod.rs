@@ -2,75 +2,17 @@
 
 mod events;
 mod requests;
-
-use std::collections::HashMap;
+mod state;
 
 use serde_json::{Value, json};
+use threadline_channels::Loose;
 
-use super::SessionKey;
-use super::codec::{Codec, Loose, Out};
-use super::rpc::{self, Incoming, Rpc, RpcError};
-use crate::model::{
-    Attachment, Call, DraftId, Failure, Opening, Order, Outcome, Permissions, Prompt, Report, Run, TOOLS, TurnKind,
-};
-
-#[derive(Default)]
-pub struct Codex {
-    rpc: Rpc<Purpose>,
-    greeted: bool,
-    /// `Some` once the handshake is through, with what keeps the process from being used.
-    usable: Option<Result<(), Failure>>,
-    threads: HashMap<SessionKey, Thread>,
-    /// The sessions by their threads' ids, and by those of their sub-agents.
-    owners: HashMap<String, SessionKey>,
-}
-
-struct Thread {
-    id: String,
-    opening: Box<Opening>,
-    /// The model and level that Codex has for it; `None` while it is not loaded.
-    loaded: Option<(String, Permissions)>,
-    /// An `Open` waits for the handshake, a load, or the end of an abandoned turn.
-    wanted: bool,
-    loading: bool,
-    released: bool,
-    turn: Option<Turn>,
-    total_tokens: u64,
-}
-
-struct Turn {
-    run: Run,
-    /// From `turn/started`; no steer or interrupt works before it.
-    id: Option<String>,
-    unsent_steers: Vec<(DraftId, Value)>,
-    stopping: bool,
-    /// File changes by item, since an approval does not repeat them.
-    changes: HashMap<String, Value>,
-    /// Open server requests by ticket: their id, method and params.
-    asked: HashMap<String, (Value, String, Value)>,
-}
-
-enum Purpose {
-    Initialize,
-    Account,
-    Load(SessionKey, String, Permissions),
-    Start(SessionKey, Run),
-    /// A refused steer is simply never consumed, and a refused interrupt ends in a kill.
-    Nothing,
-}
-
-impl Turn {
-    fn new(run: Run) -> Self {
-        Self {
-            run,
-            id: None,
-            unsent_steers: Vec::new(),
-            stopping: false,
-            changes: HashMap::new(),
-            asked: HashMap::new(),
-        }
-    }
-}
+pub use self::state::Codex;
+use self::state::{Purpose, Thread, Turn};
+use super::codec::{Codec, Out};
+use super::interface::SessionKey;
+use super::rpc::{self, Incoming, RpcError};
+use crate::model::{Attachment, Call, Failure, Opening, Order, Outcome, Permissions, Prompt, Report, TOOLS, TurnKind};
 
 impl Codec for Codex {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {

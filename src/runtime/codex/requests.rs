@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
+use threadline_channels::Loose;
 
 use crate::model::{Action, Question, Reply, Subject, ToolUse};
-use crate::runtime::codec::{Loose, diff, edit_of};
+use crate::runtime::edits::{diff, edit_of};
 
 pub const TOOL_CALL: &str = "item/tool/call";
 const COMMAND: &str = "item/commandExecution/requestApproval";

@@ -13,7 +13,7 @@ use tokio::task::AbortHandle;
 use self::history::History;
 use self::request::{Refusal, Slot, complete};
 pub use self::request::{client_for, endpoint, error_text, start_of};
-use super::{Reporter, Runtime, SessionKey};
+use super::interface::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
 use crate::model::{
     Activity, ConversationId, Failure, Opening, Order, Outcome, Prompt, Report, TOOLS, Tool, TurnKind, Warning,

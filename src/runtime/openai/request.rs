@@ -9,12 +9,11 @@ use reqwest::{Client, Response, Url};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use sse_stream::SseByteStream;
-use threadline_channels::describe_error;
+use threadline_channels::{Loose, describe_error};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::config::Backend;
 use crate::model::{Call, Failure, MAX_ANSWER_BYTES, Phase, Report, Usage, Warning, clip};
-use crate::runtime::codec::Loose;
 
 /// Each takes a socket, and 1,024 open files is a common limit.
 const MAX_REQUESTS: usize = 512;

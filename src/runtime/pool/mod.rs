@@ -17,9 +17,10 @@ use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use self::registry::{Placement, Process, ProcessId, Registry};
-use super::codec::{Out, Plan, unprompted_run};
+use super::codec::{Out, unprompted_run};
+use super::interface::{Backlog, Reporter, Runtime, SessionKey};
+use super::launch::Plan;
 use super::process::{self, AgentOutput};
-use super::{Backlog, ProcessView, Reporter, Runtime, SessionKey};
 use crate::config::{Config, Current};
 use crate::model::{Activity, Choice, ConversationId, Failure, Opening, Order, Outcome, Report, Warning};
 use crate::sync::lock;
@@ -360,4 +361,13 @@ async fn wait_for_earlier_agents(lock_file: &std::path::Path) {
     while file.try_lock().is_err() && Instant::now() < deadline {
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
+}
+
+#[derive(serde::Serialize)]
+pub struct ProcessView {
+    pub kind: &'static str,
+    pub folder: String,
+    pub busy: bool,
+    pub idle_seconds: u64,
+    pub conversations: Vec<String>,
 }

@@ -7,8 +7,8 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use crate::model::{ConversationId, Opening, Order, Run};
-use crate::runtime::SessionKey;
-use crate::runtime::codec::{Launch, Plan};
+use crate::runtime::interface::SessionKey;
+use crate::runtime::launch::{Launch, Plan};
 
 pub type ProcessId = u64;
 

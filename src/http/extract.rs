@@ -1,0 +1,50 @@
+//! What handlers take from a request.
+
+use std::sync::Arc;
+
+use axum::extract::rejection::PathRejection;
+use axum::extract::{FromRef, FromRequestParts, Path};
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::login_codes::Codes;
+use super::problem::Problem;
+use crate::manager::Manager;
+use crate::model::{ConversationId, snippet};
+use crate::store::Store;
+
+#[derive(Clone)]
+pub struct Running {
+    pub manager: Arc<Manager>,
+
+    pub codes: Codes,
+}
+
+impl FromRef<Running> for Store {
+    fn from_ref(running: &Running) -> Self {
+        running.manager.store.clone()
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    serde_json::from_slice(json).map_err(|error| Problem::invalid(snippet(&error.to_string(), 300)))
+}
+
+/// The conversation named in the path.
+pub(super) struct Named(pub ConversationId);
+
+impl<S: Send + Sync> FromRequestParts<S> for Named {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Segments {
+            id: String,
+        }
+
+        let path: Result<Path<Segments>, PathRejection> = Path::from_request_parts(parts, state).await;
+        path.map_err(Problem::invalid)?.id.parse().map(Self).map_err(Problem::invalid)
+    }
+}

@@ -1,0 +1,66 @@
+//! What the manager's files share.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::feed::Feeds;
+use super::health::Healths;
+use super::metrics::Metrics;
+use crate::config::{Config, Current};
+use crate::delivery::Delivery;
+use crate::model::{ConversationId, Event, Receipt};
+use crate::runtime::{Backlog, Runtimes};
+use crate::store::Store;
+
+pub struct Manager {
+    pub store: Store,
+    pub healths: Healths,
+    pub(super) config: Current,
+    pub(super) delivery: Arc<Delivery>,
+    pub runtimes: Runtimes,
+    /// Events are boxed, since a channel takes room for 32 at once.
+    pub(super) actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Box<QueuedEvent>>>>,
+    /// By the channel's name.
+    pub(super) intakes: Mutex<HashMap<String, Arc<dyn threadline_channels::Sink>>>,
+    pub(super) downloads: tokio::sync::Semaphore,
+    pub(super) backlog: Backlog,
+    pub(super) feeds: Arc<Feeds>,
+    /// How many actors have a turn that can end without a person.
+    pub(super) working: watch::Sender<usize>,
+    pub(super) draining: AtomicBool,
+    pub(super) stopped: AtomicBool,
+    /// False while the command line has opened the store for a moment, so that no turn starts.
+    pub(super) serving: AtomicBool,
+    pub(super) metrics: Metrics,
+    /// Held while pairing records are read and changed.
+    pub(super) pairing: tokio::sync::Mutex<()>,
+}
+
+/// Recognises an input that comes twice.
+pub struct DedupKey {
+    pub key: String,
+    /// Of an API request, whose repeat must be the same request and gets the same receipt.
+    pub digest: Option<u64>,
+    /// How to answer in the chat from now on.
+    pub route: Option<String>,
+}
+
+pub(super) struct QueuedEvent {
+    pub(super) event: Event,
+    pub(super) once: Option<DedupKey>,
+    /// Answered after the commit.
+    pub(super) done: Option<oneshot::Sender<Option<Receipt>>>,
+}
+
+impl Manager {
+    pub fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.config.borrow())
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::SeqCst)
+    }
+}

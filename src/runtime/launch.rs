@@ -1,0 +1,95 @@
+//! How to start each kind of agent.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::codec::Codec;
+use super::terminal_sessions::TerminalSessions;
+use super::{acp, claude, codex};
+use crate::config::{Backend, Config, Kind, Secrets};
+use crate::files;
+use crate::model::{ConversationId, Opening};
+use crate::workspace::{Machine, REMOTE_ATTACHMENTS};
+
+/// All that a running process cannot change. A session whose launch differs is resumed in a new process.
+#[derive(Clone, PartialEq)]
+pub struct Launch {
+    pub kind: Kind,
+    /// One process can hold many sessions.
+    pub shared: bool,
+    pub machine: Machine,
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub folder: PathBuf,
+    pub worktrees: Option<PathBuf>,
+}
+
+/// How to serve one `Open`.
+pub struct Plan {
+    pub launch: Launch,
+    /// Arguments that matter only at the start, and so take no new process when they change.
+    pub start_arguments: Vec<String>,
+    pub installed: bool,
+    /// Inherited variables that hold one of these are withheld from the agent.
+    pub withheld: Secrets,
+    pub terminal: Option<TerminalSessions>,
+    pub backend: Arc<Backend>,
+    pub config: Arc<Config>,
+}
+
+impl Plan {
+    pub fn new(conversation: &ConversationId, opening: &Opening, backend: &Arc<Backend>, config: &Arc<Config>) -> Self {
+        let with = |arguments: &[&str]| {
+            let missing = arguments
+                .iter()
+                .map(|argument| argument.to_string())
+                .filter(|argument| !backend.command.contains(argument));
+            (backend.command.iter().cloned().chain(missing).collect(), Vec::new())
+        };
+        let (command, start_arguments) = match backend.kind {
+            Kind::Claude => {
+                // In Claude's rules a whole path begins with two slashes.
+                let all = if backend.launcher.is_empty() {
+                    format!("/{}", files::root(&config.data_dir).display())
+                } else {
+                    format!("~/{REMOTE_ATTACHMENTS}")
+                };
+                claude::command(&backend.command, opening, &Path::new(&all).join(files::folder(conversation)))
+            }
+            Kind::Codex => with(&["app-server"]),
+            // Without trust it silently drops the workspace's MCP servers.
+            Kind::Gemini => with(&["--acp", "--skip-trust"]),
+            Kind::Acp | Kind::OpenAi | Kind::Echo => with(&[]),
+        };
+        let shared = backend.kind != Kind::Claude;
+        let folder = if shared { &backend.workspace } else { &opening.identity.workspace };
+        Self {
+            launch: Launch {
+                kind: backend.kind,
+                shared,
+                machine: Machine::of(backend),
+                command,
+                env: backend.env.clone(),
+                folder: folder.clone(),
+                worktrees: backend.worktrees.clone(),
+            },
+            start_arguments,
+            installed: backend.program().is_some(),
+            withheld: config.secrets.without(&backend.secrets),
+            terminal: TerminalSessions::of(backend),
+            backend: Arc::clone(backend),
+            config: Arc::clone(config),
+        }
+    }
+}
+
+pub fn codec_for(launch: &Launch) -> Box<dyn Codec> {
+    match launch.kind {
+        Kind::Claude => Box::<claude::Claude>::default(),
+        Kind::Codex => Box::<codex::Codex>::default(),
+        Kind::Gemini | Kind::Acp | Kind::OpenAi | Kind::Echo => {
+            Box::new(acp::Acp::new(launch.kind, !launch.machine.is_remote()))
+        }
+    }
+}
