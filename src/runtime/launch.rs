@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::codec::Codec;
-use super::terminal_sessions::TerminalSessions;
 use super::{acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
 use crate::files;
@@ -30,10 +29,8 @@ pub struct Plan {
     pub launch: Launch,
     /// Arguments that matter only at the start, and so take no new process when they change.
     pub start_arguments: Vec<String>,
-    pub installed: bool,
     /// Inherited variables that hold one of these are withheld from the agent.
     pub withheld: Secrets,
-    pub terminal: Option<TerminalSessions>,
     pub backend: Arc<Backend>,
     pub config: Arc<Config>,
 }
@@ -75,9 +72,9 @@ impl Plan {
                 worktrees: backend.worktrees.clone(),
             },
             start_arguments,
-            installed: backend.program().is_some(),
+
             withheld: config.secrets.without(&backend.secrets),
-            terminal: TerminalSessions::of(backend),
+
             backend: Arc::clone(backend),
             config: Arc::clone(config),
         }

@@ -21,6 +21,7 @@ use super::codec::{Out, unprompted_run};
 use super::interface::{Backlog, Reporter, Runtime, SessionKey};
 use super::launch::Plan;
 use super::process::{self, AgentOutput};
+use super::terminal_sessions::TerminalSessions;
 use crate::config::{Config, Current};
 use crate::model::{Activity, Choice, ConversationId, Failure, Opening, Order, Outcome, Report, Warning};
 use crate::sync::lock;
@@ -42,28 +43,42 @@ struct Shared {
 
 impl Runtime for Pool {
     fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>) {
-        let mut registry = lock(&self.0.registry);
         match order {
-            Order::Open(opening) => self.open(&mut registry, conversation, opening, config),
-            Order::Finish => {
-                registry
-                    .placements
-                    .entry(conversation.clone())
-                    .and_modify(|placement| (placement.in_turn, placement.unopened) = (false, None));
-                registry.forward(conversation, order);
+            Order::Open(opening) => {
+                let key = SessionKey { conversation: conversation.clone(), session: opening.session };
+                // Planning reads the disk, so it is done before the lock is taken.
+                match plan(conversation, &opening, config) {
+                    Ok(plan) => self.change(|registry| self.open(registry, key, opening, plan)),
+                    Err(failure) => (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(failure))),
+                }
             }
-            Order::Release { exit } => registry.release(conversation, exit),
-            Order::Kill => registry
-                .placements
-                .remove(conversation)
-                .and_then(|placement| placement.process)
-                .into_iter()
-                .for_each(|id| registry.close(id)),
+            Order::Finish => self.change(|registry| {
+                if let Some(placement) = registry.placements.get_mut(conversation) {
+                    (placement.in_turn, placement.unopened) = (false, None);
+                }
+                registry.forward(conversation, order);
+            }),
+            Order::Release { exit } => self.change(|registry| registry.release(conversation, exit)),
+            Order::Kill => self.change(|registry| {
+                if let Some(id) = registry.placements.remove(conversation).and_then(|placement| placement.process) {
+                    registry.close(id);
+                }
+            }),
             Order::Prompt(_) | Order::Steer { .. } | Order::Reply { .. } | Order::Interrupt => {
-                return registry.forward(conversation, order);
+                lock(&self.0.registry).forward(conversation, order)
             }
         }
-        self.settle(&mut registry);
+    }
+}
+
+/// How to open the session, or why that cannot be done.
+fn plan(conversation: &ConversationId, opening: &Opening, config: &Arc<Config>) -> Result<Plan, Failure> {
+    let backend = config.providers.backend(&opening.provider).filter(|backend| backend.program().is_some());
+    let backend =
+        backend.ok_or_else(|| Failure::Missing(opening.identity.command.first().cloned().unwrap_or_default()))?;
+    match TerminalSessions::of(backend).zip(opening.resume.as_ref()) {
+        Some((sessions, id)) if sessions.is_unguarded_in_terminal(id) => Err(Failure::OpenElsewhere),
+        _ => Ok(Plan::new(conversation, opening, backend, config)),
     }
 }
 
@@ -124,30 +139,14 @@ impl Pool {
         self.0.tasks.wait().await;
     }
 
-    fn open(
-        &self,
-        registry: &mut Registry,
-        conversation: &ConversationId,
-        opening: Box<Opening>,
-        config: &Arc<Config>,
-    ) {
-        let key = SessionKey { conversation: conversation.clone(), session: opening.session };
-        let plan = config
-            .providers
-            .backend(&opening.provider)
-            .map(|backend| Plan::new(conversation, &opening, backend, config));
-        let Some(plan) = plan.filter(|plan| plan.installed) else {
-            let program = opening.identity.command.first().cloned().unwrap_or_default();
-            return (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(Failure::Missing(program))));
-        };
-        if plan
-            .terminal
-            .as_ref()
-            .zip(opening.resume.as_ref())
-            .is_some_and(|(terminal, id)| terminal.is_unguarded_in_terminal(id))
-        {
-            return (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(Failure::OpenElsewhere)));
-        }
+    fn change(&self, change: impl FnOnce(&mut Registry)) {
+        let mut registry = lock(&self.0.registry);
+        change(&mut registry);
+        self.settle(&mut registry);
+    }
+
+    fn open(&self, registry: &mut Registry, key: SessionKey, opening: Box<Opening>, plan: Plan) {
+        let conversation = &key.conversation.clone();
         let mut others = registry
             .placements
             .values()
