@@ -9,7 +9,7 @@ use super::{acp, claude, codex};
 use crate::config::{Backend, Config, Kind, Secrets};
 use crate::files;
 use crate::model::{ConversationId, Opening};
-use crate::workspace::{Machine, REMOTE_ATTACHMENTS};
+use crate::workspace::{Machine, REMOTE_ATTACHMENTS, invocation, quote};
 
 /// All that a running process cannot change. A session whose launch differs is resumed in a new process.
 #[derive(Clone, PartialEq)]
@@ -89,4 +89,22 @@ pub fn codec_for(launch: &Launch) -> Box<dyn Codec> {
             Box::new(acp::Acp::new(launch.kind, !launch.machine.is_remote()))
         }
     }
+}
+
+/// Seconds that a remote agent gets once its connection has gone: before SIGTERM, and then before SIGKILL.
+const REMOTE_GRACE: (u32, u32) = (1, 1);
+
+/// Runs the agent on a remote machine, where there is no reaper. When either the agent or its input ends, so does all
+/// that it started: its process group, and on Linux whatever has inherited the mark.
+pub fn remote_script(Plan { launch, start_arguments, .. }: &Plan) -> String {
+    let (folder, agent) =
+        (quote(&launch.folder), invocation(&launch.env, &[&launch.command[..], start_arguments].concat()));
+    let (mark, (first, second)) = (format!("THREADLINE_LAUNCH={:x}", fastrand::u64(..)), REMOTE_GRACE);
+    format!(
+        r#"mkdir -p {folder} && cd {folder} || exit
+        marked() {{ grep -ls {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}
+        end() {{ trap '' TERM PIPE; kill $(marked) 0; sleep {second}; kill -s KILL $(marked) 0; }} >/dev/null 2>&1
+        trap '' HUP
+        {{ cat; sleep {first}; end; }} | {{ (export {mark}; {agent}); echo "the agent exited with $?" >&2; end; }}"#
+    )
 }

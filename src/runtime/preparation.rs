@@ -1,83 +1,133 @@
 //! What has to be in place before an agent can follow an order: its worktree, and on a remote machine its attachments.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::codec::Out;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::task::JoinHandle;
+
 use super::interface::SessionKey;
 use super::launch::Plan;
 use crate::model::{Failure, Order, Prompt, Run};
-use crate::workspace::{invocation, quote};
 
-/// Seconds that a remote agent gets once its connection has gone: before SIGTERM, and then before SIGKILL.
-const REMOTE_GRACE: (u32, u32) = (1, 1);
-
-pub struct Preparation<'a> {
-    plan: &'a Plan,
+/// Prepares each session's orders in turn, and different sessions' orders side by side. So one slow checkout holds up
+/// no other session of a shared process.
+pub struct Preparation {
+    plan: Arc<Plan>,
     worktrees_made: HashSet<PathBuf>,
     /// Each session's workspace, and its latest turn.
     sessions: HashMap<SessionKey, (PathBuf, Run)>,
+    running: FuturesUnordered<JoinHandle<(SessionKey, Order, Result<(), String>)>>,
+    /// The orders that came after one that is still being prepared.
+    waiting: HashMap<SessionKey, Vec<Order>>,
+    ready: VecDeque<Prepared>,
 }
 
-impl<'a> Preparation<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, worktrees_made: HashSet::new(), sessions: HashMap::new() }
+pub enum Prepared {
+    Order(SessionKey, Order),
+    Failed(SessionKey, Run, Failure),
+}
+
+impl Preparation {
+    /// Returns once the folder in which the process starts is there.
+    pub async fn start(plan: &Arc<Plan>) -> Result<Self, String> {
+        make_worktree(plan, &plan.launch.folder).await?;
+        Ok(Self {
+            plan: Arc::clone(plan),
+            worktrees_made: HashSet::from([plan.launch.folder.clone()]),
+            sessions: HashMap::new(),
+            running: FuturesUnordered::new(),
+            waiting: HashMap::new(),
+            ready: VecDeque::new(),
+        })
     }
 
-    pub async fn make(&mut self, folder: &Path) -> Result<(), String> {
-        let Plan { launch, backend, config, .. } = self.plan;
-        if backend.is_worktree(folder) && !self.worktrees_made.contains(folder) {
-            launch.machine.make_worktree(config, &backend.workspace, folder).await?;
-            self.worktrees_made.insert(folder.into());
+    pub fn push(&mut self, key: SessionKey, mut order: Order) {
+        if let Some(waiting) = self.waiting.get_mut(&key) {
+            return waiting.push(order);
         }
-        Ok(())
-    }
-
-    /// `None` if the order cannot be followed, which has then been reported.
-    pub async fn prepare(&mut self, key: &SessionKey, mut order: Order, out: &mut Out) -> Option<Order> {
-        let Err(why) = self.provide(key, &mut order).await else { return Some(order) };
-        // A steer that is never consumed runs as the next turn.
-        if !matches!(order, Order::Steer { .. }) {
-            out.fail(key, self.sessions.get(key)?.1, Failure::CannotStart(why));
-        }
-        None
-    }
-
-    async fn provide(&mut self, key: &SessionKey, order: &mut Order) -> Result<(), String> {
-        let Plan { launch, config, .. } = self.plan;
-        match (order, self.sessions.get(key)) {
-            (Order::Open(opening), _) => {
-                self.sessions.insert(key.clone(), (opening.identity.workspace.clone(), opening.run));
-                self.make(&opening.identity.workspace).await?;
+        let takes_time = match &order {
+            Order::Open(opening) => {
+                let workspace = &opening.identity.workspace;
+                self.sessions.insert(key.clone(), (workspace.clone(), opening.run));
+                self.plan.backend.is_worktree(workspace) && !self.worktrees_made.contains(workspace)
             }
-            (Order::Release { .. }, Some((workspace, _))) => {
-                self.worktrees_made.remove(workspace);
-                self.sessions.remove(key);
-            }
-            (Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. }, _)
-                if launch.machine.is_remote() =>
-            {
-                for attachment in attachments {
-                    attachment.remote = Some(launch.machine.upload(config, &attachment.file).await?);
+            Order::Release { .. } => {
+                if let Some((workspace, _)) = self.sessions.remove(&key) {
+                    self.worktrees_made.remove(&workspace);
                 }
+                false
             }
-            _ => {}
+            Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. } => {
+                self.plan.launch.machine.is_remote() && !attachments.is_empty()
+            }
+            Order::Reply { .. } | Order::Interrupt | Order::Finish | Order::Kill => false,
+        };
+        if !takes_time {
+            return self.ready.push_back(Prepared::Order(key, order));
         }
-        Ok(())
+        self.waiting.insert(key.clone(), Vec::new());
+        let plan = Arc::clone(&self.plan);
+        // A checkout is a task of its own, so that the end of the process does not leave half of one behind.
+        self.running.push(tokio::spawn(async move {
+            let outcome = prepare(&plan, &mut order).await;
+            (key, order, outcome)
+        }));
+    }
+
+    /// Waits for the next order that can be followed, or that cannot. Cancelling the wait loses nothing.
+    pub async fn next(&mut self) -> Prepared {
+        loop {
+            if let Some(prepared) = self.ready.pop_front() {
+                return prepared;
+            }
+            match self.running.next().await {
+                Some(Ok((key, order, outcome))) => self.finish(key, order, outcome),
+                Some(Err(error)) => tracing::error!("an order for an agent could not be prepared: {error}"),
+                None => std::future::pending().await,
+            }
+        }
+    }
+
+    fn finish(&mut self, key: SessionKey, order: Order, outcome: Result<(), String>) {
+        match (outcome, order) {
+            (Ok(()), order) => {
+                if let Order::Open(opening) = &order {
+                    self.worktrees_made.insert(opening.identity.workspace.clone());
+                }
+                self.ready.push_back(Prepared::Order(key.clone(), order));
+            }
+            // A steer that is never consumed runs as the next turn.
+            (Err(_), Order::Steer { .. }) => {}
+            (Err(why), _) => {
+                let failed = |(_, run): &(_, Run)| Prepared::Failed(key.clone(), *run, Failure::CannotStart(why));
+                self.ready.extend(self.sessions.get(&key).map(failed));
+            }
+        }
+        for order in self.waiting.remove(&key).unwrap_or_default() {
+            self.push(key.clone(), order);
+        }
     }
 }
 
-/// Runs the agent on a remote machine, where there is no reaper. When either the agent or its input ends, so does all
-/// that it started: its process group, and on Linux whatever has inherited the mark.
-pub fn remote_script(Plan { launch, start_arguments, .. }: &Plan) -> String {
-    let (folder, agent) =
-        (quote(&launch.folder), invocation(&launch.env, &[&launch.command[..], start_arguments].concat()));
-    let (mark, (first, second)) = (format!("THREADLINE_LAUNCH={:x}", fastrand::u64(..)), REMOTE_GRACE);
-    format!(
-        r#"mkdir -p {folder} && cd {folder} || exit
-        marked() {{ grep -ls {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}
-        end() {{ trap '' TERM PIPE; kill $(marked) 0; sleep {second}; kill -s KILL $(marked) 0; }} >/dev/null 2>&1
-        trap '' HUP
-        {{ cat; sleep {first}; end; }} | {{ (export {mark}; {agent}); echo "the agent exited with $?" >&2; end; }}"#
-    )
+async fn prepare(plan: &Plan, order: &mut Order) -> Result<(), String> {
+    match order {
+        Order::Open(opening) => make_worktree(plan, &opening.identity.workspace).await?,
+        Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. } => {
+            for attachment in attachments {
+                attachment.remote = Some(plan.launch.machine.upload(&plan.config, &attachment.file).await?);
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+async fn make_worktree(Plan { launch, backend, config, .. }: &Plan, folder: &Path) -> Result<(), String> {
+    match backend.is_worktree(folder) {
+        true => launch.machine.make_worktree(config, &backend.workspace, folder).await,
+        false => Ok(()),
+    }
 }

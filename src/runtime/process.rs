@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -13,8 +14,8 @@ use tokio::time::timeout;
 
 use super::codec::Out;
 use super::interface::{Backlog, SessionKey};
-use super::launch::{Plan, codec_for};
-use super::preparation::{Preparation, remote_script};
+use super::launch::{Plan, codec_for, remote_script};
+use super::preparation::{Preparation, Prepared};
 use super::reaper;
 use crate::model::Order;
 use crate::workspace::inherited;
@@ -36,14 +37,13 @@ pub enum AgentOutput {
 
 /// Runs the agent until it exits or `orders` closes, and returns how it ended. By then all its children are gone too.
 pub async fn drive(
-    plan: &Plan,
+    plan: &Arc<Plan>,
     lock_file: &Path,
     backlog: &Backlog,
     mut orders: Orders,
     mut heard: impl FnMut(AgentOutput),
 ) -> io::Result<String> {
-    let mut preparation = Preparation::new(plan);
-    preparation.make(&plan.launch.folder).await.map_err(io::Error::other)?;
+    let mut preparation = Preparation::start(plan).await.map_err(io::Error::other)?;
     let (mut child, preamble) = spawn(plan, lock_file)?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -60,11 +60,14 @@ pub async fn drive(
         let mut out = Out::default();
         tokio::select! {
             biased;
+            prepared = preparation.next() => match prepared {
+                Prepared::Order(key, order) => codec.order(&key, order, &mut out),
+                Prepared::Failed(key, run, failure) => out.fail(&key, run, failure),
+            },
             order = orders.recv() => match order {
                 Some((key, order)) => {
-                    if let Some(order) = preparation.prepare(&key, order, &mut out).await {
-                        codec.order(&key, order, &mut out);
-                    }
+                    preparation.push(key, order);
+                    continue;
                 }
                 None => break,
             },

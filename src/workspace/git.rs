@@ -1,15 +1,27 @@
 //! A workspace's changes, and the conversations' worktrees.
 
-use std::path::Path;
-
-use tokio::sync::Mutex;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::machine::{Machine, quote};
 use crate::config::Config;
+use crate::sync::lock;
 
 const NO_REPOSITORY: i32 = 3;
-/// git keeps its list of worktrees under no lock, and a removal must not overtake the making of the same one.
-static WORKTREES: Mutex<()> = Mutex::const_new(());
+/// The worktrees that are being made or removed, since a removal must not overtake the making of the same one.
+static BUSY_WORKTREES: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> = Mutex::new(BTreeMap::new());
+
+async fn lock_worktree(worktree: &Path) -> tokio::sync::OwnedMutexGuard<()> {
+    let own = {
+        let mut busy = lock(&BUSY_WORKTREES);
+        busy.retain(|_, mutex| mutex.strong_count() > 0);
+        let own = busy.get(worktree).and_then(Weak::upgrade).unwrap_or_default();
+        busy.insert(worktree.into(), Arc::downgrade(&own));
+        own
+    };
+    own.lock_owned().await
+}
 
 #[derive(Default)]
 pub struct Changes {
@@ -57,15 +69,17 @@ impl Machine {
     /// Its branch is named after it, and outlives it.
     pub async fn make_worktree(&self, config: &Config, repository: &Path, worktree: &Path) -> Result<(), String> {
         let branch = quote(Path::new("threadline").join(worktree.file_name().unwrap_or_default()));
+        let _alone = lock_worktree(worktree).await;
         let (repository, worktree) = (quote(repository), quote(worktree));
+        // git keeps its list of worktrees under no lock, so one `add` can trip over another that has only just begun.
         let script = format!(
             r#"[ -e {worktree}/.git ] && exit
             cd {repository} && [ -e .git ] && git rev-parse --quiet --verify HEAD >/dev/null ||
                 {{ echo 'with worktrees = true, the workspace must be the top of a git repository that has a commit' >&2; exit 1; }}
             git rev-parse --quiet --verify refs/heads/{branch} >/dev/null || git branch {branch}
-            git worktree add --quiet --force {worktree} {branch}"#
+            add() {{ git worktree add --quiet --force {worktree} {branch}; }}
+            add || {{ [ ! -e {worktree}/.git ] && sleep 1 && add; }}"#
         );
-        let _alone = WORKTREES.lock().await;
         self.perform(config, &script, &[]).await.map(drop)
     }
 
@@ -76,7 +90,7 @@ impl Machine {
             changes=$(git status --porcelain --ignored --untracked-files=normal) && [ -z "$changes" ] && git worktree remove {0}"#,
             quote(worktree)
         );
-        let _alone = WORKTREES.lock().await;
+        let _alone = lock_worktree(worktree).await;
         self.perform(config, &script, &[]).await.map(drop)
     }
 }

@@ -1,6 +1,6 @@
 //! `/diff`, `/get`, worktrees, and a launcher that passes its arguments on, as `docker run` and `kubectl exec` do.
 
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
 use crate::support::{ADMIN, Gateway, MEMBER, Setup, has_all, until};
@@ -152,4 +152,32 @@ async fn an_assistants_chat_sees_and_tidies_the_worktree_of_its_task() {
     commit(&gateway, &worktree);
     gateway.ok(&["erase", "telegram:1001", "--yes"]).await;
     until("it is gone", || !gateway.path(&worktree).exists()).await;
+}
+
+#[tokio::test]
+async fn a_slow_checkout_holds_up_no_other_chat() {
+    let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gateway/shared_agent.sh");
+    let provider = format!("kind = 'acp'\ncommand = ['{agent}']\nworktrees = true");
+    let gateway = Gateway::start(Setup { provider, ..Setup::default() }).await;
+    gateway.write("work/old.txt", "one\n");
+    commit(&gateway, "work");
+    let (mut warm, mut slow) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
+    let answer = warm.ask("hi", "answered by").await.text;
+
+    let hook = "work/.git/hooks/post-checkout";
+    let (began, release) = (gateway.path("began"), gateway.path("release"));
+    let (began_at, release_at) = (began.display(), release.display());
+    gateway.write(
+        hook,
+        &format!("#!/bin/sh\nmkdir {began_at} || exit 0\nuntil [ -e {release_at} ]; do sleep 0.05; done\n"),
+    );
+    std::fs::set_permissions(gateway.path(hook), std::fs::Permissions::from_mode(0o755)).unwrap();
+    slow.say("hi");
+    until("the checkout has begun", || began.exists()).await;
+    warm.ask("again", &answer).await;
+    warm.ask("/diff", "no uncommitted changes").await;
+    has_all(&gateway.ok(&["send", "web:cold", "hi", "--wait"]).await, &[&answer]);
+    assert_eq!(slow.count("answered by"), 0);
+    gateway.write("release", "");
+    slow.sees(&answer).await;
 }
