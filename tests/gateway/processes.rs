@@ -45,6 +45,9 @@ async fn no_descendant_outlives_its_agent_or_the_gateway() {
     for _ in 0..20 {
         chat.ask("leave", "left").await;
         until("all is gone", || gateway.processes().is_empty()).await;
+        // A message that came before the pool has seen the exit would go to the dead process.
+        let forgotten = async || gateway.get("agents").await["agents"][0].is_null().then_some(());
+        crate::support::eventually(forgotten).await.unwrap();
     }
     chat.say("hang");
     until("it hangs", || gateway.running("tail") == 1).await;
