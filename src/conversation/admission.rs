@@ -5,8 +5,8 @@
 use super::command::{self, Parsed};
 use super::*;
 use crate::model::{
-    Button, Buttons, Command, Draft, DraftId, Ending, Fate, Framing, Input, Mode, OnBusy, Outgoing, Queued, Rank,
-    Receipt, Refusal, Sender, Settings, Source, TurnId, TurnKind, Verdict, is_too_long, issue, quoted, trim,
+    Button, Buttons, Command, Draft, DraftId, Ending, Fate, Framing, Id, Input, Mode, OnBusy, Outgoing, Queued, Rank,
+    Receipt, Refusal, Sender, Settings, Source, TurnId, TurnKind, Verdict, is_too_long, quoted, trim,
 };
 
 /// How many refused drafts stay ready for their "Queue it" button.
@@ -158,7 +158,7 @@ impl Handler<'_> {
 
     pub(super) fn draft(&mut self, text: &str, sender: &Sender) -> Draft {
         Draft {
-            id: issue(&mut self.state.issued.draft),
+            id: self.state.issued.draft.issue(),
             task: TurnKind::Regular,
             text: text.to_owned(),
             sender: sender.clone(),
@@ -222,7 +222,7 @@ impl Handler<'_> {
         let (verdict, turn, reply) = match decision {
             Decision::Start => (Verdict::Started, Some(self.start(draft, None)), None),
             Decision::Succeed => {
-                let turn = Some(issue(&mut self.state.issued.turn));
+                let turn = Some(self.state.issued.turn.issue());
                 self.state.queue.insert(0, Queued { draft, held: false, turn });
                 if self.state.turn.as_ref().is_some_and(|turn| !turn.is_stopping()) {
                     self.announce(Ending::Stopped, self.words.interrupted(), Vec::new());

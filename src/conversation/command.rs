@@ -1,6 +1,6 @@
 //! Tells commands from prompts.
 
-use crate::model::{COMMANDS, Command, first_word, trim};
+use crate::model::{COMMANDS, Command, Id, first_word, trim};
 
 const LONGEST_NAME: usize = 64;
 
@@ -47,15 +47,15 @@ pub(super) fn nearest(name: &str) -> Option<&'static str> {
 }
 
 /// A number from a listing, however it is dressed.
-pub(super) fn number(typed: &str) -> Option<u64> {
-    typed.trim().trim_matches(['#', '"', '\'', '.']).parse().ok()
+pub(super) fn number<I: Id>(typed: &str) -> Option<I> {
+    typed.trim().trim_matches(['#', '"', '\'', '.']).parse().ok().map(I::new)
 }
 
 /// Takes a leading `#7` off `arguments`. Buttons name their turn, draft or request that way.
-pub(super) fn reference(arguments: &str) -> (Option<u64>, &str) {
+pub(super) fn reference<I: Id>(arguments: &str) -> (Option<I>, &str) {
     let (word, rest) = first_word(arguments);
     match word.strip_prefix('#').and_then(|id| id.parse().ok()) {
-        Some(id) => (Some(id), rest),
+        Some(id) => (Some(I::new(id)), rest),
         None => (None, arguments),
     }
 }

@@ -3,13 +3,13 @@
 use super::command::{self, Parsed};
 use super::*;
 use crate::model::{
-    Buttons, Command, Forward, Input, Job, MAX_BUTTON_BYTES, Outgoing, Payload, Post, Rank, Receipt, Recipient,
-    Request, Role, Source, Verdict, first_word, issue, number_for,
+    Buttons, CardId, Command, Forward, ForwardId, Id, Input, Job, MAX_BUTTON_BYTES, Outgoing, Payload, Post, Rank,
+    Receipt, Recipient, Request, Role, Source, Verdict, first_word, number_for,
 };
 
 impl Handler<'_> {
     pub(super) fn forward(&mut self, to: Recipient, payload: Payload) {
-        let forward = Forward { number: issue(&mut self.state.issued.forward), to, payload };
+        let forward = Forward { number: self.state.issued.forward.issue(), to, payload };
         self.step.jobs.push(Job::Forward(forward.clone()));
         self.state.forwards.push(forward);
     }
@@ -19,7 +19,7 @@ impl Handler<'_> {
     }
 
     /// `reply` is what the receiver had to say, or why there was none.
-    pub(super) fn forwarded(&mut self, number: u64, reply: Option<String>) {
+    pub(super) fn forwarded(&mut self, number: ForwardId, reply: Option<String>) {
         self.state.forwards.retain(|forward| forward.number != number);
         reply.into_iter().for_each(|reply| self.say(reply));
     }
@@ -59,7 +59,7 @@ impl Handler<'_> {
             let text = self.words.on_behalf_of(&turn.sender, &request.text);
             let buttons = meant_for(self.policy.id.chat(), self.buttons(request));
             // With the top bit, it is apart from the numbers of the admin's own cards.
-            let card = number_for(&[self.policy.id.as_str(), &request.id.to_string()]) | 1 << 63;
+            let card = CardId(number_for(&[self.policy.id.as_str(), &request.id.to_string()]) | 1 << 63);
             request.passed_on = Some((card, turn.sender.clone()));
             self.forward(
                 Recipient::Admins,

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::{
-    Cause, Entry, Failure, Grants, Identity, Job, Moving, Order, Payload, Rank, Receipt, Recipient, Role, Sender,
-    Session, TerminalSession, Verdict, Write, first_word, issue, typed_code,
+    Cause, Entry, Failure, Grants, Id, Identity, Job, Moving, Order, Payload, Rank, Receipt, Recipient, Role, Sender,
+    Session, TerminalSession, Verdict, Write, first_word, typed_code,
 };
 
 const LINK_LIFE: SignedDuration = SignedDuration::from_mins(10);
@@ -29,7 +29,7 @@ impl Handler<'_> {
             {
                 if known.iter().all(|session| session.runtime_id.as_ref() != Some(&runtime_id)) {
                     let session = Session {
-                        id: issue(&mut self.state.issued.session),
+                        id: self.state.issued.session.issue(),
                         provider: provider.name.clone(),
                         identity: identity.clone(),
                         cause: Cause::Terminal,
@@ -151,12 +151,12 @@ impl Handler<'_> {
     }
 
     pub(super) fn receive_session(&mut self, Moving { session, entries, from, sender }: Moving) {
-        let (id, history_from) = (issue(&mut self.state.issued.session), self.state.issued.entry + 1);
+        let (id, history_from) = (self.state.issued.session.issue(), self.state.issued.entry.next());
         // What was always allowed there has not been allowed here.
         let session =
             Session { id, history_from, cause: Cause::Linked, predecessor: None, grants: Grants::default(), ..session };
         for entry in entries {
-            let seq = issue(&mut self.state.issued.entry);
+            let seq = self.state.issued.entry.issue();
             self.record(Entry {
                 seq,
                 at: self.now,

@@ -40,15 +40,14 @@ impl Handler<'_> {
     }
 
     fn execute(&mut self, command: Command, arguments: &str, input: &Input) -> Option<Receipt> {
-        let (named, _) = reference(arguments);
         match command {
             Command::New => {
                 self.start_afresh();
                 return (!arguments.is_empty()).then(|| self.submit(TurnKind::Regular, arguments, None, input));
             }
-            Command::Stop => self.stop(named),
+            Command::Stop => self.stop(reference(arguments).0),
             Command::Exit => self.exit(),
-            Command::Retry | Command::Continue => return self.run_again(command, named, input),
+            Command::Retry | Command::Continue => return self.run_again(command, reference(arguments).0, input),
             Command::Review => return self.run_task(TurnKind::Review, arguments, input),
             Command::Compact => return self.run_task(TurnKind::Compact, arguments, input),
             Command::Approve | Command::Deny | Command::Answer => self.reply_command(command, arguments, input),
@@ -60,7 +59,7 @@ impl Handler<'_> {
             Command::Sessions | Command::Resume => self.list_sessions(&input.sender),
             Command::Carry => {
                 self.spend_buttons(&input.source);
-                self.carry(named);
+                self.carry(reference(arguments).0);
             }
             Command::Settings | Command::Provider | Command::Model | Command::Cd | Command::Permissions => {
                 self.setting_command(command, arguments, &input.sender);

@@ -3,9 +3,9 @@
 use super::command::{self, Parsed};
 use super::*;
 use crate::model::{
-    Activity, Button, Buttons, Call, DraftId, Ending, Failure, MAX_ANSWER_BYTES, MAX_BUTTON_BYTES, MAX_STEPS,
+    Activity, Button, Buttons, Call, DraftId, Ending, Failure, Id, MAX_ANSWER_BYTES, MAX_BUTTON_BYTES, MAX_STEPS,
     MailPhase, Order, Outcome, Phase, Reply, Report, Role, Run, SessionId, Stage, Turn, TurnKind, Warning, Write,
-    issue, snippet,
+    snippet,
 };
 use crate::text::for_model;
 
@@ -82,7 +82,7 @@ impl Handler<'_> {
     fn report_outside_turn(&mut self, run: Run, report: Report) {
         match (run, report) {
             (Run::Unprompted(_), Report::Began) if self.state.turn.is_none() => {
-                let id = issue(&mut self.state.issued.turn);
+                let id = self.state.issued.turn.issue();
                 let mut turn = Turn { stage: Stage::Running, ..self.empty_turn(id, run) };
                 // The chat may have moved on to another provider, but this is still the bound session's turn.
                 if let Some(session) = &self.state.session {

@@ -4,8 +4,8 @@ use super::command::reference;
 use super::grants::grants_for;
 use super::*;
 use crate::model::{
-    Action, Button, Buttons, Call, Command, Grants, Input, Order, Outgoing, Payload, Permissions, Post, Question, Rank,
-    Recipient, Reply, Request, RequestId, Role, Sender, Source, Subject, ToolUse, Wanted, issue, snippet,
+    Action, Button, Buttons, Call, CardId, Command, Grants, Id, Input, Order, Outgoing, Payload, Permissions, Post,
+    Question, Rank, Recipient, Reply, Request, RequestId, Role, Sender, Source, Subject, ToolUse, Wanted, snippet,
 };
 use crate::text::{Closure, for_model};
 
@@ -62,7 +62,7 @@ impl Handler<'_> {
 
     pub(super) fn next_request(&mut self) -> RequestId {
         self.state.issued.request = self.state.issued.request.max(self.world.request_floor());
-        issue(&mut self.state.issued.request)
+        self.state.issued.request.issue()
     }
 
     /// The reply that needs no person: by the turn's permissions, an earlier grant, or for want of a turn.
@@ -109,7 +109,8 @@ impl Handler<'_> {
     }
 
     fn show(&mut self, request: &mut Request) {
-        let (card, mut text, buttons) = (self.state.issued.entry + 1, request.text.clone(), self.buttons(request));
+        let (card, mut text, buttons) =
+            (CardId(self.state.issued.entry.next().0), request.text.clone(), self.buttons(request));
         if !request.cards.is_empty() {
             text += &format!("\n\n{}", self.words.how_to_reply(matches!(request.waits_for, Wanted::Approval(_))));
         }

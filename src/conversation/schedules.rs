@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::{
-    Button, Draft, Input, MAX_SCHEDULES, Mail, Rank, Refusal, Schedule, Sender, Verdict, When, first_word, is_too_long,
-    issue,
+    Button, Draft, Id, Input, MAX_SCHEDULES, Mail, Rank, Refusal, Schedule, ScheduleId, Sender, Verdict, When,
+    first_word, is_too_long,
 };
 
 /// A run that is later than this says so.
@@ -23,7 +23,7 @@ impl Handler<'_> {
     /// Returns what the chat was told.
     pub(super) fn add_schedule(&mut self, typed: &str, author: &Sender) -> Result<String, String> {
         let (when, text) = self.read_schedule(typed)?;
-        let (number, draft) = (issue(&mut self.state.issued.schedule), self.draft(text, author));
+        let (number, draft) = (self.state.issued.schedule.issue(), self.draft(text, author));
         let schedule = Schedule { number, when, draft: self.keep(draft) };
         let notice = self.words.scheduled(&self.describe(&schedule));
         self.offer(notice.clone(), vec![self.cancel_button(number)]);
@@ -36,7 +36,7 @@ impl Handler<'_> {
         self.words.schedule(*number, when, &next, &self.texts(&[*draft]).concat())
     }
 
-    fn cancel_button(&self, number: u64) -> Vec<Button> {
+    fn cancel_button(&self, number: ScheduleId) -> Vec<Button> {
         vec![Button::new(self.words.cancel_label(number), format!("/schedule cancel {number}"))]
     }
 
@@ -55,7 +55,7 @@ impl Handler<'_> {
         outcome.unwrap_or_else(|problem| self.say(problem));
     }
 
-    fn cancel_schedule(&mut self, number: Option<u64>, sender: &Sender) -> Result<(), String> {
+    fn cancel_schedule(&mut self, number: Option<ScheduleId>, sender: &Sender) -> Result<(), String> {
         let place = self.state.schedules.iter().position(|schedule| Some(schedule.number) == number);
         let place = place.ok_or_else(|| self.words.no_such_schedule())?;
         let own =

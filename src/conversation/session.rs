@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::{
-    Button, Buttons, Cause, Ending, OnDrift, Order, Provider, Rank, Role, Sender, Session, SessionId, State, Write,
-    clip, issue, snippet,
+    Button, Buttons, Cause, Ending, Id, OnDrift, Order, Provider, Rank, Role, Sender, Session, SessionId, State, Write,
+    clip, snippet,
 };
 use crate::text::for_model;
 
@@ -59,12 +59,12 @@ impl Handler<'_> {
 
     pub(super) fn begin_session(&mut self, provider: &Provider, cause: Cause) {
         let session = Session {
-            id: issue(&mut self.state.issued.session),
+            id: self.state.issued.session.issue(),
             provider: provider.name.clone(),
             identity: provider.identity.clone(),
             cause,
             started_at: self.now,
-            history_from: self.state.issued.entry + 1,
+            history_from: self.state.issued.entry.next(),
             permissions: provider.permissions,
             ..Session::default()
         };
@@ -117,7 +117,7 @@ impl Handler<'_> {
         self.state.refused.clear();
 
         let earlier = self.state.session.as_ref().filter(|session| session.turns > 0).map(|session| session.id);
-        let notice = self.words.new_session(self.state.issued.session + 1, earlier, stopped, &self.texts(&dropped));
+        let notice = self.words.new_session(self.state.issued.session.next(), earlier, stopped, &self.texts(&dropped));
         self.abandon_turn(notice, Vec::new(), false);
         self.begin_session(&self.effective(), Cause::New);
     }

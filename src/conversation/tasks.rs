@@ -4,8 +4,9 @@ use super::command::reference;
 use super::forwards::meant_for;
 use super::*;
 use crate::model::{
-    Assignment, Button, Ending, Framing, Input, MAX_RUNNING_TASKS, Mail, Mode, Outgoing, Overrides, Payload, Post,
-    Recipient, Role, Source, State, Task, TaskNews, TurnKind, Verdict, Work, clip, first_word, issue, quoted, snippet,
+    Assignment, Button, CardId, Ending, Framing, Id, Input, MAX_RUNNING_TASKS, Mail, Mode, Outgoing, Overrides,
+    Payload, Post, Recipient, Role, Source, State, Task, TaskId, TaskNews, TurnKind, Verdict, Work, clip, first_word,
+    quoted, snippet,
 };
 use crate::text::for_model;
 
@@ -16,7 +17,7 @@ const MAX_WAKES: u32 = 10;
 
 /// The chat's side.
 impl Handler<'_> {
-    fn task_address(&self, number: u64) -> Recipient {
+    fn task_address(&self, number: TaskId) -> Recipient {
         Recipient::Conversation(format!("{}#{number}", self.policy.id))
     }
 
@@ -24,12 +25,17 @@ impl Handler<'_> {
         self.state.tasks.iter().filter(|task| task.ending.is_none()).count()
     }
 
-    pub(super) fn task(&self, number: u64) -> Result<&Task, String> {
+    pub(super) fn task(&self, number: TaskId) -> Result<&Task, String> {
         self.state.tasks.iter().find(|task| task.number == number).ok_or_else(|| self.words.no_such_task(number))
     }
 
     /// Starts a task, or with `number` sends one more message to that one. Returns its number.
-    pub(super) fn assign(&mut self, number: Option<u64>, provider: Option<&str>, work: Work) -> Result<u64, String> {
+    pub(super) fn assign(
+        &mut self,
+        number: Option<TaskId>,
+        provider: Option<&str>,
+        work: Work,
+    ) -> Result<TaskId, String> {
         let known = number.map(|number| self.task(number)).transpose()?.cloned();
         if known.as_ref().is_none_or(|task| task.ending.is_some()) && self.running_tasks() >= MAX_RUNNING_TASKS {
             return Err(self.words.too_many_tasks());
@@ -38,7 +44,7 @@ impl Handler<'_> {
         let own = self.effective();
         let provider = known.as_ref().map(|task| task.provider.as_str()).or(provider).unwrap_or(&own.name).to_owned();
         let overrides = self.overrides_for_task(&provider);
-        let number = number.unwrap_or_else(|| issue(&mut self.state.issued.task));
+        let number = number.unwrap_or_else(|| self.state.issued.task.issue());
         let title = known.as_ref().map_or_else(|| snippet(&work.text, 60), |task| task.title.clone());
         let stop = vec![vec![Button::new(self.words.stop_task_label(number), format!("/tasks stop {number}"))]];
         self.reply(None, self.words.task_started(number, &provider, &work.text, known.is_some()), stop);
@@ -57,7 +63,7 @@ impl Handler<'_> {
         Ok(number)
     }
 
-    pub(super) fn command_task(&mut self, number: u64, text: &str, input: &Input) -> Result<(), String> {
+    pub(super) fn command_task(&mut self, number: TaskId, text: &str, input: &Input) -> Result<(), String> {
         self.task(number)?;
         let pressed = matches!(input.source, Source::Button(_));
         self.forward(
@@ -108,7 +114,7 @@ impl Handler<'_> {
         }
     }
 
-    pub(super) fn hear_from_task(&mut self, number: u64, news: TaskNews) {
+    pub(super) fn hear_from_task(&mut self, number: TaskId, news: TaskNews) {
         let Some(task) = self.state.tasks.iter_mut().find(|task| task.number == number) else { return };
         let (ending, result, Assignment { sender, by_agent }) = match news {
             TaskNews::Running => return (task.ending, task.since) = (None, self.now),
@@ -188,9 +194,9 @@ impl Handler<'_> {
     }
 
     /// Has the chat show `outgoing`, under the task's name.
-    pub(super) fn show_in_chat(&mut self, number: u64, outgoing: Outgoing) {
+    pub(super) fn show_in_chat(&mut self, number: TaskId, outgoing: Outgoing) {
         // Apart from the chat's own cards, and from those of its other tasks.
-        let own = |card: u64| number << 32 | card;
+        let own = |card: CardId| CardId(number.0 << 32 | card.0);
         let (words, place) = (self.words, format!("#{number}"));
         let outgoing = match outgoing {
             Outgoing::Post(Post { mut text, markdown, buttons, card, silent, .. }) => {

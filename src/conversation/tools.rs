@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::{
-    Action, Assignment, Attachment, Call, Entry, Exchange, Input, Order, Provider, Reply, Role, Subject, ToolUse, Work,
-    clip, is_too_long,
+    Action, Assignment, Attachment, Call, Entry, Exchange, Input, Order, Provider, Reply, Role, Subject, TaskId,
+    ToolUse, Work, clip, is_too_long,
 };
 use crate::text::for_model;
 
@@ -17,8 +17,12 @@ impl Call {
     }
 
     /// Models quote numbers, and write 0 for none.
-    fn task(&self) -> Option<u64> {
-        self.arguments["task"].as_u64().or_else(|| command::number(self.optional("task")?)).filter(|number| *number > 0)
+    fn task(&self) -> Option<TaskId> {
+        self.arguments["task"]
+            .as_u64()
+            .map(TaskId)
+            .or_else(|| command::number(self.optional("task")?))
+            .filter(|number| number.0 > 0)
     }
 
     fn schedule(&self) -> Result<String, String> {

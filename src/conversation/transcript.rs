@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::{
-    Attachment, Audited, Buttons, DraftId, Ending, Entry, Framing, MAX_ANSWER_BYTES, Order, Outgoing, Post, Role,
-    Sender, Warning, Write, issue,
+    Attachment, Audited, Buttons, DraftId, Ending, Entry, Framing, Id, MAX_ANSWER_BYTES, Order, Outgoing, Post, Role,
+    Sender, Warning, Write,
 };
 
 /// Longer commentary is content that the person should keep, not narration for the preview.
@@ -13,7 +13,7 @@ impl Handler<'_> {
     /// A transcript entry in the bound session and the running turn, for the caller to complete and `record`.
     pub(super) fn entry(&mut self, role: Role, text: String) -> Entry {
         Entry {
-            seq: issue(&mut self.state.issued.entry),
+            seq: self.state.issued.entry.issue(),
             at: self.now,
             role,
             text,
@@ -38,7 +38,7 @@ impl Handler<'_> {
         if let Some(task) = self.policy.id.task() {
             return self.show_in_chat(task, outgoing);
         }
-        self.step.writes.push(Write::Outgoing(issue(&mut self.state.issued.outgoing), outgoing));
+        self.step.writes.push(Write::Outgoing(self.state.issued.outgoing.issue(), outgoing));
     }
 
     /// Records `post` and sends it.

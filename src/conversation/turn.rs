@@ -2,9 +2,8 @@
 
 use super::*;
 use crate::model::{
-    Activity, Attachment, Button, Buttons, DraftId, Ending, Entry, Failure, Fate, Grants, LastTurn, LedgerRow,
-    MailPhase, Opening, Order, Prompt, Rank, Role, Run, Sender, Stage, Totals, Turn, TurnId, TurnKind, Write, issue,
-    snippet,
+    Activity, Attachment, Button, Buttons, DraftId, Ending, Entry, Failure, Fate, Grants, Id, LastTurn, LedgerRow,
+    MailPhase, Opening, Order, Prompt, Rank, Role, Run, Sender, Stage, Totals, Turn, TurnId, TurnKind, Write, snippet,
 };
 use crate::text::for_model;
 
@@ -35,7 +34,7 @@ impl Handler<'_> {
 
     /// Reserves the idle slot for `draft`, before anything asynchronous happens.
     pub(super) fn start(&mut self, draft: DraftId, promised: Option<TurnId>) -> TurnId {
-        let id = promised.unwrap_or_else(|| issue(&mut self.state.issued.turn));
+        let id = promised.unwrap_or_else(|| self.state.issued.turn.issue());
         self.land_settings(draft);
         let (task, sender) = self.inbox.get(&draft).map(|draft| (draft.task, draft.sender.clone())).unwrap_or_default();
         self.state.turn = Some(Turn { task, sender, inputs: vec![draft], ..self.empty_turn(id, Run::Turn(id)) });

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::model::{ConversationId, Entry, Rank, Role, Sender, Session, SessionId, TerminalSession, Totals};
+use crate::model::{ConversationId, Entry, Rank, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals};
 
 /// Read-only look-ups that are too large or too seldom needed to pass with every event.
 pub trait World {
@@ -27,7 +27,7 @@ pub trait World {
     fn new_code(&self) -> Option<String>;
     fn linked(&self, code: &str) -> Option<ConversationId>;
     /// A restore raises this, so that a button from before it cannot answer a new request.
-    fn request_floor(&self) -> u64;
+    fn request_floor(&self) -> RequestId;
     /// How many messages the platform refused for good.
     fn undelivered(&self) -> usize;
     /// `text` without the config's secrets.

@@ -8,7 +8,7 @@ use threadline_channels::{Format, Message, Part, SendError, Upload};
 use super::attempts::Request;
 use super::state::{Delivery, keyboard};
 use crate::files;
-use crate::model::{Attachment, Buttons, ConversationId, Outgoing, Post, digest};
+use crate::model::{Attachment, Buttons, ConversationId, Id, Outgoing, OutgoingId, Post, digest};
 use crate::store::{Batch, Undelivered};
 use crate::sync::lock;
 
@@ -39,18 +39,18 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
             lane.delivery.store.commit(batch).await;
         }
         // From the start each time, since a notice to someone without access takes the first place.
-        let mut next = 0;
+        let mut next = OutgoingId(0);
         while let Some((number, outgoing)) =
             committed.and_then(|last| lane.delivery.store.next_outgoing(&lane.id, next, last))
         {
             lane.deliver(number, outgoing).await;
-            next = number + 1;
+            next = number.next();
         }
     }
 }
 
 impl Lane {
-    async fn deliver(&self, number: u64, outgoing: Outgoing) {
+    async fn deliver(&self, number: OutgoingId, outgoing: Outgoing) {
         let mut done = Batch::default();
         let quiet = |text: &String, reply_to| Post { text: text.clone(), reply_to, silent: true, ..Post::default() };
         let outcome = match &outgoing {
@@ -87,7 +87,7 @@ impl Lane {
     }
 
     /// The refusal may be about the content alone, so a short notice is worth a try.
-    async fn set_aside(&self, number: u64, outgoing: Outgoing, error: &SendError, done: &mut Batch) {
+    async fn set_aside(&self, number: OutgoingId, outgoing: Outgoing, error: &SendError, done: &mut Batch) {
         tracing::error!("a message cannot be delivered, and is set aside: {error}");
         let config = self.delivery.config();
         let reason = config.secrets.redact(error.cause());
@@ -104,7 +104,7 @@ impl Lane {
         self.delivery.perform(&self.id, request).await
     }
 
-    fn key(&self, number: u64, piece: usize, content: &str) -> String {
+    fn key(&self, number: OutgoingId, piece: usize, content: &str) -> String {
         digest(&[&format!("{} {} {number} {piece}", self.delivery.store.salt, self.id), content])
     }
 
@@ -123,18 +123,18 @@ impl Lane {
         }
     }
 
-    async fn attachment(&self, number: u64, file: &Attachment) -> Result<(), SendError> {
+    async fn attachment(&self, number: OutgoingId, file: &Attachment) -> Result<(), SendError> {
         let path = files::root(&self.delivery.config().data_dir).join(&file.file);
         let bytes = tokio::fs::read(path).await.map_err(|error| SendError::Permanent(error.to_string()))?;
         self.upload(number, &file.name, &bytes, file.image.is_some()).await
     }
 
-    async fn upload(&self, number: u64, name: &str, bytes: &[u8], image: bool) -> Result<(), SendError> {
+    async fn upload(&self, number: OutgoingId, name: &str, bytes: &[u8], image: bool) -> Result<(), SendError> {
         self.perform(Request::Upload(Upload { name, bytes, image, key: &self.key(number, 0, name) })).await.map(drop)
     }
 
     /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
-    async fn post(&self, number: u64, post: &Post, done: &mut Batch) -> Result<(), SendError> {
+    async fn post(&self, number: OutgoingId, post: &Post, done: &mut Batch) -> Result<(), SendError> {
         let parts = self.render(&post.text, if post.markdown { Format::Markdown } else { Format::Plain }).await;
         let forgets = self.delivery.open_channel(self.id.channel()).await.channel.abilities().forgets;
         let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons));

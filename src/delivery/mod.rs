@@ -17,7 +17,7 @@ use tracing::Instrument;
 use self::state::Backlog;
 pub use self::state::{Delivery, OpenChannel};
 use crate::config::Current;
-use crate::model::ConversationId;
+use crate::model::{ConversationId, OutgoingId};
 use crate::store::Store;
 use crate::sync::lock;
 
@@ -42,7 +42,7 @@ impl Delivery {
     }
 
     /// The outbox of `id` is on disk up to the item `committed`.
-    pub fn wake(self: &Arc<Self>, id: &ConversationId, committed: u64) {
+    pub fn wake(self: &Arc<Self>, id: &ConversationId, committed: OutgoingId) {
         self.with_lane(id, |backlog| backlog.committed = backlog.committed.max(Some(committed)));
     }
 

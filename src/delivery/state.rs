@@ -9,7 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::pacer::Pacer;
 use crate::config::{Config, Current};
-use crate::model::{Button, Buttons, ConversationId};
+use crate::model::{Button, Buttons, ConversationId, OutgoingId};
 use crate::store::Store;
 
 /// An open channel. Its pacer outlives a reopening, as the platform's limits do.
@@ -34,7 +34,7 @@ pub struct Delivery {
 #[derive(Default)]
 pub(super) struct Backlog {
     /// The outbox is to be sent up to here.
-    pub(super) committed: Option<u64>,
+    pub(super) committed: Option<OutgoingId>,
     /// Deleted once the outbox is empty, so that the answer is there before its preview goes.
     pub(super) stale_previews: Vec<String>,
 }

@@ -8,7 +8,7 @@ use threadline_channels::{Health, LARGEST_FILE};
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply};
 use crate::manager::DedupKey;
-use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, WEB, clip};
+use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, OutgoingId, WEB, clip};
 use crate::sync::lock;
 use crate::text::Words;
 
@@ -66,7 +66,11 @@ pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
     Json(json!({"undelivered": items.collect::<Value>()}))
 }
 
-pub async fn resend(State(running): State<Running>, Named(id): Named, Path((_, number)): Path<(String, u64)>) -> Reply {
+pub async fn resend(
+    State(running): State<Running>,
+    Named(id): Named,
+    Path((_, number)): Path<(String, OutgoingId)>,
+) -> Reply {
     let item = running.manager.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
     let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
     let once = DedupKey { key: format!("resend/{number}"), digest: None, route: None };

@@ -14,12 +14,12 @@ use super::extract::{Named, Running};
 use super::problem::Problem;
 use super::views;
 use crate::manager::{Feed, Subscription};
-use crate::model::{Activity, Choice, ConversationId};
+use crate::model::{Activity, Choice, ConversationId, EntryId, Id};
 use crate::text::Words;
 
 #[derive(Deserialize)]
 pub struct Start {
-    after: Option<u64>,
+    after: Option<EntryId>,
     #[serde(default)]
     html: bool,
     language: Option<String>,
@@ -31,7 +31,7 @@ struct Follower {
     subscription: Subscription,
     html: bool,
     words: Words,
-    last_entry: u64,
+    last_entry: EntryId,
     last_state: Option<Feed>,
 }
 
@@ -41,14 +41,15 @@ pub async fn stream(
     headers: HeaderMap,
     query: Result<Query<Start>, QueryRejection>,
 ) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>, Problem> {
-    let resumed = headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.trim().parse().ok()));
+    let resumed =
+        headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.trim().parse().ok().map(EntryId)));
     let resumed =
         resumed.map(|id| id.ok_or_else(|| Problem::invalid("Last-Event-ID should be an event's id"))).transpose()?;
     let subscription = running.manager.subscribe(&id);
     let now = subscription.feed.borrow().last_entry;
     let Query(Start { after, html, language }) = query?;
     let words = Words { language: language.and_then(|name| Choice::named(&name)).unwrap_or_default() };
-    let last_entry = resumed.or(after).map_or(now, |after: u64| after.min(now));
+    let last_entry = resumed.or(after).map_or(now, |after| after.min(now));
     let follower = Follower { running, id, subscription, html, words, last_entry, last_state: None };
     let events =
         futures_util::stream::unfold(follower, async |mut follower| Some((Ok(follower.next().await?), follower)));
@@ -62,7 +63,7 @@ impl Follower {
             let feed = self.subscription.feed.borrow_and_update().clone();
             if self.last_entry < feed.last_entry
                 && let Some(entry) =
-                    self.running.manager.store.transcript(&self.id, self.last_entry + 1, feed.last_entry).next()
+                    self.running.manager.store.transcript(&self.id, self.last_entry.next()..=feed.last_entry).next()
             {
                 self.last_entry = entry.seq;
                 return Some(

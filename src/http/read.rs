@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply, off_the_workers};
 use super::views;
-use crate::model::{ConversationId, Totals};
+use crate::model::{ConversationId, EntryId, Totals};
 use crate::store::Store;
 
 const DEFAULT_PAGE: usize = 200;
@@ -69,8 +69,7 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
         let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
         let all = all.filter(|(id, _)| prefix.is_empty() || id.task().is_none());
         let has_words = |(id, _): &(ConversationId, crate::model::State)| {
-            let mut texts =
-                std::iter::once_with(|| store.transcript(id, 0, u64::MAX).rev()).flatten().map(|entry| entry.text);
+            let mut texts = std::iter::once_with(|| store.transcript(id, ..).rev()).flatten().map(|entry| entry.text);
             id.as_str().to_lowercase().contains(&words) || texts.any(|text| text.to_lowercase().contains(&words))
         };
         let view = |(id, state)| views::conversation(&store, &id, &state);
@@ -90,7 +89,7 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
 pub async fn conversation(State(store): State<Store>, Named(id): Named) -> Reply {
     let state = known(&store, &id)?;
     let mut view = views::conversation(&store, &id, &state);
-    view["last_entry"] = state.issued.entry.into();
+    view["last_entry"] = state.issued.entry.0.into();
     Ok(Json(view))
 }
 
@@ -112,7 +111,8 @@ pub async fn transcript(
     off_the_workers(move || {
         let (first, last) =
             (after.unwrap_or(0).saturating_add(1), before.map_or(u64::MAX, |before| before.saturating_sub(1)));
-        let entries = (first <= last).then(|| store.transcript(&id, first, last)).into_iter().flatten();
+        let entries =
+            (first <= last).then(|| store.transcript(&id, EntryId(first)..=EntryId(last))).into_iter().flatten();
         let entries = entries.map(|entry| views::entry(&entry, html));
         if before.is_none() {
             return Ok(page("entries", "seq", limit, entries));

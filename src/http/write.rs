@@ -14,7 +14,7 @@ use super::views;
 use crate::files::{self};
 use crate::manager::DedupKey;
 use crate::model::{
-    Choice, ConversationId, Event, Input, MAX_FILES, Mail, Mode, Sender, Settings, Source, Verdict, snippet,
+    Choice, ConversationId, Event, Input, MAX_FILES, Mail, Mode, Sender, Settings, Source, TurnId, Verdict, snippet,
 };
 
 const LONGEST_KEY: usize = 255;
@@ -84,7 +84,7 @@ pub async fn message(
     }
     // Quoted or not. Turns count from 1, so anything else matches none.
     let expected_turn =
-        expected_turn.map(|turn| turn.as_u64().or_else(|| turn.as_str()?.trim().parse().ok()).unwrap_or(0));
+        expected_turn.map(|turn| turn.as_u64().or_else(|| turn.as_str()?.trim().parse().ok()).unwrap_or(0)).map(TurnId);
     if ids.len() > MAX_FILES {
         return Err(Problem::invalid(format!("a message takes at most {MAX_FILES} attachments")));
     }

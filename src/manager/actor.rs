@@ -107,7 +107,7 @@ impl Actor {
     }
 
     fn observe(&self, write: &Write, config: &Config) {
-        let in_turn = |id: Option<TurnId>| id.map(|id| tracing::error_span!("turn", id).entered());
+        let in_turn = |id: Option<TurnId>| id.map(|id| tracing::error_span!("turn", id = id.0).entered());
         match write {
             Write::Entry(entry) if entry.ending == Some(Ending::Failed) => {
                 let _turn = in_turn(entry.turn);

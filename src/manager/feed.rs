@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::watch;
 
 use crate::conversation::Conversation;
-use crate::model::{ConversationId, DraftId, Progress, TurnId};
+use crate::model::{ConversationId, DraftId, EntryId, Progress, TurnId};
 use crate::sync::lock;
 
 #[derive(Clone, PartialEq)]
 pub struct Feed {
     /// The transcript is on disk up to this entry.
-    pub last_entry: u64,
+    pub last_entry: EntryId,
     pub turn: Option<TurnId>,
     /// The inputs that are being answered, or will be with no further ado.
     pub pending: Vec<DraftId>,

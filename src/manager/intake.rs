@@ -10,7 +10,9 @@ use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quo
 use super::access;
 use super::pairing::Application;
 use super::state::{DedupKey, Manager};
-use crate::model::{ConversationId, Event, Input, Outgoing, PendingDownloads, Post, Rank, Sender, Source, Write};
+use crate::model::{
+    ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Sender, Source, Write,
+};
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
 use crate::text::Words;
@@ -18,7 +20,7 @@ use crate::text::Words;
 /// So that strangers can fill neither the disk nor the send budget. One who is not told now is told next time.
 const STRANGERS_TOLD_PER_MINUTE: u32 = 20;
 /// A conversation numbers its outbox from 1, so this place is free even if the stranger is let in later.
-const STRANGER_NOTICE: u64 = 0;
+const STRANGER_NOTICE: OutgoingId = OutgoingId(0);
 
 pub(super) struct Intake {
     manager: Arc<Manager>,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::access;
 use crate::config::Config;
 use crate::conversation::World;
-use crate::model::{ConversationId, Entry, Rank, Role, Sender, Session, SessionId, TerminalSession, Totals};
+use crate::model::{ConversationId, Entry, Rank, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals};
 use crate::paths;
 use crate::random::random_code;
 use crate::runtime::terminal_sessions::TerminalSessions;
@@ -52,7 +52,7 @@ impl World for Lookups<'_> {
         self.store.is_claimed(runtime_id)
     }
 
-    fn request_floor(&self) -> u64 {
+    fn request_floor(&self) -> RequestId {
         self.store.request_floor()
     }
 
@@ -82,7 +82,7 @@ impl World for Lookups<'_> {
     }
 
     fn transcript(&self) -> Box<dyn Iterator<Item = Entry> + '_> {
-        Box::new(self.store.transcript(self.id, 0, u64::MAX).rev())
+        Box::new(self.store.transcript(self.id, ..).rev())
     }
 
     fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use threadline_channels::Address;
 
 use super::digest::digest;
+use super::ids::TaskId;
 
 /// The channel of conversations that live in the gateway alone.
 pub const WEB: &str = "web";
@@ -57,8 +58,8 @@ impl ConversationId {
     }
 
     /// Its number, if this is a background task.
-    pub fn task(&self) -> Option<u64> {
-        self.0.rsplit_once('#')?.1.parse().ok()
+    pub fn task(&self) -> Option<TaskId> {
+        self.0.rsplit_once('#')?.1.parse().ok().map(TaskId)
     }
 
     /// The chat that a background task belongs to, or else this one.

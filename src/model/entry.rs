@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use super::actor::Sender;
 use super::button::Buttons;
 use super::draft::{Fate, Framing};
-use super::ids::{DraftId, SessionId, TurnId};
+use super::ids::{DraftId, EntryId, SessionId, TurnId};
 use super::report::Ending;
 use super::tools::Exchange;
 
 /// One line of the transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    pub seq: u64,
+    pub seq: EntryId,
     pub at: Timestamp,
     pub role: Role,
     pub text: String,

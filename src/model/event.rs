@@ -1,7 +1,7 @@
 //! What comes into a conversation.
 
 use super::forward::Payload;
-use super::ids::SessionId;
+use super::ids::{OutgoingId, SessionId};
 use super::input::{Input, Mail};
 use super::job::JobResult;
 use super::order::Run;
@@ -30,7 +30,7 @@ pub enum Event {
     /// A terminal wants the session.
     Attach,
     /// An admin wants what was set aside under this number sent again.
-    Resend(u64, Outgoing),
+    Resend(OutgoingId, Outgoing),
     Report {
         session: SessionId,
         run: Run,

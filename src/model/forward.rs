@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::Sender;
 use super::entry::Entry;
+use super::ids::{ForwardId, TaskId};
 use super::outgoing::Outgoing;
 use super::overrides::Overrides;
 use super::session::Session;
@@ -11,7 +12,7 @@ use super::task::{TaskNews, Work};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forward {
-    pub number: u64,
+    pub number: ForwardId,
     pub to: Recipient,
     #[serde(rename = "cargo")]
     pub payload: Payload,
@@ -36,7 +37,7 @@ pub enum Payload {
         pressed: bool,
     },
     Work(Box<(Work, Overrides)>),
-    Task(u64, TaskNews),
+    Task(TaskId, TaskNews),
     /// Another chat has the code for the bound session.
     Claim {
         code: String,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::actor::Sender;
 use super::attachment::{Attachment, FileProblem, PendingDownloads};
 use super::forward::Forward;
-use super::ids::DraftId;
+use super::ids::{DraftId, ForwardId};
 use super::provider::Provider;
 use super::tools::Call;
 
@@ -36,7 +36,7 @@ pub enum JobResult {
     /// A summary, and the whole as a file.
     Diffed(String, Option<Attachment>),
     TerminalClosed,
-    Forwarded(u64, Option<String>),
+    Forwarded(ForwardId, Option<String>),
     Say(String),
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attachment::Attachment;
 use super::draft::TurnKind;
-use super::ids::{DraftId, SessionId, TurnId};
+use super::ids::{DraftId, EntryId, SessionId, TurnId};
 use super::provider::{Identity, Permissions};
 
 /// Which turn a report belongs to.
@@ -69,7 +69,7 @@ pub struct Prompt {
     /// How many turns the session has had, this one included.
     pub number: u64,
     /// Where the session's history begins in the transcript.
-    pub history_from: u64,
+    pub history_from: EntryId,
 }
 
 #[derive(Clone, Debug, PartialEq)]

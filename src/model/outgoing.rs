@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attachment::Attachment;
 use super::button::Buttons;
+use super::ids::CardId;
 
 /// One item of the outbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,7 +14,7 @@ pub enum Outgoing {
     File(Attachment),
     /// Rewrites a card. With no buttons left, for the last time. `fallback` is posted where that cannot be done.
     Revise {
-        card: u64,
+        card: CardId,
         markdown: String,
         buttons: Buttons,
         #[serde(default)]
@@ -37,6 +38,6 @@ pub struct Post {
     pub buttons: Buttons,
     pub reply_to: Option<String>,
     /// Set if the message will be revised.
-    pub card: Option<u64>,
+    pub card: Option<CardId>,
     pub silent: bool,
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ids::SessionId;
+use super::ids::{EntryId, SessionId};
 use super::provider::{Abilities, Change, Identity, Permissions};
 use super::usage::Totals;
 
@@ -23,7 +23,7 @@ pub struct Session {
     pub turns: u64,
     pub totals: Totals,
     /// The first transcript entry that the model is still shown.
-    pub history_from: u64,
+    pub history_from: EntryId,
     /// Context that goes along with the next prompt.
     pub recap: Option<String>,
     /// The session whose context `/carry` brings along.

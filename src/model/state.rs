@@ -8,7 +8,7 @@ use super::actor::Sender;
 use super::attachment::PendingDownloads;
 use super::draft::TurnKind;
 use super::forward::Forward;
-use super::ids::{DraftId, RequestId, SessionId, TurnId};
+use super::ids::{CardId, DraftId, EntryId, ForwardId, OutgoingId, RequestId, ScheduleId, SessionId, TaskId, TurnId};
 use super::input::Mode;
 use super::order::Run;
 use super::overrides::Overrides;
@@ -75,17 +75,12 @@ pub struct Issued {
     pub turn: TurnId,
     pub draft: DraftId,
     pub request: RequestId,
-    pub entry: u64,
-    pub outgoing: u64,
+    pub entry: EntryId,
+    pub outgoing: OutgoingId,
     #[serde(rename = "parcel")]
-    pub forward: u64,
-    pub task: u64,
-    pub schedule: u64,
-}
-
-pub fn issue(last: &mut u64) -> u64 {
-    *last += 1;
-    *last
+    pub forward: ForwardId,
+    pub task: TaskId,
+    pub schedule: ScheduleId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -183,14 +178,14 @@ pub struct Request {
     /// The Markdown of its card.
     pub text: String,
     /// The messages that show it.
-    pub cards: Vec<u64>,
+    pub cards: Vec<CardId>,
     pub lapses_at: Timestamp,
     /// What the gateway itself does once this is allowed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Call>,
     /// Its card in the admins' chats, and whose turn it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub passed_on: Option<(u64, Sender)>,
+    pub passed_on: Option<(CardId, Sender)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -229,7 +224,7 @@ impl State {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
-    pub number: u64,
+    pub number: ScheduleId,
     pub when: When,
     pub draft: DraftId,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::actor::Sender;
 use super::draft::Draft;
 use super::entry::Entry;
-use super::ids::{DraftId, SessionId, TurnId};
+use super::ids::{DraftId, OutgoingId, SessionId, TurnId};
 use super::job::Job;
 use super::order::Order;
 use super::outgoing::Outgoing;
@@ -34,9 +34,9 @@ pub enum Write {
     ForgetDraft(DraftId),
     PastSession(Box<Session>),
     Entry(Entry),
-    Outgoing(u64, Outgoing),
+    Outgoing(OutgoingId, Outgoing),
     /// The outbox item of that number is no longer set aside.
-    Resent(u64),
+    Resent(OutgoingId),
     Ledger(LedgerRow),
     Spent(Sender, Spent),
     Audit(Audited),

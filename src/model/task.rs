@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::Sender;
 use super::attachment::Attachment;
+use super::ids::TaskId;
 use super::report::Ending;
 
 /// A task, as the chat that started it knows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    pub number: u64,
+    pub number: TaskId,
     pub title: String,
     pub provider: String,
     pub since: Timestamp,

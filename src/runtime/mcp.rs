@@ -10,7 +10,7 @@ use threadline_channels::Loose;
 use tokio::sync::oneshot;
 
 use super::interface::SessionKey;
-use crate::model::{Call, ConversationId, TOOLS, digest};
+use crate::model::{Call, ConversationId, SessionId, TOOLS, digest};
 use crate::random::random_token;
 
 pub const SERVER: &str = "threadline";
@@ -91,7 +91,7 @@ pub fn bearer(given: &str) -> Option<SessionKey> {
     let mut pieces = given.split('.');
     let conversation =
         ConversationId::stored(str::from_utf8(&BASE64_URL_SAFE_NO_PAD.decode(pieces.next()?).ok()?).ok()?);
-    let key = SessionKey { conversation, session: pieces.next()?.parse().ok()? };
+    let key = SessionKey { conversation, session: SessionId(pieces.next()?.parse().ok()?) };
     bool::from(token(&ENDPOINT.get()?.1, &key).as_bytes().ct_eq(given.as_bytes())).then_some(key)
 }
 

@@ -13,7 +13,7 @@ use super::codec::{Codec, Out};
 use super::{SessionKey, acp, claude, codex};
 use crate::config::Kind;
 use crate::conversation::tests::world::{Bench, provider, typed};
-use crate::model::{ConversationId, Entry, Event, Outgoing, Post, Role, Write};
+use crate::model::{ConversationId, Entry, Event, Outgoing, Post, Role, SessionId, Write};
 
 const RECORDINGS: [(Kind, &str); 5] = [
     (Kind::Claude, include_str!("../../tests/agents/recordings/claude-approval.jsonl")),
@@ -55,8 +55,10 @@ impl Replay {
 
     /// Passes reports and orders to and fro until none is left. The person presses the first button of each card.
     fn settle(&mut self, mut out: Out, first: Option<Event>) {
-        let (key, mut events) =
-            (SessionKey { conversation: ConversationId::stored("test:chat"), session: 1 }, VecDeque::from_iter(first));
+        let (key, mut events) = (
+            SessionKey { conversation: ConversationId::stored("test:chat"), session: SessionId(1) },
+            VecDeque::from_iter(first),
+        );
         loop {
             events.extend(out.reports.drain(..).map(|(key, run, report)| Event::Report {
                 session: key.session,

@@ -180,7 +180,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     store.commit(batch).await;
     let (mut batch, by) = (Batch::default(), "the command line".into());
     // By chance, since the same backup may be restored twice.
-    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor() + 1000 * fastrand::u64(10..1000)));
+    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor().0 + 1000 * fastrand::u64(10..1000)));
     batch.audit(&Audited {
         at: Timestamp::now(),
         by,

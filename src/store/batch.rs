@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::failure::fatal;
 use super::keys::{self, Kind};
 use super::records::{Pointer, Seen, SentCopy, Undelivered};
-use crate::model::{Audited, ConversationId, Write};
+use crate::model::{Audited, CardId, ConversationId, OutgoingId, Write};
 
 #[derive(Default)]
 pub struct Batch(pub(super) Vec<(Vec<u8>, Option<Vec<u8>>)>);
@@ -70,19 +70,19 @@ impl Batch {
         );
     }
 
-    pub fn parts_sent(&mut self, id: &ConversationId, outgoing: u64, parts: Option<usize>) {
+    pub fn parts_sent(&mut self, id: &ConversationId, outgoing: OutgoingId, parts: Option<usize>) {
         self.set(keys::numbered(Kind::PartsSent, id, outgoing), parts);
     }
 
-    pub fn remove_outgoing(&mut self, id: &ConversationId, outgoing: u64) {
+    pub fn remove_outgoing(&mut self, id: &ConversationId, outgoing: OutgoingId) {
         self.set(keys::numbered(Kind::Outbox, id, outgoing), None::<()>);
     }
 
-    pub fn undelivered(&mut self, id: &ConversationId, outgoing: u64, undelivered: &Undelivered) {
+    pub fn undelivered(&mut self, id: &ConversationId, outgoing: OutgoingId, undelivered: &Undelivered) {
         self.set(keys::numbered(Kind::Undelivered, id, outgoing), Some(undelivered));
     }
 
-    pub fn card(&mut self, id: &ConversationId, card: u64, message: Option<&str>) {
+    pub fn card(&mut self, id: &ConversationId, card: CardId, message: Option<&str>) {
         self.set(keys::numbered(Kind::Card, id, card), message);
     }
 

@@ -1,6 +1,6 @@
 //! An open store, and its untyped reads.
 
-use std::ops::RangeBounds;
+use std::ops::{Bound, RangeBounds};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::folder::OpenError;
 use super::keys::Kind;
 use super::tree::{Records, Tree};
 use super::{folder, keys};
-use crate::model::ConversationId;
+use crate::model::{ConversationId, Id};
 
 #[derive(Clone)]
 pub struct Store {
@@ -63,7 +63,11 @@ impl Store {
         self.range(keys::all_of(kind, owner))
     }
 
-    pub(super) fn numbered(&self, kind: Kind, id: &ConversationId, first: u64, last: u64) -> Records {
-        self.range(keys::numbered(kind, id, first)..=keys::numbered(kind, id, last))
+    pub(super) fn numbered<I: Id>(&self, kind: Kind, id: &ConversationId, numbers: impl RangeBounds<I>) -> Records {
+        let bound = |bound: Bound<&I>, otherwise| match bound {
+            Bound::Unbounded => Bound::Included(keys::numbered(kind, id, I::new(otherwise))),
+            bound => bound.map(|number| keys::numbered(kind, id, *number)),
+        };
+        self.range((bound(numbers.start_bound(), 0), bound(numbers.end_bound(), u64::MAX)))
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::model::ConversationId;
+use crate::model::{ConversationId, Id, TurnId};
 
 /// These bytes are part of the stored format.
 #[derive(Clone, Copy)]
@@ -64,8 +64,8 @@ pub(super) fn of(kind: Kind, id: &ConversationId) -> Vec<u8> {
     key(kind, id.as_str(), &[])
 }
 
-pub(super) fn numbered(kind: Kind, id: &ConversationId, number: u64) -> Vec<u8> {
-    key(kind, id.as_str(), &number.to_be_bytes())
+pub(super) fn numbered(kind: Kind, id: &ConversationId, number: impl Id) -> Vec<u8> {
+    key(kind, id.as_str(), &number.number().to_be_bytes())
 }
 
 pub(super) fn named(kind: Kind, owner: &str, name: &str) -> Vec<u8> {
@@ -80,7 +80,7 @@ pub(super) fn timed(kind: Kind, time: Timestamp) -> Vec<u8> {
     [&[kind as u8][..], &u64::try_from(time.as_millisecond()).unwrap_or(0).to_be_bytes()].concat()
 }
 
-pub(super) fn ledger(time: Timestamp, id: &ConversationId, turn: u64) -> Vec<u8> {
+pub(super) fn ledger(time: Timestamp, id: &ConversationId, turn: TurnId) -> Vec<u8> {
     [&timed(Kind::Ledger, time), &numbered(Kind::Ledger, id, turn)[1..]].concat()
 }
 
@@ -92,6 +92,6 @@ pub(super) fn conversation(key: &[u8]) -> ConversationId {
     ConversationId::stored(&String::from_utf8_lossy(key[1..].split(|byte| *byte == 0).next().unwrap_or_default()))
 }
 
-pub(super) fn number(key: &[u8]) -> u64 {
-    key.last_chunk().copied().map_or(0, u64::from_be_bytes)
+pub(super) fn number<I: Id>(key: &[u8]) -> I {
+    I::new(key.last_chunk().copied().map_or(0, u64::from_be_bytes))
 }

@@ -1,6 +1,6 @@
 //! Typed reads of conversations and their outboxes.
 
-use std::ops::Bound;
+use std::ops::{Bound, RangeBounds};
 
 use jiff::Timestamp;
 use threadline_channels::Address;
@@ -12,7 +12,10 @@ use super::keys;
 use super::keys::Kind;
 use super::records::{Pointer, Seen, SentCopy, Undelivered};
 use crate::conversation::Conversation;
-use crate::model::{ConversationId, Draft, DraftId, Entry, LedgerRow, Outgoing, Session, SessionId, State, Write};
+use crate::model::{
+    CardId, ConversationId, Draft, DraftId, Entry, EntryId, LedgerRow, Outgoing, OutgoingId, RequestId, Session,
+    SessionId, State, Write,
+};
 
 impl Store {
     /// Adds one of a conversation's writes to `batch`.
@@ -61,17 +64,16 @@ impl Store {
 
     /// Newest first.
     pub fn past_sessions(&self, id: &ConversationId) -> impl Iterator<Item = Session> + use<> {
-        self.numbered(Kind::Session, id, 0, u64::MAX).rev().map(|(_, value)| decode(&value))
+        self.owned_by(Kind::Session, id.as_str()).rev().map(|(_, value)| decode(&value))
     }
 
-    /// The entries from `first` to `last`, oldest first.
-    pub fn transcript(
+    /// Oldest first.
+    pub fn transcript<R: RangeBounds<EntryId>>(
         &self,
         id: &ConversationId,
-        first: u64,
-        last: u64,
-    ) -> impl DoubleEndedIterator<Item = Entry> + use<> {
-        self.numbered(Kind::Entry, id, first, last).map(|(_, value)| decode(&value))
+        entries: R,
+    ) -> impl DoubleEndedIterator<Item = Entry> + use<R> {
+        self.numbered(Kind::Entry, id, entries).map(|(_, value)| decode(&value))
     }
 
     pub fn ledger(&self, since: Timestamp) -> impl Iterator<Item = (ConversationId, LedgerRow)> + use<> {
@@ -84,31 +86,36 @@ impl Store {
     }
 
     /// The oldest item of the outbox between those numbers.
-    pub fn next_outgoing(&self, id: &ConversationId, first: u64, last: u64) -> Option<(u64, Outgoing)> {
-        let (key, value) = (first <= last).then(|| self.numbered(Kind::Outbox, id, first, last).next())??;
+    pub fn next_outgoing(
+        &self,
+        id: &ConversationId,
+        first: OutgoingId,
+        last: OutgoingId,
+    ) -> Option<(OutgoingId, Outgoing)> {
+        let (key, value) = (first <= last).then(|| self.numbered(Kind::Outbox, id, first..=last).next())??;
         Some((keys::number(&key), decode(&value)))
     }
 
     /// Each item of the outbox, by its conversation and number.
-    pub fn outbox(&self) -> impl Iterator<Item = (ConversationId, u64)> + use<> {
+    pub fn outbox(&self) -> impl Iterator<Item = (ConversationId, OutgoingId)> + use<> {
         self.all(Kind::Outbox).map(|(key, _)| (keys::conversation(&key), keys::number(&key)))
     }
 
-    pub fn parts_sent(&self, id: &ConversationId, outgoing: u64) -> usize {
+    pub fn parts_sent(&self, id: &ConversationId, outgoing: OutgoingId) -> usize {
         self.get(&keys::numbered(Kind::PartsSent, id, outgoing)).unwrap_or(0)
     }
 
     /// The platform's id for a card.
-    pub fn card(&self, id: &ConversationId, card: u64) -> Option<String> {
+    pub fn card(&self, id: &ConversationId, card: CardId) -> Option<String> {
         self.get(&keys::numbered(Kind::Card, id, card))
     }
 
     pub fn undelivered(&self, id: &ConversationId) -> usize {
-        self.numbered(Kind::Undelivered, id, 0, u64::MAX).count()
+        self.owned_by(Kind::Undelivered, id.as_str()).count()
     }
 
     /// All that was set aside, with its conversation and number.
-    pub fn set_aside(&self) -> impl Iterator<Item = (ConversationId, u64, Undelivered)> + use<> {
+    pub fn set_aside(&self) -> impl Iterator<Item = (ConversationId, OutgoingId, Undelivered)> + use<> {
         self.all(Kind::Undelivered).map(|(key, value)| (keys::conversation(&key), keys::number(&key), decode(&value)))
     }
 
@@ -137,8 +144,8 @@ impl Store {
         self.get(&keys::named(Kind::Link, code, "")).map(|link: Pointer| ConversationId::stored(&link.conversation))
     }
 
-    pub fn request_floor(&self) -> u64 {
-        self.get(&[Kind::RequestFloor as u8]).unwrap_or(0)
+    pub fn request_floor(&self) -> RequestId {
+        self.get(&[Kind::RequestFloor as u8]).unwrap_or_default()
     }
 
     pub fn is_claimed(&self, runtime_id: &str) -> bool {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::words::{Words, join, tr};
-use crate::model::{Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, State, Task, When, snippet};
+use crate::model::{Ending, MAX_RUNNING_TASKS, MAX_SCHEDULES, ScheduleId, State, Task, TaskId, When, snippet};
 
 impl Words {
     pub fn background_usage(self) -> String {
@@ -18,7 +18,7 @@ impl Words {
         tr!(self, "That command takes no files, so nothing was done.", "该命令不能附带文件，未执行任何操作。")
     }
 
-    pub fn task_started(self, number: u64, provider: &str, text: &str, follow_up: bool) -> String {
+    pub fn task_started(self, number: TaskId, provider: &str, text: &str, follow_up: bool) -> String {
         let text = snippet(text, 200);
         match follow_up {
             true => tr!(
@@ -34,16 +34,16 @@ impl Words {
         }
     }
 
-    pub fn task_says(self, number: u64, text: &str, markdown: bool) -> String {
+    pub fn task_says(self, number: TaskId, text: &str, markdown: bool) -> String {
         let name = tr!(self, "Task {number}", "任务 {number}");
         if markdown { format!("🧩 **{name}**\n\n{text}") } else { format!("🧩 {name}: {text}") }
     }
 
-    pub fn stop_task_label(self, number: u64) -> String {
+    pub fn stop_task_label(self, number: TaskId) -> String {
         tr!(self, "Stop task {number}", "停止任务 {number}")
     }
 
-    pub fn no_such_task(self, number: u64) -> String {
+    pub fn no_such_task(self, number: TaskId) -> String {
         tr!(
             self,
             "This chat has no task {number}; /tasks lists the ones it has.",
@@ -117,7 +117,7 @@ impl Words {
         )
     }
 
-    pub fn schedule(self, number: u64, when: &When, next: &str, text: &str) -> String {
+    pub fn schedule(self, number: ScheduleId, when: &When, next: &str, text: &str) -> String {
         let text = snippet(text, 80);
         match &when.repeats {
             Some((_, typed)) => {
@@ -140,7 +140,7 @@ impl Words {
         }
     }
 
-    pub fn cancel_label(self, number: u64) -> String {
+    pub fn cancel_label(self, number: ScheduleId) -> String {
         tr!(self, "Cancel {number}", "取消 {number}")
     }
 
@@ -152,7 +152,7 @@ impl Words {
         )
     }
 
-    pub fn schedule_cancelled(self, number: u64, author_gone: bool) -> String {
+    pub fn schedule_cancelled(self, number: ScheduleId, author_gone: bool) -> String {
         match author_gone {
             true => tr!(
                 self,
@@ -163,7 +163,7 @@ impl Words {
         }
     }
 
-    pub fn schedule_runs(self, number: u64, text: &str, late: Option<SignedDuration>) -> String {
+    pub fn schedule_runs(self, number: ScheduleId, text: &str, late: Option<SignedDuration>) -> String {
         let text = snippet(text, 200);
         match late.map(|late| self.duration(late)) {
             Some(late) => tr!(

@@ -1,6 +1,6 @@
 //! What the gateway itself tells a model. It is always English.
 
-use crate::model::{Attachment, Draft, Ending, Framing, Role, Sender, Task, clip, snippet};
+use crate::model::{Attachment, Draft, Ending, Framing, Role, Sender, Task, TaskId, clip, snippet};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
@@ -102,7 +102,7 @@ pub fn unanswered(earlier: &str, prompt: &str) -> String {
     )
 }
 
-pub fn task_started(number: u64) -> String {
+pub fn task_started(number: TaskId) -> String {
     format!("Task {number} is running, and the person has been told. Its result will come as mail.")
 }
 

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::words::{Words, join, tr};
-use crate::model::{Activity, Failure, MAX_STEPS, Warning, snippet};
+use crate::model::{Activity, Failure, MAX_STEPS, SessionId, Warning, snippet};
 
 fn detail(text: &str) -> String {
     snippet(text, 400).trim_end_matches('.').to_owned()
@@ -176,7 +176,7 @@ impl Words {
         tr!(self, "A turn is running. Wait for it, or /stop it first.", "有任务正在运行。请等待，或先发送 /stop。")
     }
 
-    pub fn echo(self, session: u64, turn: u64, text: &str) -> String {
+    pub fn echo(self, session: SessionId, turn: u64, text: &str) -> String {
         tr!(
             self,
             "Echo, a wiring check with no model behind it (session {session}, turn {turn}):\n\n{text}",

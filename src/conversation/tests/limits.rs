@@ -2,7 +2,7 @@
 
 use super::script::check;
 use super::world::typed;
-use crate::model::{Assignment, Ending, Event, Input, Payload, Role, Sender, TaskNews};
+use crate::model::{Assignment, Ending, Event, Input, Payload, Role, Sender, TaskId, TaskNews};
 
 #[test]
 fn an_answer_is_cut_past_2_mb() {
@@ -49,7 +49,7 @@ fn a_tasks_result_is_cut_past_20000_characters() {
         let mut bench = check("user /bg a\n bot …Task 1 started…");
         let assignment = Assignment { sender: Sender::Api, by_agent: false };
         let news = TaskNews::Ended { ending: Ending::Completed, result: "字".repeat(length), assignment };
-        let step = bench.handle(Event::Forwarded(Payload::Task(1, news)));
+        let step = bench.handle(Event::Forwarded(Payload::Task(TaskId(1), news)));
         bench.commit(&step);
         let mail = &bench.disk.drafts.values().next().unwrap().text;
         assert_eq!((mail.matches('字').count(), mail.contains("字…")), (20_000, cut));

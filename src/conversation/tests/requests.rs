@@ -2,7 +2,7 @@
 
 use super::script::check;
 use super::world::SECRET;
-use crate::model::{Action, Event, Order, Question, Reply, Report, Run, Subject, ToolUse, Write};
+use crate::model::{Action, Event, Order, Question, Reply, Report, Run, SessionId, Subject, ToolUse, TurnId, Write};
 
 #[test]
 fn other_text_never_approves_and_shows_the_request_again() {
@@ -150,7 +150,7 @@ fn a_secret_is_hidden_before_it_is_escaped() {
         rules: vec![with_secret],
     };
     let report = Report::Asks { ticket: "t".into(), subject: Subject::Tool(tool) };
-    let step = bench.handle(Event::Report { session: 1, run: Run::Turn(1), report });
+    let step = bench.handle(Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report });
     let card =
         step.writes.iter().find_map(|write| if let Write::Entry(entry) = write { Some(&entry.text) } else { None });
     assert_eq!((card.unwrap().matches("secret").count(), card.unwrap().contains("ghp")), (3, false));
@@ -163,8 +163,8 @@ fn a_typed_number_is_a_label_before_it_is_a_place() {
         let options = ["2", "4"].map(|label| (label.into(), String::new())).into();
         let subject = Subject::Questions(vec![Question { text: "Workers?".into(), options, multiple: false }]);
         bench.handle(Event::Report {
-            session: 1,
-            run: Run::Turn(1),
+            session: SessionId(1),
+            run: Run::Turn(TurnId(1)),
             report: Report::Asks { ticket: "t".into(), subject },
         });
         let orders = bench.handle(Event::Input(super::world::typed("user", typed))).orders;

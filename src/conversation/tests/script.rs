@@ -10,8 +10,8 @@ use serde::Deserialize;
 use super::world::{Bench, typed};
 use crate::model::{
     Action, Activity, Button, Choice, DraftId, Event, Failure, Input, Mail, Mode, Order, Outcome, Outgoing, Phase,
-    Post, Prompt, Question, Report, Run, Sender, SessionId, Settings, Source, Subject, ToolUse, TurnKind, Write,
-    first_word,
+    Post, Prompt, Question, Report, Run, Sender, SessionId, Settings, Source, Subject, ToolUse, TurnId, TurnKind,
+    Write, first_word,
 };
 
 const OUTCOMES: [&str; 4] = ["verdict", "bot", "card", "order"];
@@ -77,7 +77,8 @@ impl Player {
                 }));
             }
             "api" => {
-                let (mode, turn) = verb.split_once('@').map_or((verb, None), |(mode, turn)| (mode, turn.parse().ok()));
+                let (mode, turn) =
+                    verb.split_once('@').map_or((verb, None), |(mode, turn)| (mode, turn.parse().ok().map(TurnId)));
                 let (text, model) =
                     rest.split_once(" model=").map_or((rest, None), |(text, model)| (text, Some(model.into())));
                 let mode = Some(Mode::deserialize(serde_json::Value::from(mode)).unwrap());

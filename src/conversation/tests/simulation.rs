@@ -160,7 +160,7 @@ impl Simulation {
                 for write in &mut step.writes {
                     match write {
                         Write::State(state) if failed && self.bug == Some(Bug::SessionLostOnError) => {
-                            state.session.iter_mut().for_each(|session| session.id += 100)
+                            state.session.iter_mut().for_each(|session| session.id.0 += 100)
                         }
                         Write::Entry(entry) if entry.text == text && self.bug == Some(Bug::CommandInHistory) => {
                             entry.role = Role::User

@@ -9,8 +9,8 @@ use crate::config::Kind;
 use crate::conversation::Conversation;
 use crate::conversation::world::World;
 use crate::model::{
-    Choice, ConversationId, Draft, DraftId, Entry, Event, Identity, Input, Permissions, Policy, Provider, Rank, Role,
-    Rules, Sender, Session, SessionId, Source, Spent, State, Step, TerminalSession, Totals, Write,
+    Choice, ConversationId, Draft, DraftId, Entry, Event, Identity, Input, Permissions, Policy, Provider, Rank,
+    RequestId, Role, Rules, Sender, Session, SessionId, Source, Spent, State, Step, TerminalSession, Totals, Write,
 };
 use crate::text::Words;
 
@@ -44,8 +44,8 @@ impl World for Disk {
         false
     }
 
-    fn request_floor(&self) -> u64 {
-        0
+    fn request_floor(&self) -> RequestId {
+        RequestId(0)
     }
 
     fn new_code(&self) -> Option<String> {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use threadline_channels::Loose;
 
 use super::state::{Codex, Purpose, Turn};
-use crate::model::{Activity, Failure, Outcome, Phase, Report, Usage};
+use crate::model::{Activity, DraftId, Failure, Outcome, Phase, Report, Usage};
 use crate::runtime::codec::{Out, unprompted_run};
 
 /// What the id of a steer begins with.
@@ -98,7 +98,7 @@ fn outcome(turn: &Value) -> Outcome {
 fn started(item: &Value) -> Option<Report> {
     let tool = |what: String| Some(Report::Doing(Activity::Tool(what)));
     match item["type"].text() {
-        "userMessage" => item["clientId"].text().strip_prefix(STEER)?.parse().ok().map(Report::Consumed),
+        "userMessage" => item["clientId"].text().strip_prefix(STEER)?.parse().ok().map(DraftId).map(Report::Consumed),
         "reasoning" => Some(Report::Doing(Activity::Thinking)),
         "contextCompaction" => Some(Report::Doing(Activity::Compacting)),
         "commandExecution" => {

@@ -107,7 +107,7 @@ impl Turn {
     }
 
     fn has_lost_start(&self, prompt: &Prompt) -> bool {
-        self.shared.store.transcript(&self.key.conversation, 0, prompt.history_from).next().is_none()
+        self.shared.store.transcript(&self.key.conversation, ..=prompt.history_from).next().is_none()
     }
 
     /// For a model that has no tools to read them with. At most about two thirds of `budget` tokens.
@@ -160,7 +160,7 @@ impl Turn {
                 Some(slot) => slot,
                 None => Slot::wait().await,
             };
-            let transcript = self.shared.store.transcript(&self.key.conversation, prompt.history_from, u64::MAX);
+            let transcript = self.shared.store.transcript(&self.key.conversation, prompt.history_from..);
             let history = History::fit(
                 transcript.rev().filter(|entry| entry.session == Some(self.key.session)),
                 closing.as_deref(),
