@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::model::{Attachment, ConversationId, digest};
+use crate::model::{Attachment, ConversationId, Redacted, digest};
 
 const LONGEST_NAME: usize = 120;
 /// Models take 5 MB of base64. A larger picture goes as a path.
@@ -46,8 +46,13 @@ pub fn all(data_dir: &Path) -> io::Result<Vec<Stored>> {
 }
 
 /// Returns once the file would survive a kill. Its name on disk is new, whatever `name` is.
-pub async fn save(data_dir: &Path, id: &ConversationId, name: &str, bytes: Vec<u8>) -> io::Result<Attachment> {
-    let (image, mut name) = (image_format(&bytes), safe_name(name));
+pub async fn save(
+    data_dir: &Path,
+    id: &ConversationId,
+    name: Redacted<String>,
+    bytes: Vec<u8>,
+) -> io::Result<Attachment> {
+    let (image, mut name) = (image_format(&bytes), safe_name(&name));
     if let Some(format) = image.filter(|_| !name.contains('.')) {
         name = format!("{name}.{format}");
     }

@@ -34,7 +34,7 @@ pub fn describe(config: &Config) -> String {
         config.channels.iter().map(|(name, channel)| format!("Channel    {}", describe_channel(config, name, channel))),
     );
     lines.extend(warnings(config).into_iter().map(|warning| format!("Warning    {warning}")));
-    config.secrets.redact(lines.join("\n"))
+    config.secrets.filter(lines.join("\n"))
 }
 
 fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &Provider, backend: &Backend) -> String {

@@ -44,7 +44,7 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
         json!({
             "part": part,
             "result": result,
-            "text": config.secrets.redact(text.clone()),
+            "text": config.secrets.filter(text.clone()),
         })
     };
     let rows: Vec<_> = rows.iter().map(row).collect();

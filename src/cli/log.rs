@@ -8,7 +8,8 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, Registry, fmt, reload};
 
-use crate::config::{Config, Secrets};
+use crate::config::Config;
+use crate::model::Secrets;
 use crate::sync::lock;
 
 static JSON: AtomicBool = AtomicBool::new(false);
@@ -53,7 +54,7 @@ struct Redacting;
 
 impl Write for Redacting {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let text = lock(&SECRETS).redact(String::from_utf8_lossy(line).into_owned());
+        let text = lock(&SECRETS).filter(String::from_utf8_lossy(line).into_owned());
         io::stderr().write_all(text.as_bytes()).map(|()| line.len())
     }
 

@@ -6,9 +6,8 @@ use threadline_channels::{Form, Key, Need, PLATFORMS, Platform, Proxy, Settings}
 
 use super::chats::Chats;
 use super::providers::Providers;
-use super::secrets::Secrets;
 use super::table::{Read, Table};
-use crate::model::{Choice, WEB};
+use crate::model::{Choice, Secrets, WEB};
 
 pub(super) const COMMON_KEYS: &[&str] = &[
     "kind",

@@ -28,7 +28,7 @@ impl Editable {
         let files = Files::read(&path)?;
         let text = &files.config;
         let known =
-            running.secrets.0.iter().flat_map(|secret| text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
+            running.secrets.iter().flat_map(|secret| text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
         let mut found: Vec<_> = known.chain(assigned_secrets(text)).chain(url_passwords(text)).collect();
         found.retain(|range| !range.is_empty() && !is_variable(&text[range.clone()]));
         found.sort_by_key(|range| range.start);

@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use secrecy::SecretString;
 
-use super::secrets::{self, Secrets};
+use super::secrets::{self};
 use super::table::{Read, Table};
 use super::{operations, provider};
-use crate::model::Rules;
+use crate::model::{Rules, Secrets};
 
 pub(super) const TRANSCRIPTION_KEYS: &[&str] = &["base_url", "api_key", "model", "language"];
 pub(super) const SERVER_KEYS: &[&str] = &["listen", "api_token", "public_url", "shutdown_seconds"];

@@ -20,6 +20,5 @@ pub use self::general::Transcription;
 pub use self::operations::Retention;
 pub use self::provider::{Backend, Kind};
 pub use self::reload::{Edit, follow};
-pub use self::secrets::Secrets;
 pub use self::source::{locate, usual_place};
 pub use self::whole::{Config, Current};

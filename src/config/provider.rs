@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use reqwest::Url;
 use secrecy::SecretString;
 
-use super::secrets::{Secrets, public_form};
+use super::secrets::public_form;
 use super::table::{Read, Table};
-use crate::model::{Abilities, Choice, Identity, Provider};
+use crate::model::{Abilities, Choice, Identity, Provider, Secrets};
 use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];

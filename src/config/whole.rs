@@ -12,11 +12,10 @@ use super::chats::Chats;
 use super::general::{Pool, Server, Transcription};
 use super::operations::{Log, Retention};
 use super::providers::Providers;
-use super::secrets::Secrets;
 use super::source::{Files, Source};
 use super::table::{Mistake, Read, TOP_KEYS, Table};
 use super::{channel, general, operations, provider};
-use crate::model::{ConversationId, Policy, Provider};
+use crate::model::{ConversationId, Policy, Provider, Secrets};
 use crate::text::Words;
 
 /// The config in force, which a reload replaces as a whole.
@@ -156,6 +155,7 @@ impl Config {
             providers: &self.providers.public,
             provider: &self.providers.public[*provider],
             rules,
+            secrets: &self.secrets,
             language: words.language,
             draining,
         }

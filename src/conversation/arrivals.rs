@@ -48,12 +48,13 @@ impl Handler<'_> {
         arrival.overheard &= input.overheard;
         arrival.series.clone_from(&input.series);
         arrival.open_until = Some(if input.series.is_some() { after(self.now, SERIES_GAP) } else { self.now });
-        let draft = arrival.draft;
+        let (draft, secrets) = (arrival.draft, self.policy.secrets);
         self.change(draft, |draft| {
             // Past the limit it is refused as a whole, so the rest need not be kept.
             if !text.is_empty() && !is_too_long(&draft.text) {
                 draft.joined = true;
-                draft.text = trim(&format!("{}{separator}{text}", draft.text)).into();
+                // A secret can lie across two pieces.
+                draft.text = trim(&secrets.redact(format!("{}{separator}{text}", draft.text))).into();
             }
         });
         Some(Verdict::Ignored.into())
@@ -82,11 +83,7 @@ impl Handler<'_> {
         arrival.downloads = PendingDownloads::default();
         let message = self.inbox.get(&id).and_then(|draft| draft.message.clone());
         if !problems.is_empty() {
-            self.reply(
-                message.clone(),
-                self.world.redact(self.words.files_left_out(&problems, all_files_failed)),
-                Vec::new(),
-            );
+            self.reply(message.clone(), self.words.files_left_out(&problems, all_files_failed), Vec::new());
         }
         if all_files_failed {
             return self.state.arriving.retain(|arrival| arrival.draft != id);

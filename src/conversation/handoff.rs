@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::{
     Cause, Entry, Failure, Grants, Id, Identity, Job, Moving, Order, Payload, Rank, Receipt, Recipient, Role, Sender,
-    Session, TerminalSession, Verdict, Write, first_word, typed_code,
+    Session, TerminalSession, Verdict, Write, first_word, snippet, typed_code,
 };
 
 const LINK_LIFE: SignedDuration = SignedDuration::from_mins(10);
@@ -25,7 +25,7 @@ impl Handler<'_> {
             kinds.push(&provider.identity.kind);
             let identity = Identity { workspace: own.identity.workspace.clone(), ..provider.identity.clone() };
             for TerminalSession { runtime_id, title, at } in
-                self.world.terminal_sessions(&provider.name, &identity.workspace)
+                self.world.terminal_sessions(&provider.name, &identity.workspace).into_inner()
             {
                 if known.iter().all(|session| session.runtime_id.as_ref() != Some(&runtime_id)) {
                     let session = Session {
@@ -36,7 +36,7 @@ impl Handler<'_> {
                         started_at: at,
                         left_at: Some(self.now),
                         runtime_id: Some(runtime_id),
-                        title: self.world.redact(title),
+                        title: snippet(&title, 60),
                         turns: 1,
                         in_terminal: true,
                         ..Session::default()
@@ -60,7 +60,7 @@ impl Handler<'_> {
         if self.world.is_open_elsewhere(session) {
             return Err(self.words.failure(&session.provider, &Failure::OpenElsewhere));
         }
-        Ok(self.world.redact(self.words.terminal_recap(&self.world.last_words(session))))
+        Ok(self.words.terminal_recap(&self.world.last_words(session)))
     }
 
     pub(super) fn attach(&mut self) -> Receipt {

@@ -42,7 +42,7 @@ impl Handler<'_> {
         match done {
             JobResult::Fetched(draft, fetched) => self.fetched(draft, fetched),
             JobResult::Forwarded(number, reply) => self.forwarded(number, reply),
-            JobResult::Say(text) => self.say(self.world.redact(text)),
+            JobResult::Say(text) => self.say(text),
             JobResult::Got(Ok(file), call) => {
                 call.into_iter()
                     .for_each(|call| self.finish_call(call, Ok(format!("{} is on its way to the chat.", file.name))));
@@ -51,7 +51,7 @@ impl Handler<'_> {
             JobResult::Got(Err(problem), Some(call)) => {
                 self.finish_call(call, Err(Words::default().file_problem(&problem)))
             }
-            JobResult::Got(Err(problem), None) => self.say(self.world.redact(self.words.file_problem(&problem))),
+            JobResult::Got(Err(problem), None) => self.say(self.words.file_problem(&problem)),
             JobResult::Diffed(text, file) => {
                 self.publish(Role::Notice, Post { text, markdown: true, ..Post::default() }, None);
                 file.into_iter().for_each(|file| self.send_file(file));

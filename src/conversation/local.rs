@@ -169,6 +169,6 @@ impl Handler<'_> {
             undelivered: self.world.undelivered(),
             now: self.now,
         };
-        self.offer(self.world.redact(self.words.status(&status)), self.held_buttons());
+        self.offer(self.policy.secrets.filter(self.words.status(&status)), self.held_buttons());
     }
 }

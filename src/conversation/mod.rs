@@ -35,7 +35,8 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use self::world::World;
 use crate::model::{
-    Activity, Draft, DraftId, Event, Job, MailPhase, Phase, Policy, Progress, Stage, State, Step, Turn, Usage, Write,
+    Activity, Draft, DraftId, Event, Job, MailPhase, Phase, Policy, Progress, Redacted, Stage, State, Step, Turn,
+    Usage, Write,
 };
 use crate::text::Words;
 
@@ -89,7 +90,7 @@ impl Conversation {
         &self.state
     }
 
-    pub fn handle(&mut self, now: Timestamp, policy: &Policy<'_>, world: &dyn World, event: Event) -> Step {
+    pub fn handle(&mut self, now: Timestamp, policy: &Policy<'_>, world: &dyn World, event: Redacted<Event>) -> Step {
         let before = self.state.clone();
         let Self { state, inbox, live } = self;
         let mut handler = Handler {
@@ -102,7 +103,7 @@ impl Conversation {
             world,
             step: Step::default(),
         };
-        match event {
+        match event.into_inner() {
             Event::Input(input) => handler.step.receipt = Some(handler.receive(input)),
             Event::Mail(mail) => handler.step.receipt = Some(handler.receive_mail(mail)),
             Event::Unusable { message, withheld } => {

@@ -54,7 +54,7 @@ impl Handler<'_> {
             Report::Offers(names) => self.state.offered = names.into_iter().take(MAX_OFFERED).collect(),
             Report::Doing(Activity::Tool(what)) => {
                 self.settle_text(false);
-                let what = snippet(&self.world.redact(what), 200);
+                let what = snippet(&what, 200);
                 let entry = self.entry(Role::Tool, what.clone());
                 self.record(entry);
                 self.live.activity = Activity::Tool(what);
@@ -62,7 +62,7 @@ impl Handler<'_> {
                 self.offer_mail();
             }
             Report::Doing(Activity::Retrying(why)) => {
-                self.live.activity = Activity::Retrying(snippet(&self.world.redact(why), 200));
+                self.live.activity = Activity::Retrying(snippet(&why, 200));
             }
             Report::Doing(activity) => self.live.activity = activity,
             Report::Delta(text) => self.stream(&text),
@@ -187,7 +187,7 @@ impl Handler<'_> {
             _ => false,
         };
         if !repeated {
-            self.reply(None, self.world.redact(self.words.warning(&warning)), Vec::new());
+            self.reply(None, self.words.warning(&warning), Vec::new());
         }
     }
 

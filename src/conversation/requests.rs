@@ -5,7 +5,7 @@ use super::grants::grants_for;
 use super::*;
 use crate::model::{
     Action, Button, Buttons, Call, CardId, Command, Grants, Id, Input, Order, Outgoing, Payload, Permissions, Post,
-    Question, Rank, Recipient, Reply, Request, RequestId, Role, Sender, Source, Subject, ToolUse, Wanted, snippet,
+    Rank, Recipient, Reply, Request, RequestId, Role, Sender, Source, Subject, ToolUse, Wanted, snippet,
 };
 use crate::text::{Closure, for_model};
 
@@ -24,11 +24,7 @@ impl Handler<'_> {
         let (text, waits_for) = match subject {
             Subject::Tool(tool) => {
                 let grants = grants_for(&tool);
-                // Before anything is escaped or cut, since a secret would then no longer be recognised.
-                let redact = |text: &String| self.world.redact(text.clone());
-                let (target, detail, rules) =
-                    (redact(&tool.target), redact(&tool.detail), grants.rules.iter().map(redact).collect());
-                (self.words.approval(&ToolUse { target, detail, rules, ..tool }), Wanted::Approval(grants))
+                (self.words.approval(&ToolUse { rules: grants.rules.clone(), ..tool }), Wanted::Approval(grants))
             }
             Subject::Plan(plan) => {
                 if !plan.trim().is_empty() {
@@ -36,11 +32,7 @@ impl Handler<'_> {
                 }
                 (self.words.plan_approval(), Wanted::Approval(Grants::default()))
             }
-            Subject::Questions(mut questions) => {
-                for Question { text, options, .. } in &mut questions {
-                    let texts = options.iter_mut().flat_map(|(label, about)| [label, about]).chain([text]);
-                    texts.for_each(|text| *text = self.world.redact(std::mem::take(text)));
-                }
+            Subject::Questions(questions) => {
                 // What the agent wrote before asking is what the person needs in order to answer.
                 self.settle_text(true);
                 let text = self.words.question(&questions, 0);

@@ -52,7 +52,7 @@ impl Handler<'_> {
         (session.recap, session.predecessor) = (recap, (!carried).then_some(earlier));
         let button = (!carried).then(|| vec![Button::new(self.words.carry_label(), format!("/carry #{id}"))]);
         self.offer(
-            self.world.redact(self.words.session_changed(id, &cause, earlier, carried)),
+            self.policy.secrets.filter(self.words.session_changed(id, &cause, earlier, carried)),
             button.into_iter().collect(),
         );
     }

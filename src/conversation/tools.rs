@@ -97,12 +97,10 @@ impl Handler<'_> {
     }
 
     pub(super) fn finish_call(&mut self, call: Call, result: Result<String, String>) {
-        let result = result.map_err(|problem| self.world.redact(problem));
         let ticket = call.ticket.clone();
         if self.state.turn.as_ref().is_some_and(|turn| turn.abilities.own_loop) {
             self.settle_text(false);
-            let entry =
-                self.entry(Role::Tool, clip(&self.world.redact(format!("{}: {}", call.name, call.arguments)), 200));
+            let entry = self.entry(Role::Tool, clip(&format!("{}: {}", call.name, call.arguments), 200));
             let result = result.clone().unwrap_or_else(|problem| format!("Error: {problem}"));
             self.record(Entry { exchange: Some(Box::new(Exchange { call, result })), ..entry });
             self.live.called = true;

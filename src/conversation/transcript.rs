@@ -87,7 +87,6 @@ impl Handler<'_> {
 
     /// Says that the running turn will not complete.
     pub(super) fn announce(&mut self, ending: Ending, text: String, buttons: Buttons) {
-        let text = self.world.redact(text);
         self.publish(Role::Notice, Post { text, buttons, ..Post::default() }, Some(ending));
     }
 
@@ -106,8 +105,7 @@ impl Handler<'_> {
         }
     }
 
-    fn agent_text(&self, text: String) -> String {
-        let mut text = self.world.redact(text);
+    fn agent_text(&self, mut text: String) -> String {
         if text.len() > MAX_ANSWER_BYTES {
             text.truncate(text.floor_char_boundary(MAX_ANSWER_BYTES));
             text += &format!("\n\n{}", self.words.warning(&Warning::CutShort));
@@ -116,7 +114,7 @@ impl Handler<'_> {
     }
 
     pub(super) fn audit(&mut self, by: &Sender, action: &str, detail: String) {
-        let (by, detail) = (crate::text::for_model::speaker(by), self.world.redact(detail));
+        let by = crate::text::for_model::speaker(by);
         self.step.writes.push(Write::Audit(Audited {
             at: self.now,
             by,

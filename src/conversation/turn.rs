@@ -243,13 +243,7 @@ impl Handler<'_> {
         }
     }
 
-    pub(super) fn fail(&mut self, mut failure: Failure) {
-        // Before the notice cuts it short, since half a secret is not recognised.
-        if let Failure::LoggedOut(why) | Failure::CannotStart(why) | Failure::Model(why) | Failure::Died(why) =
-            &mut failure
-        {
-            *why = self.world.redact(std::mem::take(why));
-        }
+    pub(super) fn fail(&mut self, failure: Failure) {
         self.settle_text(false);
         let provider =
             self.state.session.as_ref().map_or(self.policy.provider.name.as_str(), |session| &session.provider);

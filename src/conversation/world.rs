@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::model::{ConversationId, Entry, Rank, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals};
+use crate::model::{
+    ConversationId, Entry, Rank, Redacted, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals,
+};
 
 /// Read-only look-ups that are too large or too seldom needed to pass with every event.
 pub trait World {
@@ -19,9 +21,9 @@ pub trait World {
     /// The real path of the folder that `typed` names from `base`, if there is one.
     fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf>;
     /// The newest that no chat has.
-    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Vec<TerminalSession>;
+    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Redacted<Vec<TerminalSession>>;
     /// The last prompt and the last answer in the agent's own history.
-    fn last_words(&self, session: &Session) -> Vec<(Role, String)>;
+    fn last_words(&self, session: &Session) -> Redacted<Vec<(Role, String)>>;
     fn is_open_elsewhere(&self, session: &Session) -> bool;
     fn is_claimed(&self, runtime_id: &str) -> bool;
     fn new_code(&self) -> Option<String>;
@@ -30,6 +32,4 @@ pub trait World {
     fn request_floor(&self) -> RequestId;
     /// How many messages the platform refused for good.
     fn undelivered(&self) -> usize;
-    /// `text` without the config's secrets.
-    fn redact(&self, text: String) -> String;
 }

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use threadline_channels::{Format, Message, Part, SendError, Upload};
 
 use super::attempts::Request;
 use super::state::{Delivery, keyboard};
 use crate::files;
 use crate::model::{Attachment, Buttons, ConversationId, Id, Outgoing, OutgoingId, Post, digest};
-use crate::store::{Batch, Undelivered};
+use crate::store::Batch;
 use crate::sync::lock;
 
 /// A longer answer comes as its opening and a file, in characters.
@@ -93,7 +92,7 @@ impl Lane {
         let reason = config.secrets.redact(error.cause());
         let text = config.chats_on(self.id.channel()).words.undeliverable(&reason);
         let _ = self.post(number, &Post { text, ..Post::default() }, done).await;
-        done.undelivered(&self.id, number, &Undelivered { at: Timestamp::now(), outgoing, reason });
+        done.undelivered(&self.id, number, outgoing, reason);
     }
 
     async fn render(&self, text: &str, format: Format) -> Vec<Part> {

@@ -121,7 +121,7 @@ impl Preview {
             return channel.send(&self.to, &message).await.map(drop);
         }
         let head = words.progress(&progress.activity, self.began.elapsed().try_into().unwrap_or_default());
-        let text = config.secrets.redact(progress.text.clone());
+        let text = config.secrets.filter(progress.text.clone());
         let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(TEXT_SHOWN))..];
         let markdown = format!("{}\n\n{tail}", escape_markdown(&head));
         let parts = channel.render(&markdown, Format::Markdown);

@@ -24,7 +24,8 @@ pub async fn upload(
     query: Result<Query<Upload>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply {
-    let saved = files::save(&running.manager.config().data_dir, &id, &query?.name, body?.into()).await;
+    let config = running.manager.config();
+    let saved = files::save(&config.data_dir, &id, config.secrets.redact(query?.0.name), body?.into()).await;
     Ok(Json(views::attachment(&saved.map_err(Problem::internal)?)))
 }
 

@@ -48,7 +48,7 @@ pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesReje
         let current = running.manager.config();
         Ok(Json(match editable(&running, Some(&version))?.restore(&text) {
             Err(mistake) => {
-                json!({"mistake": {"line": mistake.line, "problem": current.secrets.redact(mistake.problem)}})
+                json!({"mistake": {"line": mistake.line, "problem": current.secrets.filter(mistake.problem)}})
             }
             Ok((_, config)) => json!({
                 "needs_restart": current.needs_restart_for(&config),
@@ -97,7 +97,7 @@ fn drifts(store: &Store, config: &Config) -> Vec<Value> {
             return Some(json!({"conversation": id.as_str(), "title": session.title, "changes": gone}));
         }
         let changes = session.identity.changes_to(&policy.effective(&state).identity);
-        let said = config.secrets.redact(config.chats_on(id.channel()).words.changes(&changes));
+        let said = config.secrets.filter(config.chats_on(id.channel()).words.changes(&changes));
         (!changes.is_empty()).then(|| json!({"conversation": id.as_str(), "title": session.title, "changes": said}))
     });
     drifts.collect()

@@ -79,7 +79,7 @@ impl Follower {
                 let activity = progress.as_ref().map(|progress| self.words.activity(&progress.activity));
                 let text = progress
                     .as_ref()
-                    .map(|progress| self.running.manager.config().secrets.redact(progress.text.clone()));
+                    .map(|progress| self.running.manager.config().secrets.filter(progress.text.clone()));
                 let state = json!({
                                    "turn": turn,
                                    "pending": pending,

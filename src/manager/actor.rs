@@ -132,10 +132,11 @@ impl Actor {
         let policy =
             config.policy(&self.id, self.manager.is_draining() || !self.manager.serving.load(Ordering::SeqCst));
         let world = Lookups { store: &self.manager.store, config, id: &self.id };
-        catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, event))).unwrap_or_else(|_| {
-            self.conversation = self.manager.store.conversation(&self.id);
-            self.conversation.handle(now, &policy, &world, Event::Fault)
-        })
+        catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, config.secrets.redact(event))))
+            .unwrap_or_else(|_| {
+                self.conversation = self.manager.store.conversation(&self.id);
+                self.conversation.handle(now, &policy, &world, config.secrets.redact(Event::Fault))
+            })
     }
 
     fn show_progress(&mut self) {

@@ -23,9 +23,7 @@ impl Manager {
         let config = self.config();
         self.metrics.config_refused.set(matches!(edit, Edit::Refused(_)).into());
         match edit {
-            Edit::Refused(why) => {
-                self.tell_admins(|words| words.edit_refused(&config.secrets.redact(why.clone()))).await
-            }
+            Edit::Refused(why) => self.tell_admins(|words| words.edit_refused(&why)).await,
             Edit::Applied { before, needs_restart } => {
                 self.audit_config().await;
                 if needs_restart {
@@ -64,7 +62,10 @@ impl Manager {
     pub async fn audit_config(&self) {
         let config = self.config();
         let keepable = |(key, value): (&String, &String)| match is_shown(key) {
-            true => (key.clone(), config.secrets.redact(value.split_whitespace().collect::<Vec<_>>().join(" "))),
+            true => (
+                key.clone(),
+                config.secrets.redact(value.split_whitespace().collect::<Vec<_>>().join(" ")).into_inner(),
+            ),
             false => (key.clone(), format!("{HIDDEN}{}", digest(&[value, &self.store.salt.to_string()]))),
         };
         let (new, old): (BTreeMap<_, _>, _) = (config.outline.iter().map(keepable).collect(), self.store.outline());

@@ -85,7 +85,7 @@ impl Sink for Intake {
         // A platform's own words can repeat a credential.
         let health = match health {
             Health::Down(why) => Health::Down(
-                condition.last_error.insert((Timestamp::now(), self.manager.config().secrets.redact(why))).1.clone(),
+                condition.last_error.insert((Timestamp::now(), self.manager.config().secrets.filter(why))).1.clone(),
             ),
             other => other,
         };

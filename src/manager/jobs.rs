@@ -94,7 +94,7 @@ impl Manager {
             _ => ("file", None),
         };
         let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
-        let failed = |why| FileProblem::Failed(name.clone(), config.secrets.redact(why));
+        let failed = |why| FileProblem::Failed(name.clone(), why);
         let _permit = self.downloads.acquire().await;
         let bytes =
             with_retries(|| async { self.delivery.open_channel(id.channel()).await.channel.download(file).await })
@@ -106,7 +106,7 @@ impl Manager {
                 words if words.is_empty() => Err(FileProblem::NothingHeard),
                 words => Ok(Piece::Words(words)),
             },
-            None => files::save(&config.data_dir, id, &name, bytes)
+            None => files::save(&config.data_dir, id, config.secrets.redact(name.clone()), bytes)
                 .await
                 .map(Piece::File)
                 .map_err(|error| failed(error.to_string())),
@@ -118,7 +118,9 @@ impl Manager {
         let config = self.config();
         let failed = |why| FileProblem::Failed(snippet(typed, 200), why);
         let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
-        files::save(&config.data_dir, id, typed, bytes).await.map_err(|error| failed(error.to_string()))
+        files::save(&config.data_dir, id, config.secrets.redact(typed.into()), bytes)
+            .await
+            .map_err(|error| failed(error.to_string()))
     }
 
     async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<JobResult, String> {
@@ -134,8 +136,9 @@ impl Manager {
                 None,
             ),
             Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
-                let file =
-                    files::save(&config.data_dir, id, PATCH, patch.into()).await.map_err(|error| error.to_string())?;
+                let file = files::save(&config.data_dir, id, config.secrets.redact(PATCH.into()), patch.into())
+                    .await
+                    .map_err(|error| error.to_string())?;
                 JobResult::Diffed(words.changes_summary(&summary), Some(file))
             }
             nothing => JobResult::Say(words.no_changes(nothing.is_some())),

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use super::access;
 use crate::config::Config;
 use crate::conversation::World;
-use crate::model::{ConversationId, Entry, Rank, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals};
+use crate::model::{
+    ConversationId, Entry, Rank, Redacted, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals,
+};
 use crate::paths;
 use crate::random::random_code;
 use crate::runtime::terminal_sessions::TerminalSessions;
@@ -30,16 +32,18 @@ impl Lookups<'_> {
 }
 
 impl World for Lookups<'_> {
-    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Vec<TerminalSession> {
+    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Redacted<Vec<TerminalSession>> {
         let found = self
             .terminal(provider)
             .map(|terminal| terminal.sessions(workspace, |id| !self.is_claimed(id), TERMINAL_SESSIONS_LISTED));
-        found.unwrap_or_default()
+        self.config.secrets.redact(found.unwrap_or_default())
     }
 
-    fn last_words(&self, session: &Session) -> Vec<(Role, String)> {
+    fn last_words(&self, session: &Session) -> Redacted<Vec<(Role, String)>> {
         let found = self.terminal(&session.provider).zip(session.runtime_id.as_ref());
-        found.map(|(terminal, id)| terminal.last_words(&session.identity.workspace, id)).unwrap_or_default()
+        self.config.secrets.redact(
+            found.map(|(terminal, id)| terminal.last_words(&session.identity.workspace, id)).unwrap_or_default(),
+        )
     }
 
     fn is_open_elsewhere(&self, session: &Session) -> bool {
@@ -92,9 +96,5 @@ impl World for Lookups<'_> {
 
     fn undelivered(&self) -> usize {
         self.store.undelivered(self.id)
-    }
-
-    fn redact(&self, text: String) -> String {
-        self.config.secrets.redact(text)
     }
 }

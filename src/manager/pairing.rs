@@ -49,7 +49,7 @@ impl Manager {
                 code,
                 channel: chat.channel().into(),
                 id: person.id.clone(),
-                name: snippet(&person.name, 64),
+                name: snippet(&self.config().secrets.redact(person.name.clone()), 64),
                 conversation: chat.to_string(),
                 at: Timestamp::now(),
                 refused: false,

@@ -8,6 +8,7 @@ use super::choice::Choice;
 use super::conversation_id::ConversationId;
 use super::language::Language;
 use super::provider::Provider;
+use super::secrets::Secrets;
 use super::usage::Budget;
 
 pub struct Policy<'a> {
@@ -16,6 +17,7 @@ pub struct Policy<'a> {
     /// The one that a chat uses until it picks another.
     pub provider: &'a Provider,
     pub rules: &'a Rules,
+    pub secrets: &'a Secrets,
     pub language: Language,
     /// The gateway is shutting down, so nothing more is dequeued.
     pub draining: bool,

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::codec::Codec;
 use super::{acp, claude, codex};
-use crate::config::{Backend, Config, Kind, Secrets};
+use crate::config::{Backend, Config, Kind};
 use crate::files;
-use crate::model::{ConversationId, Opening};
+use crate::model::{ConversationId, Opening, Secrets};
 use crate::workspace::{Machine, REMOTE_ATTACHMENTS, invocation, quote};
 
 /// All that a running process cannot change. A session whose launch differs is resumed in a new process.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use threadline_channels::Loose;
 
 use crate::config::{Backend, Kind};
-use crate::model::{Role, TerminalSession, snippet};
+use crate::model::{Role, TerminalSession};
 
 /// How much of each end of a session's file is read.
 const READ_BYTES: u64 = 2 << 20;
@@ -119,7 +119,7 @@ impl TerminalSessions {
                 [&first["cwd"], &first["payload"]["cwd"]].iter().any(|folder| Path::new(folder.text()) == workspace)
                     && !first["payload"]["source"].is_object();
             let mut said = [here.then_some(first)?].into_iter().chain(head).filter_map(|record| self.speech(&record));
-            Some(TerminalSession { runtime_id, title: snippet(&said.find(|(role, _)| *role == Role::User)?.1, 60), at })
+            Some(TerminalSession { runtime_id, title: said.find(|(role, _)| *role == Role::User)?.1, at })
         };
         self.files(workspace).into_iter().filter_map(read).take(limit).collect()
     }

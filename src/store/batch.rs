@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::failure::fatal;
 use super::keys::{self, Kind};
 use super::records::{Pointer, Seen, SentCopy, Undelivered};
-use crate::model::{Audited, CardId, ConversationId, OutgoingId, Write};
+use crate::model::{Audited, CardId, ConversationId, Outgoing, OutgoingId, Redacted, Write};
 
 #[derive(Default)]
 pub struct Batch(pub(super) Vec<(Vec<u8>, Option<Vec<u8>>)>);
@@ -78,8 +78,15 @@ impl Batch {
         self.set(keys::numbered(Kind::Outbox, id, outgoing), None::<()>);
     }
 
-    pub fn undelivered(&mut self, id: &ConversationId, outgoing: OutgoingId, undelivered: &Undelivered) {
-        self.set(keys::numbered(Kind::Undelivered, id, outgoing), Some(undelivered));
+    pub fn undelivered(
+        &mut self,
+        id: &ConversationId,
+        number: OutgoingId,
+        outgoing: Outgoing,
+        reason: Redacted<String>,
+    ) {
+        let undelivered = Undelivered { at: Timestamp::now(), outgoing, reason: reason.into_inner() };
+        self.set(keys::numbered(Kind::Undelivered, id, number), Some(undelivered));
     }
 
     pub fn card(&mut self, id: &ConversationId, card: CardId, message: Option<&str>) {

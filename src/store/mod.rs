@@ -17,5 +17,5 @@ pub use self::batch::Batch;
 pub use self::folder::is_in_use;
 pub use self::handle::Store;
 pub use self::people::Payer;
-pub use self::records::{Guest, Seen, Undelivered};
+pub use self::records::{Guest, Seen};
 pub use self::removal::Cutoffs;

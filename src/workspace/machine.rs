@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use crate::config::{Backend, Config, Secrets};
-use crate::model::snippet;
+use crate::config::{Backend, Config};
+use crate::model::{Secrets, snippet};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const COMPLAINT_BYTES: usize = 64 << 10;
@@ -90,7 +90,7 @@ impl Machine {
             }
             let status = child.wait().await.map_err(|error| error.to_string())?;
             let complaint =
-                config.secrets.redact(String::from_utf8_lossy(&complaint.await.unwrap_or_default()).into_owned());
+                config.secrets.filter(String::from_utf8_lossy(&complaint.await.unwrap_or_default()).into_owned());
             let complaint = if complaint.trim().is_empty() { status.to_string() } else { snippet(&complaint, 300) };
             Ok(Ran { code: Some(status.code().unwrap_or(-1)), output, complaint })
         };

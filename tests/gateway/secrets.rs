@@ -40,6 +40,7 @@ async fn no_secret_reaches_a_log_a_chat_the_page_or_an_agent() {
 
     let mut chat = gateway.chat(ADMIN);
     chat.ask("env", "env: ").await;
+    chat.ask("my key is PLANTED-voice", "fresh in").await;
     chat.ask("die", "ended in mid-turn").await;
     chat.ask("/get ../.env", "no file").await;
     gateway.write("work/copy.txt", &config);

@@ -207,7 +207,7 @@ impl Draft {
                     findings
                         .into_iter()
                         .map(doctor::graded)
-                        .map(|(result, text)| (result, config.secrets.redact(text)))
+                        .map(|(result, text)| (result, config.secrets.filter(text)))
                         .collect()
                 }
                 Err(mistake) => vec![doctor::graded(Finding::Failure(mistake.to_string()))],

@@ -10,7 +10,8 @@ use crate::conversation::Conversation;
 use crate::conversation::world::World;
 use crate::model::{
     Choice, ConversationId, Draft, DraftId, Entry, Event, Identity, Input, Permissions, Policy, Provider, Rank,
-    RequestId, Role, Rules, Sender, Session, SessionId, Source, Spent, State, Step, TerminalSession, Totals, Write,
+    Redacted, RequestId, Role, Rules, Secrets, Sender, Session, SessionId, Source, Spent, State, Step, TerminalSession,
+    Totals, Write,
 };
 use crate::text::Words;
 
@@ -28,12 +29,12 @@ pub struct Disk {
 }
 
 impl World for Disk {
-    fn terminal_sessions(&self, _: &str, _: &Path) -> Vec<TerminalSession> {
-        Vec::new()
+    fn terminal_sessions(&self, _: &str, _: &Path) -> Redacted<Vec<TerminalSession>> {
+        Secrets::default().redact(Vec::new())
     }
 
-    fn last_words(&self, _: &Session) -> Vec<(Role, String)> {
-        Vec::new()
+    fn last_words(&self, _: &Session) -> Redacted<Vec<(Role, String)>> {
+        Secrets::default().redact(Vec::new())
     }
 
     fn is_open_elsewhere(&self, _: &Session) -> bool {
@@ -94,10 +95,6 @@ impl World for Disk {
     fn undelivered(&self) -> usize {
         0
     }
-
-    fn redact(&self, text: String) -> String {
-        text.replace(SECRET, "[secret]")
-    }
 }
 
 pub struct Bench {
@@ -147,7 +144,10 @@ impl Bench {
     }
 
     pub fn handle(&mut self, event: Event) -> Step {
+        let mut secrets = Secrets::default();
+        secrets.add(SECRET);
         let policy = Policy {
+            secrets: &secrets,
             id: &ConversationId::stored("test:chat"),
             providers: &self.providers,
             provider: &self.providers[0],
@@ -155,7 +155,7 @@ impl Bench {
             language: self.words.language,
             draining: false,
         };
-        self.conversation.handle(self.now, &policy, &self.disk, event)
+        self.conversation.handle(self.now, &policy, &self.disk, secrets.redact(event))
     }
 
     pub fn commit(&mut self, step: &Step) {

@@ -1,0 +1,224 @@
+//! Where outside text lies in what comes into the gateway.
+//!
+//! Every field and variant is named here, so a new one does not compile until it has been classed.
+
+use serde_json::Value;
+use threadline_channels::RemoteFile;
+
+use super::actor::Sender;
+use super::attachment::{FileProblem, PendingDownloads};
+use super::draft::Settings;
+use super::entry::Role;
+use super::event::Event;
+use super::forward::Payload;
+use super::input::{Input, Mail};
+use super::job::{Fetched, JobResult};
+use super::outgoing::Outgoing;
+use super::provider::Change;
+use super::report::{Activity, Failure, Outcome, Question, Report, Subject, ToolUse, Warning};
+use super::secrets::OutsideText;
+use super::session::TerminalSession;
+use super::tools::Call;
+
+/// The fields before the `;` hold outside text. Those after it hold ids, numbers, or the gateway's own words.
+macro_rules! outside_text {
+    ($($name:ident { $($outside:ident),*; $($other:ident),* })*) => {$(
+        impl OutsideText for $name {
+            fn visit(&mut self, each: &impl Fn(&mut String)) {
+                let Self { $($outside,)* $($other: _,)* } = self;
+                $($outside.visit(each);)*
+            }
+        }
+    )*};
+}
+
+outside_text! {
+    Input {
+        text, sender, settings, output_schema, quote, downloads;
+        source, mode, expected_turn, forwarded, in_group, overheard, attachments, series
+    }
+    Settings { provider, model, workspace; permissions, on_busy }
+    PendingDownloads { files, quoted_files; quote }
+    Mail { text, from, sender; trigger_turn }
+    Fetched { heard, quote, problems; attachments, all_files_failed }
+    Call { name, arguments; ticket }
+    ToolUse { target, detail, rules; action }
+    Question { text, options; multiple }
+    TerminalSession { title; runtime_id, at }
+    Change { values; field }
+}
+
+impl OutsideText for Event {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Input(input) => input.visit(each),
+            Self::Mail(mail) => mail.visit(each),
+            Self::Edited { message: _, text } => each(text),
+            Self::JobDone(result) => result.visit(each),
+            Self::Report { session: _, run: _, report } => report.visit(each),
+            Self::Forwarded(Payload::Show(Outgoing::Post(post))) => each(&mut post.text),
+            // What these carry was blanked when it first came in.
+            Self::Forwarded(_) | Self::Resend(..) => {}
+            Self::Unusable { message: _, withheld: _ }
+            | Self::Erase
+            | Self::Attach
+            | Self::Tick
+            | Self::Recover
+            | Self::Fault => {}
+        }
+    }
+}
+
+impl OutsideText for JobResult {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Fetched(_, fetched) => fetched.visit(each),
+            Self::Got(Err(problem), _) => problem.visit(each),
+            Self::Diffed(text, _) | Self::Say(text) => each(text),
+            Self::Got(Ok(_), _) | Self::TerminalClosed | Self::Forwarded(..) => {}
+        }
+    }
+}
+
+impl OutsideText for FileProblem {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Failed(name, why) => [name, why].into_iter().for_each(each),
+            Self::TooLarge(name) | Self::NotInWorkspace(name) | Self::Private(name) | Self::Empty(name) => each(name),
+            Self::TooMany | Self::NoTranscription | Self::NothingHeard | Self::QuoteUnread => {}
+        }
+    }
+}
+
+impl OutsideText for Report {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Said(text, _) | Self::Asks { ticket: _, subject: Subject::Plan(text) } => each(text),
+            Self::Offers(texts) | Self::Suggests(texts) => texts.visit(each),
+            Self::Doing(activity) => activity.visit(each),
+            Self::Asks { ticket: _, subject: Subject::Tool(tool) } => tool.visit(each),
+            Self::Asks { ticket: _, subject: Subject::Questions(questions) } => questions.visit(each),
+            Self::Calls(call) => call.visit(each),
+            Self::Warning(warning) => warning.visit(each),
+            Self::Ended(Outcome::Failed(failure)) => failure.visit(each),
+            // A secret can lie across two pieces, so a preview is filtered whole when it is shown. None is stored.
+            Self::Delta(_) => {}
+            Self::Ready
+            | Self::Lost
+            | Self::Bound(_)
+            | Self::Began
+            | Self::Alive
+            | Self::Answered
+            | Self::Consumed(_)
+            | Self::Withdrawn(_)
+            | Self::Used(_)
+            | Self::Ended(Outcome::Completed | Outcome::Stopped) => {}
+        }
+    }
+}
+
+impl OutsideText for Activity {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Tool(text) | Self::Retrying(text) => each(text),
+            Self::Starting
+            | Self::WaitingForProcess
+            | Self::Thinking
+            | Self::Writing
+            | Self::Compacting
+            | Self::WaitingForPerson
+            | Self::Stopping => {}
+        }
+    }
+}
+
+impl OutsideText for Warning {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Error(why) => each(why),
+            Self::HistoryTrimmed
+            | Self::HistoryExpired
+            | Self::SharedFolder
+            | Self::LineSkipped
+            | Self::BackgroundLost
+            | Self::CutShort => {}
+        }
+    }
+}
+
+impl OutsideText for Failure {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Missing(text)
+            | Self::LoggedOut(text)
+            | Self::CannotStart(text)
+            | Self::Model(text)
+            | Self::Died(text) => each(text),
+            Self::OpenElsewhere
+            | Self::OverBudget
+            | Self::NothingToReview
+            | Self::Unavailable
+            | Self::Revoked
+            | Self::Internal => {}
+        }
+    }
+}
+
+impl OutsideText for Sender {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        if let Self::Person { name, .. } = self {
+            each(name);
+        }
+    }
+}
+
+impl OutsideText for RemoteFile {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        self.name.visit(each);
+        self.transcript.visit(each);
+    }
+}
+
+impl OutsideText for Value {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::String(text) => each(text),
+            Self::Array(items) => items.visit(each),
+            Self::Object(fields) => {
+                let mut pairs: Vec<_> = std::mem::take(fields).into_iter().collect();
+                pairs.visit(each);
+                fields.extend(pairs);
+            }
+            Self::Null | Self::Bool(_) | Self::Number(_) => {}
+        }
+    }
+}
+
+impl OutsideText for String {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        each(self);
+    }
+}
+
+impl<T: OutsideText> OutsideText for Option<T> {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        self.iter_mut().for_each(|item| item.visit(each));
+    }
+}
+
+impl<T: OutsideText> OutsideText for Vec<T> {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        self.iter_mut().for_each(|item| item.visit(each));
+    }
+}
+
+impl<A: OutsideText, B: OutsideText> OutsideText for (A, B) {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        self.0.visit(each);
+        self.1.visit(each);
+    }
+}
+
+impl OutsideText for Role {
+    fn visit(&mut self, _: &impl Fn(&mut String)) {}
+}
