@@ -102,15 +102,6 @@ impl Attachment {
         }
     }
 
-    /// Where the agent finds it.
-    pub fn path(&self) -> &Path {
-        self.remote.as_ref().unwrap_or(&self.file)
-    }
-
-    pub fn under(&self, root: &Path) -> Self {
-        Self { file: root.join(&self.file), ..self.clone() }
-    }
-
     /// Its media type and its base64, if a model can be shown it.
     pub fn as_image(&self) -> Option<(&str, String)> {
         let media_type = self.image.as_deref().filter(|_| self.bytes <= LARGEST_IMAGE)?;

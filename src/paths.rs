@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use crate::model::walk_path;
 
 pub fn home() -> PathBuf {
     dirs::home_dir().unwrap_or_else(|| "/".into())
@@ -24,27 +26,7 @@ pub fn expand(base: &Path, typed: &str) -> PathBuf {
 
 /// The absolute `path` with its links followed, as far as it exists.
 pub fn real(path: &Path) -> PathBuf {
-    walk(path, |path| path.canonicalize().unwrap_or(path))
-}
-
-/// Without `.` and `..`, and with no look at the disk.
-pub fn tidy(path: &Path) -> PathBuf {
-    walk(path, |path| path)
-}
-
-fn walk(path: &Path, follow: fn(PathBuf) -> PathBuf) -> PathBuf {
-    let mut real = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
-            name => {
-                real.push(name);
-                real = follow(real);
-            }
-        }
-    }
-    real
+    walk_path(path, |path| path.canonicalize().unwrap_or(path))
 }
 
 /// Where `program` would be run from, given that `PATH`.

@@ -13,7 +13,7 @@ use super::output::print;
 use super::{inspect, prompt};
 use crate::model::ConversationId;
 use crate::paths;
-use crate::store::backup;
+use crate::store::{BACKUP_BEFORE, backup};
 
 pub async fn pair(client: &Client, words: &[String], as_json: bool) -> anyhow::Result<()> {
     let words: Vec<_> = words.iter().map(|word| word.to_lowercase()).collect();
@@ -50,7 +50,7 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
 
 pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<()> {
     let (conversations, attachments) = backup::verify(file)?;
-    let backup::Restored { aside, paired } = backup::restore(file, data_dir, force).await?;
+    let crate::store::Restored { aside, paired } = crate::store::restore(file, data_dir, force).await?;
     aside.iter().try_for_each(|aside| {
         print(&format!("What was there is now in {}. Delete that when it is no longer needed.", aside.display()))
     })?;
@@ -69,5 +69,7 @@ pub async fn erase(client: &Client, id: &ConversationId, yes: bool) -> anyhow::R
     client.get(&route, &[]).await?;
     ensure!(yes || prompt::confirm(&format!("Erase all of {id}, for good?"), "--yes")?, "nothing was erased");
     client.send(Method::DELETE, &route, &Value::Null).await?;
-    print(&format!("Erased {id}. The platform, the agent, backups and before-restore folders keep their own copies."))
+    print(&format!(
+        "Erased {id}. The platform, the agent, backups ({BACKUP_BEFORE} in the data folder is one) and before-restore folders keep their own copies."
+    ))
 }

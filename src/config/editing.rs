@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+use super::mistake::Mistake;
 use super::secrets::names_a_secret;
 use super::source::Files;
-use super::table::Mistake;
 use super::whole::Config;
 use crate::model::digest;
 

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 
 use super::secrets::public_form;
 use super::table::{Read, Table};
-use crate::model::{Abilities, Choice, Identity, Provider, Secrets};
+use crate::model::{Abilities, Choice, Identity, Provider, Secrets, tidy_path};
 use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];
@@ -48,10 +48,12 @@ impl Kind {
             compact: true,
             output_schema: true,
             switch_model: true,
+            unchecked_under_all: false,
         };
         let few = Abilities { switch_model: true, ..Abilities::default() };
         match self {
-            Self::Claude | Self::Codex => all,
+            Self::Claude => all,
+            Self::Codex => Abilities { unchecked_under_all: true, ..all },
             Self::Gemini | Self::Acp => few,
             Self::OpenAi => Abilities { own_loop: true, ..all },
             Self::Echo => Abilities { own_loop: true, steer: true, ..few },
@@ -121,7 +123,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     let remote = !launcher.is_empty();
     let place = |key, typed: &str| match remote {
         false => Ok(table.resolve(typed)),
-        true if typed.trim().starts_with('/') => Ok(paths::tidy(typed.trim().as_ref())),
+        true if typed.trim().starts_with('/') => Ok(tidy_path(typed.trim().as_ref())),
         true => Err(table.mistake(key, "should be a whole path on the launcher's machine, as /home/me/app")),
     };
     // Not named after the table, since renaming a table is no drift.

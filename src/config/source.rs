@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::table::Mistake;
+use super::mistake::Mistake;
 
 const LARGEST_FILE: u64 = 4 << 20;
 

@@ -8,20 +8,13 @@ use reqwest::Url;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::mistake::Mistake;
 use super::source::Source;
 use crate::model::{Choice, nearest};
 use crate::paths;
 
 /// Anything longer in a key's place is more likely a pasted secret than a slip.
 const LONGEST_KEY_SHOWN: usize = 30;
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{file}, line {line}: {problem}")]
-pub struct Mistake {
-    pub file: String,
-    pub line: usize,
-    pub problem: String,
-}
 
 pub(super) type Read<T> = Result<T, Mistake>;
 

@@ -10,12 +10,13 @@ use toml::de::DeTable;
 use super::channel::ChannelConfig;
 use super::chats::Chats;
 use super::general::{Pool, Server, Transcription};
+use super::mistake::Mistake;
 use super::operations::{Log, Retention};
 use super::providers::Providers;
 use super::source::{Files, Source};
-use super::table::{Mistake, Read, TOP_KEYS, Table};
+use super::table::{Read, TOP_KEYS, Table};
 use super::{channel, general, operations, provider};
-use crate::model::{ConversationId, Policy, Provider, Secrets};
+use crate::model::{ConversationId, Policy, Provider, RequestId, Roster, Secrets, WEB};
 use crate::text::Words;
 
 /// The config in force, which a reload replaces as a whole.
@@ -81,7 +82,7 @@ impl Config {
         for (name, table) in top.named_tables("providers")? {
             providers.check_delegates(&name, &table)?;
         }
-        let words = Words { language: top.choice("language")?.unwrap_or_default() };
+        let words = Words::new(top.choice("language")?.unwrap_or_default());
         let chats = Chats { provider, rules: general::rules(&top)?, words };
 
         let server = general::server(&top.table("server")?)?;
@@ -148,16 +149,18 @@ impl Config {
         &self.providers.public[self.chats_on(channel).provider]
     }
 
-    pub fn policy<'a>(&'a self, id: &'a ConversationId, draining: bool) -> Policy<'a> {
-        let Chats { provider, rules, words } = self.chats_on(id.channel());
+    pub fn policy<'a>(&'a self, id: &'a ConversationId, roster: &'a Roster) -> Policy<'a> {
+        let Chats { provider, rules, .. } = self.chats_on(id.channel());
         Policy {
             id,
             providers: &self.providers.public,
             provider: &self.providers.public[*provider],
             rules,
             secrets: &self.secrets,
-            language: words.language,
-            draining,
+            roster,
+            channel_gone: id.channel() != WEB && !self.channels.contains_key(id.channel()),
+            request_floor: RequestId::default(),
+            draining: false,
         }
     }
 }

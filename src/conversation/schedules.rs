@@ -1,102 +1,147 @@
 //! Schedules: mail that a conversation sends to itself, with its author's rights.
 
-use super::*;
+use std::mem::take;
+
+use jiff::SignedDuration;
+
+use super::access::Permit;
+use super::context::Context;
+use super::inbox::{Drafts, new_draft};
 use crate::model::{
-    Button, Draft, Id, Input, MAX_SCHEDULES, Mail, Rank, Refusal, Schedule, ScheduleId, Sender, Verdict, When,
-    first_word, is_too_long,
+    Button, Command, CommandName, CommandNotice, Draft, Id, Label, MAX_SCHEDULES, Mail, MailOrigin, Notice, Right,
+    Schedule, ScheduleAction, ScheduleId, ScheduleNotice, ScheduleSummary, State, When, is_too_long, snippet,
 };
 
 /// A run that is later than this says so.
 const PUNCTUAL: SignedDuration = SignedDuration::from_mins(2);
 
-impl Handler<'_> {
-    /// `typed` is the time, and then the message.
-    pub(super) fn read_schedule<'a>(&self, typed: &'a str) -> Result<(When, &'a str), String> {
-        if self.state.schedules.len() >= MAX_SCHEDULES {
-            return Err(self.words.too_many_schedules());
+pub struct Schedules {
+    last_id: ScheduleId,
+    list: Vec<Schedule>,
+}
+
+impl Schedules {
+    pub fn restore(state: &mut State) -> Self {
+        Self { last_id: state.issued.schedule, list: take(&mut state.schedules) }
+    }
+
+    pub fn save(self, state: &mut State) {
+        (state.issued.schedule, state.schedules) = (self.last_id, self.list);
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Splits `typed` into the time and the message, if one more schedule can be added.
+    pub fn read<'a>(&self, typed: &'a str, cx: &Context) -> Result<(When, &'a str), Notice> {
+        if self.list.len() >= MAX_SCHEDULES {
+            return Err(ScheduleNotice::TooManySchedules.into());
         }
-        let read = When::parse(typed, self.now, &self.policy.rules.timezone)
-            .filter(|(_, text)| !text.is_empty() && !is_too_long(text));
-        read.ok_or_else(|| self.words.schedule_usage())
+        let read = When::parse(typed, cx.now, &cx.policy.rules.timezone);
+        read.filter(|(_, text)| !text.is_empty() && !is_too_long(text))
+            .ok_or(CommandNotice::usage(CommandName::Schedule).into())
     }
 
     /// Returns what the chat was told.
-    pub(super) fn add_schedule(&mut self, typed: &str, author: &Sender) -> Result<String, String> {
-        let (when, text) = self.read_schedule(typed)?;
-        let (number, draft) = (self.state.issued.schedule.issue(), self.draft(text, author));
-        let schedule = Schedule { number, when, draft: self.keep(draft) };
-        let notice = self.words.scheduled(&self.describe(&schedule));
-        self.offer(notice.clone(), vec![self.cancel_button(number)]);
-        self.state.schedules.push(schedule);
+    pub fn add(
+        &mut self,
+        permit: &Permit,
+        typed: &str,
+        drafts: &mut Drafts,
+        cx: &mut Context,
+    ) -> Result<Notice, Notice> {
+        let (when, text) = self.read(typed, cx)?;
+        let schedule =
+            Schedule { number: self.last_id.issue(), when, draft: drafts.add(new_draft(permit, text, cx.now)) };
+        let notice = Notice::from(ScheduleNotice::Scheduled { schedule: summary(&schedule, drafts, cx) });
+        cx.out.offer(notice.clone(), vec![cancel_button(&schedule)]);
+        self.list.push(schedule);
         Ok(notice)
     }
 
-    fn describe(&self, Schedule { number, when, draft }: &Schedule) -> String {
-        let next = self.words.moment(when.next, self.now, &self.policy.rules.timezone);
-        self.words.schedule(*number, when, &next, &self.texts(&[*draft]).concat())
-    }
-
-    fn cancel_button(&self, number: ScheduleId) -> Vec<Button> {
-        vec![Button::new(self.words.cancel_label(number), format!("/schedule cancel {number}"))]
-    }
-
-    pub(super) fn schedule_command(&mut self, arguments: &str, input: &Input) {
-        let (verb, which) = first_word(arguments);
-        let outcome = match verb.to_lowercase().as_str() {
-            "" | "list" => {
-                let lines: Vec<_> = self.state.schedules.iter().map(|schedule| self.describe(schedule)).collect();
-                let buttons = self.state.schedules.iter().map(|schedule| self.cancel_button(schedule.number)).collect();
-                return self.offer(self.words.schedule_listing(&lines), buttons);
+    /// `/schedule`
+    pub fn command(
+        &mut self,
+        permit: &Permit,
+        action: ScheduleAction,
+        has_files: bool,
+        drafts: &mut Drafts,
+        cx: &mut Context,
+    ) -> Result<(), Notice> {
+        match action {
+            ScheduleAction::List => {
+                let schedules = self.list.iter().map(|schedule| summary(schedule, drafts, cx)).collect();
+                cx.out.offer(
+                    ScheduleNotice::ScheduleListing { schedules },
+                    self.list.iter().map(cancel_button).collect(),
+                );
+                Ok(())
             }
-            "cancel" | "delete" | "remove" | "stop" => self.cancel_schedule(command::number(which), &input.sender),
-            _ if !input.downloads.files.is_empty() || !input.attachments.is_empty() => Err(self.words.no_files_here()),
-            _ => self.add_schedule(arguments, &input.sender).map(drop),
-        };
-        outcome.unwrap_or_else(|problem| self.say(problem));
+            ScheduleAction::Cancel(number) => self.cancel(permit, number, drafts, cx),
+            ScheduleAction::Add(_) if has_files => Err(CommandNotice::NoFilesHere.into()),
+            ScheduleAction::Add(typed) => self.add(permit, &typed, drafts, cx).map(drop),
+        }
     }
 
-    fn cancel_schedule(&mut self, number: Option<ScheduleId>, sender: &Sender) -> Result<(), String> {
-        let place = self.state.schedules.iter().position(|schedule| Some(schedule.number) == number);
-        let place = place.ok_or_else(|| self.words.no_such_schedule())?;
-        let own =
-            self.inbox.get(&self.state.schedules[place].draft).is_some_and(|draft| draft.sender.id() == sender.id());
-        if !own && self.world.rank(sender) < Rank::Admin {
-            return Err(self.words.only_admins());
+    fn cancel(
+        &mut self,
+        permit: &Permit,
+        number: Option<ScheduleId>,
+        drafts: &Drafts,
+        cx: &mut Context,
+    ) -> Result<(), Notice> {
+        let place = self
+            .list
+            .iter()
+            .position(|schedule| Some(schedule.number) == number)
+            .ok_or(ScheduleNotice::NoSuchSchedule)?;
+        if drafts.get(self.list[place].draft).is_none_or(|draft| draft.actor.person_id() != permit.actor().person_id())
+        {
+            cx.permit(permit.actor(), Right::CancelOthers)?;
         }
-        let schedule = self.state.schedules.remove(place);
-        self.say(self.words.schedule_cancelled(schedule.number, false));
+        cx.out.say(ScheduleNotice::ScheduleCancelled { number: self.list.remove(place).number, author_gone: false });
         Ok(())
     }
 
-    pub(super) fn run_due_schedules(&mut self) {
-        while let Some(place) = self.state.schedules.iter().position(|schedule| schedule.when.next <= self.now) {
-            let Schedule { number, when, draft } = self.state.schedules.remove(place);
-            let Some(Draft { text, sender, .. }) = self.inbox.get(&draft).cloned() else { continue };
-            if self.world.rank(&sender) == Rank::Stranger {
-                self.say(self.words.schedule_cancelled(number, true));
+    /// Takes the next run that is due, as mail. A schedule whose last run `still_waits` skips this one.
+    pub fn take_due(
+        &mut self,
+        drafts: &Drafts,
+        still_waits: impl Fn(ScheduleId) -> bool,
+        cx: &mut Context,
+    ) -> Option<Mail> {
+        loop {
+            let place = self.list.iter().position(|schedule| schedule.when.next <= cx.now)?;
+            let Schedule { number, when, draft } = self.list.remove(place);
+            let Some(Draft { text, actor, .. }) = drafts.get(draft).filter(|_| !drafts.has_lapsed(draft, cx)).cloned()
+            else {
+                cx.out.say(ScheduleNotice::ScheduleCancelled { number, author_gone: true });
                 continue;
+            };
+            if let Some(when) = when.after(cx.now, &cx.policy.rules.timezone) {
+                self.list.insert(place, Schedule { number, when, draft });
             }
-            if let Some(when) = when.after(self.now, &self.policy.rules.timezone) {
-                self.state.schedules.insert(place, Schedule { number, when, draft });
-            }
-            let from = format!("schedule {number}");
-            let mut waiting = self
-                .state
-                .mailbox
-                .iter()
-                .filter(|letter| letter.trigger_turn)
-                .filter_map(|letter| self.inbox.get(&letter.draft)?.mail.as_ref());
-            if waiting.any(|origin| origin.from == from) {
-                continue;
-            }
-            let late = Some(self.now.duration_since(when.next)).filter(|late| *late > PUNCTUAL);
-            self.reply(None, self.words.schedule_runs(number, &text, late), Vec::new());
-            let receipt = self.receive_mail(Mail { text, from, trigger_turn: true, sender });
-            match (receipt.verdict, receipt.reply) {
-                (Verdict::NotSubmitted(Refusal::OverBudget), Some(why)) => self.say(why),
-                (Verdict::NotSubmitted(_), _) => self.say(self.words.mailbox_full()),
-                _ => {}
+            if !still_waits(number) {
+                let late = Some(cx.now.duration_since(when.next)).filter(|late| *late > PUNCTUAL);
+                cx.out.say_quietly(
+                    None,
+                    ScheduleNotice::ScheduleRuns { number, text: snippet(&text, 200), late },
+                    Vec::new(),
+                );
+                let origin =
+                    MailOrigin { from: format!("schedule {number}"), schedule: Some(number), trigger_turn: true };
+                return Some(Mail { text, actor, origin });
             }
         }
     }
+}
+
+fn summary(Schedule { number, when, draft }: &Schedule, drafts: &Drafts, cx: &Context) -> ScheduleSummary {
+    let repeats = when.repeats.as_ref().map(|(_, typed)| typed.clone());
+    ScheduleSummary { number: *number, text: drafts.labels(&[*draft]).concat(), repeats, next: cx.moment(when.next) }
+}
+
+fn cancel_button(&Schedule { number, .. }: &Schedule) -> Vec<Button> {
+    vec![Button::new(Label::CancelSchedule { number }, Command::Schedule(ScheduleAction::Cancel(Some(number))))]
 }

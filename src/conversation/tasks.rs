@@ -1,220 +1,239 @@
-//! Background tasks. Each is a conversation of its own, with no chat: it speaks through the one that started it.
+//! A chat's background tasks. Each is a conversation of its own, which the chat reaches by forwards.
 
-use super::command::reference;
-use super::forwards::meant_for;
-use super::*;
+use std::mem::take;
+
+use jiff::Timestamp;
+
+use super::access::Permit;
+use super::budget;
+use super::context::Context;
+use super::session::Sessions;
 use crate::model::{
-    Assignment, Button, CardId, Ending, Framing, Id, Input, MAX_RUNNING_TASKS, Mail, Mode, Outgoing, Overrides,
-    Payload, Post, Recipient, Role, Source, State, Task, TaskId, TaskNews, TurnKind, Verdict, Work, clip, first_word,
-    quoted, snippet,
+    Addressed, Attachment, Body, Button, Command, CommandName, CommandNotice, Ending, Framing, Id, Input, Label,
+    MAX_RUNNING_TASKS, Mail, MailOrigin, Notice, Payload, Provider, Recipient, State, Task, TaskId, TaskNews,
+    TaskNotice, TaskSummary, TasksAction, Turn, Typed, Usage, Work, quoted, snippet,
 };
 use crate::text::for_model;
 
 const TASKS_KEPT: usize = 20;
-const LONGEST_RESULT: usize = 20_000;
 /// An agent that answers each result with a new task would go on for ever.
 const MAX_WAKES: u32 = 10;
 
-/// The chat's side.
-impl Handler<'_> {
-    fn task_address(&self, number: TaskId) -> Recipient {
-        Recipient::Conversation(format!("{}#{number}", self.policy.id))
+pub struct Tasks {
+    last_id: TaskId,
+    list: Vec<Task>,
+    /// How many turns the results of tasks have started since a person last wrote.
+    wakes: u32,
+}
+
+/// Work for a task.
+pub struct Assignment<'a> {
+    /// The task that it is a follow-up for.
+    pub task: Option<TaskId>,
+    /// Who does a new task. By default that is the chat's own provider.
+    pub provider: Option<&'a str>,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+}
+
+/// What a task has ended with, as mail for the chat's session.
+pub struct TaskResult {
+    pub mail: Mail,
+    /// What the chat is shown if the mail wakes nobody, since the task has not shown it.
+    pub unreported: Option<Notice>,
+}
+
+fn stop_button(number: TaskId) -> Vec<Button> {
+    vec![Button::new(Label::StopTask { number }, Command::Tasks(TasksAction::Stop(number)))]
+}
+
+impl Tasks {
+    pub fn restore(state: &mut State) -> Self {
+        Self { last_id: state.issued.task, list: take(&mut state.tasks), wakes: state.wakes }
     }
 
-    pub(super) fn running_tasks(&self) -> usize {
-        self.state.tasks.iter().filter(|task| task.ending.is_none()).count()
+    pub fn save(self, state: &mut State) {
+        (state.issued.task, state.tasks, state.wakes) = (self.last_id, self.list, self.wakes);
     }
 
-    pub(super) fn task(&self, number: TaskId) -> Result<&Task, String> {
-        self.state.tasks.iter().find(|task| task.number == number).ok_or_else(|| self.words.no_such_task(number))
+    pub fn all(&self) -> &[Task] {
+        &self.list
     }
 
-    /// Starts a task, or with `number` sends one more message to that one. Returns its number.
-    pub(super) fn assign(
+    pub fn running(&self) -> Vec<TaskId> {
+        self.list.iter().filter(|task| task.ending.is_none()).map(|task| task.number).collect()
+    }
+
+    pub fn asking(&self) -> Vec<TaskId> {
+        self.list.iter().filter(|task| task.asking).map(|task| task.number).collect()
+    }
+
+    fn get(&self, number: TaskId) -> Result<&Task, Notice> {
+        self.list.iter().find(|task| task.number == number).ok_or(TaskNotice::NoSuchTask { number }.into())
+    }
+
+    /// The provider that does this chat's work. For an assistant, it is the one that got its latest task.
+    pub fn worker(&self, sessions: &Sessions, cx: &Context) -> Provider {
+        let own = sessions.effective(cx);
+        let latest = self.list.iter().rfind(|task| own.delegates.contains(&task.provider));
+        latest.map_or(own, |task| sessions.for_task(&task.provider, &task.actor, cx).1)
+    }
+
+    /// Starts a task or follows one up, and returns its number. `running` is what the chat's turn has used so far.
+    pub fn assign(
         &mut self,
-        number: Option<TaskId>,
-        provider: Option<&str>,
-        work: Work,
-    ) -> Result<TaskId, String> {
-        let known = number.map(|number| self.task(number)).transpose()?.cloned();
-        if known.as_ref().is_none_or(|task| task.ending.is_some()) && self.running_tasks() >= MAX_RUNNING_TASKS {
-            return Err(self.words.too_many_tasks());
+        permit: &Permit,
+        assignment: Assignment,
+        running: Usage,
+        sessions: &Sessions,
+        cx: &mut Context,
+    ) -> Result<TaskId, Notice> {
+        let (Assignment { task, provider, text, attachments }, actor) = (assignment, permit.actor().clone());
+        let known = task.map(|number| self.get(number)).transpose()?.cloned();
+        if known.as_ref().is_none_or(|task| task.ending.is_some()) && self.running().len() >= MAX_RUNNING_TASKS {
+            return Err(TaskNotice::TooManyTasks.into());
         }
-        self.over_budget(&work.assignment.sender).map_or(Ok(()), Err)?;
-        let own = self.effective();
-        let provider = known.as_ref().map(|task| task.provider.as_str()).or(provider).unwrap_or(&own.name).to_owned();
-        let overrides = self.overrides_for_task(&provider);
-        let number = number.unwrap_or_else(|| self.state.issued.task.issue());
-        let title = known.as_ref().map_or_else(|| snippet(&work.text, 60), |task| task.title.clone());
-        let stop = vec![vec![Button::new(self.words.stop_task_label(number), format!("/tasks stop {number}"))]];
-        self.reply(None, self.words.task_started(number, &provider, &work.text, known.is_some()), stop);
-        self.state.tasks.retain(|task| task.number != number);
-        self.state.tasks.push(Task { number, title, provider, since: self.now, ending: None, asking: false });
-        if let Some(oldest) = self
-            .state
-            .tasks
-            .iter()
-            .position(|task| task.ending.is_some())
-            .filter(|_| self.state.tasks.len() > TASKS_KEPT)
+        budget::check(&actor, running, cx)?;
+        let follow_up = known.is_some();
+        let (number, provider, title) = match known {
+            Some(task) => (task.number, task.provider, task.title),
+            None => (
+                self.last_id.issue(),
+                provider.map_or_else(|| sessions.effective(cx).name, String::from),
+                snippet(&text, 60),
+            ),
+        };
+        let overrides = Box::new(sessions.for_task(&provider, &actor, cx).0);
+        let notice =
+            TaskNotice::TaskStarted { number, provider: provider.clone(), text: snippet(&text, 200), follow_up };
+        cx.out.say_quietly(None, notice, vec![stop_button(number)]);
+
+        self.list.retain(|task| task.number != number);
+        self.list.push(Task {
+            number,
+            actor: actor.clone(),
+            title,
+            provider,
+            since: cx.now,
+            ending: None,
+            asking: false,
+        });
+        if let Some(oldest) =
+            self.list.iter().position(|task| task.ending.is_some()).filter(|_| self.list.len() > TASKS_KEPT)
         {
-            self.state.tasks.remove(oldest);
+            self.list.remove(oldest);
         }
-        self.forward(self.task_address(number), Payload::Work(Box::new((work, overrides))));
+        forward(number, Payload::Work { work: Work { text, attachments, actor }, overrides }, cx);
         Ok(number)
     }
 
-    pub(super) fn command_task(&mut self, number: TaskId, text: &str, input: &Input) -> Result<(), String> {
-        self.task(number)?;
-        let pressed = matches!(input.source, Source::Button(_));
-        self.forward(
-            self.task_address(number),
-            Payload::Command { text: text.into(), sender: input.sender.clone(), pressed },
+    /// `/bg [#N] text`
+    pub fn background(
+        &mut self,
+        permit: &Permit,
+        arguments: Addressed<TaskId>,
+        input: &Input,
+        running: Usage,
+        sessions: &Sessions,
+        cx: &mut Context,
+    ) -> Result<(), Notice> {
+        if arguments.text.is_empty() {
+            return Err(CommandNotice::usage(CommandName::Background).into());
+        }
+        if !input.downloads.files.is_empty() {
+            return Err(CommandNotice::NoFilesHere.into());
+        }
+        let framing = Framing { quote: input.quote.as_deref().and_then(quoted), ..Framing::default() };
+        let (text, attachments) = (for_model::framed(&arguments.text, &framing), input.attachments.clone());
+        self.assign(permit, Assignment { task: arguments.id, provider: None, text, attachments }, running, sessions, cx)
+            .map(drop)
+    }
+
+    /// `/for #N …`. The task checks the right for what it is sent.
+    pub fn pass_on(
+        &self,
+        permit: &Permit,
+        number: TaskId,
+        typed: Typed,
+        pressed: bool,
+        cx: &mut Context,
+    ) -> Result<(), Notice> {
+        self.get(number)?;
+        forward(
+            number,
+            Payload::Input { typed, actor: permit.actor().clone(), pressed, from: cx.policy.id.clone() },
+            cx,
         );
         Ok(())
     }
 
-    /// `/bg [#N] text`
-    pub(super) fn background_command(&mut self, arguments: &str, input: &Input) {
-        let (number, text) = reference(arguments);
-        let framing = Framing { quote: input.quote.as_deref().and_then(quoted), ..Framing::default() };
-        let assignment = Assignment { sender: input.sender.clone(), by_agent: false };
-        let outcome = match () {
-            () if text.is_empty() => Err(self.words.background_usage()),
-            () if !input.downloads.files.is_empty() => Err(self.words.no_files_here()),
-            () => self.assign(
-                number,
-                None,
-                Work { text: for_model::framed(text, &framing), attachments: input.attachments.clone(), assignment },
-            ),
-        };
-        outcome.err().into_iter().for_each(|problem| self.say(problem));
+    pub fn stop(&self, permit: &Permit, number: TaskId, cx: &mut Context) -> Result<(), Notice> {
+        self.pass_on(permit, number, Typed::Command(Command::Stop(None)), false, cx)
     }
 
     /// `/tasks [stop N | stop all]`
-    pub(super) fn tasks_command(&mut self, arguments: &str, input: &Input) {
-        let running: Vec<_> =
-            self.state.tasks.iter().filter(|task| task.ending.is_none()).map(|task| task.number).collect();
-        let (verb, which) = first_word(arguments);
-        if !["stop", "cancel"].contains(&verb.to_lowercase().as_str()) {
-            let buttons =
-                running.iter().map(|n| vec![Button::new(self.words.stop_task_label(*n), format!("/tasks stop {n}"))]);
-            return self.offer(self.words.task_listing(&self.state.tasks, self.now), buttons.collect());
-        }
-        let chosen = match command::number(which) {
-            Some(number) => vec![number],
-            None if which.eq_ignore_ascii_case("all") && !running.is_empty()
-                || which.is_empty() && running.len() == 1 =>
-            {
-                running
+    pub fn command(&self, permit: &Permit, action: TasksAction, cx: &mut Context) -> Result<(), Notice> {
+        let chosen = match (action, self.running()) {
+            (TasksAction::Stop(number), _) => vec![number],
+            (TasksAction::StopAll, running) if !running.is_empty() => running,
+            (TasksAction::StopTheOnly, running) if running.len() == 1 => running,
+            (_, running) => {
+                let tasks = self.list.iter().map(|task| summary(task, cx.now)).collect();
+                cx.out.offer(TaskNotice::TaskListing { tasks }, running.into_iter().map(stop_button).collect());
+                Vec::new()
             }
-            None => return self.tasks_command("", input),
         };
-        for number in chosen {
-            self.command_task(number, "/stop", input).unwrap_or_else(|problem| self.say(problem));
-        }
+        chosen.into_iter().try_for_each(|number| self.stop(permit, number, cx))
     }
 
-    pub(super) fn hear_from_task(&mut self, number: TaskId, news: TaskNews) {
-        let Some(task) = self.state.tasks.iter_mut().find(|task| task.number == number) else { return };
-        let (ending, result, Assignment { sender, by_agent }) = match news {
-            TaskNews::Running => return (task.ending, task.since) = (None, self.now),
-            TaskNews::Asking(asking) => return task.asking = asking,
-            TaskNews::Ended { ending, result, assignment } => (ending, result, assignment),
-        };
-        (task.ending, task.since, task.asking) = (Some(ending), self.now, false);
-        let text = for_model::task_result(task, ending, &clip(&result, LONGEST_RESULT));
-        // Whoever stopped it, and whoever saw it cut off, has the next word.
-        let trigger_turn = by_agent
-            && self.state.wakes < MAX_WAKES
-            && matches!(ending, Ending::Completed | Ending::Failed)
-            && self.over_budget(&sender).is_none();
-        self.state.wakes += u32::from(trigger_turn);
-        let receipt = self.receive_mail(Mail { text, from: format!("background task {number}"), trigger_turn, sender });
-        let taken = !matches!(receipt.verdict, Verdict::NotSubmitted(_));
-        if by_agent && ending == Ending::Completed && !(trigger_turn && taken) {
-            self.publish(
-                Role::Notice,
-                Post { text: self.words.task_says(number, &result, true), markdown: true, ..Post::default() },
-                None,
-            );
+    /// The chat's permissions have tightened, and a task's agent may still be running under the old ones.
+    pub fn tighten(&self, cx: &mut Context) {
+        self.list.iter().for_each(|task| forward(task.number, Payload::Tightened, cx));
+    }
+
+    pub fn person_wrote(&mut self) {
+        self.wakes = 0;
+    }
+
+    pub fn hear(&mut self, number: TaskId, news: TaskNews, running: Usage, cx: &Context) -> Option<TaskResult> {
+        let task = self.list.iter_mut().find(|task| task.number == number)?;
+        match news {
+            TaskNews::Running => (task.ending, task.since) = (None, cx.now),
+            TaskNews::Asking { asking } => task.asking = asking,
+            TaskNews::Ended { ending, result, actor } => {
+                (task.ending, task.since, task.asking) = (Some(ending), cx.now, false);
+                // Whoever stopped it, and whoever saw it cut off, has the next word.
+                let trigger_turn = actor.is_agent()
+                    && self.wakes < MAX_WAKES
+                    && matches!(ending, Ending::Completed | Ending::Failed)
+                    && budget::exceeded(&actor, running, cx).is_none();
+                self.wakes += u32::from(trigger_turn);
+                let text = for_model::task_result(task, ending, &result);
+                let unreported = (actor.is_agent() && ending == Ending::Completed)
+                    .then(|| Notice::FromTask { task: number, body: Box::new(Body::Markdown(result)) });
+                let origin = MailOrigin { from: format!("background task {number}"), schedule: None, trigger_turn };
+                return Some(TaskResult { mail: Mail { text, actor, origin }, unreported });
+            }
         }
-        if !taken {
-            self.say(self.words.mailbox_full());
-        }
+        None
     }
 }
 
-/// The task's side.
-impl Handler<'_> {
-    fn tell_chat(&mut self, payload: Payload) {
-        self.forward(Recipient::Conversation(self.policy.id.root().to_string()), payload);
-    }
+fn forward(number: TaskId, payload: Payload, cx: &mut Context) {
+    cx.out.forward(Recipient::Conversation(cx.policy.id.of_task(number)), payload);
+}
 
-    pub(super) fn report_changes(&mut self, before: &State) {
-        let view = |state: &State| state.turn.as_ref().map(|turn| (turn.id, !turn.requests.is_empty()));
-        match (view(before), view(self.state)) {
-            (Some((earlier, asked)), Some((turn, asking))) if earlier == turn && asked != asking => {
-                self.report_to_chat(TaskNews::Asking(asking))
-            }
-            (earlier, Some((turn, _))) if earlier.is_none_or(|(earlier, _)| earlier != turn) => {
-                self.report_to_chat(TaskNews::Running)
-            }
-            _ => {}
-        }
-    }
+fn summary(task: &Task, now: Timestamp) -> TaskSummary {
+    let Task { number, title, provider, since, ending, asking, actor: _ } = task.clone();
+    TaskSummary { number, title, provider, age: now.duration_since(since), ending, asking }
+}
 
-    fn report_to_chat(&mut self, news: TaskNews) {
-        if let Some(number) = self.policy.id.task() {
-            self.tell_chat(Payload::Task(number, news));
+/// In a task: what its chat should hear, now that `turn` runs and is `asking` or not. A turn reports its own end.
+pub fn news_since(before: &State, turn: &Turn, asking: bool) -> Option<TaskNews> {
+    match &before.turn {
+        Some(earlier) if earlier.id == turn.id => {
+            (asking == before.requests.is_empty()).then_some(TaskNews::Asking { asking })
         }
-    }
-
-    pub(super) fn take_work(&mut self, Work { text, attachments, assignment }: Work, overrides: Overrides) {
-        // A follow-up stays in its session, whatever the chat has been set to since.
-        match self.state.session {
-            Some(_) => self.state.overrides.permissions = overrides.permissions,
-            None => self.state.overrides = overrides,
-        }
-        let input = Input { sender: assignment.sender.clone(), attachments, ..Input::default() };
-        self.state.assignment = Some(assignment);
-        let receipt = self.submit(TurnKind::Regular, &text, Some(Mode::StartOrSteer), &input);
-        if let (Verdict::NotSubmitted(_), Some(why)) = (receipt.verdict, receipt.reply) {
-            self.announce(Ending::Failed, why, Vec::new());
-            if self.state.turn.is_none() {
-                self.report_ending(Ending::Failed);
-            }
-        }
-    }
-
-    pub(super) fn report_ending(&mut self, ending: Ending) {
-        if let Some(assignment) = self.state.assignment.clone() {
-            let result = std::mem::take(&mut self.live.last_word);
-            self.report_to_chat(TaskNews::Ended { ending, result, assignment });
-        }
-    }
-
-    /// Has the chat show `outgoing`, under the task's name.
-    pub(super) fn show_in_chat(&mut self, number: TaskId, outgoing: Outgoing) {
-        // Apart from the chat's own cards, and from those of its other tasks.
-        let own = |card: CardId| CardId(number.0 << 32 | card.0);
-        let (words, place) = (self.words, format!("#{number}"));
-        let outgoing = match outgoing {
-            Outgoing::Post(Post { mut text, markdown, buttons, card, silent, .. }) => {
-                // Typed in the chat, the command that a notice names would be the chat's own.
-                for command in ["/continue", "/retry"].into_iter().filter(|_| !markdown) {
-                    text = text.replace(command, &format!("/for {place} {command}"));
-                }
-                let (text, buttons) = (words.task_says(number, &text, markdown), meant_for(&place, buttons));
-                Outgoing::Post(Post { text, markdown, buttons, card: card.map(own), silent, reply_to: None })
-            }
-            Outgoing::Revise { card, markdown, buttons, fallback } => Outgoing::Revise {
-                card: own(card),
-                markdown: words.task_says(number, &markdown, true),
-                buttons: meant_for(&place, buttons),
-                fallback: fallback.map(|text| words.task_says(number, &text, false)),
-            },
-            other => other,
-        };
-        self.tell_chat(Payload::Show(outgoing));
+        _ => Some(TaskNews::Running),
     }
 }

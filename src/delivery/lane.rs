@@ -7,9 +7,12 @@ use threadline_channels::{Format, Message, Part, SendError, Upload};
 use super::attempts::Request;
 use super::state::{Delivery, keyboard};
 use crate::files;
-use crate::model::{Attachment, Buttons, ConversationId, Id, Outgoing, OutgoingId, Post, digest};
+use crate::model::{
+    Attachment, Body, Buttons, ConversationId, Id, Outgoing, OutgoingId, Post, QueueNotice, StatusNotice, digest,
+};
 use crate::store::Batch;
 use crate::sync::lock;
+use crate::text::{Words, is_markdown};
 
 /// A longer answer comes as its opening and a file, in characters.
 const LONGEST_IN_CHAT: usize = 16_000;
@@ -51,28 +54,30 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
 impl Lane {
     async fn deliver(&self, number: OutgoingId, outgoing: Outgoing) {
         let mut done = Batch::default();
-        let quiet = |text: &String, reply_to| Post { text: text.clone(), reply_to, silent: true, ..Post::default() };
+        let quiet = |body: Body, reply_to| Post { reply_to, silent: true, ..Post::new(body) };
         let outcome = match &outgoing {
             Outgoing::Post(post) => self.post(number, post, &mut done).await,
             Outgoing::File(file) => self.attachment(number, file).await,
-            Outgoing::React { message, fallback } => match self.perform(Request::React(message)).await {
+            Outgoing::React { message } => match self.perform(Request::React(message)).await {
                 Ok(_) => Ok(()),
-                Err(_) => self.post(number, &quiet(fallback, Some(message.clone())), &mut done).await,
+                Err(_) => {
+                    self.post(number, &quiet(QueueNotice::Steered.into(), Some(message.clone())), &mut done).await
+                }
             },
-            Outgoing::Revise { card, markdown, buttons, fallback } => {
+            Outgoing::Revise { card, body, buttons, fallback } => {
                 let message = self.delivery.store.card(&self.id, *card);
                 if buttons.is_empty() {
                     done.card(&self.id, *card, None);
                 }
-                match (self.rewrite(message.as_deref(), markdown, Format::Markdown, buttons).await, fallback) {
-                    (false, Some(fallback)) => self.post(number, &quiet(fallback, None), &mut done).await,
+                match (self.rewrite(message.as_deref(), body, buttons).await, fallback) {
+                    (false, Some(fallback)) => self.post(number, &quiet(fallback.clone(), None), &mut done).await,
                     _ => Ok(()),
                 }
             }
             // Buttons that stay only say that they are out of date.
             Outgoing::RemoveButtons { message } => {
                 match self.delivery.store.copy(&self.id, message) {
-                    Some(text) => drop(self.rewrite(Some(message), &text, Format::Plain, &Vec::new()).await),
+                    Some(text) => drop(self.rewrite(Some(message), &Body::Plain(text), &Vec::new()).await),
                     None => drop(self.perform(Request::RemoveButtons(message)).await),
                 }
                 Ok(())
@@ -90,9 +95,13 @@ impl Lane {
         tracing::error!("a message cannot be delivered, and is set aside: {error}");
         let config = self.delivery.config();
         let reason = config.secrets.redact(error.cause());
-        let text = config.chats_on(self.id.channel()).words.undeliverable(&reason);
-        let _ = self.post(number, &Post { text, ..Post::default() }, done).await;
+        let notice = StatusNotice::Undeliverable { why: String::clone(&reason) };
+        let _ = self.post(number, &Post::notice(notice), done).await;
         done.undelivered(&self.id, number, outgoing, reason);
+    }
+
+    fn words(&self) -> Words {
+        self.delivery.config().chats_on(self.id.channel()).words
     }
 
     async fn render(&self, text: &str, format: Format) -> Vec<Part> {
@@ -107,8 +116,9 @@ impl Lane {
         digest(&[&format!("{} {} {number} {piece}", self.delivery.store.salt, self.id), content])
     }
 
-    async fn rewrite(&self, message: Option<&str>, text: &str, format: Format, buttons: &Buttons) -> bool {
-        let (parts, keyboard) = (self.render(text, format).await, keyboard(buttons));
+    async fn rewrite(&self, message: Option<&str>, body: &Body, buttons: &Buttons) -> bool {
+        let words = self.words();
+        let (parts, keyboard) = (self.render(&words.body(body), format_of(body)).await, keyboard(buttons, words));
         let (Some(message), Some(part)) = (message, parts.last()) else { return false };
         let mut content = Message::new(part);
         content.buttons = &keyboard;
@@ -116,8 +126,7 @@ impl Lane {
     }
 
     async fn retire(&self, preview: &str) {
-        let words = self.delivery.config().chats_on(self.id.channel()).words;
-        if let Some(part) = self.render(&words.turn_over(), Format::Plain).await.first() {
+        if let Some(part) = self.render(&self.words().turn_over(), Format::Plain).await.first() {
             let _ = self.perform(Request::Retire(preview, Message::new(part))).await;
         }
     }
@@ -134,10 +143,12 @@ impl Lane {
 
     /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
     async fn post(&self, number: OutgoingId, post: &Post, done: &mut Batch) -> Result<(), SendError> {
-        let parts = self.render(&post.text, if post.markdown { Format::Markdown } else { Format::Plain }).await;
+        let words = self.words();
+        let text = words.body(&post.body);
+        let parts = self.render(&text, format_of(&post.body)).await;
         let forgets = self.delivery.open_channel(self.id.channel()).await.channel.abilities().forgets;
-        let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons));
-        let as_file = post.buttons.is_empty() && post.text.chars().nth(LONGEST_IN_CHAT).is_some();
+        let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons, words));
+        let as_file = post.buttons.is_empty() && text.chars().nth(LONGEST_IN_CHAT).is_some();
         let (mut sent, mut outcome) = (0, Ok(()));
         if parts.len() > 1 {
             sent = store.parts_sent(&self.id, number);
@@ -145,8 +156,7 @@ impl Lane {
         }
         for (index, part) in parts.iter().enumerate().skip(sent) {
             // If the file is refused, the rest comes as messages after all.
-            if as_file && index == 1 && self.upload(number, "full-answer.md", post.text.as_bytes(), false).await.is_ok()
-            {
+            if as_file && index == 1 && self.upload(number, "full-answer.md", text.as_bytes(), false).await.is_ok() {
                 return Ok(());
             }
             let (last, key) = (index + 1 == parts.len(), self.key(number, index, &part.plain));
@@ -171,4 +181,8 @@ impl Lane {
         }
         outcome
     }
+}
+
+fn format_of(body: &Body) -> Format {
+    if is_markdown(body) { Format::Markdown } else { Format::Plain }
 }

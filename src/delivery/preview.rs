@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::state::{Delivery, OpenChannel, keyboard};
-use crate::model::{Activity, Button, ConversationId, Progress};
+use crate::model::{Activity, Button, Command, ConversationId, Label, Progress};
 use crate::store::Batch;
 use crate::text::escape_markdown;
 
@@ -126,7 +126,7 @@ impl Preview {
         let markdown = format!("{}\n\n{tail}", escape_markdown(&head));
         let parts = channel.render(&markdown, Format::Markdown);
         let Some(part) = parts.first() else { return Ok(()) };
-        let buttons = keyboard(&vec![vec![Button::new(words.stop_label(), format!("/stop #{}", progress.turn))]]);
+        let buttons = keyboard(&Button::new(Label::Stop, Command::Stop(Some(progress.turn))).alone(), words);
         let mut message = Message::new(part);
         (message.buttons, message.silent, message.live, message.key) = (&buttons, true, true, &key);
 

@@ -11,6 +11,7 @@ use super::pacer::Pacer;
 use crate::config::{Config, Current};
 use crate::model::{Button, Buttons, ConversationId, OutgoingId};
 use crate::store::Store;
+use crate::text::Words;
 
 /// An open channel. Its pacer outlives a reopening, as the platform's limits do.
 #[derive(Clone)]
@@ -39,9 +40,11 @@ pub(super) struct Backlog {
     pub(super) stale_previews: Vec<String>,
 }
 
-pub(super) fn keyboard(buttons: &Buttons) -> Vec<Vec<threadline_channels::Button>> {
-    let button =
-        |button: &Button| threadline_channels::Button { label: button.label.clone(), data: button.command.clone() };
+pub(super) fn keyboard(buttons: &Buttons, words: Words) -> Vec<Vec<threadline_channels::Button>> {
+    let button = |button: &Button| threadline_channels::Button {
+        label: words.label(&button.label),
+        data: button.sends.to_string(),
+    };
     buttons.iter().map(|row| row.iter().map(button).collect()).collect()
 }
 

@@ -8,7 +8,7 @@ use threadline_channels::{Health, LARGEST_FILE};
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply};
 use crate::manager::DedupKey;
-use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, OutgoingId, WEB, clip};
+use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, OutgoingId, Post, QueueNotice, WEB, clip};
 use crate::sync::lock;
 use crate::text::Words;
 
@@ -16,7 +16,7 @@ const UNDELIVERED_LISTED: usize = 200;
 
 pub async fn gateway(State(running): State<Running>) -> Json<Value> {
     let config = running.manager.config();
-    let (provider, menu) = (config.provider_on(WEB), |language| Words { language }.menu());
+    let (provider, menu) = (config.provider_on(WEB), |language| Words::new(language).menu());
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "language": config.chats.words.language.name(),
@@ -49,18 +49,17 @@ pub async fn agents(State(running): State<Running>) -> Json<Value> {
 pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
     let items = running.manager.store.set_aside().take(UNDELIVERED_LISTED).map(|(id, number, item)| {
         let text = match &item.outgoing {
-            Outgoing::Post(post) => &post.text,
-            Outgoing::File(file) => &file.name,
-            Outgoing::Revise { markdown: text, .. }
-            | Outgoing::React { fallback: text, .. }
-            | Outgoing::RemoveButtons { message: text } => text,
+            Outgoing::Post(Post { body, .. }) | Outgoing::Revise { body, .. } => running.words(&id).body(body),
+            Outgoing::File(file) => file.name.as_str().into(),
+            Outgoing::React { .. } => running.words(&id).notice(&QueueNotice::Steered.into()).into(),
+            Outgoing::RemoveButtons { message } => message.into(),
         };
         json!({
             "conversation": id.as_str(),
             "number": number,
             "at": item.at,
             "reason": item.reason,
-            "text": clip(text, 300),
+            "text": clip(&text, 300),
         })
     });
     Json(json!({"undelivered": items.collect::<Value>()}))

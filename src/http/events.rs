@@ -48,7 +48,7 @@ pub async fn stream(
     let subscription = running.manager.subscribe(&id);
     let now = subscription.feed.borrow().last_entry;
     let Query(Start { after, html, language }) = query?;
-    let words = Words { language: language.and_then(|name| Choice::named(&name)).unwrap_or_default() };
+    let words = Words::new(language.and_then(|name| Choice::named(&name)).unwrap_or_default());
     let last_entry = resumed.or(after).map_or(now, |after| after.min(now));
     let follower = Follower { running, id, subscription, html, words, last_entry, last_state: None };
     let events =
@@ -70,7 +70,7 @@ impl Follower {
                     Event::default()
                         .event("entry")
                         .id(entry.seq.to_string())
-                        .data(views::entry(&entry, self.html).to_string()),
+                        .data(views::entry(&entry, self.html, self.running.words(&self.id)).to_string()),
                 );
             }
             if self.last_state.as_ref() != Some(&feed) {

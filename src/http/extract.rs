@@ -13,12 +13,20 @@ use super::problem::Problem;
 use crate::manager::Manager;
 use crate::model::{ConversationId, snippet};
 use crate::store::Store;
+use crate::text::Words;
 
 #[derive(Clone)]
 pub struct Running {
     pub manager: Arc<Manager>,
 
     pub codes: Codes,
+}
+
+impl Running {
+    /// Notices are worded in the language of the conversation's channel.
+    pub(super) fn words(&self, id: &ConversationId) -> Words {
+        self.manager.config().chats_on(id.channel()).words
+    }
 }
 
 impl FromRef<Running> for Store {

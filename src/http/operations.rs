@@ -18,9 +18,7 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 use super::extract::{Named, Running, parse};
 use super::problem::{Problem, Reply, off_the_workers};
 use super::read::{Period, known};
-use crate::manager::Decision;
-use crate::model::{Audited, Sender, WEB};
-use crate::store::Guest;
+use crate::model::{Actor, AdminNotice, Audited, Decision, Guest, WEB};
 use crate::sync::lock;
 
 const STORE_STUCK_AFTER: Duration = Duration::from_secs(5);
@@ -78,7 +76,9 @@ struct Ruling {
 
 pub async fn decide_pairing(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
     let Ruling { action, whom } = parse(&body?)?;
-    let reply = running.manager.decide_pairing(WEB, action, &whom, &Sender::Api).await.map_err(Problem::not_found)?;
+    let worded = |notice: AdminNotice| running.manager.config().chats.words.notice(&notice.into());
+    let decided = running.manager.decide_pairing(WEB, action, &whom, &Actor::Operator).await;
+    let reply = decided.map(worded).map_err(|notice| Problem::not_found(worded(notice)))?;
     Ok(Json(json!({"reply": reply})))
 }
 

@@ -58,21 +58,24 @@ pub fn known(store: &Store, id: &ConversationId) -> Result<crate::model::State, 
         .ok_or_else(|| Problem::not_found(format!("there is no conversation {id}")))
 }
 
-pub async fn conversations(State(store): State<Store>, query: Result<Query<Listing>, QueryRejection>) -> Reply {
+pub async fn conversations(State(running): State<Running>, query: Result<Query<Listing>, QueryRejection>) -> Reply {
     let Query(Listing { after, limit, channel, q, recent }) = query?;
     let after: Option<ConversationId> =
         after.map(|id| id.parse()).transpose().map_err(|error: String| Problem::invalid(error))?;
     let prefix = channel.map(|channel| format!("{}:", channel.to_lowercase())).unwrap_or_default();
     let words = q.unwrap_or_default().trim().to_lowercase();
     off_the_workers(move || {
+        let store = &running.manager.store;
         let start = after.max(Some(ConversationId::stored(&prefix)));
         let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
         let all = all.filter(|(id, _)| prefix.is_empty() || id.task().is_none());
         let has_words = |(id, _): &(ConversationId, crate::model::State)| {
-            let mut texts = std::iter::once_with(|| store.transcript(id, ..).rev()).flatten().map(|entry| entry.text);
-            id.as_str().to_lowercase().contains(&words) || texts.any(|text| text.to_lowercase().contains(&words))
+            let wording = running.words(id);
+            let entries = std::iter::once_with(|| store.transcript(id, ..).rev()).flatten();
+            let mut texts = entries.map(|entry| wording.body(&entry.body).to_lowercase());
+            id.as_str().to_lowercase().contains(&words) || texts.any(|text| text.contains(&words))
         };
-        let view = |(id, state)| views::conversation(&store, &id, &state);
+        let view = |(id, state)| views::conversation(store, &id, &state, running.words(&id));
         if !recent {
             return Ok(page("conversations", "id", limit, all.filter(has_words).map(view)));
         }
@@ -86,9 +89,10 @@ pub async fn conversations(State(store): State<Store>, query: Result<Query<Listi
     .await
 }
 
-pub async fn conversation(State(store): State<Store>, Named(id): Named) -> Reply {
-    let state = known(&store, &id)?;
-    let mut view = views::conversation(&store, &id, &state);
+pub async fn conversation(State(running): State<Running>, Named(id): Named) -> Reply {
+    let store = &running.manager.store;
+    let state = known(store, &id)?;
+    let mut view = views::conversation(store, &id, &state, running.words(&id));
     view["last_entry"] = state.issued.entry.0.into();
     Ok(Json(view))
 }
@@ -102,18 +106,19 @@ pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply {
 }
 
 pub async fn transcript(
-    State(store): State<Store>,
+    State(running): State<Running>,
     Named(id): Named,
     query: Result<Query<Stretch>, QueryRejection>,
 ) -> Reply {
     let Query(Stretch { after, before, limit, html }) = query?;
+    let (store, words) = (running.manager.store.clone(), running.words(&id));
     known(&store, &id)?;
     off_the_workers(move || {
         let (first, last) =
             (after.unwrap_or(0).saturating_add(1), before.map_or(u64::MAX, |before| before.saturating_sub(1)));
         let entries =
             (first <= last).then(|| store.transcript(&id, EntryId(first)..=EntryId(last))).into_iter().flatten();
-        let entries = entries.map(|entry| views::entry(&entry, html));
+        let entries = entries.map(|entry| views::entry(&entry, html, words));
         if before.is_none() {
             return Ok(page("entries", "seq", limit, entries));
         }

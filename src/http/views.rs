@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::model::{
-    Attachment, Cause, ConversationId, Entry, Receipt, Request, Sender, Session, Stage, State, Totals, Turn, Verdict,
-    Wanted,
+    Actor, Attachment, Awaited, Cause, ConversationId, Entry, Receipt, Request, Session, Stage, State, Totals, Turn,
+    Verdict,
 };
 use crate::store::Store;
-use crate::text::Words;
+use crate::text::{Words, is_markdown};
 
-pub fn receipt(receipt: &Receipt) -> Value {
+pub fn receipt(receipt: &Receipt, words: Words) -> Value {
     let (position, reason) = match receipt.verdict {
         Verdict::Queued(position) => (Some(position), None),
         Verdict::NotSubmitted(refusal) => (None, Some(refusal)),
@@ -22,18 +22,18 @@ pub fn receipt(receipt: &Receipt) -> Value {
         "input": receipt.input,
         "position": position,
         "reason": reason,
-        "reply": receipt.reply,
+        "reply": words.reply(&receipt.reply),
     }))
 }
 
-pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value {
+pub fn conversation(store: &Store, id: &ConversationId, state: &State, words: Words) -> Value {
     let draft = |draft| store.draft(id, draft);
     let queue = state.queue.iter().filter_map(|queued| {
         let draft = draft(queued.draft)?;
         Some(json!({
             "input": draft.id,
-            "task": draft.task,
-            "text": Words::default().draft(&draft),
+            "task": draft.kind,
+            "text": draft.label(),
             "held": queued.held,
             "at": draft.captured_at,
         }))
@@ -55,14 +55,14 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State) -> Value 
         .flat_map(|turn| turn.inputs.iter().filter(|_| turn.recorded_in.is_none()).chain(&turn.steers));
     let unread = in_turn
         .filter_map(|id| draft(*id))
-        .map(|draft| json!({"input": draft.id, "text": Words::default().draft(&draft), "fate": draft.fate}));
+        .map(|draft| json!({"input": draft.id, "text": draft.label(), "fate": draft.fate}));
     json!({
         "id": id.as_str(),
         "title": sessions.map(|session| session.title).find(|title| !title.is_empty()),
         "unread": unread.collect::<Value>(),
         "updated_at": state.updated_at,
         "session": state.session.as_ref().map(session),
-        "turn": state.turn.as_ref().map(turn),
+        "turn": state.turn.as_ref().map(|running| turn(running, &state.requests, words)),
         "queue": queue.collect::<Value>(),
         "mailbox": mailbox.collect::<Value>(),
         "attached": state.attached,
@@ -109,20 +109,20 @@ pub fn session(session: &Session) -> Value {
     })
 }
 
-fn turn(turn: &Turn) -> Value {
+fn turn(turn: &Turn, requests: &[Request], words: Words) -> Value {
     let stage = match turn.stage {
         Stage::Dispatching => "dispatching",
         Stage::Running => "running",
         Stage::Finishing { .. } => "finishing",
     };
     let request = |request: &Request| {
-        let picked = if let Wanted::Answers { picked, .. } = &request.waits_for { picked.as_slice() } else { &[] };
-        json!({"id": request.id, "text": request.text, "picked": picked})
+        let picked = if let Awaited::Answers { picked, .. } = &request.waits_for { picked.as_slice() } else { &[] };
+        json!({"id": request.id, "text": words.card(&request.card), "picked": picked})
     };
-    let requests: Value = turn.requests.iter().map(request).collect();
+    let requests: Value = requests.iter().map(request).collect();
     json!({
         "id": turn.id,
-        "task": turn.task,
+        "task": turn.kind,
         "stage": stage,
         "started_at": turn.started_at,
         "unread_steers": turn.steers,
@@ -130,26 +130,30 @@ fn turn(turn: &Turn) -> Value {
     })
 }
 
-pub fn entry(entry: &Entry, html: bool) -> Value {
-    let sender = entry.sender.as_ref().map(|sender| match sender {
-        Sender::Api => json!({"id": "api", "name": "API"}),
-        Sender::Person { id, name } => json!({"id": id, "name": name}),
+pub fn entry(entry: &Entry, html: bool, words: Words) -> Value {
+    let sender = entry.actor.as_ref().map(|actor| match actor.principal() {
+        Actor::Person { id, name } => json!({"id": id, "name": name}),
+        _ => json!({"id": "api", "name": "API"}),
     });
+    let text = words.body(&entry.body);
     let files = &entry.framing.attachments;
-    let buttons =
-        entry.buttons.iter().flatten().map(|button| json!({"label": button.label, "command": button.command}));
+    let buttons = entry
+        .buttons
+        .iter()
+        .flatten()
+        .map(|button| json!({"label": words.label(&button.label), "command": button.sends.to_string()}));
     without_nulls(json!({
         "seq": entry.seq,
         "at": entry.at,
         "role": entry.role,
-        "text": entry.text,
+        "text": text,
         "session": entry.session,
         "turn": entry.turn,
         "input": entry.input,
         "sender": sender,
         "ending": entry.ending,
         "fate": entry.fate,
-        "html": (html && entry.markdown).then(|| threadline_channels::to_html(&entry.text)),
+        "html": (html && is_markdown(&entry.body)).then(|| threadline_channels::to_html(&text)),
         "quote": entry.framing.quote,
         "attachments": (!files.is_empty()).then(|| files.iter().map(attachment).collect::<Value>()),
         "buttons": (!entry.buttons.is_empty()).then(|| buttons.collect::<Value>()),

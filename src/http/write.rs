@@ -14,7 +14,8 @@ use super::views;
 use crate::files::{self};
 use crate::manager::DedupKey;
 use crate::model::{
-    Choice, ConversationId, Event, Input, MAX_FILES, Mail, Mode, Sender, Settings, Source, TurnId, Verdict, snippet,
+    Actor, Choice, ConversationId, Event, Input, MAX_FILES, Mail, MailOrigin, Mode, Settings, Source, TurnId, Verdict,
+    snippet,
 };
 
 const LONGEST_KEY: usize = 255;
@@ -95,7 +96,15 @@ pub async fn message(
             .push(found.ok_or_else(|| Problem::invalid("an attachment was not uploaded to this conversation"))?.0);
     }
     let source = if pressed { Source::Button(String::new()) } else { Source::Api };
-    let input = Input { text, mode, expected_turn, settings, output_schema, attachments, source, ..Input::default() };
+    let input = Input {
+        mode,
+        expected_turn,
+        settings,
+        output_schema,
+        attachments,
+        source,
+        ..Input::new(Actor::Operator, text)
+    };
     submit(&running, &id, Event::Input(input), once("message", &headers, &body)?).await
 }
 
@@ -108,7 +117,8 @@ pub async fn mail(
     let body = body?;
     let MailBody { text, from, trigger_turn } = parse(&body)?;
     let from = from.map(|from| snippet(&from, 100)).filter(|from| !from.is_empty()).unwrap_or("a script".into());
-    let mail = Mail { sender: Sender::Api, text, from, trigger_turn: trigger_turn.unwrap_or(false) };
+    let origin = MailOrigin { from, schedule: None, trigger_turn: trigger_turn.unwrap_or(false) };
+    let mail = Mail { text, actor: Actor::Operator, origin };
     submit(&running, &id, Event::Mail(mail), once("mail", &headers, &body)?).await
 }
 
@@ -137,9 +147,9 @@ async fn submit(
     }
     match running.manager.submit(id, event, once).await {
         Ok(Some(receipt)) if receipt.verdict == Verdict::Invalid => {
-            Err(Problem::invalid(receipt.reply.unwrap_or_default()))
+            Err(Problem::invalid(running.words(id).reply(&receipt.reply).unwrap_or_default()))
         }
-        Ok(Some(receipt)) => Ok(Json(views::receipt(&receipt))),
+        Ok(Some(receipt)) => Ok(Json(views::receipt(&receipt, running.words(id)))),
         Ok(None) => Err(Problem::invalid("this Idempotency-Key was used for another request")),
         Err(_) => Err(Problem::stopping()),
     }

@@ -7,15 +7,14 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
-use super::lookups::Lookups;
 use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::Conversation;
-use crate::model::{ConversationId, Ending, Event, Progress, Receipt, Step, Totals, TurnId, WEB, Write};
+use crate::model::{ConversationId, Ending, Event, Policy, Progress, Receipt, State, Step, Totals, TurnId, WEB, Write};
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
 
-struct Actor {
+struct ConversationActor {
     manager: Arc<Manager>,
     id: ConversationId,
     conversation: Conversation,
@@ -28,8 +27,8 @@ pub(super) async fn run(
     id: ConversationId,
     mut events: mpsc::UnboundedReceiver<Box<QueuedEvent>>,
 ) {
-    let conversation = manager.store.conversation(&id);
-    let mut actor = Box::new(Actor { manager, id, conversation, preview: None, working: false });
+    let conversation = manager.conversation(&id);
+    let mut actor = Box::new(ConversationActor { manager, id, conversation, preview: None, working: false });
     while let Some(queued) = actor.next(&mut events).await {
         if let Event::Report { report, .. } = &queued.event {
             actor.manager.backlog.remove(report);
@@ -39,11 +38,12 @@ pub(super) async fn run(
         }
         let receipt = Box::pin(actor.handle(queued.event, queued.once)).await;
         let _ = queued.done.map(|done| done.send(receipt));
-        actor.count_as_working(actor.conversation.state().turn.as_ref().is_some_and(|turn| turn.requests.is_empty()));
+        let State { turn, requests, .. } = actor.conversation.state();
+        actor.count_as_working(turn.is_some() && requests.is_empty());
     }
 }
 
-impl Actor {
+impl ConversationActor {
     /// `None` retires the actor.
     async fn next(&self, events: &mut mpsc::UnboundedReceiver<Box<QueuedEvent>>) -> Option<Box<QueuedEvent>> {
         if self.conversation.state().turn.is_none() && self.conversation.next_deadline().is_none() {
@@ -73,7 +73,7 @@ impl Actor {
         }
         self.count_as_working(true);
         let (config, now) = (manager.config(), Timestamp::now());
-        let Step { writes, orders, jobs, receipt } = self.step(&config, now, event);
+        let Step { writes, orders, jobs, receipt } = self.step(&config, now, event).await;
 
         // What left no trace, such as a group's own talk, can safely come twice.
         let once = once.filter(|once| once.digest.is_some() || !writes.is_empty());
@@ -107,15 +107,16 @@ impl Actor {
     }
 
     fn observe(&self, write: &Write, config: &Config) {
+        let words = config.chats_on(self.id.channel()).words;
         let in_turn = |id: Option<TurnId>| id.map(|id| tracing::error_span!("turn", id = id.0).entered());
         match write {
             Write::Entry(entry) if entry.ending == Some(Ending::Failed) => {
                 let _turn = in_turn(entry.turn);
-                tracing::warn!("{}", entry.text);
+                tracing::warn!("{}", words.body(&entry.body));
             }
             Write::Entry(entry) if config.log.message_text => {
                 let _turn = in_turn(entry.turn);
-                tracing::info!(role = ?entry.role, text = entry.text, "said");
+                tracing::info!(role = ?entry.role, text = &*words.body(&entry.body), "said");
             }
             Write::Ledger(row) => {
                 self.manager.metrics.count_turn(row);
@@ -127,16 +128,25 @@ impl Actor {
         }
     }
 
-    /// A panic ends this conversation's turn, and nothing else.
-    fn step(&mut self, config: &Config, now: Timestamp, event: Event) -> Step {
-        let policy =
-            config.policy(&self.id, self.manager.is_draining() || !self.manager.serving.load(Ordering::SeqCst));
-        let world = Lookups { store: &self.manager.store, config, id: &self.id };
-        catch_unwind(AssertUnwindSafe(|| self.conversation.handle(now, &policy, &world, config.secrets.redact(event))))
-            .unwrap_or_else(|_| {
-                self.conversation = self.manager.store.conversation(&self.id);
-                self.conversation.handle(now, &policy, &world, config.secrets.redact(Event::Fault))
-            })
+    /// Handles `event`, with the lookups that it turns out to need. A panic ends this conversation's turn alone.
+    async fn step(&mut self, config: &Arc<Config>, now: Timestamp, event: Event) -> Step {
+        let Self { manager, id, conversation, .. } = self;
+        let (mut event, mut found) = (config.secrets.redact(event), Vec::new());
+        loop {
+            let roster = manager.roster(config, id.channel());
+            let draining = manager.is_draining() || !manager.serving.load(Ordering::SeqCst);
+            let policy = Policy { draining, request_floor: manager.request_floor, ..config.policy(id, &roster) };
+            match catch_unwind(AssertUnwindSafe(|| conversation.handle(now, &policy, &event, &found))) {
+                Ok(Ok(step)) => return step,
+                Ok(Err(lookups)) => {
+                    for lookup in lookups {
+                        found.push((lookup.clone(), Box::pin(manager.look_up(config, id, lookup)).await));
+                    }
+                }
+                Err(panic) if matches!(*event, Event::Fault) => std::panic::resume_unwind(panic),
+                Err(_) => event = config.secrets.redact(Event::Fault),
+            }
+        }
     }
 
     fn show_progress(&mut self) {

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::state::Manager;
-use crate::model::{Choice, ConversationId, Event, Failure, JobResult, Session, Verdict, digest};
+use crate::model::{
+    Choice, ConversationId, Event, Failure, JobResult, Session, SessionNotice, TurnNotice, Verdict, digest,
+};
 use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::text::Words;
 
@@ -22,7 +24,12 @@ impl Manager {
     /// Returns the session once no process of the gateway's has it. The caller holds the lock.
     pub async fn lend(self: &Arc<Self>, id: &ConversationId) -> Result<Session, String> {
         let (config, words) = (self.config(), Words::default());
-        let bound = || self.store.state(id).and_then(|state| state.session).ok_or_else(|| words.no_session_yet());
+        let bound = || {
+            self.store
+                .state(id)
+                .and_then(|state| state.session)
+                .ok_or_else(|| words.notice(&SessionNotice::NoSessionYet.into()))
+        };
         let session = bound()?;
         let backend = config
             .providers
@@ -34,7 +41,7 @@ impl Manager {
         let receipt =
             self.submit(id, Event::Attach, None).await.ok().flatten().ok_or("the gateway is shutting down")?;
         if receipt.verdict == Verdict::Invalid {
-            return Err(receipt.reply.unwrap_or_default());
+            return Err(config.chats_on(id.channel()).words.reply(&receipt.reply).unwrap_or_default());
         }
         if !self.runtimes.vacate(id).await {
             return Err(
@@ -44,7 +51,7 @@ impl Manager {
         }
         let session = bound()?;
         match session.runtime_id.as_ref().is_some_and(|runtime_id| terminal.is_open(runtime_id)) {
-            true => Err(words.failure(&session.provider, &Failure::OpenElsewhere)),
+            true => Err(words.notice(&TurnNotice::failed(&session.provider, Failure::OpenElsewhere).into())),
             false => Ok(session),
         }
     }

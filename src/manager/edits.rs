@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::access;
+use super::rosters;
+use super::rosters::roster_of;
 use super::state::Manager;
 use crate::config::{Config, Edit};
-use crate::model::{Audited, Post, Rank, digest};
-use crate::store::{Batch, Guest};
-use crate::text::Words;
+use crate::model::{AdminNotice, Audited, Guest, digest};
+use crate::store::Batch;
 
 /// The keys whose values the audit log shows. Any other may hold a secret.
 const SHOWN_TABLES: [&str; 6] = ["budgets", "retention", "log", "conversations", "pool", "timezone"];
@@ -20,40 +20,40 @@ const HIDDEN: char = '#';
 
 impl Manager {
     pub async fn config_edited(self: &Arc<Self>, edit: Edit) {
-        let config = self.config();
         self.metrics.config_refused.set(matches!(edit, Edit::Refused(_)).into());
         match edit {
-            Edit::Refused(why) => self.tell_admins(|words| words.edit_refused(&why)).await,
+            Edit::Refused(why) => self.tell_admins(AdminNotice::EditRefused { why }).await,
             Edit::Applied { before, needs_restart } => {
                 self.audit_config().await;
+                self.recheck_rights();
                 if needs_restart {
-                    self.tell_admins(Words::edit_needs_restart).await;
+                    self.tell_admins(AdminNotice::EditNeedsRestart).await;
                 }
-                for name in config.channels.keys() {
+                for name in self.config().channels.keys() {
                     self.tell_of_new_ranks(&before, name).await;
                 }
             }
         }
     }
 
-    async fn tell_of_new_ranks(self: &Arc<Self>, before: &Config, name: &str) {
-        let config = self.config();
-        let (words, earlier) = (config.chats_on(name).words, access::admin_ids(&self.store, before, name));
-        let added: Vec<_> = access::admin_ids(&self.store, &config, name).difference(&earlier).cloned().collect();
-        for (admin, chat) in access::admins(&self.store, before, name) {
-            let text = match access::rank(&self.store, &config, name, &admin) {
-                Rank::Admin if added.is_empty() => continue,
-                Rank::Admin => words.edit_adds_admins(&added),
-                _ => words.edit_shuts_out(name),
+    async fn tell_of_new_ranks(self: &Arc<Self>, before: &Config, channel: &str) {
+        let (old, new) = (roster_of(&self.store, before, channel), self.roster(&self.config(), channel));
+        let admins = rosters::admin_ids(&new);
+        let added: Vec<_> = admins.difference(&rosters::admin_ids(&old)).map(|id| id.to_string()).collect();
+        for (admin, chat) in rosters::admin_chats(&self.store, before, channel, &old) {
+            let notice = match admins.contains(&admin) {
+                true if added.is_empty() => continue,
+                true => AdminNotice::EditAddsAdmins { ids: added.clone() },
+                false => AdminNotice::EditShutsOut { channel: channel.into() },
             };
-            self.notify(&chat, Post { text, ..Post::default() }).await;
+            self.notify(&chat, notice, Vec::new()).await;
         }
     }
 
-    async fn tell_admins(self: &Arc<Self>, text: impl Fn(Words) -> String) {
-        for (name, channel) in &self.config().channels {
-            for chat in self.admin_chats(name) {
-                self.notify(&chat, Post { text: text(channel.chats.words), ..Post::default() }).await;
+    async fn tell_admins(self: &Arc<Self>, notice: AdminNotice) {
+        for channel in self.config().channels.keys() {
+            for (_, chat) in self.admin_chats(channel) {
+                self.notify(&chat, notice.clone(), Vec::new()).await;
             }
         }
     }
@@ -84,6 +84,7 @@ impl Manager {
         };
         self.store.paired().filter(listed).for_each(|guest| batch.paired(&guest, false));
         self.store.commit(batch).await;
+        self.rosters.forget();
     }
 }
 

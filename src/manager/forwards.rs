@@ -2,22 +2,20 @@
 
 use std::sync::Arc;
 
-use super::access;
 use super::state::{DedupKey, Manager};
-use crate::model::{ConversationId, Event, Forward, JobResult, Outgoing, Payload, Post, Recipient};
+use crate::model::{
+    AdminNotice, Body, Buttons, CommandNotice, ConversationId, Event, Forward, JobResult, Outgoing, Payload, Recipient,
+    RequestNotice,
+};
 
 impl Manager {
-    pub(super) fn admin_chats(&self, channel: &str) -> Vec<ConversationId> {
-        access::admins(&self.store, &self.config(), channel).into_iter().map(|(_, chat)| chat).collect()
-    }
-
-    pub(super) async fn notify(self: &Arc<Self>, chat: &ConversationId, post: Post) {
-        let _ = self.submit(chat, Event::Forwarded(Payload::Show(Outgoing::Post(post))), None).await;
+    pub(super) async fn notify(self: &Arc<Self>, chat: &ConversationId, notice: AdminNotice, buttons: Buttons) {
+        let _ = self.submit(chat, Event::Notify(notice.into(), buttons), None).await;
     }
 
     /// It takes its place in each receiver's order before this returns, so forwards arrive as they were sent.
     pub(super) fn forward(self: &Arc<Self>, from: &ConversationId, forward: Forward) {
-        if !matches!(forward.payload, Payload::Session(_)) {
+        if !matches!(forward.payload, Payload::Session { .. }) {
             return self.submit_forward(from, forward);
         }
         // A session never has two processes.
@@ -29,18 +27,17 @@ impl Manager {
     }
 
     fn submit_forward(self: &Arc<Self>, from: &ConversationId, Forward { number, to, payload }: Forward) {
-        let words = self.config().chats_on(from.channel()).words;
-        let (receivers, mut reply) = match to {
+        let (receivers, mut reply): (_, Vec<Body>) = match to {
             Recipient::Admins => {
-                let admins = self.admin_chats(from.channel());
-                let reply =
-                    matches!(payload, Payload::Show(Outgoing::Post(_))).then(|| words.admins_asked(!admins.is_empty()));
-                (admins, reply)
+                let admins: Vec<_> = self.admin_chats(from.channel()).into_iter().map(|(_, chat)| chat).collect();
+                let asks = matches!(payload, Payload::Show { outgoing: Outgoing::Post(_) });
+                let reply = asks.then(|| RequestNotice::AdminsAsked { reached: !admins.is_empty() }.into());
+                (admins, reply.into_iter().collect())
             }
-            Recipient::Conversation(id) => match ConversationId::stored(&id) {
-                id if id.root() == from.root() || self.store.state(&id).is_some() => (vec![id], None),
-                _ => (Vec::new(), Some(words.no_such_chat())),
-            },
+            Recipient::Conversation(id) if id.root() == from.root() || self.store.state(&id).is_some() => {
+                (vec![id], Vec::new())
+            }
+            Recipient::Conversation(_) => (Vec::new(), vec![CommandNotice::NoSuchChat.into()]),
         };
         let submit = |to: ConversationId| {
             let once = DedupKey { key: format!("parcel/{from}/{number}"), digest: None, route: None };
@@ -53,9 +50,9 @@ impl Manager {
             for (elsewhere, commit) in commits {
                 // In a shutdown it stays with its sender, until the next start.
                 let Ok(receipt) = commit.await else { return };
-                reply = reply.or(receipt.filter(|_| elsewhere).and_then(|receipt| receipt.reply));
+                reply.extend(receipt.filter(|_| elsewhere).into_iter().flat_map(|receipt| receipt.reply));
             }
-            manager.post(&from, Event::JobDone(JobResult::Forwarded(number, reply)));
+            manager.post(&from, Event::JobDone(JobResult::Forwarded { id: number, reply }));
         });
     }
 }

@@ -7,15 +7,14 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quote, Sink};
 
-use super::access;
 use super::pairing::Application;
 use super::state::{DedupKey, Manager};
+use crate::config::ChannelConfig;
 use crate::model::{
-    ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Sender, Source, Write,
+    Actor, AdminNotice, ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Source, Write,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
-use crate::text::Words;
 
 /// So that strangers can fill neither the disk nor the send budget. One who is not told now is told next time.
 const STRANGERS_TOLD_PER_MINUTE: u32 = 20;
@@ -48,25 +47,22 @@ impl Sink for Intake {
                 }
                 continue;
             }
-            access::pin(store, &self.channel, channel, &inbound.sender).await;
-            let sender = Sender::Person { id: inbound.sender.id.clone(), name: inbound.sender.name.clone() };
-            let words = channel.chats.words;
-            match (access::rank(store, &config, &self.channel, &sender), listed) {
-                (Rank::Stranger, _) if !inbound.in_group => {
-                    self.meet_stranger(&id, route, &inbound.sender, words).await
-                }
+            self.manager.pin(&self.channel, channel, &inbound.sender).await;
+            let sender = Actor::Person { id: inbound.sender.id.clone(), name: inbound.sender.name.clone() };
+            match (self.manager.roster(&config, &self.channel).rank(&sender), listed) {
+                (Rank::Stranger, _) if !inbound.in_group => self.meet_stranger(&id, route, &inbound.sender).await,
                 (Rank::Stranger, _) => {}
                 (_, false)
                     if inbound.mentions_bot
                         || matches!(&inbound.content, Content::Text(text) if text.starts_with('/')) =>
                 {
-                    self.turn_away_once(&id, route, ("groups", &chat), words.unlisted_group(&chat, &self.channel))
-                        .await;
+                    let notice = AdminNotice::UnlistedGroup { id: chat.clone(), channel: self.channel.clone() };
+                    self.turn_away_once(&id, route, ("groups", &chat), notice).await;
                 }
                 (_, false) => {}
                 (rank, true) => {
                     if rank == Rank::Admin && !inbound.in_group && !channel.platform.chats_by_id {
-                        access::note_home(store, &id, &inbound.sender.id).await;
+                        self.manager.note_home(&id, &inbound.sender.id).await;
                     }
                     let once = Some(DedupKey { key: inbound.key.clone(), digest: None, route });
                     commits.extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, once)));
@@ -104,7 +100,7 @@ impl Intake {
         Self { manager, channel, told: Mutex::new((Instant::now(), 0)) }
     }
 
-    fn event(&self, id: &ConversationId, sender: Sender, inbound: Inbound) -> Option<Event> {
+    fn event(&self, id: &ConversationId, sender: Actor, inbound: Inbound) -> Option<Event> {
         let Inbound {
             in_group,
             message_id: message,
@@ -138,8 +134,6 @@ impl Intake {
                 };
                 let (source, quote) = (Source::Message(message), quoted);
                 Event::Input(Input {
-                    text,
-                    sender,
                     source,
                     forwarded,
                     in_group,
@@ -147,11 +141,11 @@ impl Intake {
                     quote,
                     downloads,
                     series,
-                    ..Input::default()
+                    ..Input::new(sender, text)
                 })
             }
             Content::Press(text) => {
-                Event::Input(Input { text, sender, source: Source::Button(message), in_group, ..Input::default() })
+                Event::Input(Input { source: Source::Button(message), in_group, ..Input::new(sender, text) })
             }
             Content::Edited(text) => Event::Edited { message, text },
             _ if overheard => return None,
@@ -179,17 +173,24 @@ impl Intake {
     }
 
     /// A stranger gets one code an hour, or while too many wait, their id alone.
-    async fn meet_stranger(&self, id: &ConversationId, route: Option<String>, person: &Person, words: Words) {
+    async fn meet_stranger(&self, id: &ConversationId, route: Option<String>, person: &Person) {
         let _pairing = self.manager.pairing.lock().await;
         match self.manager.application(id, person) {
             Application::Waiting => {}
             Application::Closed => {
-                self.turn_away_once(id, route, ("allow", &person.id), words.stranger(&person.id, &self.channel)).await
+                let notice = AdminNotice::Stranger { id: person.id.clone(), channel: self.channel.clone() };
+                self.turn_away_once(id, route, ("allow", &person.id), notice).await
             }
             Application::New(guest) if self.may_tell_another() => {
                 let mut batch = Batch::default();
                 batch.applicant(&guest, true);
-                self.turn_away(id, route, batch, words.pairing_offer(&person.id, &guest.code)).await;
+                self.turn_away(
+                    id,
+                    route,
+                    batch,
+                    AdminNotice::PairingOffer { id: person.id.clone(), code: guest.code.clone() },
+                )
+                .await;
                 self.manager.present_applicant(&guest).await;
             }
             Application::New(_) => {}
@@ -202,21 +203,21 @@ impl Intake {
         id: &ConversationId,
         route: Option<String>,
         (list, missing): (&str, &str),
-        text: String,
+        notice: AdminNotice,
     ) {
         let key = format!("stranger/{missing}");
         if self.manager.store.seen(id, &key).is_none() && self.may_tell_another() {
             tracing::info!("channel {}: turned away the id {missing}, which is not in `{list}`", self.channel);
             let mut batch = Batch::default();
             batch.seen(id, &key, &Seen { at: Timestamp::now(), answered: None });
-            self.turn_away(id, route, batch, text).await;
+            self.turn_away(id, route, batch, notice).await;
         }
     }
 
     /// Nothing that was written is stored.
-    async fn turn_away(&self, id: &ConversationId, route: Option<String>, mut batch: Batch, text: String) {
+    async fn turn_away(&self, id: &ConversationId, route: Option<String>, mut batch: Batch, notice: AdminNotice) {
         route.iter().for_each(|route| batch.route(id, route));
-        batch.write(id, &Write::Outgoing(STRANGER_NOTICE, Outgoing::Post(Post { text, ..Post::default() })));
+        batch.write(id, &Write::Outgoing(STRANGER_NOTICE, Outgoing::Post(Post::notice(notice))));
         self.manager.store.commit(batch).await;
         self.manager.delivery.wake(id, STRANGER_NOTICE);
     }
@@ -228,5 +229,27 @@ impl Intake {
         }
         told.1 += 1;
         told.1 <= STRANGERS_TOLD_PER_MINUTE
+    }
+}
+
+impl Manager {
+    async fn note_home(&self, chat: &ConversationId, person: &str) {
+        if self.store.home(chat.channel(), person).is_none() {
+            let mut batch = Batch::default();
+            batch.home(chat, person);
+            self.store.commit(batch).await;
+        }
+    }
+
+    /// Ties a listed username to the first id that uses it, so that whoever takes the name later gets nothing with it.
+    async fn pin(&self, name: &str, channel: &ChannelConfig, person: &Person) {
+        let Some(username) = person.username.as_deref().map(str::to_lowercase) else { return };
+        let listed = channel.admins.iter().chain([&channel.allow]).any(|people| people.names.contains(&username));
+        if listed && self.store.pinned(name, &username).is_none() {
+            let mut batch = Batch::default();
+            batch.pin(name, &username, &person.id);
+            self.store.commit(batch).await;
+            self.rosters.forget();
+        }
     }
 }

@@ -10,12 +10,13 @@ use super::transcribe::transcribe;
 use crate::config::Config;
 use crate::files::{self};
 use crate::model::{
-    Attachment, ConversationId, Event, Fetched, FileProblem, Folder, Job, JobResult, MAX_FILES, PendingDownloads,
-    snippet,
+    Attachment, ConversationId, Event, Fetched, FileNotice, FileProblem, Folder, Job, JobResult, MAX_FILES, Notice,
+    PendingDownloads, snippet,
 };
 use crate::workspace::{Changes, Machine};
 
 const PATCH: &str = "changes.diff";
+const FILES_LISTED: usize = 30;
 const ATTEMPTS: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Each holds a whole file in memory.
@@ -35,14 +36,19 @@ impl Manager {
         tokio::spawn(async move {
             let done = match job {
                 Job::Forward(_) => return,
-                Job::Pair { typed, by } => JobResult::Say(manager.pair_command(id.channel(), &typed, &by).await),
+                Job::Pair { action, by } => {
+                    JobResult::Say(manager.pair_command(id.channel(), action, &by).await.into())
+                }
                 Job::Fetch(draft, downloads) => JobResult::Fetched(draft, manager.fetch(&id, downloads).await),
-                Job::Get { folder, typed, call } => JobResult::Got(manager.copy_out(&id, &folder, &typed).await, call),
-                Job::Diff(folder) => manager
-                    .diff(&id, &folder)
-                    .await
-                    .unwrap_or_else(|why| JobResult::Got(Err(FileProblem::Failed(PATCH.into(), why)), None)),
-                Job::Tidy(folder) => return tidy(&manager.config(), &folder).await,
+                Job::Get { folder, typed, call } => {
+                    JobResult::Got { file: manager.copy_out(&id, &folder, &typed).await, call }
+                }
+                Job::Diff(folder) => manager.diff(&id, &folder).await.unwrap_or_else(|why| {
+                    JobResult::Say(
+                        FileNotice::Problem { problem: FileProblem::Failed { name: PATCH.into(), why } }.into(),
+                    )
+                }),
+                Job::RemoveWorktree(folder) => return remove_worktree(&manager.config(), &folder).await,
                 Job::AwaitTerminal => manager.terminal_closed(&id).await,
             };
             manager.post(&id, Event::JobDone(done));
@@ -94,13 +100,13 @@ impl Manager {
             _ => ("file", None),
         };
         let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
-        let failed = |why| FileProblem::Failed(name.clone(), why);
+        let failed = |why| FileProblem::Failed { name: name.clone(), why };
         let _permit = self.downloads.acquire().await;
         let bytes =
             with_retries(|| async { self.delivery.open_channel(id.channel()).await.channel.download(file).await })
                 .await
                 .map_err(|error| failed(error.cause()))?;
-        let bytes = bytes.ok_or_else(|| FileProblem::TooLarge(name.clone()))?;
+        let bytes = bytes.ok_or_else(|| FileProblem::TooLarge { name: name.clone() })?;
         match transcription {
             Some(endpoint) => match transcribe(endpoint, &name, bytes).await.map_err(failed)? {
                 words if words.is_empty() => Err(FileProblem::NothingHeard),
@@ -116,7 +122,7 @@ impl Manager {
     /// The outbox gets a copy, so that what is sent is what was checked.
     async fn copy_out(&self, id: &ConversationId, folder: &Folder, typed: &str) -> Result<Attachment, FileProblem> {
         let config = self.config();
-        let failed = |why| FileProblem::Failed(snippet(typed, 200), why);
+        let failed = |why| FileProblem::Failed { name: snippet(typed, 200), why };
         let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
         files::save(&config.data_dir, id, config.secrets.redact(typed.into()), bytes)
             .await
@@ -125,28 +131,20 @@ impl Manager {
 
     async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<JobResult, String> {
         let config = self.config();
-        let words = config.chats_on(id.channel()).words;
         Ok(match reach(&config, folder).await?.changes(&config, &folder.path, LARGEST_FILE).await? {
-            Some(Changes { summary, cut: true, .. }) => JobResult::Diffed(
-                format!(
-                    "{}\n\n{}",
-                    words.changes_summary(&summary),
-                    words.file_problem(&FileProblem::TooLarge(PATCH.into()))
-                ),
-                None,
-            ),
-            Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
-                let file = files::save(&config.data_dir, id, config.secrets.redact(PATCH.into()), patch.into())
-                    .await
-                    .map_err(|error| error.to_string())?;
-                JobResult::Diffed(words.changes_summary(&summary), Some(file))
+            Some(Changes { summary, cut: true, .. }) => {
+                JobResult::Say(changes(&summary, Some(FileProblem::TooLarge { name: PATCH.into() })))
             }
-            nothing => JobResult::Say(words.no_changes(nothing.is_some())),
+            Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
+                let saved = files::save(&config.data_dir, id, config.secrets.redact(PATCH.into()), patch.into()).await;
+                JobResult::Diffed { summary: changes(&summary, None), patch: saved.map_err(|error| error.to_string())? }
+            }
+            nothing => JobResult::Say(FileNotice::NoChanges { repository: nothing.is_some() }.into()),
         })
     }
 }
 
-async fn tidy(config: &Config, Folder { provider, path }: &Folder) {
+async fn remove_worktree(config: &Config, Folder { provider, path }: &Folder) {
     if let Some(backend) = config.providers.backend(provider) {
         let _ = Machine::of(backend).remove_worktree(config, path).await;
     }
@@ -172,4 +170,12 @@ async fn with_retries<T, F: Future<Output = Result<T, SendError>>>(request: impl
         }
     }
     request().await
+}
+
+/// The last line of git's `stat` has the totals.
+fn changes(stat: &str, too_large: Option<FileProblem>) -> Notice {
+    let (lines, totals) = stat.trim_end().rsplit_once('\n').unwrap_or(("", stat));
+    let (files, more) =
+        (lines.lines().take(FILES_LISTED).map(String::from).collect(), lines.lines().nth(FILES_LISTED).is_some());
+    FileNotice::Changes { files, more, totals: totals.into(), too_large }.into()
 }

@@ -1,100 +1,76 @@
-//! What a conversation may look up, answered from the store, the config and the disk.
+//! Makes the lookups that a conversation asks for, in the store and on the disk.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
-use jiff::Timestamp;
-
-use super::access;
+use super::state::Manager;
 use crate::config::Config;
-use crate::conversation::World;
-use crate::model::{
-    ConversationId, Entry, Rank, Redacted, RequestId, Role, Sender, Session, SessionId, TerminalSession, Totals,
-};
+use crate::model::{ConversationId, Found, Lookup, Redacted};
 use crate::paths;
 use crate::random::random_code;
 use crate::runtime::terminal_sessions::TerminalSessions;
-use crate::store::{Payer, Store};
+use crate::store::Payer;
 
 const TERMINAL_SESSIONS_LISTED: usize = 5;
 /// Sixty bits, since whoever has it gets the session.
 const LINK_CODE_LENGTH: usize = 12;
+/// A workspace can be on a network drive that hangs, and the conversation's other events wait meanwhile.
+const DISK_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) struct Lookups<'a> {
-    pub store: &'a Store,
-    pub config: &'a Config,
-    pub id: &'a ConversationId,
-}
-
-impl Lookups<'_> {
-    fn terminal(&self, provider: &str) -> Option<TerminalSessions> {
-        TerminalSessions::of(self.config.providers.backend(provider)?)
-    }
-}
-
-impl World for Lookups<'_> {
-    fn terminal_sessions(&self, provider: &str, workspace: &Path) -> Redacted<Vec<TerminalSession>> {
-        let found = self
-            .terminal(provider)
-            .map(|terminal| terminal.sessions(workspace, |id| !self.is_claimed(id), TERMINAL_SESSIONS_LISTED));
-        self.config.secrets.redact(found.unwrap_or_default())
-    }
-
-    fn last_words(&self, session: &Session) -> Redacted<Vec<(Role, String)>> {
-        let found = self.terminal(&session.provider).zip(session.runtime_id.as_ref());
-        self.config.secrets.redact(
-            found.map(|(terminal, id)| terminal.last_words(&session.identity.workspace, id)).unwrap_or_default(),
-        )
+impl Manager {
+    pub(super) async fn look_up(
+        self: &Arc<Self>,
+        config: &Arc<Config>,
+        id: &ConversationId,
+        lookup: Lookup,
+    ) -> Redacted<Found> {
+        let outside_the_store =
+            matches!(lookup, Lookup::Folder { .. } | Lookup::TerminalSessions { .. } | Lookup::TerminalSession { .. });
+        let (manager, own_config, id) = (Arc::clone(self), Arc::clone(config), id.clone());
+        let finding = tokio::task::spawn_blocking(move || manager.find(&own_config, &id, lookup));
+        let found = match outside_the_store {
+            true => tokio::time::timeout(DISK_TIMEOUT, finding).await.ok(),
+            false => Some(finding.await),
+        };
+        config.secrets.redact(found.and_then(Result::ok).flatten().unwrap_or(Found::Nothing))
     }
 
-    fn is_open_elsewhere(&self, session: &Session) -> bool {
-        self.terminal(&session.provider)
-            .zip(session.runtime_id.as_ref())
-            .is_some_and(|(terminal, id)| terminal.is_open(id))
-    }
-
-    fn is_claimed(&self, runtime_id: &str) -> bool {
-        self.store.is_claimed(runtime_id)
-    }
-
-    fn request_floor(&self) -> RequestId {
-        self.store.request_floor()
-    }
-
-    fn new_code(&self) -> Option<String> {
-        random_code(LINK_CODE_LENGTH).ok()
-    }
-
-    fn linked(&self, code: &str) -> Option<ConversationId> {
-        self.store.linked(code)
-    }
-
-    fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals {
-        let payer = person.and_then(|person| Payer::person(self.id, person));
-        self.store.spent(&payer.unwrap_or_else(|| Payer::conversation(self.id)), day)
-    }
-
-    fn rank(&self, sender: &Sender) -> Rank {
-        access::rank(self.store, self.config, self.id.channel(), sender)
-    }
-
-    fn past_sessions(&self, limit: usize) -> Vec<Session> {
-        self.store.past_sessions(self.id).take(limit).collect()
-    }
-
-    fn past_session(&self, id: SessionId) -> Option<Session> {
-        self.store.past_session(self.id, id)
-    }
-
-    fn transcript(&self) -> Box<dyn Iterator<Item = Entry> + '_> {
-        Box::new(self.store.transcript(self.id, ..).rev())
-    }
-
-    fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf> {
-        // A name that is not UTF-8 could not be stored.
-        Some(paths::real(&paths::expand(base, typed))).filter(|folder| folder.is_dir() && folder.to_str().is_some())
-    }
-
-    fn undelivered(&self) -> usize {
-        self.store.undelivered(self.id)
+    fn find(&self, config: &Arc<Config>, id: &ConversationId, lookup: Lookup) -> Option<Found> {
+        let store = &self.store;
+        let terminals = |provider: &str| TerminalSessions::of(config.providers.backend(provider)?);
+        Some(match lookup {
+            Lookup::Spent { person, day } => Found::Totals(
+                store.spent(&person.map_or_else(|| Payer::conversation(id), |person| Payer::person(id, &person)), day),
+            ),
+            Lookup::PastSessions { limit } => Found::Sessions(store.past_sessions(id).take(limit).collect()),
+            Lookup::PastSession(session) => Found::Sessions(vec![store.past_session(id, session)?]),
+            Lookup::Transcript(excerpt) => Found::Entries(excerpt.select(store.transcript(id, ..).rev())),
+            Lookup::Folder { base, typed } => {
+                // A name that is not UTF-8 could not be stored.
+                let usable = |folder: &PathBuf| folder.is_dir() && folder.to_str().is_some();
+                Found::Folder(Some(paths::real(&paths::expand(&base, &typed))).filter(usable)?)
+            }
+            Lookup::TerminalSessions { provider, workspace } => {
+                let unclaimed = |runtime_id: &str| !store.is_claimed(runtime_id);
+                Found::TerminalSessions(terminals(&provider)?.sessions(&workspace, unclaimed, TERMINAL_SESSIONS_LISTED))
+            }
+            Lookup::TerminalSession { provider, workspace, runtime_id } => {
+                let terminals = terminals(&provider)?;
+                Found::TerminalSession {
+                    open: terminals.is_open(&runtime_id),
+                    last_words: terminals.last_words(&workspace, &runtime_id),
+                }
+            }
+            Lookup::Claimed { runtime_id } => store.is_claimed(&runtime_id).then_some(Found::Claimed)?,
+            Lookup::NewLinkCode => Found::Code(random_code(LINK_CODE_LENGTH).ok()?),
+            Lookup::LinkOwner { code } => Found::Conversation(store.linked(&code)?),
+            Lookup::Undelivered => Found::Count(store.undelivered(id)),
+            Lookup::Chat => Found::Chat(Box::new(store.state(&id.root())?)),
+            Lookup::Roster { channel } => Found::Roster(self.roster(config, &channel)),
+            Lookup::ReachableAdmins => {
+                Found::People(self.admin_chats(id.channel()).into_iter().map(|(admin, _)| admin).collect())
+            }
+        })
     }
 }

@@ -2,7 +2,6 @@
 //!
 //! Actors start on demand and retire when idle, so an idle conversation costs only disk.
 
-mod access;
 mod actor;
 mod attach;
 mod channels;
@@ -17,6 +16,7 @@ mod metrics;
 mod metrics_page;
 mod pairing;
 mod retention;
+mod rosters;
 mod router;
 mod state;
 mod transcribe;
@@ -31,7 +31,8 @@ use tokio::time::timeout;
 pub use self::attach::terminal_lock;
 pub use self::channels::Channels;
 pub use self::feed::{Feed, Subscription};
-pub use self::pairing::Decision;
+use self::rosters::Rosters;
+pub use self::rosters::roster_of;
 pub use self::state::{DedupKey, Manager};
 use crate::config::Current;
 use crate::delivery::Delivery;
@@ -45,6 +46,7 @@ const LAST_SENDS: Duration = Duration::from_secs(3);
 impl Manager {
     pub fn new(store: Store, config: Current) -> Arc<Self> {
         Arc::new_cyclic(|manager: &Weak<Self>| {
+            let request_floor = store.request_floor();
             let (manager, backlog) = (manager.clone(), Backlog::default());
             let reporter = Arc::new(move |key: &SessionKey, run, report| {
                 if let Some(manager) = manager.upgrade() {
@@ -62,6 +64,8 @@ impl Manager {
                 downloads: tokio::sync::Semaphore::new(jobs::MAX_DOWNLOADS),
                 backlog,
                 feeds: Arc::default(),
+                rosters: Rosters::default(),
+                request_floor,
                 working: watch::Sender::new(0),
                 draining: AtomicBool::new(false),
                 stopped: AtomicBool::new(false),
@@ -79,6 +83,8 @@ impl Manager {
         for id in self.store.unfinished() {
             self.post(&id, Event::Recover);
         }
+        // The config may have been edited while the gateway was down.
+        self.recheck_rights();
         tokio::spawn(Arc::clone(self).keep_retention());
     }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use threadline_channels::Person;
 
-use super::access;
 use super::state::Manager;
-use crate::model::{Audited, Button, ConversationId, Post, Rank, Sender, WEB, snippet, typed_code};
+use crate::model::{
+    Actor, AdminNotice, Audited, Button, Command, ConversationId, Decision, Guest, Label, PairAction, WEB, snippet,
+    typed_code,
+};
 use crate::random::random_code;
-use crate::store::{Batch, Guest};
-use crate::text::{Words, for_model};
+use crate::store::Batch;
+use crate::text::speaker;
 
 const CODE_LIFE: SignedDuration = SignedDuration::from_hours(1);
 const CODE_LENGTH: usize = 8;
@@ -21,14 +23,6 @@ pub(super) enum Application {
     New(Guest),
     Waiting,
     Closed,
-}
-
-#[derive(Clone, Copy, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Approve,
-    Deny,
-    Revoke,
 }
 
 impl Manager {
@@ -59,36 +53,25 @@ impl Manager {
     }
 
     pub(super) async fn present_applicant(self: &Arc<Self>, guest: &Guest) {
-        let (Guest { channel, id, code, .. }, words) = (guest, self.config().chats_on(&guest.channel).words);
+        let Guest { channel, id, code, .. } = guest;
         tracing::info!("channel {channel}: the id {id} is not in `allow`; `threadline pair {code}` lets them in");
-        let (admit, refuse) = words.pairing_labels();
-        let buttons =
-            vec![vec![Button::new(admit, format!("/pair {code}")), Button::new(refuse, format!("/pair deny {code}"))]];
-        for admin in self.admin_chats(channel) {
-            self.notify(
-                &admin,
-                Post { text: words.pairing_request(guest), buttons: buttons.clone(), ..Post::default() },
-            )
-            .await;
+        let button =
+            |label, decision| Button::new(label, Command::Pair(PairAction::Decide { decision, whom: code.clone() }));
+        let buttons = vec![vec![button(Label::LetIn, Decision::Approve), button(Label::Refuse, Decision::Deny)]];
+        for (_, chat) in self.admin_chats(channel) {
+            self.notify(&chat, AdminNotice::PairingRequest { guest: Box::new(guest.clone()) }, buttons.clone()).await;
         }
     }
 
     /// `/pair`, typed on `channel`.
-    pub(super) async fn pair_command(self: &Arc<Self>, channel: &str, typed: &str, by: &Sender) -> String {
-        let (verb, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-        let (decision, whom) = match verb.to_lowercase().as_str() {
-            "" | "list" => {
-                let ours = |guest: &Guest| governs(channel, guest);
-                let (waiting, paired): (Vec<_>, Vec<_>) =
-                    (self.applicants().filter(ours).collect(), self.store.paired().filter(ours).collect());
-                return self.config().chats_on(channel).words.pairing_listing(&waiting, &paired);
-            }
-            "approve" => (Decision::Approve, rest),
-            "deny" => (Decision::Deny, rest),
-            "revoke" => (Decision::Revoke, rest),
-            _ => (Decision::Approve, typed),
+    pub(super) async fn pair_command(self: &Arc<Self>, channel: &str, action: PairAction, by: &Actor) -> AdminNotice {
+        let PairAction::Decide { decision, whom } = action else {
+            let ours = |guest: &Guest| governs(channel, guest);
+            let (waiting, paired) =
+                (self.applicants().filter(ours).collect(), self.store.paired().filter(ours).collect());
+            return AdminNotice::PairingListing { waiting, paired };
         };
-        let (Ok(reply) | Err(reply)) = self.decide_pairing(channel, decision, whom, by).await;
+        let (Ok(reply) | Err(reply)) = self.decide_pairing(channel, decision, &whom, by).await;
         reply
     }
 
@@ -98,58 +81,54 @@ impl Manager {
         channel: &str,
         decision: Decision,
         whom: &str,
-        by: &Sender,
-    ) -> Result<String, String> {
-        let (_pairing, words) = (self.pairing.lock().await, self.config().chats_on(channel).words);
-        let (guest, mut batch) = (self.find_guest(channel, decision, whom, words)?, Batch::default());
+        by: &Actor,
+    ) -> Result<AdminNotice, AdminNotice> {
+        let _pairing = self.pairing.lock().await;
+        let (guest, mut batch) = (Box::new(self.find_guest(channel, decision, whom)?), Batch::default());
         let (action, reply) = match decision {
             Decision::Approve => {
                 batch.applicant(&guest, false);
-                batch.paired(&Guest { at: Timestamp::now(), ..guest.clone() }, true);
-                ("paired", words.paired(&guest))
+                batch.paired(&Guest { at: Timestamp::now(), ..*guest.clone() }, true);
+                ("paired", AdminNotice::Paired { guest: guest.clone() })
             }
             Decision::Deny => {
-                batch.applicant(&Guest { refused: true, ..guest.clone() }, true);
-                ("refused pairing", words.shut_out(&guest))
+                batch.applicant(&Guest { refused: true, ..*guest.clone() }, true);
+                ("refused pairing", AdminNotice::ShutOut { guest: guest.clone() })
             }
             Decision::Revoke => {
                 batch.paired(&guest, false);
-                ("revoked", words.shut_out(&guest))
+                ("revoked", AdminNotice::ShutOut { guest: guest.clone() })
             }
         };
         let (detail, conversation) = (format!("{}, id {}", guest.name, guest.id), Some(guest.conversation.clone()));
-        batch.audit(&Audited {
-            at: Timestamp::now(),
-            by: for_model::speaker(by),
-            action: action.into(),
-            detail,
-            conversation,
-        });
+        batch.audit(&Audited { at: Timestamp::now(), by: speaker(by), action: action.into(), detail, conversation });
         self.store.commit(batch).await;
-        let person = Sender::Person { id: guest.id.clone(), name: String::new() };
-        if !matches!(decision, Decision::Approve)
-            && access::rank(&self.store, &self.config(), &guest.channel, &person) > Rank::Stranger
-        {
-            return Err(words.still_allowed(&guest));
+        self.rosters.forget();
+        if decision == Decision::Revoke {
+            self.recheck_rights();
+        }
+        if decision != Decision::Approve && self.roster(&self.config(), &guest.channel).0.contains_key(&guest.id) {
+            return Err(AdminNotice::StillAllowed { guest });
         }
         if matches!(decision, Decision::Approve) {
-            let text = self.config().chats_on(&guest.channel).words.let_in();
-            self.notify(&ConversationId::stored(&guest.conversation), Post { text, ..Post::default() }).await;
+            self.notify(&ConversationId::stored(&guest.conversation), AdminNotice::LetIn, Vec::new()).await;
         }
         Ok(reply)
     }
 
-    fn find_guest(&self, channel: &str, decision: Decision, whom: &str, words: Words) -> Result<Guest, String> {
+    fn find_guest(&self, channel: &str, decision: Decision, whom: &str) -> Result<Guest, AdminNotice> {
         if !matches!(decision, Decision::Revoke) {
             let found = self.applicants().find(|guest| guest.code == typed_code(whom) && governs(channel, guest));
-            return found.ok_or_else(|| words.no_such_code());
+            return found.ok_or(AdminNotice::NoSuchCode);
         }
         let whom = whom.trim().trim_matches(['"', '\'']);
         let named = |guest: &Guest| {
             [guest.id.clone(), format!("{}:{}", guest.channel, guest.id)].iter().any(|id| id.eq_ignore_ascii_case(whom))
         };
         let found: Vec<_> = self.store.paired().filter(|guest| named(guest) && governs(channel, guest)).collect();
-        <[Guest; 1]>::try_from(found).map(|[guest]| guest).map_err(|several| words.not_paired(several.len()))
+        <[Guest; 1]>::try_from(found)
+            .map(|[guest]| guest)
+            .map_err(|several| AdminNotice::NotPaired { matches: several.len() })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Takes each event to the one actor of its conversation.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
@@ -8,7 +9,8 @@ use tracing::Instrument;
 use super::actor;
 use super::feed::Subscription;
 use super::state::{DedupKey, Manager, QueuedEvent};
-use crate::model::{ConversationId, Event, Receipt, WEB};
+use crate::conversation::access;
+use crate::model::{Actor, ConversationId, Event, Receipt, Right, WEB};
 use crate::sync::lock;
 
 impl Manager {
@@ -55,7 +57,19 @@ impl Manager {
         exists && (id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known))
     }
 
+    /// Has each conversation in which someone may have lost a right look at that now, and not at its next message.
+    pub(super) fn recheck_rights(self: &Arc<Self>) {
+        let config = self.config();
+        let has_lapsed = |(id, rights): &(ConversationId, Vec<(Actor, Right)>)| {
+            let roster = self.roster(&config, id.channel());
+            rights.iter().any(|(actor, right)| !access::holds(actor, *right, &roster))
+        };
+        let mut affected: BTreeSet<_> = lock(&self.actors).keys().cloned().collect();
+        affected.extend(self.store.rights_in_use().filter(has_lapsed).map(|(id, _)| id));
+        affected.iter().for_each(|id| self.post(id, Event::RightsChanged));
+    }
+
     pub fn subscribe(&self, id: &ConversationId) -> Subscription {
-        self.feeds.subscribe(id, || self.store.conversation(id))
+        self.feeds.subscribe(id, || self.conversation(id))
     }
 }

@@ -9,9 +9,12 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::feed::Feeds;
 use super::health::Healths;
 use super::metrics::Metrics;
+use super::rosters;
+use super::rosters::Rosters;
 use crate::config::{Config, Current};
+use crate::conversation::Conversation;
 use crate::delivery::Delivery;
-use crate::model::{ConversationId, Event, Receipt};
+use crate::model::{ConversationId, Event, Receipt, RequestId, Roster};
 use crate::runtime::{Backlog, Runtimes};
 use crate::store::Store;
 
@@ -26,6 +29,8 @@ pub struct Manager {
     /// By the channel's name.
     pub(super) intakes: Mutex<HashMap<String, Arc<dyn threadline_channels::Sink>>>,
     pub(super) downloads: tokio::sync::Semaphore,
+    pub(super) rosters: Rosters,
+    pub(super) request_floor: RequestId,
     pub(super) backlog: Backlog,
     pub(super) feeds: Arc<Feeds>,
     /// How many actors have a turn that can end without a person.
@@ -58,6 +63,22 @@ pub(super) struct QueuedEvent {
 impl Manager {
     pub fn config(&self) -> Arc<Config> {
         Arc::clone(&self.config.borrow())
+    }
+
+    pub(super) fn conversation(&self, id: &ConversationId) -> Conversation {
+        let state = self.store.state(id).unwrap_or_default();
+        let drafts = state.drafts().filter_map(|draft| self.store.draft(id, draft)).collect();
+        Conversation::restore(state, drafts)
+    }
+
+    pub(super) fn roster(&self, config: &Arc<Config>, channel: &str) -> Arc<Roster> {
+        self.rosters.get(&self.store, config, channel)
+    }
+
+    /// Each admin of the channel whose direct chat is known, and that chat.
+    pub(super) fn admin_chats(&self, channel: &str) -> Vec<(String, ConversationId)> {
+        let config = self.config();
+        rosters::admin_chats(&self.store, &config, channel, &self.roster(&config, channel))
     }
 
     pub fn is_draining(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Files that come with a message, or go to a chat.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use threadline_channels::RemoteFile;
 
@@ -33,16 +35,27 @@ impl PendingDownloads {
     }
 }
 
-/// Each names its file first.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FileProblem {
-    TooLarge(String),
-    Failed(String, String),
-    NotInWorkspace(String),
-    Private(String),
-    Empty(String),
+    TooLarge { name: String },
+    Failed { name: String, why: String },
+    NotInWorkspace { name: String },
+    Private { name: String },
+    Empty { name: String },
     TooMany,
     NoTranscription,
     NothingHeard,
     QuoteUnread,
+}
+
+impl Attachment {
+    /// Where the agent finds it.
+    pub fn path(&self) -> &Path {
+        self.remote.as_ref().unwrap_or(&self.file)
+    }
+
+    pub fn under(&self, root: &Path) -> Self {
+        Self { file: root.join(&self.file), ..self.clone() }
+    }
 }

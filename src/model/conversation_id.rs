@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use threadline_channels::Address;
 
 use super::digest::digest;
@@ -13,7 +14,7 @@ use super::ids::TaskId;
 pub const WEB: &str = "web";
 const LONGEST: usize = 200;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ConversationId(Arc<str>);
 
 impl ConversationId {
@@ -60,6 +61,11 @@ impl ConversationId {
     /// Its number, if this is a background task.
     pub fn task(&self) -> Option<TaskId> {
         self.0.rsplit_once('#')?.1.parse().ok().map(TaskId)
+    }
+
+    /// The conversation of this chat's background task.
+    pub fn of_task(&self, number: TaskId) -> Self {
+        Self(format!("{self}#{number}").into())
     }
 
     /// The chat that a background task belongs to, or else this one.

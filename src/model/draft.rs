@@ -3,19 +3,19 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::actor::Sender;
+use super::actor::{Actor, Right};
 use super::attachment::Attachment;
-use super::ids::DraftId;
+use super::ids::{DraftId, ScheduleId};
 use super::policy::OnBusy;
-use super::provider::Permissions;
+use super::provider::{Abilities, Permissions};
 
 /// An input on its way to a runtime. Direct and queued ones take the same path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub id: DraftId,
-    pub task: TurnKind,
+    pub kind: TurnKind,
     pub text: String,
-    pub sender: Sender,
+    pub actor: Actor,
     pub mail: Option<MailOrigin>,
     /// These land when the draft starts or steers a turn.
     pub settings: Settings,
@@ -29,6 +29,8 @@ pub struct Draft {
     /// Its text is that of several messages.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
+    /// It picks up a turn that was cut off, and `text` is what that turn was asked.
+    pub continues: bool,
     #[serde(default, skip_serializing_if = "Framing::is_empty")]
     pub framing: Framing,
 }
@@ -52,6 +54,7 @@ impl Framing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MailOrigin {
     pub from: String,
+    pub schedule: Option<ScheduleId>,
     pub trigger_turn: bool,
 }
 
@@ -87,10 +90,46 @@ pub enum TurnKind {
 }
 
 impl TurnKind {
+    pub fn right(self) -> Right {
+        match self {
+            Self::Regular | Self::Review | Self::Compact => Right::Chat,
+            Self::Native => Right::AgentCommands,
+        }
+    }
+
     pub fn can_be_steered(self) -> bool {
         match self {
             Self::Regular | Self::Native => true,
             Self::Review | Self::Compact => false,
+        }
+    }
+}
+
+impl Draft {
+    /// The draft as its sender would recognise it.
+    pub fn label(&self) -> String {
+        let text = &self.text;
+        match (self.kind, &self.mail) {
+            (TurnKind::Review, _) => format!("/review {text}").trim_end().to_owned(),
+            (TurnKind::Compact, _) => format!("/compact {text}").trim_end().to_owned(),
+            (TurnKind::Regular | TurnKind::Native, Some(origin)) => format!("✉️ {}: {text}", origin.from),
+            _ if self.continues && text.is_empty() => "/continue".into(),
+            (TurnKind::Regular | TurnKind::Native, None) => {
+                let files: String = self.framing.attachments.iter().map(|file| format!(" 📎 {}", file.name)).collect();
+                let shown = format!("{text}{files}");
+                if shown.is_empty() { "📎".into() } else { shown.trim_start().into() }
+            }
+        }
+    }
+}
+
+impl Abilities {
+    pub fn can_run(self, task: TurnKind) -> bool {
+        match task {
+            TurnKind::Regular => true,
+            TurnKind::Native => !self.own_loop,
+            TurnKind::Review => self.review,
+            TurnKind::Compact => self.compact,
         }
     }
 }

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::actor::Sender;
+use super::actor::Actor;
 use super::button::Buttons;
 use super::draft::{Fate, Framing};
 use super::ids::{DraftId, EntryId, SessionId, TurnId};
+use super::notice::Body;
 use super::report::Ending;
 use super::tools::Exchange;
 
@@ -16,7 +17,7 @@ pub struct Entry {
     pub seq: EntryId,
     pub at: Timestamp,
     pub role: Role,
-    pub text: String,
+    pub body: Body,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -24,7 +25,7 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<DraftId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sender: Option<Sender>,
+    pub actor: Option<Actor>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub buttons: Buttons,
     /// On the notice of a turn that did not complete.
@@ -34,8 +35,6 @@ pub struct Entry {
     pub framing: Framing,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fate: Option<Fate>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub markdown: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exchange: Option<Box<Exchange>>,
 }

@@ -1,14 +1,16 @@
 //! What comes into a conversation.
 
+use super::button::Buttons;
 use super::forward::Payload;
 use super::ids::{OutgoingId, SessionId};
 use super::input::{Input, Mail};
 use super::job::JobResult;
+use super::notice::Notice;
 use super::order::Run;
 use super::outgoing::Outgoing;
 use super::report::Report;
 
-#[expect(clippy::large_enum_variant, reason = "an event is moved once, and boxing would cost each message more")]
+#[derive(Clone, Debug)]
 pub enum Event {
     Input(Input),
     Mail(Mail),
@@ -22,24 +24,28 @@ pub enum Event {
         message: String,
         text: String,
     },
+    Report {
+        session: SessionId,
+        run: Run,
+        report: Report,
+    },
     JobDone(JobResult),
-    /// From another conversation, or from the gateway itself.
+    /// From another conversation.
     Forwarded(Payload),
+    /// From the gateway itself.
+    Notify(Notice, Buttons),
     /// An admin wants all that was said here gone.
     Erase,
     /// A terminal wants the session.
     Attach,
     /// An admin wants what was set aside under this number sent again.
     Resend(OutgoingId, Outgoing),
-    Report {
-        session: SessionId,
-        run: Run,
-        report: Report,
-    },
+    /// Someone may have lost a right that is in use here.
+    RightsChanged,
     /// The conversation's next deadline has come.
     Tick,
     /// The gateway has started, and found unfinished work here.
     Recover,
-    /// Handling the previous event panicked, and the conversation was loaded afresh.
+    /// Handling the previous event panicked.
     Fault,
 }

@@ -1,8 +1,10 @@
-//! What one conversation sends to another.
+//! What one conversation sends to another. A forward stays with its sender until the receiver has stored it.
 
 use serde::{Deserialize, Serialize};
 
-use super::actor::Sender;
+use super::actor::Actor;
+use super::command::Typed;
+use super::conversation_id::ConversationId;
 use super::entry::Entry;
 use super::ids::{ForwardId, TaskId};
 use super::outgoing::Outgoing;
@@ -14,14 +16,13 @@ use super::task::{TaskNews, Work};
 pub struct Forward {
     pub number: ForwardId,
     pub to: Recipient,
-    #[serde(rename = "cargo")]
     pub payload: Payload,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Recipient {
-    Conversation(String),
+    Conversation(ConversationId),
     /// The direct chat of each of the channel's admins.
     Admins,
 }
@@ -29,28 +30,44 @@ pub enum Recipient {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Payload {
-    Show(Outgoing),
-    /// With whether it was a button's.
-    Command {
-        text: String,
-        sender: Sender,
-        pressed: bool,
+    Show {
+        outgoing: Outgoing,
     },
-    Work(Box<(Work, Overrides)>),
-    Task(TaskId, TaskNews),
-    /// Another chat has the code for the bound session.
+    /// What someone typed or pressed in the chat `from`, for the receiver.
+    Input {
+        typed: Typed,
+        actor: Actor,
+        pressed: bool,
+        from: ConversationId,
+    },
+    /// From a chat to its task.
+    Work {
+        work: Work,
+        overrides: Box<Overrides>,
+    },
+    /// From a chat to its task: the chat's permissions have tightened.
+    Tightened,
+    /// From a task to its chat.
+    News {
+        task: TaskId,
+        news: TaskNews,
+    },
+    /// Someone in the chat `from` has the code for the receiver's session.
     Claim {
         code: String,
-        by: String,
-        sender: Sender,
+        from: ConversationId,
+        actor: Actor,
     },
-    Session(Box<Moving>),
+    Session {
+        moving: Box<MovingSession>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Moving {
+pub struct MovingSession {
     pub session: Session,
     pub entries: Vec<Entry>,
-    pub from: String,
-    pub sender: Sender,
+    pub from: ConversationId,
+    /// Who claimed it, in the receiving chat.
+    pub actor: Actor,
 }

@@ -1,11 +1,11 @@
-//! What comes into a conversation, and the verdict that it gets.
+//! Messages and mail, as they come into a conversation.
 
 use serde::{Deserialize, Serialize};
 use threadline_channels::Series;
 
-use super::actor::Sender;
+use super::actor::Actor;
 use super::attachment::{Attachment, PendingDownloads};
-use super::draft::Settings;
+use super::draft::{MailOrigin, Settings};
 use super::ids::TurnId;
 use super::limits::MAX_MESSAGE_CHARS;
 use super::strings::clip;
@@ -20,10 +20,10 @@ pub fn quoted(text: &str) -> Option<String> {
     Some(clip(text.trim(), LONGEST_QUOTE)).filter(|quote| !quote.is_empty())
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Input {
     pub text: String,
-    pub sender: Sender,
+    pub actor: Actor,
     pub source: Source,
     /// `None` follows the conversation's `on_busy`.
     pub mode: Option<Mode>,
@@ -42,10 +42,9 @@ pub struct Input {
     pub series: Option<Series>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// The caller reads the receipt, so the chat is not told the verdict.
-    #[default]
     Api,
     /// A chat message, by its id.
     Message(String),
@@ -69,7 +68,32 @@ pub enum Mode {
 pub struct Mail {
     pub text: String,
     /// Whose rights and budget a turn for it has.
-    pub sender: Sender,
-    pub from: String,
-    pub trigger_turn: bool,
+    pub actor: Actor,
+    pub origin: MailOrigin,
+}
+
+impl Input {
+    /// Plain text, as the API would send it.
+    pub fn new(actor: Actor, text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            actor,
+            source: Source::Api,
+            mode: None,
+            expected_turn: None,
+            settings: Settings::default(),
+            output_schema: None,
+            forwarded: false,
+            in_group: false,
+            overheard: false,
+            quote: None,
+            attachments: Vec::new(),
+            downloads: PendingDownloads::default(),
+            series: None,
+        }
+    }
+
+    pub fn has_files(&self) -> bool {
+        !self.attachments.is_empty() || !self.downloads.files.is_empty()
+    }
 }

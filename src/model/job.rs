@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::actor::Sender;
+use super::actor::Actor;
 use super::attachment::{Attachment, FileProblem, PendingDownloads};
+use super::command::PairAction;
 use super::forward::Forward;
 use super::ids::{DraftId, ForwardId};
+use super::notice::{Body, Notice};
 use super::provider::Provider;
 use super::tools::Call;
 
@@ -20,24 +22,13 @@ pub enum Job {
     },
     Diff(Folder),
     /// Remove this worktree, unless it has changes.
-    Tidy(Folder),
+    RemoveWorktree(Folder),
     AwaitTerminal,
     Forward(Forward),
     Pair {
-        typed: String,
-        by: Sender,
+        action: PairAction,
+        by: Actor,
     },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum JobResult {
-    Fetched(DraftId, Fetched),
-    Got(Result<Attachment, FileProblem>, Option<Call>),
-    /// A summary, and the whole as a file.
-    Diffed(String, Option<Attachment>),
-    TerminalClosed,
-    Forwarded(ForwardId, Option<String>),
-    Say(String),
 }
 
 /// A workspace, on the machine of that provider.
@@ -62,4 +53,24 @@ pub struct Fetched {
     pub problems: Vec<FileProblem>,
     /// It had files of its own, and none could be used.
     pub all_files_failed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobResult {
+    Fetched(DraftId, Fetched),
+    Got {
+        file: Result<Attachment, FileProblem>,
+        call: Option<Call>,
+    },
+    Diffed {
+        summary: Notice,
+        patch: Attachment,
+    },
+    TerminalClosed,
+    /// `reply` is what the receiver had to say, or why there was none.
+    Forwarded {
+        id: ForwardId,
+        reply: Vec<Body>,
+    },
+    Say(Notice),
 }

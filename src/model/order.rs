@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::actor::Actor;
 use super::attachment::Attachment;
 use super::draft::TurnKind;
 use super::ids::{DraftId, EntryId, SessionId, TurnId};
@@ -49,6 +50,8 @@ pub enum Order {
 pub struct Opening {
     pub run: Run,
     pub session: SessionId,
+    /// Whom the turn runs for.
+    pub actor: Actor,
     pub provider: String,
     pub identity: Identity,
     pub permissions: Permissions,
@@ -63,7 +66,7 @@ pub struct Opening {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
-    pub task: TurnKind,
+    pub kind: TurnKind,
     pub text: String,
     pub attachments: Vec<Attachment>,
     /// How many turns the session has had, this one included.

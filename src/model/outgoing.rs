@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::attachment::Attachment;
 use super::button::Buttons;
 use super::ids::CardId;
+use super::notice::{Body, Notice};
 
 /// One item of the outbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,29 +16,36 @@ pub enum Outgoing {
     /// Rewrites a card. With no buttons left, for the last time. `fallback` is posted where that cannot be done.
     Revise {
         card: CardId,
-        markdown: String,
+        body: Body,
         buttons: Buttons,
         #[serde(default)]
-        fallback: Option<String>,
+        fallback: Option<Body>,
     },
     RemoveButtons {
         message: String,
     },
-    /// `fallback` is posted where the reaction is refused.
+    /// Marks a message as steered. Where the reaction is refused, a notice says so.
     React {
         message: String,
-        fallback: String,
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Post {
-    pub text: String,
-    pub markdown: bool,
+    pub body: Body,
     pub buttons: Buttons,
     pub reply_to: Option<String>,
     /// Set if the message will be revised.
     pub card: Option<CardId>,
     pub silent: bool,
+}
+
+impl Post {
+    pub fn new(body: Body) -> Self {
+        Self { body, buttons: Vec::new(), reply_to: None, card: None, silent: false }
+    }
+
+    pub fn notice(notice: impl Into<Notice>) -> Self {
+        Self::new(Body::Notice(notice.into()))
+    }
 }

@@ -5,19 +5,18 @@
 use serde_json::Value;
 use threadline_channels::RemoteFile;
 
-use super::actor::Sender;
+use super::actor::Actor;
 use super::attachment::{FileProblem, PendingDownloads};
-use super::draft::Settings;
-use super::entry::Role;
+use super::draft::{MailOrigin, Settings};
 use super::event::Event;
-use super::forward::Payload;
 use super::input::{Input, Mail};
 use super::job::{Fetched, JobResult};
-use super::outgoing::Outgoing;
+use super::lookup::Found;
+use super::notice::{Notice, TurnNotice};
 use super::provider::Change;
 use super::report::{Activity, Failure, Outcome, Question, Report, Subject, ToolUse, Warning};
 use super::secrets::OutsideText;
-use super::session::TerminalSession;
+use super::session::{LastWords, TerminalSession};
 use super::tools::Call;
 
 /// The fields before the `;` hold outside text. Those after it hold ids, numbers, or the gateway's own words.
@@ -34,12 +33,14 @@ macro_rules! outside_text {
 
 outside_text! {
     Input {
-        text, sender, settings, output_schema, quote, downloads;
+        text, actor, settings, output_schema, quote, downloads;
         source, mode, expected_turn, forwarded, in_group, overheard, attachments, series
     }
     Settings { provider, model, workspace; permissions, on_busy }
     PendingDownloads { files, quoted_files; quote }
-    Mail { text, from, sender; trigger_turn }
+    Mail { text, actor, origin; }
+    MailOrigin { from; schedule, trigger_turn }
+    LastWords { prompt, answer; }
     Fetched { heard, quote, problems; attachments, all_files_failed }
     Call { name, arguments; ticket }
     ToolUse { target, detail, rules; action }
@@ -56,10 +57,11 @@ impl OutsideText for Event {
             Self::Edited { message: _, text } => each(text),
             Self::JobDone(result) => result.visit(each),
             Self::Report { session: _, run: _, report } => report.visit(each),
-            Self::Forwarded(Payload::Show(Outgoing::Post(post))) => each(&mut post.text),
+            Self::Notify(notice, _) => notice.visit(each),
             // What these carry was blanked when it first came in.
             Self::Forwarded(_) | Self::Resend(..) => {}
             Self::Unusable { message: _, withheld: _ }
+            | Self::RightsChanged
             | Self::Erase
             | Self::Attach
             | Self::Tick
@@ -69,22 +71,13 @@ impl OutsideText for Event {
     }
 }
 
-impl OutsideText for JobResult {
-    fn visit(&mut self, each: &impl Fn(&mut String)) {
-        match self {
-            Self::Fetched(_, fetched) => fetched.visit(each),
-            Self::Got(Err(problem), _) => problem.visit(each),
-            Self::Diffed(text, _) | Self::Say(text) => each(text),
-            Self::Got(Ok(_), _) | Self::TerminalClosed | Self::Forwarded(..) => {}
-        }
-    }
-}
-
 impl OutsideText for FileProblem {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Failed(name, why) => [name, why].into_iter().for_each(each),
-            Self::TooLarge(name) | Self::NotInWorkspace(name) | Self::Private(name) | Self::Empty(name) => each(name),
+            Self::Failed { name, why } => [name, why].into_iter().for_each(each),
+            Self::TooLarge { name } | Self::NotInWorkspace { name } | Self::Private { name } | Self::Empty { name } => {
+                each(name)
+            }
             Self::TooMany | Self::NoTranscription | Self::NothingHeard | Self::QuoteUnread => {}
         }
     }
@@ -106,7 +99,7 @@ impl OutsideText for Report {
             Self::Ready
             | Self::Lost
             | Self::Bound(_)
-            | Self::Began
+            | Self::Began(_)
             | Self::Alive
             | Self::Answered
             | Self::Consumed(_)
@@ -164,14 +157,6 @@ impl OutsideText for Failure {
     }
 }
 
-impl OutsideText for Sender {
-    fn visit(&mut self, each: &impl Fn(&mut String)) {
-        if let Self::Person { name, .. } = self {
-            each(name);
-        }
-    }
-}
-
 impl OutsideText for RemoteFile {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         self.name.visit(each);
@@ -219,6 +204,62 @@ impl<A: OutsideText, B: OutsideText> OutsideText for (A, B) {
     }
 }
 
-impl OutsideText for Role {
-    fn visit(&mut self, _: &impl Fn(&mut String)) {}
+impl OutsideText for JobResult {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Fetched(_, fetched) => fetched.visit(each),
+            Self::Got { file: Err(problem), call: _ } => problem.visit(each),
+            Self::Diffed { summary: notice, patch: _ } | Self::Say(notice) => notice.visit(each),
+            Self::Got { file: Ok(_), call: _ } | Self::TerminalClosed | Self::Forwarded { id: _, reply: _ } => {}
+        }
+    }
+}
+
+impl OutsideText for Found {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::TerminalSessions(sessions) => sessions.visit(each),
+            Self::TerminalSession { open: _, last_words } => last_words.visit(each),
+            // These come from the store and the config.
+            Self::Nothing
+            | Self::Totals(_)
+            | Self::Sessions(_)
+            | Self::Entries(_)
+            | Self::Folder(_)
+            | Self::Claimed
+            | Self::Code(_)
+            | Self::Conversation(_)
+            | Self::Count(_)
+            | Self::Chat(_)
+            | Self::Roster(_)
+            | Self::People(_) => {}
+        }
+    }
+}
+
+impl OutsideText for Actor {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Person { id: _, name } => each(name),
+            Self::Agent(principal) => principal.visit(each),
+            Self::Operator | Self::Unrecorded => {}
+        }
+    }
+}
+
+/// Few notices come from outside a conversation, so going through JSON to reach all of their text costs little.
+impl OutsideText for Notice {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        fn visit_values(value: &mut Value, each: &impl Fn(&mut String)) {
+            match value {
+                Value::Object(fields) => fields.values_mut().for_each(|field| visit_values(field, each)),
+                other => other.visit(each),
+            }
+        }
+        let visited = serde_json::to_value(&*self).and_then(|mut json| {
+            visit_values(&mut json, each);
+            serde_json::from_value(json)
+        });
+        *self = visited.unwrap_or(TurnNotice::Fault.into());
+    }
 }

@@ -1,25 +1,61 @@
-//! Where a chat departs from the config.
+//! Where a chat departs from the config, and who chose that.
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::actor::Actor;
 use super::policy::OnBusy;
 use super::provider::Permissions;
 
-/// Where a chat departs from the config.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Overrides {
-    pub provider: Option<String>,
+    pub provider: Option<Chosen<String>>,
     /// The kind of provider that `model` and `instructions` were chosen for.
     pub kind: String,
-    pub model: Option<String>,
-    pub instructions: Option<String>,
-    pub workspace: Option<std::path::PathBuf>,
-    /// The level chosen, and the config's level at that time.
-    pub permissions: Option<(Permissions, Permissions)>,
-    pub on_busy: Option<OnBusy>,
+    pub model: Option<Chosen<String>>,
+    pub instructions: Option<Chosen<String>>,
+    pub workspace: Option<ChosenFolder>,
+    pub permissions: Option<Chosen<Level>>,
+    /// The steps by which the chat's permissions came to be as loose as they are, oldest first.
+    pub loosenings: Vec<Loosening>,
+    pub on_busy: Option<Chosen<OnBusy>>,
     /// How many of its worktrees have left with a session. Nothing resets this.
     pub worktrees_given: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chosen<T> {
+    pub value: T,
+    pub by: Actor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChosenFolder {
+    pub path: PathBuf,
+    pub by: Actor,
+    /// It lasts only while `by` may change the folder. A worktree that came with a linked session is not restricted.
+    pub restricted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Level {
+    pub chosen: Permissions,
+    /// The config's level at the time of the choice.
+    pub configured: Permissions,
+}
+
+/// A rise in permissions, by whatever command. It lasts only while `by` may loosen them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loosening {
+    pub from: Permissions,
+    pub by: Actor,
+}
+
+impl<T> Chosen<T> {
+    pub fn new(value: T, by: &Actor) -> Self {
+        Self { value, by: by.clone() }
+    }
 }
 
 impl Overrides {

@@ -4,9 +4,10 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::actor::Roster;
 use super::choice::Choice;
 use super::conversation_id::ConversationId;
-use super::language::Language;
+use super::ids::RequestId;
 use super::provider::Provider;
 use super::secrets::Secrets;
 use super::usage::Budget;
@@ -18,7 +19,11 @@ pub struct Policy<'a> {
     pub provider: &'a Provider,
     pub rules: &'a Rules,
     pub secrets: &'a Secrets,
-    pub language: Language,
+    pub roster: &'a Roster,
+    /// Its channel has left the config, perhaps only for a moment. Nothing starts, and nothing lapses either.
+    pub channel_gone: bool,
+    /// A restore raises this, so that a button from before it cannot answer a new request.
+    pub request_floor: RequestId,
     /// The gateway is shutting down, so nothing more is dequeued.
     pub draining: bool,
 }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::choice::Choice;
-use super::draft::TurnKind;
 
 /// Ordered from tightest to loosest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -51,6 +50,8 @@ pub struct Abilities {
     pub compact: bool,
     pub output_schema: bool,
     pub switch_model: bool,
+    /// Under `all` it does not ask the gateway, so the level of a running turn cannot be lowered.
+    pub unchecked_under_all: bool,
 }
 
 /// The settings that a session cannot outlive a change of. An empty string is an unset one.
@@ -108,18 +109,11 @@ impl Identity {
 }
 
 impl Provider {
+    pub fn is_worktree(&self, folder: &Path) -> bool {
+        self.worktrees.as_deref().is_some_and(|all| folder.parent() == Some(all))
+    }
+
     pub fn allows(&self, folder: &Path) -> bool {
         self.roots.iter().any(|root| folder.starts_with(root))
-    }
-}
-
-impl Abilities {
-    pub fn can_run(self, task: TurnKind) -> bool {
-        match task {
-            TurnKind::Regular => true,
-            TurnKind::Native => !self.own_loop,
-            TurnKind::Review => self.review,
-            TurnKind::Compact => self.compact,
-        }
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::{DraftId, TurnId};
+use super::notice::{Body, Notice};
 use super::verdict::Verdict;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,12 +12,22 @@ pub struct Receipt {
     /// The turn that the input started or joined.
     pub turn: Option<TurnId>,
     pub input: Option<DraftId>,
-    /// The verdict in a sentence, or a command's answer.
-    pub reply: Option<String>,
+    /// What explains the verdict, or a command's answer.
+    pub reply: Vec<Body>,
 }
 
 impl From<Verdict> for Receipt {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, turn: None, input: None, reply: None }
+        Self { verdict, turn: None, input: None, reply: Vec::new() }
+    }
+}
+
+impl Receipt {
+    pub fn saying(verdict: Verdict, notice: impl Into<Notice>) -> Self {
+        Self { reply: vec![Body::Notice(notice.into())], ..verdict.into() }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.verdict, Verdict::NotSubmitted(_) | Verdict::Invalid)
     }
 }

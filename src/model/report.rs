@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::actor::Actor;
 use super::ids::{DraftId, TurnId};
 use super::tools::Call;
 use super::usage::Usage;
@@ -15,8 +16,8 @@ pub enum Report {
     Bound(String),
     /// The runtime's own slash commands.
     Offers(Vec<String>),
-    /// The runtime began a turn by itself.
-    Began,
+    /// The runtime began a turn by itself, which came of a turn for this actor.
+    Began(Actor),
     /// A sign of life, and no more.
     Alive,
     Doing(Activity),
@@ -47,7 +48,8 @@ pub enum Phase {
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Activity {
     #[default]
     Starting,
@@ -68,7 +70,7 @@ pub enum Subject {
     Questions(Vec<Question>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolUse {
     pub action: Action,
     /// The file, the tool's name, or the agent's reason for a command.
@@ -79,7 +81,8 @@ pub struct ToolUse {
     pub rules: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     Read,
     /// `ordinary` if it stays inside the workspace and leaves the agents' own settings alone.
@@ -99,7 +102,8 @@ pub struct Question {
 }
 
 /// Something to tell the chat that does not end the turn.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Warning {
     HistoryTrimmed,
     HistoryExpired,
@@ -117,7 +121,8 @@ pub enum Outcome {
     Failed(Failure),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Failure {
     /// The agent's program, which is not installed.
     Missing(String),

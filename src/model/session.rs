@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::actor::Actor;
 use super::ids::{EntryId, SessionId};
 use super::provider::{Abilities, Change, Identity, Permissions};
 use super::usage::Totals;
@@ -28,7 +29,11 @@ pub struct Session {
     pub recap: Option<String>,
     /// The session whose context `/carry` brings along.
     pub predecessor: Option<SessionId>,
-    pub grants: Grants,
+    pub grants: Vec<Grant>,
+    /// Who chose its folder, if that took the right to change folders.
+    pub folder_chosen_by: Option<Actor>,
+    /// It was begun in a terminal.
+    pub from_terminal: bool,
     /// What its last turn ran under.
     pub permissions: Permissions,
     pub abilities: Abilities,
@@ -61,19 +66,41 @@ pub enum Cause {
     MovedAway,
 }
 
-/// What "Always allow" has granted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Grants {
-    /// Whole actions, which the gateway recognises.
-    pub actions: Vec<String>,
-    /// Patterns, which only the runtime can match.
-    pub rules: Vec<String>,
-}
-
 /// A session that was begun in a terminal.
+#[derive(Clone, Debug)]
 pub struct TerminalSession {
     pub runtime_id: String,
     pub title: String,
     pub at: Timestamp,
+}
+
+/// What one "Always allow" has granted. It lasts only while `by` may approve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub scope: GrantScope,
+    pub by: Actor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GrantScope {
+    /// A whole action, which the gateway recognises.
+    Action(String),
+    /// A pattern, which only the runtime can match.
+    Rule(String),
+}
+
+/// An offer to move the bound session to another chat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub code: String,
+    pub until: Timestamp,
+    pub by: Actor,
+}
+
+/// The last prompt and the last answer in an agent's own history.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LastWords {
+    pub prompt: Option<String>,
+    pub answer: Option<String>,
 }

@@ -1,22 +1,21 @@
-//! What a conversation keeps across restarts. These types are the stored format: a new field needs a default.
+//! What a conversation keeps across restarts, as it hands that to the store and the API.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use threadline_channels::Series;
 
-use super::actor::Sender;
+use super::actor::{Actor, Right};
 use super::attachment::PendingDownloads;
 use super::draft::TurnKind;
 use super::forward::Forward;
-use super::ids::{CardId, DraftId, EntryId, ForwardId, OutgoingId, RequestId, ScheduleId, SessionId, TaskId, TurnId};
+use super::ids::{DraftId, EntryId, ForwardId, OutgoingId, RequestId, ScheduleId, SessionId, TaskId, TurnId};
 use super::input::Mode;
 use super::order::Run;
 use super::overrides::Overrides;
 use super::provider::{Abilities, Permissions};
-use super::report::Question;
-use super::session::{Grants, Session};
-use super::task::{Assignment, Task};
-use super::tools::Call;
+use super::request::Request;
+use super::session::{Link, Session};
+use super::task::Task;
 use super::usage::Totals;
 use super::when::When;
 
@@ -27,6 +26,7 @@ pub struct State {
     pub session: Option<Session>,
     /// The turn slot.
     pub turn: Option<Turn>,
+    pub requests: Vec<Request>,
     pub queue: Vec<Queued>,
     pub arriving: Vec<Arrival>,
     pub mailbox: Vec<WaitingMail>,
@@ -54,11 +54,10 @@ pub struct State {
     pub tasks: Vec<Task>,
     /// How many turns the results of tasks have started since a person last wrote.
     pub wakes: u32,
+    /// This is a task that an agent started, so that agent reports its result.
+    pub reports_to_agent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub assignment: Option<Assignment>,
-    /// The code that moves the bound session, and until when.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<(String, Timestamp)>,
+    pub link: Option<Link>,
     /// A terminal has the bound session, so no turn starts.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub attached: bool,
@@ -87,9 +86,9 @@ pub struct Issued {
 pub struct Turn {
     pub id: TurnId,
     pub run: Run,
-    pub task: TurnKind,
+    pub kind: TurnKind,
     pub stage: Stage,
-    pub sender: Sender,
+    pub actor: Actor,
     pub started_at: Timestamp,
     /// The drafts that the model is answering.
     pub inputs: Vec<DraftId>,
@@ -97,7 +96,6 @@ pub struct Turn {
     pub recorded_in: Option<SessionId>,
     /// Ours until the runtime shows that it has consumed them.
     pub steers: Vec<DraftId>,
-    pub requests: Vec<Request>,
     // The config as it was at the start, since no edit touches a running turn.
     pub abilities: Abilities,
     pub permissions: Permissions,
@@ -129,13 +127,6 @@ impl Turn {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum MailPhase {
-    #[default]
-    CurrentTurn,
-    NextTurn,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
     pub draft: DraftId,
@@ -155,6 +146,8 @@ pub struct Arrival {
     pub open_until: Option<Timestamp>,
     /// No piece so far has addressed the bot.
     pub overheard: bool,
+    /// Its text is a command, which runs once all of it is here.
+    pub is_command: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,34 +162,6 @@ pub struct LastTurn {
     pub inputs: Vec<DraftId>,
 }
 
-/// An approval or a set of questions, waiting for its own reply.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
-    pub id: RequestId,
-    pub ticket: String,
-    pub waits_for: Wanted,
-    /// The Markdown of its card.
-    pub text: String,
-    /// The messages that show it.
-    pub cards: Vec<CardId>,
-    pub lapses_at: Timestamp,
-    /// What the gateway itself does once this is allowed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub call: Option<Call>,
-    /// Its card in the admins' chats, and whose turn it is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub passed_on: Option<(CardId, Sender)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Wanted {
-    /// With what "Always allow" would grant.
-    Approval(Grants),
-    /// `picked` are the options ticked so far for the question after `answers`.
-    Answers { questions: Vec<Question>, answers: Vec<Vec<String>>, picked: Vec<usize> },
-}
-
 impl State {
     pub fn drafts(&self) -> impl Iterator<Item = DraftId> {
         let in_turn = self.turn.iter().flat_map(|turn| turn.inputs.iter().chain(&turn.steers));
@@ -208,6 +173,20 @@ impl State {
             .chain(&self.refused)
             .chain(self.schedules.iter().map(|schedule| &schedule.draft))
             .copied()
+    }
+
+    /// Who must keep which right for the chat's settings and grants to last.
+    pub fn rights_in_use(&self) -> Vec<(Actor, Right)> {
+        let Overrides { workspace, loosenings, .. } = &self.overrides;
+        let folder =
+            workspace.iter().filter(|folder| folder.restricted).map(|folder| (&folder.by, Right::ChangeFolder));
+        let loosening = loosenings.last().map(|loosening| (&loosening.by, Right::Loosen));
+        let grants = self.session.iter().flat_map(|session| &session.grants).map(|grant| (&grant.by, Right::Approve));
+        let mut rights = Vec::new();
+        for (actor, right) in folder.chain(loosening).chain(grants).filter(|(actor, _)| actor.person_id().is_some()) {
+            rights.extend(Some((actor.clone(), right)).filter(|new| !rights.contains(new)));
+        }
+        rights
     }
 
     /// Whether a restart has anything to do here.

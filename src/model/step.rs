@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::actor::Sender;
+use super::actor::{Actor, Right};
 use super::draft::Draft;
 use super::entry::Entry;
 use super::ids::{DraftId, OutgoingId, SessionId, TurnId};
@@ -30,6 +30,8 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub enum Write {
     State(Box<State>),
+    /// The new value of [`State::rights_in_use`].
+    RightsInUse(Vec<(Actor, Right)>),
     Draft(Draft),
     ForgetDraft(DraftId),
     PastSession(Box<Session>),
@@ -38,7 +40,7 @@ pub enum Write {
     /// The outbox item of that number is no longer set aside.
     Resent(OutgoingId),
     Ledger(LedgerRow),
-    Spent(Sender, Spent),
+    Spent(Actor, Spent),
     Audit(Audited),
     /// This code leads to the conversation.
     Link(String),
@@ -65,7 +67,7 @@ pub struct LedgerRow {
     pub session: SessionId,
     pub provider: String,
     pub model: String,
-    pub sender: Sender,
+    pub actor: Actor,
     pub ending: Ending,
     pub totals: Totals,
 }

@@ -39,6 +39,11 @@ pub fn typed_code(typed: &str) -> String {
     typed.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_uppercase()
 }
 
+/// Without the quotes that people put around a name or a path.
+pub fn unquoted(text: &str) -> &str {
+    text.trim_matches(['"', '\'', '`', '“', '”'])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,17 +1,19 @@
-//! Background tasks.
+//! Background tasks. Each is a conversation of its own, which speaks through the chat that started it.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::actor::Sender;
+use super::actor::Actor;
 use super::attachment::Attachment;
 use super::ids::TaskId;
 use super::report::Ending;
 
-/// A task, as the chat that started it knows it.
+/// A task, as its chat knows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub number: TaskId,
+    /// Who gave it its latest work.
+    pub actor: Actor,
     pub title: String,
     pub provider: String,
     pub since: Timestamp,
@@ -20,25 +22,26 @@ pub struct Task {
     pub asking: bool,
 }
 
-/// For a task: whom it works for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Assignment {
-    pub sender: Sender,
-    /// The agent started it, so the result wakes the agent, which reports it.
-    pub by_agent: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskNews {
-    Running,
-    Asking(bool),
-    Ended { ending: Ending, result: String, assignment: Assignment },
-}
-
+/// What a chat asks of its task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub text: String,
     pub attachments: Vec<Attachment>,
-    pub assignment: Assignment,
+    pub actor: Actor,
+}
+
+/// What a task tells its chat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskNews {
+    Running,
+    Asking {
+        asking: bool,
+    },
+    Ended {
+        ending: Ending,
+        result: String,
+        /// Whom its turn ran for. If that is an agent, the result wakes the agent, which reports it.
+        actor: Actor,
+    },
 }

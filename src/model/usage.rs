@@ -51,7 +51,8 @@ pub struct Budget {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Limit {
     Turns(u64),
     Tokens(u64),

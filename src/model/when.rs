@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::strings::first_word;
+use super::strings::{first_word, unquoted};
 
 /// As in `1 hour and 30 minutes`.
 const LONGEST_SPAN: usize = 5;
@@ -13,7 +13,6 @@ const CRON_FIELDS: usize = 5;
 /// After a time of day, these would change its meaning.
 const QUALIFIERS: &str =
     "am pm utc gmt cet cest bst est edt cst cdt mst mdt pst pdt ist jst africa america asia europe";
-const QUOTES: [char; 5] = ['"', '\'', '`', '“', '”'];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct When {
@@ -27,7 +26,7 @@ fn split(text: &str, count: usize) -> (String, &str) {
     let (mut words, mut rest) = (Vec::new(), text);
     for _ in 0..count {
         let (word, after) = first_word(rest);
-        words.push(word.trim_matches(QUOTES).to_lowercase());
+        words.push(unquoted(word).to_lowercase());
         rest = after;
     }
     (words.join(" ").trim_end().into(), rest)

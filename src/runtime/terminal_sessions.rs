@@ -10,7 +10,7 @@ use serde_json::Value;
 use threadline_channels::Loose;
 
 use crate::config::{Backend, Kind};
-use crate::model::{Role, TerminalSession};
+use crate::model::{LastWords, Role, TerminalSession};
 
 /// How much of each end of a session's file is read.
 const READ_BYTES: u64 = 2 << 20;
@@ -124,14 +124,12 @@ impl TerminalSessions {
         self.files(workspace).into_iter().filter_map(read).take(limit).collect()
     }
 
-    pub fn last_words(&self, workspace: &Path, id: &str) -> Vec<(Role, String)> {
+    pub fn last_words(&self, workspace: &Path, id: &str) -> LastWords {
         let file = self.files(workspace).into_iter().find(|(_, file)| id_of(file) == Some(id));
         let said: Vec<_> =
             file.iter().flat_map(|(_, file)| records(file, true)).filter_map(|record| self.speech(&record)).collect();
-        [Role::User, Role::Assistant]
-            .iter()
-            .filter_map(|role| said.iter().rfind(|(by, _)| by == role).cloned())
-            .collect()
+        let last = |role| said.iter().rfind(|(by, _)| *by == role).map(|(_, text)| text.clone());
+        LastWords { prompt: last(Role::User), answer: last(Role::Assistant) }
     }
 
     /// Whether any process has the session.

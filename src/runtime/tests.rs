@@ -67,13 +67,12 @@ impl Replay {
             }));
             let Some(event) = events.pop_front() else { break };
             let step = self.bench.handle(event);
-            self.bench.commit(&step);
             step.orders.into_iter().for_each(|(_, order)| self.codec.order(&key, order, &mut out));
             for write in step.writes {
                 if let Write::Outgoing(_, Outgoing::Post(Post { card: Some(_), buttons, .. })) = write {
                     self.cards += 1;
                     let typed_answer =
-                        buttons.concat().first().map_or("/answer yes".into(), |button| button.command.clone());
+                        buttons.concat().first().map_or("/answer yes".into(), |button| button.sends.to_string());
                     events.push_back(Event::Input(typed("user", &typed_answer)));
                 }
             }
@@ -89,10 +88,12 @@ impl Replay {
     /// Answers and notices, but not cards.
     fn told(&self) -> Vec<&Entry> {
         self.bench
-            .disk
+            .disk()
             .transcript
             .iter()
-            .filter(|entry| entry.role == Role::Assistant || entry.role == Role::Notice && !entry.markdown)
+            .filter(|entry| {
+                entry.role == Role::Assistant || entry.role == Role::Notice && !crate::text::is_markdown(&entry.body)
+            })
             .collect()
     }
 }
@@ -124,7 +125,7 @@ fn an_undamaged_turn_asks_is_answered_and_ends() {
         let answered =
             replay.written.iter().any(|line| line["type"] == "control_response" || line["result"].is_object());
         assert!(replay.cards > 0 && answered && replay.bench.state().turn.is_none(), "{kind:?}: {:?}", replay.written);
-        assert!(replay.told().last().unwrap().text.starts_with("result: "), "{kind:?}");
+        assert!(replay.told().last().unwrap().body.text().starts_with("result: "), "{kind:?}");
     }
 }
 
@@ -151,11 +152,11 @@ proptest! {
         let mut replay = Replay::of(kind, lines);
         // A turn whose end was lost runs into its deadline.
         for _ in 0..5 {
-            if let Some(deadline) = replay.bench.conversation.next_deadline() {
+            if let Some(deadline) = replay.bench.next_deadline() {
                 replay.bench.now = deadline;
                 replay.settle(Out::default(), Some(Event::Tick));
             }
         }
-        prop_assert!(replay.bench.state().turn.is_none() && !replay.told().is_empty(), "{:#?}", replay.bench.disk.transcript);
+        prop_assert!(replay.bench.state().turn.is_none() && !replay.told().is_empty(), "{:#?}", replay.bench.disk().transcript);
     }
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,26 +13,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::batch::Batch;
 use super::failure::decode;
-use super::folder;
 use super::handle::Store;
 use super::keys::Kind;
-use super::records::Guest;
 use crate::files::{self, Stored};
-use crate::model::Audited;
 use crate::sync::lock;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Twice the largest attachment in base64.
 const LONGEST_LINE: u64 = 64 << 20;
-const RECORDS_PER_COMMIT: usize = 1000;
-/// What makes up a store in the data folder.
-const PARTS: [&str; 4] = ["store", "attachments", "format", "seal"];
-
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Line {
+pub(super) enum Line {
     ThreadlineBackup {
         version: u32,
         at: Timestamp,
@@ -55,7 +47,12 @@ enum Line {
 
 impl Store {
     /// Blocks. The records are those of one moment, though commits go on meanwhile.
-    pub fn back_up(&self, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
+    pub fn back_up(&self, data_dir: &Path, out: impl Write) -> io::Result<()> {
+        self.write_backup(VERSION, data_dir, out)
+    }
+
+    /// `version` is the format that the records are in.
+    pub(super) fn write_backup(&self, version: u32, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let (_running, mut hash) = (lock(&ONE_AT_A_TIME), Sha256::new());
         let mut put = |line: Line| {
@@ -67,7 +64,7 @@ impl Store {
             (key, Some(value)) => Line::Record { key, value: decode(&value) },
             (key, None) => Line::Removed { key },
         };
-        put(Line::ThreadlineBackup { version: VERSION, at: Timestamp::now() })?;
+        put(Line::ThreadlineBackup { version, at: Timestamp::now() })?;
         self.tree.begin_watch();
         let scanned = self.range(..).try_for_each(|(key, value)| put(record(&key, Some(value))));
         let changed = self.tree.end_watch();
@@ -86,7 +83,7 @@ impl Store {
 }
 
 /// The lines of a backup. It ends in an error unless the backup is whole.
-fn lines(file: &Path) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Line>>> {
+pub(super) fn lines(file: &Path) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Line>>> {
     let mut reader = BufReader::new(File::open(file).with_context(|| format!("cannot read {}", file.display()))?);
     let (mut hash, mut number, name) = (Sha256::new(), 0, file.display());
     let mut next = move || {
@@ -137,72 +134,4 @@ pub fn verify(file: &Path) -> anyhow::Result<(usize, usize)> {
         }
     }
     Ok((conversations.len(), attachments))
-}
-
-pub struct Restored {
-    /// Where what was there has gone.
-    pub aside: Option<PathBuf>,
-    pub paired: Vec<Guest>,
-}
-
-/// Puts a verified backup into `data_dir`.
-pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<Restored> {
-    let (_lock, occupied) = (folder::lock(data_dir)?, PARTS.iter().any(|part| data_dir.join(part).exists()));
-    ensure!(
-        force || !occupied,
-        "{} already has a store; --force moves that aside and restores the backup",
-        data_dir.display()
-    );
-    let staging = data_dir.join("restoring");
-    let _ = fs::remove_dir_all(&staging);
-    let (store, mut batch) = (Store::open(&staging)?, Batch::default());
-    for line in lines(file)? {
-        match line? {
-            Line::Record { key, value } => match BASE64_STANDARD.decode(key)? {
-                // Outbox numbers will be given out a second time, so the new store keeps its own salt.
-                key if key == [Kind::Salt as u8] || key == [Kind::Outline as u8] => {}
-                key => batch.0.push((key, Some(value.get().into()))),
-            },
-            Line::Removed { key } => batch.0.push((BASE64_STANDARD.decode(key)?, None)),
-            Line::File { path, saved, base64 } => {
-                let file = files::root(&staging).join(path);
-                file.parent().map(fs::create_dir_all).transpose()?;
-                let mut file = File::create(file)?;
-                file.write_all(&BASE64_STANDARD.decode(base64)?)?;
-                file.set_modified(UNIX_EPOCH + Duration::from_secs(saved.min(u32::MAX.into())))?;
-            }
-            Line::ThreadlineBackup { .. } | Line::Sha256(_) => {}
-        }
-        if batch.0.len() == RECORDS_PER_COMMIT {
-            store.commit(std::mem::take(&mut batch)).await;
-        }
-    }
-    store.commit(batch).await;
-    let (mut batch, by) = (Batch::default(), "the command line".into());
-    // By chance, since the same backup may be restored twice.
-    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor().0 + 1000 * fastrand::u64(10..1000)));
-    batch.audit(&Audited {
-        at: Timestamp::now(),
-        by,
-        action: "restored".into(),
-        detail: file.display().to_string(),
-        conversation: None,
-    });
-    store.commit(batch).await;
-    let paired = store.paired().collect();
-    store.settled().await;
-    drop(store);
-    let aside =
-        occupied.then(|| data_dir.join(format!("before-restore-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
-    if let Some(aside) = &aside {
-        fs::create_dir(aside)?;
-        move_parts(data_dir, aside)?;
-    }
-    move_parts(&staging, data_dir)?;
-    fs::remove_dir_all(staging)?;
-    Ok(Restored { aside, paired })
-}
-
-fn move_parts(from: &Path, to: &Path) -> io::Result<()> {
-    PARTS.iter().filter(|part| from.join(part).exists()).try_for_each(|part| fs::rename(from.join(part), to.join(part)))
 }

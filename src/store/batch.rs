@@ -23,6 +23,9 @@ impl Batch {
                 self.set(keys::of(Kind::State, id), Some(state));
                 self.set(keys::of(Kind::Unfinished, id), state.is_unfinished().then_some(()));
             }
+            Write::RightsInUse(rights) => {
+                self.set(keys::of(Kind::RightsInUse, id), (!rights.is_empty()).then_some(rights))
+            }
             Write::Draft(draft) => self.set(keys::numbered(Kind::Draft, id, draft.id), Some(draft)),
             Write::ForgetDraft(draft) => self.set(keys::numbered(Kind::Draft, id, *draft), None::<()>),
             Write::PastSession(session) => self.set(keys::numbered(Kind::Session, id, session.id), Some(session)),

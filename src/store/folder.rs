@@ -7,17 +7,42 @@ use std::path::{Path, PathBuf};
 
 use crate::model::snippet;
 
-/// sled opens another version's files as an empty database, without an error. This marker is what notices.
-const FORMAT: &str = "threadline store 1, sled 0.34";
+/// What the file `format` says. sled opens another version's files as an empty database, so this is what notices.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    One,
+    OneToTwo,
+    Two,
+}
+
+const TODAYS_FORMAT: &str = "threadline store 2, sled 0.34";
+
+impl Format {
+    fn marker(self) -> &'static str {
+        match self {
+            Self::One => "threadline store 1, sled 0.34",
+            Self::OneToTwo => "threadline store 1 to 2, sled 0.34",
+            Self::Two => TODAYS_FORMAT,
+        }
+    }
+
+    /// Returns once the marker is on the drive.
+    pub fn mark(self, folder: &Path) -> io::Result<()> {
+        crate::paths::write_private(&folder.join("format"), &format!("{}\n", self.marker()))?;
+        File::open(folder)?.sync_all()
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error("another threadline is already running on {0}; stop it, or give this one a data_dir of its own")]
     InUse(PathBuf),
-    #[error("{0} has the format “{1}”, and this version reads “{FORMAT}”; use the version that wrote it")]
+    #[error("{0} has the format “{1}”, and this version reads “{TODAYS_FORMAT}”; use the version that wrote it")]
     Format(PathBuf, String),
     #[error("the store in {0} is damaged: {1}. `threadline restore FILE --force` puts a backup in its place")]
     Damaged(PathBuf, String),
+    #[error("cannot bring the store in {0} up to this version's format: {1}. Nothing is lost; the next start goes on")]
+    Migration(PathBuf, io::Error),
     #[error("cannot open the store in {0}: {1}")]
     Io(PathBuf, io::Error),
 }
@@ -39,18 +64,20 @@ pub fn is_in_use(folder: &Path) -> bool {
     File::open(folder.join("lock")).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-/// Locks the folder, and checks its format.
-pub(super) fn claim(folder: &Path) -> Result<File, OpenError> {
+/// Locks the folder, and reads its format.
+pub(super) fn claim(folder: &Path) -> Result<(File, Format), OpenError> {
     let (lock, failed) = (lock(folder)?, |error| OpenError::Io(folder.into(), error));
-    let marker = folder.join("format");
-    match std::fs::read_to_string(&marker) {
-        Ok(found) if found.trim() == FORMAT => {}
-        Ok(found) => return Err(OpenError::Format(folder.into(), snippet(&found, 80))),
+    let format = match std::fs::read_to_string(folder.join("format")) {
+        Ok(found) => {
+            let known =
+                [Format::One, Format::OneToTwo, Format::Two].into_iter().find(|format| format.marker() == found.trim());
+            known.ok_or_else(|| OpenError::Format(folder.into(), snippet(&found, 80)))?
+        }
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
         Err(_) if folder.join("store").exists() => return Err(OpenError::Format(folder.into(), "unmarked".into())),
-        Err(_) => crate::paths::write_private(&marker, &format!("{FORMAT}\n")).map_err(failed)?,
-    }
-    Ok(lock)
+        Err(_) => Format::Two.mark(folder).map(|()| Format::Two).map_err(failed)?,
+    };
+    Ok((lock, format))
 }
 
 /// The number of commits, kept outside the store too. sled drops whatever follows a damaged spot, without an error.

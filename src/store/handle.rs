@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::batch::Batch;
 use super::failure::decode;
-use super::folder::OpenError;
+use super::folder::{Format, OpenError};
 use super::keys::Kind;
 use super::tree::{Records, Tree};
 use super::{folder, keys};
@@ -23,8 +23,9 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
-        let lock = folder::claim(data_dir)?;
+    /// With no migration.
+    pub(super) fn open_as_it_is(data_dir: &Path) -> Result<(Self, Format), OpenError> {
+        let (lock, format) = folder::claim(data_dir)?;
         let mut store = Self { tree: Tree::open(data_dir)?, salt: 0, _lock: Arc::new(lock) };
         store.salt = store.get(&[Kind::Salt as u8]).unwrap_or_else(|| {
             let (salt, mut batch) = (fastrand::u64(..), Batch::default());
@@ -32,7 +33,7 @@ impl Store {
             store.tree.write(batch);
             salt
         });
-        Ok(store)
+        Ok((store, format))
     }
 
     /// Returns once `batch` would survive a kill.

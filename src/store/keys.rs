@@ -38,12 +38,16 @@ pub(super) enum Kind {
     Session = b's',
     Entry = b't',
     Unfinished = b'u',
+    /// The rights on which a conversation's settings and grants rest.
+    RightsInUse = b'w',
     Preview = b'v',
     Undelivered = b'x',
     Copy = b'y',
     Salt = b'z',
     /// How many commits there have been.
     Commits = b'C',
+    /// The last key that the migration from format 1 has reached.
+    MigratedTo = b'M',
     SweptAt = b'S',
     RequestFloor = b'F',
     /// Keyed by a `/link` code.

@@ -8,8 +8,7 @@ use super::batch::Batch;
 use super::failure::decode;
 use super::handle::Store;
 use super::keys::{self, Kind};
-use super::records::Guest;
-use crate::model::{Audited, ConversationId, Sender, Spent, Totals};
+use crate::model::{Actor, Audited, ConversationId, Guest, Right, Spent, Totals};
 
 /// Whose budget a turn counts against.
 pub struct Payer(String);
@@ -19,8 +18,8 @@ impl Payer {
         Self(id.root().to_string())
     }
 
-    pub fn person(id: &ConversationId, sender: &Sender) -> Option<Self> {
-        Some(Self(format!("{}/{}", id.channel(), sender.id()?)))
+    pub fn person(id: &ConversationId, person: &str) -> Self {
+        Self(format!("{}/{person}", id.channel()))
     }
 }
 
@@ -51,13 +50,14 @@ impl Store {
         self.all(Kind::Paired).map(|(_, value)| decode(&value))
     }
 
-    pub fn is_paired(&self, channel: &str, person: &str) -> bool {
-        self.get::<Guest>(&keys::named(Kind::Paired, channel, person)).is_some()
-    }
-
     /// A person's direct chat, where their id does not name it.
     pub fn home(&self, channel: &str, person: &str) -> Option<ConversationId> {
         self.get(&keys::named(Kind::Home, channel, person)).map(|id: String| ConversationId::stored(&id))
+    }
+
+    /// Each conversation whose settings or grants rest on someone's rights, with those rights.
+    pub fn rights_in_use(&self) -> impl Iterator<Item = (ConversationId, Vec<(Actor, Right)>)> + use<> {
+        self.all(Kind::RightsInUse).map(|(key, value)| (keys::conversation(&key), decode(&value)))
     }
 
     pub fn outline(&self) -> Option<BTreeMap<String, String>> {
@@ -74,8 +74,10 @@ impl Store {
         records.filter(|spent| spent.day >= day).map(|spent| spent.totals).sum()
     }
 
-    pub(super) fn spend(&self, batch: &mut Batch, id: &ConversationId, sender: &Sender, more: &Spent) {
-        for Payer(payer) in Payer::person(id, sender).into_iter().chain([Payer::conversation(id)]) {
+    pub(super) fn spend(&self, batch: &mut Batch, id: &ConversationId, actor: &Actor, more: &Spent) {
+        for Payer(payer) in
+            actor.person_id().map(|person| Payer::person(id, person)).into_iter().chain([Payer::conversation(id)])
+        {
             let key = keys::named(Kind::Spent, &payer, id.as_str());
             let earlier = self.get::<Spent>(&key).filter(|spent| spent.day >= more.day);
             let totals = earlier.iter().chain([more]).map(|spent| spent.totals).sum();

@@ -11,7 +11,6 @@ use super::handle::Store;
 use super::keys;
 use super::keys::Kind;
 use super::records::{Pointer, Seen, SentCopy, Undelivered};
-use crate::conversation::Conversation;
 use crate::model::{
     CardId, ConversationId, Draft, DraftId, Entry, EntryId, LedgerRow, Outgoing, OutgoingId, RequestId, Session,
     SessionId, State, Write,
@@ -33,12 +32,6 @@ impl Store {
 
     pub fn draft(&self, id: &ConversationId, draft: DraftId) -> Option<Draft> {
         self.get(&keys::numbered(Kind::Draft, id, draft))
-    }
-
-    pub fn conversation(&self, id: &ConversationId) -> Conversation {
-        let state = self.state(id).unwrap_or_default();
-        let drafts = state.drafts().filter_map(|draft| self.draft(id, draft)).collect();
-        Conversation::restore(state, drafts)
     }
 
     /// In the order of their ids.

@@ -41,17 +41,3 @@ pub struct Undelivered {
     pub outgoing: Outgoing,
     pub reason: String,
 }
-
-/// Someone whom the config does not list.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Guest {
-    pub code: String,
-    pub channel: String,
-    pub id: String,
-    pub name: String,
-    /// Their direct chat.
-    pub conversation: String,
-    /// When they asked, or were let in.
-    pub at: Timestamp,
-    pub refused: bool,
-}

@@ -101,6 +101,19 @@ impl Tree {
         applied.await.unwrap_or_else(|error| fatal(error));
     }
 
+    /// Blocks until sled has all earlier commits, and they are on the drive.
+    pub fn sync(&self) -> io::Result<()> {
+        // A checkpoint syncs the journal after it has answered, so only the answer to a second one shows that it has.
+        let checkpoint = || {
+            let (done, applied) = oneshot::channel();
+            self.ask(Some(done));
+            applied.blocking_recv().map_err(io::Error::other)
+        };
+        // This thread may be one of tokio's, which must not block on a channel.
+        let both = std::thread::scope(|scope| scope.spawn(|| checkpoint().and_then(|()| checkpoint())).join());
+        both.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
     fn ask(&self, done: Option<oneshot::Sender<()>>) {
         self.checkpoints.send(done).unwrap_or_else(|error| fatal(error));
     }
@@ -231,16 +244,17 @@ impl DoubleEndedIterator for Records {
 }
 
 #[cfg(test)]
+/// The folder as a kill would leave it.
+pub(super) fn copy_of(folder: &Path) -> tempfile::TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    let copied = std::process::Command::new("cp").arg("-R").arg(folder.join(".")).arg(copy.path()).status();
+    assert!(copied.unwrap().success());
+    copy
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
-
-    /// The folder as a kill would leave it.
-    fn copy_of(folder: &Path) -> tempfile::TempDir {
-        let copy = tempfile::tempdir().unwrap();
-        let copied = std::process::Command::new("cp").arg("-R").arg(folder.join(".")).arg(copy.path()).status();
-        assert!(copied.unwrap().success());
-        copy
-    }
 
     fn scan(tree: &Tree, from: u8, to: u8) -> impl DoubleEndedIterator<Item = (Vec<u8>, Vec<u8>)> {
         tree.range(vec![255, from]..=vec![255, to]).map(|(key, value)| (key.to_vec(), value.to_vec()))

@@ -2,48 +2,95 @@
 
 use threadline_channels::LARGEST_FILE;
 
-use super::words::{Words, tr};
-use crate::model::{FileProblem, MAX_FILES, clip, snippet};
+use super::words::{Words, fenced, join, tr};
+use crate::model::{FileNotice, FileProblem, MAX_FILES, snippet};
 
 impl Words {
-    pub fn unusable(self, withheld: bool) -> String {
-        match withheld {
-            true => tr!(
-                self,
-                "🚫 Not sent: the platform kept this message back, because the organisation's monthly quota is spent.",
-                "🚫 未发送：组织本月的消息额度已用完，平台没有转交这条消息。"
-            ),
-            false => tr!(
-                self,
-                "🚫 Not sent: I can read text, pictures, files and voice notes, but not this.",
-                "🚫 未发送：我能读取文字、图片、文件和语音，但无法读取这类消息。"
-            ),
+    pub(super) fn file_notice(self, notice: &FileNotice) -> String {
+        match notice {
+            FileNotice::Unusable { withheld } => match withheld {
+                true => tr!(
+                    self,
+                    "🚫 Not sent: the platform kept this message back, because the organisation's monthly quota is spent.",
+                    "🚫 未发送：组织本月的消息额度已用完，平台没有转交这条消息。"
+                ),
+                false => tr!(
+                    self,
+                    "🚫 Not sent: I can read text, pictures, files and voice notes, but not this.",
+                    "🚫 未发送：我能读取文字、图片、文件和语音，但无法读取这类消息。"
+                ),
+            },
+            FileNotice::Problem { problem } => self.file_problem(problem),
+            FileNotice::FilesLeftOut { problems, nothing_sent } => {
+                let problems = problems.iter().map(|problem| self.file_problem(problem)).collect::<Vec<_>>().join(" ");
+                match nothing_sent {
+                    true => tr!(self, "🚫 Not sent: {problems}", "🚫 未发送：{problems}"),
+                    false => tr!(self, "⚠️ {problems} The rest was sent.", "⚠️ {problems}其余内容已发送。"),
+                }
+            }
+            FileNotice::Heard { words } => {
+                format!("🎤 “{words}”")
+            }
+            FileNotice::Edited { applied } => match applied {
+                true => {
+                    tr!(self, "✏️ The waiting message now reads as you edited it.", "✏️ 等待中的消息已按你的修改更新。")
+                }
+                false => tr!(
+                    self,
+                    "✏️ Edit not applied: the agent gets the earlier text. To change it, send a new message.",
+                    "✏️ 修改未生效：智能体收到的是修改前的内容。如需更改，请发送新消息。"
+                ),
+            },
+            FileNotice::Sent { name } => {
+                format!("📎 {name}")
+            }
+            FileNotice::Changes { files, more, totals, too_large } => {
+                let lines: Vec<_> =
+                    files.iter().map(String::as_str).chain(more.then_some(" …")).chain([totals.as_str()]).collect();
+                let title = tr!(self, "Uncommitted changes:", "未提交的改动：");
+                join(
+                    "\n\n",
+                    [
+                        Some(title),
+                        Some(fenced("", &lines.join("\n"))),
+                        too_large.as_ref().map(|problem| self.file_problem(problem)),
+                    ],
+                )
+            }
+            FileNotice::NoChanges { repository } => match repository {
+                true => tr!(self, "There are no uncommitted changes.", "没有未提交的改动。"),
+                false => tr!(
+                    self,
+                    "This chat's folder is no git repository, so there is nothing to compare.",
+                    "本聊天的工作目录不是 git 仓库，无法比较改动。"
+                ),
+            },
         }
     }
 
-    pub fn file_problem(self, problem: &FileProblem) -> String {
+    fn file_problem(self, problem: &FileProblem) -> String {
         let megabytes = LARGEST_FILE >> 20;
         match problem {
-            FileProblem::TooLarge(name) => {
+            FileProblem::TooLarge { name } => {
                 tr!(self, "{name} is too large; the limit is {megabytes} MB.", "{name} 太大，上限为 {megabytes} MB。")
             }
-            FileProblem::Failed(name, why) => {
+            FileProblem::Failed { name, why } => {
                 let why = snippet(why, 200);
                 tr!(self, "{name} could not be read ({why}); please try again.", "无法读取 {name}（{why}），请重试。")
             }
-            FileProblem::NotInWorkspace(name) => {
+            FileProblem::NotInWorkspace { name } => {
                 tr!(
                     self,
                     "There is no file “{name}” inside this chat's folder.",
                     "本聊天的工作目录内没有文件“{name}”。"
                 )
             }
-            FileProblem::Private(name) => tr!(
+            FileProblem::Private { name } => tr!(
                 self,
                 "{name} belongs to the gateway or holds one of its secrets, so it is never sent.",
                 "{name} 属于网关自身或含有其密钥，因此不会发送。"
             ),
-            FileProblem::Empty(name) => tr!(self, "{name} is empty.", "{name} 是空文件。"),
+            FileProblem::Empty { name } => tr!(self, "{name} is empty.", "{name} 是空文件。"),
             FileProblem::TooMany => {
                 tr!(self, "Only the first {MAX_FILES} files were taken.", "只接收了前 {MAX_FILES} 个文件。")
             }
@@ -57,58 +104,5 @@ impl Words {
             }
             FileProblem::QuoteUnread => tr!(self, "The quoted message could not be read.", "无法读取被引用的消息。"),
         }
-    }
-
-    pub fn files_left_out(self, problems: &[FileProblem], nothing_sent: bool) -> String {
-        let problems = problems.iter().map(|problem| self.file_problem(problem)).collect::<Vec<_>>().join(" ");
-        match nothing_sent {
-            true => tr!(self, "🚫 Not sent: {problems}", "🚫 未发送：{problems}"),
-            false => tr!(self, "⚠️ {problems} The rest was sent.", "⚠️ {problems}其余内容已发送。"),
-        }
-    }
-
-    pub fn heard(self, words: &str) -> String {
-        format!("🎤 “{}”", clip(words, 3000))
-    }
-
-    pub fn edited(self, applied: bool) -> String {
-        match applied {
-            true => {
-                tr!(self, "✏️ The waiting message now reads as you edited it.", "✏️ 等待中的消息已按你的修改更新。")
-            }
-            false => tr!(
-                self,
-                "✏️ Edit not applied: the agent gets the earlier text. To change it, send a new message.",
-                "✏️ 修改未生效：智能体收到的是修改前的内容。如需更改，请发送新消息。"
-            ),
-        }
-    }
-
-    /// Markdown. The last line of `stat` has the totals.
-    pub fn changes_summary(self, stat: &str) -> String {
-        const SHOWN: usize = 30;
-        let (files, totals) = stat.trim_end().rsplit_once('\n').unwrap_or(("", stat));
-        let more = files.lines().nth(SHOWN).map(|_| " …");
-        let lines: Vec<_> = files.lines().take(SHOWN).chain(more).chain([totals]).collect();
-        format!(
-            "{}\n\n{}",
-            tr!(self, "Uncommitted changes:", "未提交的改动："),
-            super::requests::fenced("", &lines.join("\n"))
-        )
-    }
-
-    pub fn no_changes(self, repository: bool) -> String {
-        match repository {
-            true => tr!(self, "There are no uncommitted changes.", "没有未提交的改动。"),
-            false => tr!(
-                self,
-                "This chat's folder is no git repository, so there is nothing to compare.",
-                "本聊天的工作目录不是 git 仓库，无法比较改动。"
-            ),
-        }
-    }
-
-    pub fn get_usage(self) -> String {
-        tr!(self, "Send /get and the path of a file in this chat's folder.", "发送 /get 加上工作目录内的文件路径。")
     }
 }

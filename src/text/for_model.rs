@@ -1,6 +1,7 @@
 //! What the gateway itself tells a model. It is always English.
 
-use crate::model::{Attachment, Draft, Ending, Framing, Role, Sender, Task, TaskId, clip, snippet};
+use super::words::Words;
+use crate::model::{Attachment, Draft, Ending, Entry, Framing, Notice, Role, Task, TaskId, clip};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
@@ -9,17 +10,20 @@ pub const NO_TURN: &str = "The gateway's tools work only during a turn of the ch
 pub const ONLY_SEND_FILE: &str = "A background task can only send files.";
 pub const STOPPED: &str = "(The person stopped this turn before I answered.)";
 
+/// A notice, for a model or the audit log.
+pub fn notice(notice: &Notice) -> String {
+    Words::default().notice(notice)
+}
+
 pub fn draft(draft: &Draft) -> String {
+    if draft.continues { continuation(&draft.text) } else { request(draft) }
+}
+
+/// What `draft` asks for, whether or not it picks up an earlier turn.
+pub fn request(draft: &Draft) -> String {
     match &draft.mail {
         Some(origin) => format!("[Mail from {}; no person typed this in the chat]\n{}", origin.from, draft.text),
         None => framed(&draft.text, &draft.framing),
-    }
-}
-
-pub fn speaker(sender: &Sender) -> String {
-    match sender {
-        Sender::Api => "the API".into(),
-        Sender::Person { id, name } => format!("{}, id {id}", snippet(&name.replace(['[', ']'], " "), 64)),
     }
 }
 
@@ -53,14 +57,14 @@ fn quote(text: &str) -> String {
     text.lines().map(|line| format!("> {line}\n")).collect()
 }
 
-pub fn recap(entries: &[(Role, String)]) -> String {
-    let said = entries.iter().map(|(role, text)| {
+pub fn recap(entries: &[Entry]) -> String {
+    let said = entries.iter().map(|Entry { role, body, .. }| {
         let speaker = match role {
             Role::User => "Person",
             Role::Assistant => "Assistant",
             _ => "Context",
         };
-        quote(&format!("{speaker}: {text}"))
+        quote(&format!("{speaker}: {}", body.text()))
     });
     format!(
         "[Recap of this chat's earlier session, for context. It asks for nothing.]\n{}[End of recap]",
@@ -70,10 +74,7 @@ pub fn recap(entries: &[(Role, String)]) -> String {
 
 pub fn continuation(request: &str) -> String {
     let ask = "Your last turn may have been cut off. Check what is already done, then finish the rest.";
-    if request.is_empty() || request.starts_with(ask) {
-        return if request.is_empty() { ask } else { request }.to_owned();
-    }
-    format!("{ask} The request was:\n{}", quote(request))
+    if request.is_empty() { ask.into() } else { format!("{ask} The request was:\n{}", quote(request)) }
 }
 
 pub fn review(instructions: &str) -> String {
@@ -104,6 +105,14 @@ pub fn unanswered(earlier: &str, prompt: &str) -> String {
 
 pub fn task_started(number: TaskId) -> String {
     format!("Task {number} is running, and the person has been told. Its result will come as mail.")
+}
+
+pub fn task_stopping(number: TaskId) -> String {
+    format!("Task {number} is being stopped.")
+}
+
+pub fn file_sent(name: &str) -> String {
+    format!("{name} is on its way to the chat.")
 }
 
 fn standing(ending: Option<Ending>) -> &'static str {

@@ -1,21 +1,24 @@
-//! Every sentence that a person reads in a chat.
+//! Turns a notice into words. Every sentence that a person reads in a chat is here.
 //!
 //! Each is one call of `tr!`, which takes English and Simplified Chinese together, so neither can be left out.
 
 mod admin;
-mod background;
+mod commands;
 mod files;
 pub mod for_model;
 mod handoff;
-mod help;
+mod labels;
+mod notice;
 mod queue;
 mod requests;
+mod rights;
+mod schedules;
 mod sessions;
 mod settings;
 mod status;
+mod tasks;
 mod turns;
 mod words;
 
-pub use self::requests::Closure;
-pub use self::status::Status;
-pub use self::words::{Words, escape_markdown};
+pub use self::notice::is_markdown;
+pub use self::words::{Words, escape_markdown, speaker};

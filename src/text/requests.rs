@@ -1,43 +1,94 @@
 //! Approvals and questions. Their cards are Markdown.
 
-use super::words::{Words, escape_markdown, join, tr};
-use crate::model::{Action, Question, RequestId, Sender, ToolUse, clip, snippet};
-
-/// How much of a command, and of anything else, an approval shows, in characters.
-const COMMAND_SHOWN: usize = 12_000;
-const DETAIL_SHOWN: usize = 2400;
-
-/// How a request ended.
-pub enum Closure<'a> {
-    Allowed { by: &'a Sender, always: bool },
-    Denied(&'a Sender),
-    Answered(&'a [String]),
-    Lapsed,
-}
-
-/// A fence that nothing in `code` can close.
-pub(super) fn fenced(language: &str, code: &str) -> String {
-    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", code.trim_end())
-}
+use super::words::{Words, escape_markdown, fenced, join, name_of, speaker, tr};
+use crate::model::{Action, Card, Closure, Question, RequestNotice, ToolUse, snippet};
 
 impl Words {
-    pub fn approval(self, tool: &ToolUse) -> String {
-        let target = escape_markdown(&snippet(&tool.target, 300));
-        let (question, language, room) = match tool.action {
-            Action::Command => {
-                (tr!(self, "**Run this command?** {target}", "**运行这条命令？** {target}"), "sh", COMMAND_SHOWN)
+    pub(super) fn request_notice(self, notice: &RequestNotice) -> String {
+        match notice {
+            RequestNotice::Open { card } => self.card(card),
+            RequestNotice::StillOpen { card, approval } => {
+                format!("{}\n\n{}", self.card(card), self.how_to_reply(*approval))
             }
-            Action::Edit { .. } => {
-                (tr!(self, "**Edit this file?** {target}", "**修改这个文件？** {target}"), "diff", DETAIL_SHOWN)
+            RequestNotice::Closed { card, closure } => self.card_with(card, Some(closure)),
+            RequestNotice::PassedOn { actor, card, closure } => {
+                let (who, request) =
+                    (escape_markdown(&speaker(actor.principal())), self.card_with(card, closure.as_ref()));
+                tr!(self, "In the chat of {who}:\n\n{request}", "来自 {who} 的聊天：\n\n{request}")
             }
-            Action::Read => (tr!(self, "**Read this?** {target}", "**读取以下内容？** {target}"), "", DETAIL_SHOWN),
-            Action::Other => {
-                (tr!(self, "**Use this tool?** {target}", "**使用这个工具？** {target}"), "", DETAIL_SHOWN)
+            RequestNotice::Outcome { closure } => self.closure(closure),
+            RequestNotice::AdminsAsked { reached } => match reached {
+                true => {
+                    tr!(self, "That needs an admin, so they have been asked.", "该请求需要管理员批准，已通知管理员。")
+                }
+                false => tr!(
+                    self,
+                    "That needs an admin, and none has a chat with this bot. One can answer on the web page.",
+                    "该请求需要管理员批准，但还没有管理员与本机器人聊过。管理员可在网页上处理。"
+                ),
+            },
+            RequestNotice::RequestTimedOut => {
+                tr!(
+                    self,
+                    "⌛ Nobody replied, so the request has lapsed and the agent was told no.",
+                    "⌛ 无人回复，请求已失效，并已告知智能体不予批准。"
+                )
             }
+            RequestNotice::RequestClosed => {
+                tr!(
+                    self,
+                    "That request was already answered or has lapsed, so nothing was done.",
+                    "该请求已被回复或已失效，未执行任何操作。"
+                )
+            }
+            RequestNotice::NothingOpen => {
+                tr!(self, "Nothing is waiting for a reply.", "当前没有等待回复的请求。")
+            }
+            RequestNotice::NotShown => {
+                tr!(
+                    self,
+                    "That request was not shown to you, so nothing was done. Reply to it in its own chat, or on the web page.",
+                    "该请求没有展示给你，未执行任何操作。请在它所在的聊天或网页上回复。"
+                )
+            }
+            RequestNotice::WhichRequest { open } => {
+                let list: String = open.iter().map(|(id, summary)| format!("\n#{id} {summary}")).collect();
+                tr!(
+                    self,
+                    "Several requests are open. Use a button, or put the #number after the command:{list}",
+                    "有多个请求在等待。请使用按钮，或在命令后加上 #编号：{list}"
+                )
+            }
+            RequestNotice::HowToReply { approval } => self.how_to_reply(*approval),
+        }
+    }
+
+    pub fn card(self, card: &Card) -> String {
+        match card {
+            Card::Tool { tool, hidden } => self.approval(tool, *hidden),
+            Card::Plan => tr!(self, "📋 **Go ahead with this plan?**", "📋 **按此计划执行？**"),
+            Card::Question { question, number, count } => self.question(question, *number, *count),
+            Card::SeeAbove { summary } => format!(
+                "{}\n\n{}",
+                tr!(self, "🔐 **Your reply to the request above?**", "🔐 **如何回复上面的请求？**"),
+                escape_markdown(summary)
+            ),
+            Card::Markdown(text) => text.clone(),
+        }
+    }
+
+    fn card_with(self, card: &Card, closure: Option<&Closure>) -> String {
+        join("\n\n", [Some(self.card(card)), closure.map(|closure| escape_markdown(&self.closure(closure)))])
+    }
+
+    fn approval(self, tool: &ToolUse, hidden: usize) -> String {
+        let target = escape_markdown(&tool.target);
+        let (question, language) = match tool.action {
+            Action::Command => (tr!(self, "**Run this command?** {target}", "**运行这条命令？** {target}"), "sh"),
+            Action::Edit { .. } => (tr!(self, "**Edit this file?** {target}", "**修改这个文件？** {target}"), "diff"),
+            Action::Read => (tr!(self, "**Read this?** {target}", "**读取以下内容？** {target}"), ""),
+            Action::Other => (tr!(self, "**Use this tool?** {target}", "**使用这个工具？** {target}"), ""),
         };
-        let hidden = tool.detail.chars().count().saturating_sub(room);
         let rules = escape_markdown(&snippet(&tool.rules.join(", "), 300));
         let scope = match tool.action {
             Action::Edit { ordinary: true } => Some(tr!(self, "all edits in the workspace", "工作目录内的所有修改")),
@@ -47,7 +98,7 @@ impl Words {
             "\n\n",
             [
                 Some(format!("🔐 {}", question.trim_end())),
-                (!tool.detail.trim().is_empty()).then(|| fenced(language, &clip(&tool.detail, room))),
+                (!tool.detail.trim().is_empty()).then(|| fenced(language, &tool.detail)),
                 (hidden > 0).then(|| {
                     tr!(self, "⚠️ {hidden} more characters are not shown.", "⚠️ 还有 {hidden} 个字符未显示。")
                 }),
@@ -58,25 +109,8 @@ impl Words {
         )
     }
 
-    pub fn plan_approval(self) -> String {
-        tr!(self, "📋 **Go ahead with this plan?**", "📋 **按此计划执行？**")
-    }
-
-    pub fn see_above(self) -> String {
-        tr!(self, "🔐 **Your reply to the request above?**", "🔐 **如何回复上面的请求？**")
-    }
-
-    pub fn approval_labels(self) -> (String, String, String) {
-        (tr!(self, "Allow", "允许"), tr!(self, "Always allow", "始终允许"), tr!(self, "Deny", "拒绝"))
-    }
-
-    pub fn done_label(self) -> String {
-        tr!(self, "Done", "完成")
-    }
-
-    pub fn question(self, questions: &[Question], index: usize) -> String {
-        let Some(question) = questions.get(index) else { return String::new() };
-        let count = if questions.len() > 1 { format!("({}/{}) ", index + 1, questions.len()) } else { String::new() };
+    fn question(self, question: &Question, number: usize, count: usize) -> String {
+        let count = if count > 1 { format!("({number}/{count}) ") } else { String::new() };
         let options = (1..).zip(&question.options).map(|(number, (label, about))| {
             let about = if about.is_empty() { String::new() } else { format!(" – {about}") };
             format!("{number}. {}\n", escape_markdown(&snippet(&format!("{label}{about}"), 400)))
@@ -88,24 +122,20 @@ impl Words {
             }
             (false, false) => tr!(self, "Pick one, or type your answer.", "请选择一项，或直接输入回答。"),
         };
-        format!("❓ {count}{}\n\n{}\n{hint}", clip(&question.text, COMMAND_SHOWN), options.collect::<String>())
+        format!("❓ {count}{}\n\n{}\n{hint}", question.text, options.collect::<String>())
     }
 
-    pub fn closure(self, closure: &Closure<'_>) -> String {
-        let name = |sender: &Sender| match sender {
-            Sender::Api => "API".to_owned(),
-            Sender::Person { name, .. } => snippet(name, 64),
-        };
+    fn closure(self, closure: &Closure) -> String {
         match closure {
-            Closure::Allowed { by, always } => match (name(by), always) {
+            Closure::Allowed { by, always } => match (name_of(by), always) {
                 (by, true) => tr!(self, "✅ Allowed for this session by {by}.", "✅ {by} 已在本会话内始终允许。"),
                 (by, false) => tr!(self, "✅ Allowed by {by}.", "✅ {by} 已允许。"),
             },
-            Closure::Denied(by) => {
-                let by = name(by);
+            Closure::Denied { by } => {
+                let by = name_of(by);
                 tr!(self, "❌ Denied by {by}.", "❌ {by} 已拒绝。")
             }
-            Closure::Answered(answer) => {
+            Closure::Answered { answer } => {
                 let answer = snippet(&answer.join(", "), 200);
                 tr!(self, "✅ Answered: {answer}", "✅ 已回答：{answer}")
             }
@@ -113,57 +143,18 @@ impl Words {
         }
     }
 
-    pub fn request_timed_out(self) -> String {
-        tr!(
-            self,
-            "⌛ Nobody replied, so the request has lapsed and the agent was told no.",
-            "⌛ 无人回复，请求已失效，并已告知智能体不予批准。"
-        )
-    }
-
-    pub fn request_closed(self) -> String {
-        tr!(
-            self,
-            "That request was already answered or has lapsed, so nothing was done.",
-            "该请求已被回复或已失效，未执行任何操作。"
-        )
-    }
-
-    pub fn nothing_open(self) -> String {
-        tr!(self, "Nothing is waiting for a reply.", "当前没有等待回复的请求。")
-    }
-
-    pub fn not_an_approver(self) -> String {
-        tr!(
-            self,
-            "Only an admin can answer the agent's requests. This one is still open.",
-            "只有管理员可以回复智能体的请求，该请求仍在等待。"
-        )
-    }
-
-    pub fn which_request<'a>(self, open: impl Iterator<Item = (RequestId, &'a str)>) -> String {
-        let bare = |card: &str| {
-            card.lines().filter(|line| !line.starts_with("```")).collect::<Vec<_>>().join(" ").replace("**", "")
-        };
-        let list: String = open.map(|(id, card)| format!("\n#{id} {}", snippet(&bare(card), 100))).collect();
-        tr!(
-            self,
-            "Several requests are open. Use a button, or put the #number after the command:{list}",
-            "有多个请求在等待。请使用按钮，或在命令后加上 #编号：{list}"
-        )
-    }
-
-    pub fn how_to_reply(self, approval: bool) -> String {
+    fn how_to_reply(self, approval: bool) -> String {
+        let prefix = self.command_prefix();
         match approval {
             true => tr!(
                 self,
-                "Still open. Reply with /approve, /approve always, or /deny and a reason.",
-                "请求仍在等待。请回复 /approve、/approve always，或 /deny 加理由。"
+                "Still open. Reply with {prefix}/approve, {prefix}/approve always, or {prefix}/deny and a reason.",
+                "请求仍在等待。请回复 {prefix}/approve、{prefix}/approve always，或 {prefix}/deny 加理由。"
             ),
             false => tr!(
                 self,
-                "Still open. Pick an option, type your answer, or /deny.",
-                "问题仍在等待。请选择一项、输入回答，或发送 /deny。"
+                "Still open. Pick an option, type your answer, or {prefix}/deny.",
+                "问题仍在等待。请选择一项、输入回答，或发送 {prefix}/deny。"
             ),
         }
     }

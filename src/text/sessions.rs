@@ -1,16 +1,108 @@
 //! Why a session started, and moving between sessions.
 
-use jiff::Timestamp;
-
 use super::words::{Words, join, plural, tr};
-use crate::model::{Cause, Change, Session, SessionId, snippet};
-
-/// As in `claude (sonnet)`.
-pub(super) fn provider_and_model(provider: &str, model: &str) -> String {
-    if model.is_empty() { provider.to_owned() } else { format!("{provider} ({model})") }
-}
+use crate::model::{Cause, Change, CommandName, QueueNotice, SessionId, SessionNotice, SessionSummary, snippet};
 
 impl Words {
+    pub(super) fn session_notice(self, notice: &SessionNotice) -> String {
+        match notice {
+            SessionNotice::SessionChanged { id, cause, earlier, carried } => {
+                let (cause, kept) = (self.cause(cause), self.kept(*earlier));
+                let memory = match carried {
+                    true => tr!(self, "A recap of the earlier one goes along.", "已带上之前会话的摘要。"),
+                    false => tr!(self, "It does not remember the earlier one.", "它不记得之前会话的内容。"),
+                };
+                let changed = tr!(
+                    self,
+                    "🆕 New session {id}, because {cause}. {memory}",
+                    "🆕 新会话 {id}，原因：{cause}。{memory}"
+                );
+                // No command takes a task back to an earlier session.
+                join("\n", [Some(changed), self.task.is_none().then_some(kept)])
+            }
+            SessionNotice::SessionLost { id, earlier } => {
+                tr!(
+                    self,
+                    "🆕 New session {id}, because the agent no longer has session {earlier}. It gets a recap of what we said.",
+                    "🆕 新会话 {id}，原因：智能体已没有会话 {earlier}。已为它提供之前对话的摘要。"
+                )
+            }
+            SessionNotice::NewSession { id, earlier, stopped, dropped } => join(
+                "\n",
+                [
+                    Some(tr!(
+                        self,
+                        "🆕 New session {id}, as you asked. It starts with no memory.",
+                        "🆕 已按你的要求开始新会话 {id}，不带任何记忆。"
+                    )),
+                    stopped.then(|| tr!(self, "The running turn was stopped.", "当前任务已停止。")),
+                    earlier.map(|earlier| self.kept(earlier)),
+                    (!dropped.is_empty()).then(|| self.queue_notice(&QueueNotice::Dropped { texts: dropped.clone() })),
+                ],
+            ),
+            SessionNotice::WillCarry => {
+                tr!(
+                    self,
+                    "📎 A recap of the earlier session goes along with your next message.",
+                    "📎 之前会话的摘要将随你的下一条消息一起发送。"
+                )
+            }
+            SessionNotice::NothingToCarry => {
+                tr!(
+                    self,
+                    "There is no context left to bring along. /sessions lists the earlier sessions.",
+                    "没有可带上的上下文。发送 /sessions 查看之前的会话。"
+                )
+            }
+            SessionNotice::SessionListing { bound, past } => self.session_listing(bound.as_ref(), past),
+            SessionNotice::NoSessionYet => self.no_session_yet(),
+            SessionNotice::Resumed { session, last_words } => {
+                let SessionSummary { id, title, provider, model, .. } = session;
+                let on = provider_and_model(provider, model);
+                join(
+                    "\n\n",
+                    [
+                        Some(tr!(
+                            self,
+                            "↩️ Back in session {id}, on {on}: “{title}”",
+                            "↩️ 已回到会话 {id}，使用 {on}：“{title}”"
+                        )),
+                        last_words.prompt.as_ref().map(|text| tr!(self, "Last asked: {text}", "最后的提问：{text}")),
+                        last_words.answer.as_ref().map(|text| tr!(self, "Last answer: {text}", "最后的回答：{text}")),
+                    ],
+                )
+            }
+            SessionNotice::NoSuchSession { id } => {
+                tr!(
+                    self,
+                    "This chat has no session {id}. /sessions lists the ones it has.",
+                    "本聊天没有会话 {id}。发送 /sessions 查看列表。"
+                )
+            }
+            SessionNotice::CannotResume { id } => {
+                tr!(
+                    self,
+                    "Session {id} cannot be resumed: the config no longer has its provider, endpoint or folder. An admin can put that back.",
+                    "无法回到会话 {id}：配置中已没有它的提供方、接口地址或目录。管理员可以恢复这些配置。"
+                )
+            }
+            SessionNotice::CannotResumeGone { id, moved } => {
+                if *moved {
+                    return tr!(
+                        self,
+                        "Session {id} has moved to another chat; /link there brings it back.",
+                        "会话 {id} 已移到另一个聊天；在那里发送 /link 可移回。"
+                    );
+                }
+                tr!(
+                    self,
+                    "Session {id} cannot be resumed: the agent no longer has it.",
+                    "无法回到会话 {id}：智能体已没有该会话。"
+                )
+            }
+        }
+    }
+
     pub fn changes(self, changes: &[Change]) -> String {
         let value = |value: &str| if value.is_empty() { tr!(self, "default", "默认") } else { snippet(value, 120) };
         let change = |Change { field, values }: &Change| match values {
@@ -43,68 +135,15 @@ impl Words {
         tr!(self, "Session {earlier} is kept: /resume {earlier}", "会话 {earlier} 已保留：/resume {earlier}")
     }
 
-    pub fn session_changed(self, id: SessionId, cause: &Cause, earlier: SessionId, carried: bool) -> String {
-        let (cause, kept) = (self.cause(cause), self.kept(earlier));
-        let memory = match carried {
-            true => tr!(self, "A recap of the earlier one goes along.", "已带上之前会话的摘要。"),
-            false => tr!(self, "It does not remember the earlier one.", "它不记得之前会话的内容。"),
-        };
-        tr!(
-            self,
-            "🆕 New session {id}, because {cause}. {memory}\n{kept}",
-            "🆕 新会话 {id}，原因：{cause}。{memory}\n{kept}"
-        )
+    pub(super) fn no_session_yet(self) -> String {
+        tr!(self, "No session yet; your first message starts one.", "还没有会话，发送第一条消息即可开始。")
     }
 
-    pub fn session_lost(self, id: SessionId, earlier: SessionId) -> String {
-        tr!(
-            self,
-            "🆕 New session {id}, because the agent no longer has session {earlier}. It gets a recap of what we said.",
-            "🆕 新会话 {id}，原因：智能体已没有会话 {earlier}。已为它提供之前对话的摘要。"
-        )
-    }
-
-    pub fn new_session(self, id: SessionId, earlier: Option<SessionId>, stopped: bool, dropped: &[String]) -> String {
-        join(
-            "\n",
-            [
-                Some(tr!(
-                    self,
-                    "🆕 New session {id}, as you asked. It starts with no memory.",
-                    "🆕 已按你的要求开始新会话 {id}，不带任何记忆。"
-                )),
-                stopped.then(|| tr!(self, "The running turn was stopped.", "当前任务已停止。")),
-                earlier.map(|earlier| self.kept(earlier)),
-                (!dropped.is_empty()).then(|| self.dropped(dropped)),
-            ],
-        )
-    }
-
-    pub fn carry_label(self) -> String {
-        tr!(self, "Bring the context along", "带上之前的上下文")
-    }
-
-    pub fn will_carry(self) -> String {
-        tr!(
-            self,
-            "📎 A recap of the earlier session goes along with your next message.",
-            "📎 之前会话的摘要将随你的下一条消息一起发送。"
-        )
-    }
-
-    pub fn nothing_to_carry(self) -> String {
-        tr!(
-            self,
-            "There is no context left to bring along. /sessions lists the earlier sessions.",
-            "没有可带上的上下文。发送 /sessions 查看之前的会话。"
-        )
-    }
-
-    pub fn session_listing(self, bound: Option<&Session>, past: &[&Session], now: Timestamp) -> String {
-        let describe = |session: &Session, mark: String| {
-            let Session { id, turns, title, .. } = session;
-            let (on, s) = (provider_and_model(&session.provider, &session.identity.model), plural(*turns));
-            let age = self.duration(now.duration_since(session.started_at));
+    fn session_listing(self, bound: Option<&SessionSummary>, past: &[SessionSummary]) -> String {
+        let describe = |session: &SessionSummary, mark: String| {
+            let SessionSummary { id, turns, title, .. } = session;
+            let (on, s) = (provider_and_model(&session.provider, &session.model), plural(*turns));
+            let age = self.duration(session.age);
             let line = match session.in_terminal {
                 true => tr!(self, "{id}. {on}, in a terminal {age} ago", "{id}. {on}，{age}前在终端中使用"),
                 false => tr!(
@@ -116,65 +155,18 @@ impl Words {
             if title.is_empty() { line } else { format!("{line}\n    “{title}”") }
         };
 
-        let lost =
-            |session: &Session| if session.lost { tr!(self, " (lost)", "（已丢失）") } else { String::new() };
+        let lost = |session: &SessionSummary| {
+            if session.lost { tr!(self, " (lost)", "（已丢失）") } else { String::new() }
+        };
         let mut lines =
             vec![bound.map_or_else(|| self.no_session_yet(), |bound| describe(bound, tr!(self, " ← now", " ← 当前")))];
         lines.extend(past.iter().map(|session| describe(session, lost(session))));
-        lines.extend((!past.is_empty()).then(|| format!("\n{}", self.resume_usage())));
+        lines.extend((!past.is_empty()).then(|| format!("\n{}", self.usage_of(CommandName::Resume))));
         lines.join("\n")
     }
+}
 
-    pub fn no_session_yet(self) -> String {
-        tr!(self, "No session yet; your first message starts one.", "还没有会话，发送第一条消息即可开始。")
-    }
-
-    pub fn resume_label(self, id: SessionId, title: &str) -> String {
-        tr!(self, "Resume {id}: {title}", "回到 {id}：{title}")
-    }
-
-    pub fn resume_usage(self) -> String {
-        tr!(
-            self,
-            "To go back to a session, send /resume and its number from /sessions.",
-            "要回到某个会话，请发送 /resume 加上 /sessions 中的编号。"
-        )
-    }
-
-    pub fn resumed(self, session: &Session) -> String {
-        let (id, title) = (session.id, &session.title);
-        let on = provider_and_model(&session.provider, &session.identity.model);
-        tr!(self, "↩️ Back in session {id}, on {on}: “{title}”", "↩️ 已回到会话 {id}，使用 {on}：“{title}”")
-    }
-
-    pub fn no_such_session(self, id: SessionId) -> String {
-        tr!(
-            self,
-            "This chat has no session {id}. /sessions lists the ones it has.",
-            "本聊天没有会话 {id}。发送 /sessions 查看列表。"
-        )
-    }
-
-    pub fn cannot_resume(self, id: SessionId) -> String {
-        tr!(
-            self,
-            "Session {id} cannot be resumed: the config no longer has its provider, endpoint or folder. An admin can put that back.",
-            "无法回到会话 {id}：配置中已没有它的提供方、接口地址或目录。管理员可以恢复这些配置。"
-        )
-    }
-
-    pub fn cannot_resume_gone(self, id: SessionId, moved: bool) -> String {
-        if moved {
-            return tr!(
-                self,
-                "Session {id} has moved to another chat; /link there brings it back.",
-                "会话 {id} 已移到另一个聊天；在那里发送 /link 可移回。"
-            );
-        }
-        tr!(
-            self,
-            "Session {id} cannot be resumed: the agent no longer has it.",
-            "无法回到会话 {id}：智能体已没有该会话。"
-        )
-    }
+/// As in `claude (sonnet)`.
+pub(super) fn provider_and_model(provider: &str, model: &str) -> String {
+    if model.is_empty() { provider.to_owned() } else { format!("{provider} ({model})") }
 }

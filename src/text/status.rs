@@ -1,33 +1,49 @@
 //! `/status`, `/usage` and the live preview.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::sessions::provider_and_model;
 use super::words::{Words, join, plural, tr};
-use crate::model::{Activity, Change, Choice, Provider, Session, State, Totals, snippet};
-
-pub struct Status<'a> {
-    pub state: &'a State,
-    pub activity: Option<Activity>,
-    pub provider: &'a Provider,
-    /// What will make the next message start a new session.
-    pub changes: Vec<Change>,
-    pub undelivered: usize,
-    pub now: Timestamp,
-}
+use crate::model::{
+    Activity, Cause, Choice, HandoffNotice, SessionSummary, Status, StatusNotice, Totals, Waiting, snippet,
+};
 
 impl Words {
-    pub fn status(self, status: &Status<'_>) -> String {
-        let Status { state, provider, now, undelivered, .. } = status;
-        let session = match &state.session {
-            Some(session) => self.session_status(session, *now),
-            None => format!("🧵 {} ({})", self.no_session_yet(), provider.name),
+    pub(super) fn status_notice(self, notice: &StatusNotice) -> String {
+        match notice {
+            StatusNotice::Status { status } => self.status(status),
+            StatusNotice::Usage { session, all } => {
+                let session = session.map(|(id, totals)| {
+                    let totals = self.totals(&totals);
+                    tr!(self, "Session {id}: {totals}", "会话 {id}：{totals}")
+                });
+                let all = self.totals(all);
+                join("\n", [session, Some(tr!(self, "This chat in all: {all}", "本聊天累计：{all}"))])
+            }
+            StatusNotice::Undeliverable { why } => {
+                let why = snippet(why, 200);
+                tr!(
+                    self,
+                    "⚠️ A message could not be delivered here ({why}). The transcript has it.",
+                    "⚠️ 有一条消息未能送达（{why}），可在对话记录中查看。"
+                )
+            }
+        }
+    }
+
+    fn status(self, status: &Status) -> String {
+        let Status { provider, tasks, schedules, undelivered, .. } = status;
+        let session = match &status.session {
+            Some((session, cause)) => self.session_status(session, cause),
+            None => format!("🧵 {} ({provider})", self.no_session_yet()),
         };
-        let identity = state.session.as_ref().map_or(&provider.identity, |session| &session.identity);
-        let (folder, permissions) = (identity.workspace.display(), provider.permissions.name());
-        let turn = match state.turn.as_ref().zip(status.activity.as_ref()) {
-            Some((turn, activity)) => self.progress(activity, now.duration_since(turn.started_at)),
-            None if state.attached => self.in_a_terminal(),
+        let folder = status.folder.as_ref().map(|(folder, permissions)| {
+            let (folder, permissions) = (folder.display(), permissions.name());
+            tr!(self, "📁 {folder}, permissions: {permissions}", "📁 {folder}，权限：{permissions}")
+        });
+        let turn = match &status.turn {
+            Some((activity, elapsed)) => self.progress(activity, *elapsed),
+            None if status.attached => self.handoff_notice(&HandoffNotice::InATerminal),
             None => tr!(self, "💤 Idle.", "💤 空闲。"),
         };
         let changes = self.changes(&status.changes);
@@ -35,11 +51,13 @@ impl Words {
             "\n",
             [
                 Some(session),
-                (!provider.abilities.own_loop)
-                    .then(|| tr!(self, "📁 {folder}, permissions: {permissions}", "📁 {folder}，权限：{permissions}")),
+                folder,
                 Some(turn),
-                Some(self.waiting(state)),
-                self.background_status(state),
+                Some(self.waiting(&status.waiting)),
+                (*tasks > 0)
+                    .then(|| tr!(self, "🧩 In the background: {tasks}. /tasks", "🧩 后台任务：{tasks}。/tasks")),
+                (*schedules > 0)
+                    .then(|| tr!(self, "⏰ Scheduled: {schedules}. /schedule", "⏰ 定时消息：{schedules}。/schedule")),
                 (!changes.is_empty()).then(|| {
                     tr!(
                         self,
@@ -58,10 +76,10 @@ impl Words {
         )
     }
 
-    fn session_status(self, session: &Session, now: Timestamp) -> String {
-        let Session { id, turns, .. } = session;
-        let (on, s) = (provider_and_model(&session.provider, &session.identity.model), plural(*turns));
-        let (age, cause) = (self.duration(now.duration_since(session.started_at)), self.cause(&session.cause));
+    fn session_status(self, session: &SessionSummary, cause: &Cause) -> String {
+        let SessionSummary { id, turns, provider, model, age, .. } = session;
+        let (on, s) = (provider_and_model(provider, model), plural(*turns));
+        let (age, cause) = (self.duration(*age), self.cause(cause));
         tr!(
             self,
             "🧵 Session {id} on {on}, {turns} turn{s}.\nStarted {age} ago, because {cause}.",
@@ -69,11 +87,8 @@ impl Words {
         )
     }
 
-    fn waiting(self, state: &State) -> String {
-        let held = state.queue.iter().filter(|queued| queued.held).count();
-        let (queued, mail) = (state.queue.len() - held, state.mailbox.len());
-        let arriving = state.arriving.len();
-        let unread = state.turn.as_ref().map_or(0, |turn| turn.steers.len());
+    fn waiting(self, &Waiting { unread_steers: unread, arriving, queued, held, mail }: &Waiting) -> String {
+        let prefix = self.command_prefix();
         let waiting = join(
             ", ",
             [
@@ -86,7 +101,7 @@ impl Words {
         );
         match waiting.is_empty() {
             true => tr!(self, "Nothing waits.", "没有等待中的消息。"),
-            false => tr!(self, "Waiting: {waiting}. /queue", "等待中：{waiting}。/queue"),
+            false => tr!(self, "Waiting: {waiting}. {prefix}/queue", "等待中：{waiting}。{prefix}/queue"),
         }
     }
 
@@ -120,29 +135,7 @@ impl Words {
         tr!(self, "This turn has ended.", "本轮任务已结束。")
     }
 
-    pub fn undeliverable(self, why: &str) -> String {
-        let why = snippet(why, 200);
-        tr!(
-            self,
-            "⚠️ A message could not be delivered here ({why}). The transcript has it.",
-            "⚠️ 有一条消息未能送达（{why}），可在对话记录中查看。"
-        )
-    }
-
-    pub fn stop_label(self) -> String {
-        tr!(self, "Stop", "停止")
-    }
-
-    pub fn usage(self, session: Option<&Session>, all: &Totals) -> String {
-        let session = session.map(|session| {
-            let (id, totals) = (session.id, self.totals(&session.totals));
-            tr!(self, "Session {id}: {totals}", "会话 {id}：{totals}")
-        });
-        let all = self.totals(all);
-        join("\n", [session, Some(tr!(self, "This chat in all: {all}", "本聊天累计：{all}"))])
-    }
-
-    pub fn totals(self, totals: &Totals) -> String {
+    fn totals(self, totals: &Totals) -> String {
         let (turns, input, output, s) =
             (totals.turns, totals.usage.input_tokens, totals.usage.output_tokens, plural(totals.turns));
         let time = self.duration(SignedDuration::from_millis(totals.millis.try_into().unwrap_or(i64::MAX)));

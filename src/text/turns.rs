@@ -1,52 +1,140 @@
 //! How a turn ended, when it did not simply answer.
 
-use jiff::SignedDuration;
-
-use super::words::{Words, join, tr};
-use crate::model::{Activity, Failure, MAX_STEPS, SessionId, Warning, snippet};
-
-fn detail(text: &str) -> String {
-    snippet(text, 400).trim_end_matches('.').to_owned()
-}
+use super::words::{Words, bullets, join, tr};
+use crate::model::{Failure, MAX_STEPS, SessionId, TurnNotice, Warning};
 
 impl Words {
-    pub fn failure(self, provider: &str, failure: &Failure) -> String {
+    pub(super) fn turn_notice(self, notice: &TurnNotice) -> String {
+        let prefix = self.command_prefix();
+        match notice {
+            TurnNotice::Failed { provider, failure, not_run } => {
+                let list = bullets(not_run);
+                let not_run =
+                    (!not_run.is_empty()).then(|| tr!(self, "This has not run:{list}", "以下消息未运行：{list}"));
+                join("\n", [Some(self.failure(provider, failure)), not_run])
+            }
+            TurnNotice::Fault => self.failure("", &Failure::Internal),
+            TurnNotice::Warning { warning } => self.warning(warning),
+            TurnNotice::Silent { silence_timeout, activity } => {
+                let (time, activity) = (self.duration(*silence_timeout), self.activity(activity));
+                tr!(
+                    self,
+                    "⚠️ The agent made no progress for {time} ({activity}), so I stopped the turn; the session is kept, so {prefix}/retry or write on.",
+                    "⚠️ 智能体已有 {time}没有进展（{activity}），任务已停止；会话已保留，可发送 {prefix}/retry 或继续对话。"
+                )
+            }
+            TurnNotice::Stopped { held } => join(
+                "\n",
+                [Some(tr!(self, "⏹ Stopped. The session is kept.", "⏹ 已停止，会话已保留。")), self.held(*held)],
+            ),
+            TurnNotice::Exited { stopped, held } => {
+                let released = tr!(
+                    self,
+                    "The agent is released. Your next message resumes this session.",
+                    "智能体已释放。下一条消息会继续本会话。"
+                );
+                join("\n", [stopped.then(|| tr!(self, "⏹ Stopped.", "⏹ 已停止。")), Some(released), self.held(*held)])
+            }
+            TurnNotice::Interrupted => {
+                tr!(self, "⏹ Stopped the running turn for your message.", "⏹ 已停止当前任务，转而处理你的消息。")
+            }
+            TurnNotice::StoppedByAgent => {
+                tr!(self, "⏹ The agent stopped the turn. The session is kept.", "⏹ 智能体停止了任务，会话已保留。")
+            }
+            TurnNotice::OutOfSteps => {
+                tr!(
+                    self,
+                    "⚠️ The model went on calling tools after {MAX_STEPS} steps, so I stopped the turn; the session is kept.",
+                    "⚠️ 模型在 {MAX_STEPS} 步之后仍在调用工具，任务已停止；会话已保留。"
+                )
+            }
+            TurnNotice::NothingToStop { tasks_run } => {
+                if *tasks_run {
+                    return tr!(
+                        self,
+                        "No turn is running here. /tasks stops what runs in the background.",
+                        "当前没有前台任务。发送 /tasks 可停止后台任务。"
+                    );
+                }
+                tr!(self, "Nothing is running.", "当前没有任务在运行。")
+            }
+            TurnNotice::StopFirst => {
+                tr!(
+                    self,
+                    "A turn is running. Wait for it, or {prefix}/stop it first.",
+                    "有任务正在运行。请等待，或先发送 {prefix}/stop。"
+                )
+            }
+            TurnNotice::NoAnswer => {
+                tr!(self, "The turn ended with no answer in words.", "任务已结束，但没有文字回答。")
+            }
+            TurnNotice::Compacted => {
+                tr!(self, "🗜 Compacted. The same session goes on from a summary.", "🗜 已压缩。本会话将基于摘要继续。")
+            }
+            TurnNotice::NothingToCompact => {
+                tr!(self, "There is nothing to compact yet.", "还没有可压缩的内容。")
+            }
+            TurnNotice::NothingToRetry { pick_up } => match pick_up {
+                true => tr!(self, "No turn of this session was cut off.", "本会话没有被中断的任务。"),
+                false => tr!(self, "This session has no message to run again.", "本会话没有可重新运行的消息。"),
+            },
+            TurnNotice::CutOff { request, continuing } => {
+                let request = request.as_ref().map(|request| format!(" (“{request}”)")).unwrap_or_default();
+                let next = match continuing {
+                    true => tr!(self, "Continuing in the same session.", "正在同一会话中继续。"),
+                    false => tr!(
+                        self,
+                        "The session is kept: {prefix}/continue picks it up.",
+                        "会话已保留：发送 {prefix}/continue 继续。"
+                    ),
+                };
+                tr!(
+                    self,
+                    "⚠️ The gateway restarted, and a turn was cut off{request}. {next}",
+                    "⚠️ 网关已重启，一个任务被中断{request}。{next}"
+                )
+            }
+        }
+    }
+
+    fn failure(self, provider: &str, failure: &Failure) -> String {
+        let prefix = self.command_prefix();
         let sentence = match failure {
             Failure::Missing(program) => tr!(
                 self,
-                "{program} is not installed on the gateway's machine; have an admin install it or set command in the config, then /retry.",
-                "网关所在机器上没有安装 {program}；请管理员安装，或在配置中设置 command，然后发送 /retry。"
+                "{program} is not installed on the gateway's machine; have an admin install it or set command in the config, then {prefix}/retry.",
+                "网关所在机器上没有安装 {program}；请管理员安装，或在配置中设置 command，然后发送 {prefix}/retry。"
             ),
             Failure::LoggedOut(why) => {
                 let why = detail(why);
                 tr!(
                     self,
-                    "{provider} is not logged in, or its key was refused ({why}); have an admin log it in on the gateway's machine or set its key, then /retry.",
-                    "{provider} 未登录或密钥被拒绝（{why}）；请管理员在网关所在机器上登录或设置密钥，然后发送 /retry。"
+                    "{provider} is not logged in, or its key was refused ({why}); have an admin log it in on the gateway's machine or set its key, then {prefix}/retry.",
+                    "{provider} 未登录或密钥被拒绝（{why}）；请管理员在网关所在机器上登录或设置密钥，然后发送 {prefix}/retry。"
                 )
             }
             Failure::CannotStart(why) => {
                 let why = detail(why);
                 tr!(
                     self,
-                    "{provider} could not start ({why}); have an admin look at it, then /retry.",
-                    "{provider} 无法启动（{why}）；请管理员检查后发送 /retry。"
+                    "{provider} could not start ({why}); have an admin look at it, then {prefix}/retry.",
+                    "{provider} 无法启动（{why}）；请管理员检查后发送 {prefix}/retry。"
                 )
             }
             Failure::Model(why) => {
                 let why = detail(why);
                 tr!(
                     self,
-                    "The model failed ({why}); the session is kept, so /retry or write on.",
-                    "模型出错（{why}）；会话已保留，可发送 /retry 或继续对话。"
+                    "The model failed ({why}); the session is kept, so {prefix}/retry or write on.",
+                    "模型出错（{why}）；会话已保留，可发送 {prefix}/retry 或继续对话。"
                 )
             }
             Failure::Died(why) => {
                 let why = detail(why);
                 tr!(
                     self,
-                    "{provider} ended in mid-turn ({why}); the session is kept, so /retry or write on.",
-                    "{provider} 在任务中途退出（{why}）；会话已保留，可发送 /retry 或继续对话。"
+                    "{provider} ended in mid-turn ({why}); the session is kept, so {prefix}/retry or write on.",
+                    "{provider} 在任务中途退出（{why}）；会话已保留，可发送 {prefix}/retry 或继续对话。"
                 )
             }
             Failure::OpenElsewhere => tr!(
@@ -83,7 +171,7 @@ impl Words {
         format!("⚠️ {sentence}")
     }
 
-    pub fn warning(self, warning: &Warning) -> String {
+    fn warning(self, warning: &Warning) -> String {
         let sentence = match warning {
             Warning::HistoryExpired => tr!(
                 self,
@@ -123,59 +211,6 @@ impl Words {
         format!("⚠️ {sentence}")
     }
 
-    pub fn silent(self, silence_timeout: SignedDuration, activity: &Activity) -> String {
-        let (time, activity) = (self.duration(silence_timeout), self.activity(activity));
-        tr!(
-            self,
-            "⚠️ The agent made no progress for {time} ({activity}), so I stopped the turn; the session is kept, so /retry or write on.",
-            "⚠️ 智能体已有 {time}没有进展（{activity}），任务已停止；会话已保留，可发送 /retry 或继续对话。"
-        )
-    }
-
-    pub fn stopped(self, held: usize) -> String {
-        join("\n", [Some(tr!(self, "⏹ Stopped. The session is kept.", "⏹ 已停止，会话已保留。")), self.held(held)])
-    }
-
-    pub fn exited(self, stopped: bool, held: usize) -> String {
-        let released = tr!(
-            self,
-            "The agent is released. Your next message resumes this session.",
-            "智能体已释放。下一条消息会继续本会话。"
-        );
-        join("\n", [stopped.then(|| tr!(self, "⏹ Stopped.", "⏹ 已停止。")), Some(released), self.held(held)])
-    }
-
-    pub fn interrupted(self) -> String {
-        tr!(self, "⏹ Stopped the running turn for your message.", "⏹ 已停止当前任务，转而处理你的消息。")
-    }
-
-    pub fn stopped_by_agent(self) -> String {
-        tr!(self, "⏹ The agent stopped the turn. The session is kept.", "⏹ 智能体停止了任务，会话已保留。")
-    }
-
-    pub fn out_of_steps(self) -> String {
-        tr!(
-            self,
-            "⚠️ The model went on calling tools after {MAX_STEPS} steps, so I stopped the turn; the session is kept.",
-            "⚠️ 模型在 {MAX_STEPS} 步之后仍在调用工具，任务已停止；会话已保留。"
-        )
-    }
-
-    pub fn nothing_to_stop(self, tasks_run: bool) -> String {
-        if tasks_run {
-            return tr!(
-                self,
-                "No turn is running here. /tasks stops what runs in the background.",
-                "当前没有前台任务。发送 /tasks 可停止后台任务。"
-            );
-        }
-        tr!(self, "Nothing is running.", "当前没有任务在运行。")
-    }
-
-    pub fn stop_first(self) -> String {
-        tr!(self, "A turn is running. Wait for it, or /stop it first.", "有任务正在运行。请等待，或先发送 /stop。")
-    }
-
     pub fn echo(self, session: SessionId, turn: u64, text: &str) -> String {
         tr!(
             self,
@@ -183,44 +218,8 @@ impl Words {
             "Echo 连通性检查，背后没有模型（会话 {session}，第 {turn} 轮）：\n\n{text}"
         )
     }
+}
 
-    pub fn no_answer(self) -> String {
-        tr!(self, "The turn ended with no answer in words.", "任务已结束，但没有文字回答。")
-    }
-
-    pub fn compacted(self) -> String {
-        tr!(self, "🗜 Compacted. The same session goes on from a summary.", "🗜 已压缩。本会话将基于摘要继续。")
-    }
-
-    pub fn nothing_to_compact(self) -> String {
-        tr!(self, "There is nothing to compact yet.", "还没有可压缩的内容。")
-    }
-
-    pub fn retry(self) -> String {
-        tr!(self, "Retry", "重试")
-    }
-
-    pub fn nothing_to_retry(self, pick_up: bool) -> String {
-        match pick_up {
-            true => tr!(self, "No turn of this session was cut off.", "本会话没有被中断的任务。"),
-            false => tr!(self, "This session has no message to run again.", "本会话没有可重新运行的消息。"),
-        }
-    }
-
-    pub fn continue_label(self) -> String {
-        tr!(self, "Continue", "继续")
-    }
-
-    pub fn cut_off(self, request: Option<&String>, continuing: bool) -> String {
-        let request = request.map(|request| format!(" (“{}”)", snippet(request, 80))).unwrap_or_default();
-        let next = match continuing {
-            true => tr!(self, "Continuing in the same session.", "正在同一会话中继续。"),
-            false => tr!(self, "The session is kept: /continue picks it up.", "会话已保留：发送 /continue 继续。"),
-        };
-        tr!(
-            self,
-            "⚠️ The gateway restarted, and a turn was cut off{request}. {next}",
-            "⚠️ 网关已重启，一个任务被中断{request}。{next}"
-        )
-    }
+fn detail(text: &str) -> String {
+    text.trim_end_matches('.').to_owned()
 }

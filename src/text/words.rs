@@ -1,9 +1,8 @@
 //! The language in which to speak, and the helpers that all sentences share.
 
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-use crate::model::{Language, snippet};
+use crate::model::{Actor, Language, Moment, TaskId, snippet};
 
 /// Formats the sentence in the language of `$words`.
 macro_rules! tr {
@@ -20,13 +19,22 @@ pub(super) use tr;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Words {
     pub language: Language,
+    /// The background task in whose name it speaks.
+    pub(super) task: Option<TaskId>,
 }
 
 impl Words {
-    /// A time to come, by the clock and from now.
-    pub fn moment(self, time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
-        let clock = time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string();
-        let wait = self.duration(time.duration_since(now));
+    pub fn new(language: Language) -> Self {
+        Self { language, task: None }
+    }
+
+    /// What goes before a command that a sentence names. Without it, a task's command would act on its chat.
+    pub(super) fn command_prefix(self) -> String {
+        self.task.map(|task| format!("/for #{task} ")).unwrap_or_default()
+    }
+
+    pub(super) fn moment(self, Moment { clock, wait }: &Moment) -> String {
+        let wait = self.duration(*wait);
         tr!(self, "{clock}, in {wait}", "{clock}（{wait}后）")
     }
 
@@ -60,4 +68,27 @@ pub(super) fn plural(count: impl TryInto<u64>) -> &'static str {
 /// Joins the sentences that apply.
 pub(super) fn join<const N: usize>(separator: &str, sentences: [Option<String>; N]) -> String {
     sentences.into_iter().flatten().collect::<Vec<_>>().join(separator)
+}
+
+/// A fence that nothing in `code` can close.
+pub(super) fn fenced(language: &str, code: &str) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", code.trim_end())
+}
+
+pub(super) fn name_of(actor: &Actor) -> String {
+    match actor.principal() {
+        Actor::Person { name, .. } => snippet(name, 64),
+        _ => "API".into(),
+    }
+}
+
+/// With the id, since names are people's own choice.
+pub fn speaker(actor: &Actor) -> String {
+    match actor {
+        Actor::Person { id, name } => format!("{}, id {id}", snippet(&name.replace(['[', ']'], " "), 64)),
+        Actor::Operator | Actor::Unrecorded => "the API".into(),
+        Actor::Agent(principal) => format!("the agent of {}", speaker(principal)),
+    }
 }

@@ -24,9 +24,9 @@ impl Machine {
             false => read_here(config, workspace, typed, &name).await?,
         };
         match bytes.len() {
-            0 => Err(FileProblem::Empty(name)),
-            length if length > LARGEST_FILE => Err(FileProblem::TooLarge(name)),
-            _ if config.secrets.found_in(&String::from_utf8_lossy(&bytes)) => Err(FileProblem::Private(name)),
+            0 => Err(FileProblem::Empty { name }),
+            length if length > LARGEST_FILE => Err(FileProblem::TooLarge { name }),
+            _ if config.secrets.found_in(&String::from_utf8_lossy(&bytes)) => Err(FileProblem::Private { name }),
             _ => Ok(bytes),
         }
     }
@@ -47,12 +47,14 @@ impl Machine {
             quote(workspace),
             quote(typed),
         );
-        let ran =
-            self.run(config, &script, &[], LARGEST_FILE).await.map_err(|why| FileProblem::Failed(name.into(), why))?;
+        let ran = self
+            .run(config, &script, &[], LARGEST_FILE)
+            .await
+            .map_err(|why| FileProblem::Failed { name: name.into(), why })?;
         match ran.code {
             None | Some(0) => Ok(ran.output),
-            Some(NOT_INSIDE) => Err(FileProblem::NotInWorkspace(name.into())),
-            Some(_) => Err(FileProblem::Failed(name.into(), ran.complaint)),
+            Some(NOT_INSIDE) => Err(FileProblem::NotInWorkspace { name: name.into() }),
+            Some(_) => Err(FileProblem::Failed { name: name.into(), why: ran.complaint }),
         }
     }
 
@@ -71,12 +73,12 @@ impl Machine {
 }
 
 async fn read_here(config: &Config, workspace: &Path, typed: &str, name: &str) -> Result<Vec<u8>, FileProblem> {
-    let failed = |error: std::io::Error| FileProblem::Failed(name.into(), error.to_string());
+    let failed = |error: std::io::Error| FileProblem::Failed { name: name.into(), why: error.to_string() };
     let real = paths::expand(workspace, typed)
         .canonicalize()
         .ok()
         .filter(|real| real.starts_with(workspace) && real.is_file());
-    let real = real.ok_or_else(|| FileProblem::NotInWorkspace(name.into()))?;
+    let real = real.ok_or_else(|| FileProblem::NotInWorkspace { name: name.into() })?;
     let file = tokio::fs::File::open(&real).await.map_err(failed)?;
     // A hard link has no path in common with its original.
     let identity = |meta: std::fs::Metadata| (meta.dev(), meta.ino());
@@ -85,7 +87,7 @@ async fn read_here(config: &Config, workspace: &Path, typed: &str, name: &str) -
         .private_paths()
         .any(|private| real.starts_with(&private) || private.metadata().map(identity).ok() == Some(opened))
     {
-        return Err(FileProblem::Private(name.into()));
+        return Err(FileProblem::Private { name: name.into() });
     }
     let mut bytes = Vec::new();
     file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes).await.map_err(failed)?;

@@ -25,9 +25,11 @@ async fn a_stranger_is_paired_by_button_and_revoked_by_command() {
     admin.ask(&format!("/pair {code}"), "unknown, used or over an hour old").await;
 
     guest.say("wait");
+    gateway.model.asked(1).await;
     guest.ask("/queue say too-late", "Queued").await;
     admin.ask("/pair revoke '77'", "has no access").await;
-    gateway.model.release();
+    guest.sees("Stopped, since this turn ran for User 77").await;
+    guest.sees("no longer allowed to run it:\n• say too-late").await;
     gateway.view("telegram:77", |view| view["turn"].is_null() && view["queue"] == json!([])).await;
     guest.ask("hello again", "This bot is private").await;
     assert_eq!(gateway.model.requests().len(), 1);

@@ -5,9 +5,7 @@ use proptest::sample::select;
 
 use super::script::check;
 use super::world::{Bench, typed};
-use crate::conversation::command;
-use crate::conversation::command::Parsed;
-use crate::model::{Command, Event, MAX_BUTTON_BYTES, Outgoing, Post, State, Step, Write};
+use crate::model::*;
 
 const SCENES: [&str; 4] = [
     "",
@@ -24,13 +22,14 @@ fn command_line() -> impl Strategy<Value = (&'static str, Vec<String>)> {
         8 => select(WORDS.split(' ').collect::<Vec<_>>()).prop_map(String::from),
         1 => r"[^\s\u{feff}\u{200b}-\u{200f}]{1,90}",
     ];
-    (select(Command::all().map(|(_, name)| name).collect::<Vec<_>>()), prop::collection::vec(word, 0..5))
+    (
+        select(CommandName::ALL.iter().map(|command| command.spellings()[0]).collect::<Vec<_>>()),
+        prop::collection::vec(word, 0..5),
+    )
 }
 
 fn type_in(bench: &mut Bench, who: &str, text: &str) -> Step {
-    let step = bench.handle(Event::Input(typed(who, text)));
-    bench.commit(&step);
-    step
+    bench.handle(Event::Input(typed(who, text)))
 }
 
 fn posts(step: &Step) -> Vec<&Post> {
@@ -54,12 +53,16 @@ proptest! {
             let under_way = !step.jobs.is_empty() || bench.state().turn.is_some() || !bench.state().forwards.is_empty();
             prop_assert!(step.receipt.is_some() && (shown || under_way), "/{name} {words:?}");
             for button in posts(&step).iter().flat_map(|post| post.buttons.concat()) {
-                let known = matches!(command::parse(&button.command), Parsed::Known(..));
-                prop_assert!(known && button.command.len() <= MAX_BUTTON_BYTES, "{button:?}");
+                prop_assert!(Typed::from(button.sends.to_string()) == button.sends && button.fits(), "{button:?}");
             }
         }
-        let stored = serde_json::to_string(bench.state()).unwrap();
-        prop_assert_eq!(&serde_json::from_str::<State>(&stored).unwrap(), bench.state());
+    }
+
+    #[test]
+    fn a_command_is_spelled_so_that_it_reads_back_the_same((name, words) in command_line()) {
+        if let Typed::Command(command) = Typed::from(format!("/{name} {}", words.join(" "))) {
+            prop_assert_eq!(Typed::from(command.to_string()), Typed::Command(command));
+        }
     }
 
     #[test]

@@ -1,15 +1,14 @@
 //! The conversation's own limits, from both sides. The binary's tests have those that take sockets and files.
 
 use super::script::check;
-use super::world::typed;
-use crate::model::{Assignment, Ending, Event, Input, Payload, Role, Sender, TaskId, TaskNews};
+use super::world::{chat, typed};
+use crate::model::*;
 
 #[test]
 fn an_answer_is_cut_past_2_mb() {
-    for (bytes, cut) in [(2 << 20, false), ((2 << 20) + 1, true)] {
-        let bench = check(&format!("user a\n order prompt a\n agent answers {}\n bot x…", "x".repeat(bytes)));
-        let (answer, notice) = bench.disk.transcript.last().unwrap().text.split_at(2 << 20);
-        assert!(answer.ends_with('x') && notice.contains("cut") == cut, "{notice}");
+    for (bytes, notice) in [(2 << 20, ""), ((2 << 20) + 1, "bot …cut short…")] {
+        let bench = check(&format!("user a\n order prompt a\n agent answers {}\n bot x…\n{notice}", "x".repeat(bytes)));
+        assert_eq!(bench.disk().transcript[1].body.text().len(), 2 << 20);
     }
 }
 
@@ -17,9 +16,8 @@ fn an_answer_is_cut_past_2_mb() {
 fn a_quote_is_cut_past_4000_characters() {
     for (length, ending) in [(4000, ""), (4001, "…")] {
         let mut bench = check("");
-        let step = bench.handle(Event::Input(Input { quote: Some("字".repeat(length)), ..typed("user", "a") }));
-        bench.commit(&step);
-        let quote = bench.disk.drafts.values().next().unwrap().framing.quote.clone();
+        bench.handle(Event::Input(Input { quote: Some("字".repeat(length)), ..typed("user", "a") }));
+        let quote = bench.disk().drafts.values().next().unwrap().framing.quote.clone();
         assert_eq!(quote, Some("字".repeat(4000) + ending));
     }
 }
@@ -37,7 +35,7 @@ fn a_recap_keeps_the_newest_8000_characters() {
     for (turns, oldest) in [(4, "q0"), (9, "q5")] {
         let drift = "config on_drift carry\n config provider gemini\n user b\n bot …\n order prompt …";
         let bench = check(&((0..turns).map(turn).collect::<String>() + drift));
-        let recap = &bench.disk.transcript.iter().find(|entry| entry.role == Role::Context).unwrap().text;
+        let recap = bench.disk().transcript.iter().find(|entry| entry.role == Role::Context).unwrap().body.text();
         let first = (0..turns).map(|n| format!("q{n}")).find(|question| recap.contains(question));
         assert!(first.as_deref() == Some(oldest) && recap.matches('x').count() <= 8000, "{first:?}");
     }
@@ -46,13 +44,16 @@ fn a_recap_keeps_the_newest_8000_characters() {
 #[test]
 fn a_tasks_result_is_cut_past_20000_characters() {
     for (length, cut) in [(20_000, false), (20_001, true)] {
-        let mut bench = check("user /bg a\n bot …Task 1 started…");
-        let assignment = Assignment { sender: Sender::Api, by_agent: false };
-        let news = TaskNews::Ended { ending: Ending::Completed, result: "字".repeat(length), assignment };
-        let step = bench.handle(Event::Forwarded(Payload::Task(TaskId(1), news)));
-        bench.commit(&step);
-        let mail = &bench.disk.drafts.values().next().unwrap().text;
-        assert_eq!((mail.matches('字').count(), mail.contains("字…")), (20_000, cut));
+        let (mut bench, task) = (check(""), chat().of_task(TaskId(1)));
+        bench.handle_in(&task, Event::Input(typed("user", "a")), None);
+        let reports =
+            [Report::Ready, Report::Said("字".repeat(length), Phase::Final), Report::Ended(Outcome::Completed)];
+        for report in reports {
+            bench.handle_in(&task, Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report }, None);
+        }
+        let last = &bench.conversations[&task].state().forwards.last().unwrap().payload;
+        let Payload::News { news: TaskNews::Ended { result, .. }, .. } = last else { panic!("{last:?}") };
+        assert_eq!((result.matches('字').count(), result.ends_with("字…")), (20_000, cut));
     }
 }
 
@@ -60,9 +61,13 @@ fn a_tasks_result_is_cut_past_20000_characters() {
 fn a_link_moves_the_newest_1000_entries() {
     let turn = |n| format!("user q{n}\n order prompt q{n}\n agent answers a\n bot a\n");
     for (turns, oldest) in [(500, "q0"), (501, "q1")] {
-        let mut bench = check(&((0..turns).map(turn).collect::<String>() + "user /link\n bot …/link CODE"));
-        bench.handle(Event::Forwarded(Payload::Claim { code: "CODE".into(), by: "web:b".into(), sender: Sender::Api }));
-        let Payload::Session(moving) = &bench.state().forwards[0].payload else { panic!("no session was sent") };
-        assert_eq!((moving.entries.len(), moving.entries[0].text.as_str()), (1000, oldest));
+        let mut bench = check(&((0..turns).map(turn).collect::<String>() + "user /link\n bot …/link CODE0"));
+        bench.handle(Event::Forwarded(Payload::Claim {
+            code: "CODE0".into(),
+            from: ConversationId::stored("web:b"),
+            actor: Actor::Operator,
+        }));
+        let Payload::Session { moving } = &bench.state().forwards[0].payload else { panic!("no session was sent") };
+        assert_eq!((moving.entries.len(), moving.entries[0].body.text()), (1000, oldest));
     }
 }

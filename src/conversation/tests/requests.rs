@@ -2,7 +2,7 @@
 
 use super::script::check;
 use super::world::SECRET;
-use crate::model::{Action, Event, Order, Question, Reply, Report, Run, SessionId, Subject, ToolUse, TurnId, Write};
+use crate::model::*;
 
 #[test]
 fn other_text_never_approves_and_shows_the_request_again() {
@@ -151,9 +151,12 @@ fn a_secret_is_hidden_before_it_is_escaped() {
     };
     let report = Report::Asks { ticket: "t".into(), subject: Subject::Tool(tool) };
     let step = bench.handle(Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report });
-    let card =
-        step.writes.iter().find_map(|write| if let Write::Entry(entry) = write { Some(&entry.text) } else { None });
-    assert_eq!((card.unwrap().matches("secret").count(), card.unwrap().contains("ghp")), (3, false));
+    let card = step
+        .writes
+        .iter()
+        .find_map(|write| if let Write::Entry(entry) = write { Some(bench.words.body(&entry.body)) } else { None });
+    let card = card.unwrap();
+    assert_eq!((card.matches("secret").count(), card.contains("ghp")), (3, false));
 }
 
 #[test]

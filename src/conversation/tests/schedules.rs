@@ -104,12 +104,11 @@ fn runs_do_not_pile_up_and_end_with_their_authors_access() {
          wait 60
          bot ⏰ Schedule 1…
          wait 60
-         config revoke
+         config revoke member
+         bot ⏹ Stopped, since this turn ran for member, who no longer has access.…
+         bot ⚠️ Dropped, since its sender is no longer allowed to run it: • ✉️ schedule 1: look
          wait 60
-         bot Schedule 1 is cancelled, since its author is no longer allowed.
-         agent answers seen
-         bot seen
-         bot ⚠️ A waiting message was dropped…",
+         bot Schedule 1 is cancelled, since its author is no longer allowed.",
     );
 }
 

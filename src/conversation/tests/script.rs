@@ -1,6 +1,6 @@
 //! Plays a script against a conversation.
 //!
-//! A line is something that happens (`user`, `member`, `press`, `api`, `mail`, `agent`, `late`, `config`, `wait`,
+//! A line is something that happens (`user`, `admin`, `approver`, `member`, `press`, `api`, `mail`, `agent`, `late`, `config`, `wait`,
 //! `crash`, `panic`), and under it all that must follow, in order: `verdict`, `bot` and `card` for the chat, `order`
 //! for the runtime. `…` stands for any text. `order open`, `finish` and `release` are checked only where a script names
 //! them.
@@ -8,11 +8,7 @@
 use serde::Deserialize;
 
 use super::world::{Bench, typed};
-use crate::model::{
-    Action, Activity, Button, Choice, DraftId, Event, Failure, Input, Mail, Mode, Order, Outcome, Outgoing, Phase,
-    Post, Prompt, Question, Report, Run, Sender, SessionId, Settings, Source, Subject, ToolUse, TurnId, TurnKind,
-    Write, first_word,
-};
+use crate::model::*;
 
 const OUTCOMES: [&str; 4] = ["verdict", "bot", "card", "order"];
 const ROUTINE: [&str; 3] = ["order open", "order finish", "order release"];
@@ -65,15 +61,15 @@ impl Player {
     fn play(&mut self, who: &str, what: &str) {
         let (verb, rest) = first_word(what);
         match who {
-            "user" | "member" => self.handle(Event::Input(typed(who, what))),
+            "user" | "admin" | "approver" | "member" => self.handle(Event::Input(typed(who, what))),
             "forward" => self.handle(Event::Input(Input { forwarded: true, ..typed("user", what) })),
             "press" => {
                 let (label, older) = what.strip_suffix(" (first)").map_or((what, false), |label| (label, true));
-                let mut buttons = self.buttons.iter().filter(|button| button.label == label);
+                let mut buttons = self.buttons.iter().filter(|button| self.bench.words.label(&button.label) == label);
                 let button = if older { buttons.next() } else { buttons.next_back() }.unwrap();
                 self.handle(Event::Input(Input {
                     source: Source::Button("2".into()),
-                    ..typed("user", &button.command)
+                    ..typed("user", &button.sends.to_string())
                 }));
             }
             "api" => {
@@ -84,24 +80,22 @@ impl Player {
                 let mode = Some(Mode::deserialize(serde_json::Value::from(mode)).unwrap());
                 let settings = Settings { model, ..Settings::default() };
                 self.handle(Event::Input(Input {
-                    text: text.into(),
                     mode,
                     expected_turn: turn,
                     settings,
-                    ..Input::default()
+                    ..Input::new(Actor::Operator, text)
                 }));
             }
             "mail" => self.handle(Event::Mail(Mail {
-                sender: Sender::Api,
+                actor: Actor::Operator,
                 text: rest.into(),
-                from: "ci".into(),
-                trigger_turn: verb == "trigger",
+                origin: MailOrigin { from: "ci".into(), schedule: None, trigger_turn: verb == "trigger" },
             })),
             "agent" | "late" => self.agent(verb, rest, usize::from(who == "late")),
             "config" => self.configure(verb, rest),
             "wait" => {
                 self.bench.pass(verb.parse().unwrap());
-                if self.bench.conversation.next_deadline().is_some_and(|deadline| deadline <= self.bench.now) {
+                if self.bench.next_deadline().is_some_and(|deadline| deadline <= self.bench.now) {
                     self.handle(Event::Tick);
                 }
             }
@@ -150,7 +144,7 @@ impl Player {
             "asks" => ask(tool(Action::Command)),
             "edits" => ask(tool(Action::Edit { ordinary: true })),
             "wonders" => ask(Subject::Questions(text.split(" + ").map(question).collect())),
-            "begins" => vec![Report::Began],
+            "begins" => vec![Report::Began(super::world::person(if text.is_empty() { "user" } else { text }))],
             "ready" => vec![Report::Ready],
             "lost" => vec![Report::Lost],
             "ends" => vec![Report::Ended(Outcome::Completed)],
@@ -163,7 +157,7 @@ impl Player {
     }
 
     fn configure(&mut self, key: &str, value: &str) {
-        let Bench { providers, rules, disk, words, .. } = &mut self.bench;
+        let Bench { providers, rules, roster, words, .. } = &mut self.bench;
         match key {
             "provider" => providers.sort_by_key(|provider| provider.name != value),
             "model" => providers[0].identity.model = value.into(),
@@ -178,27 +172,31 @@ impl Player {
             "on_restart" => rules.on_restart = Choice::named(value).unwrap(),
             "queue_limit" => rules.queue_limit = value.parse().unwrap(),
             "language" => words.language = Choice::named(value).unwrap(),
-            "revoke" => disk.revoked = true,
+            "revoke" => drop(roster.0.remove(value)),
+            "demote" => drop(roster.0.insert(value.into(), Rank::Member)),
             "agent" => self.quick = value == "quick",
             _ => panic!("unknown key {key}"),
+        }
+        if matches!(key, "revoke" | "demote") {
+            self.handle(Event::RightsChanged);
         }
     }
 
     fn handle(&mut self, event: Event) {
         let from_api = matches!(&event, Event::Input(Input { source: Source::Api, .. }));
         let step = self.bench.handle(event);
-        self.bench.commit(&step);
         let mut lines: Vec<String> =
             step.receipt.iter().filter(|_| from_api).map(|receipt| format!("verdict {:?}", receipt.verdict)).collect();
+        let words = self.bench.words;
         for write in step.writes {
             match write {
-                Write::Outgoing(_, Outgoing::Post(Post { text, buttons, .. })) => {
+                Write::Outgoing(_, Outgoing::Post(Post { body, buttons, .. })) => {
                     let labels: String =
-                        buttons.iter().flatten().map(|button| format!(" [{}]", button.label)).collect();
-                    lines.push(format!("bot {text}{labels}"));
+                        buttons.iter().flatten().map(|button| format!(" [{}]", words.label(&button.label))).collect();
+                    lines.push(format!("bot {}{labels}", words.body(&body)));
                     self.buttons.extend(buttons.concat());
                 }
-                Write::Outgoing(_, Outgoing::Revise { markdown, .. }) => lines.push(format!("card {markdown}")),
+                Write::Outgoing(_, Outgoing::Revise { body, .. }) => lines.push(format!("card {}", words.body(&body))),
                 Write::Outgoing(_, Outgoing::React { .. }) => lines.push("bot 👀".into()),
                 _ => {}
             }
@@ -217,8 +215,8 @@ impl Player {
                         opening.resume.as_deref().unwrap_or("nothing")
                     )
                 }
-                Order::Prompt(Prompt { task: TurnKind::Regular, text, .. }) => format!("order prompt {text}"),
-                Order::Prompt(Prompt { task, text, .. }) => format!("order {task:?} {text}"),
+                Order::Prompt(Prompt { kind: TurnKind::Regular, text, .. }) => format!("order prompt {text}"),
+                Order::Prompt(Prompt { kind, text, .. }) => format!("order {kind:?} {text}"),
                 Order::Steer { input, text, .. } => {
                     self.steers.push(input);
                     format!("order steer {text}")

@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::world::{Bench, typed};
-use crate::model::{
-    Action, Activity, Cause, Choice, DraftId, Ending, Event, Failure, Input, Mail, Mode, OnBusy, Order, Outcome, Phase,
-    Prompt, Receipt, Report, Role, Run, Sender, Session, SessionId, Step, Subject, ToolUse, TurnId, Verdict, Write,
-};
+use super::world::{Bench, chat, typed};
+use crate::model::*;
+use crate::text::Words;
 
 const SEEDS: u64 = 300;
 const EVENTS: usize = 150;
@@ -75,9 +73,13 @@ impl Simulation {
             0..4 => Event::Input(typed("user", &mark)),
             4..6 => {
                 let mode = dice.choice([Mode::StartOrSteer, Mode::StartIfIdle, Mode::Steer, Mode::Queue]);
-                Event::Input(Input { text: mark, mode, ..Input::default() })
+                Event::Input(Input { mode, ..Input::new(Actor::Operator, mark) })
             }
-            6 => Event::Mail(Mail { sender: Sender::Api, text: mark, from: "ci".into(), trigger_turn: dice.bool() }),
+            6 => Event::Mail(Mail {
+                actor: Actor::Operator,
+                text: mark,
+                origin: MailOrigin { from: "ci".into(), schedule: None, trigger_turn: dice.bool() },
+            }),
             7..10 => Event::Input(typed("user", dice.choice(COMMANDS)?)),
             10 => {
                 self.bench.providers[dice.usize(..3)].identity.model = dice.choice(["a", "a", "b"])?.into();
@@ -86,7 +88,7 @@ impl Simulation {
                 return None;
             }
             11 => {
-                self.bench.now = self.bench.conversation.next_deadline()?;
+                self.bench.now = self.bench.next_deadline()?;
                 Event::Tick
             }
             12 => {
@@ -122,18 +124,16 @@ impl Simulation {
     fn step(&mut self, event: Event, crash: Option<bool>) -> Verdicts {
         let before = self.bench.state().session.clone();
         let (text, lost, failed) = match &event {
-            Event::Input(Input { text, .. }) | Event::Mail(Mail { sender: Sender::Api, text, .. }) => {
-                (text.clone(), false, false)
-            }
+            Event::Input(Input { text, .. }) | Event::Mail(Mail { text, .. }) => (text.clone(), false, false),
             Event::Report { report, .. } => {
                 (String::new(), *report == Report::Lost, matches!(report, Report::Ended(Outcome::Failed(_))))
             }
             _ => (String::new(), false, false),
         };
-        let mut step = self.bench.handle(event);
+        let mut step = self.bench.handle_in(&chat(), event, None);
         self.plant(&mut step, &text, failed);
         if crash != Some(false) {
-            self.bench.commit(&step);
+            self.bench.commit(&chat(), &step);
             self.observe_writes(&step, &text, before, lost)?;
         }
         if crash.is_none() {
@@ -148,7 +148,7 @@ impl Simulation {
         match self.bug {
             Some(Bug::SlotNeverReleased) if failed => step.orders.retain(|(_, order)| *order != Order::Finish),
             Some(Bug::SteerDroppedInSilence) => {
-                step.writes.retain(|write| !matches!(write, Write::Entry(entry) if entry.text.contains("cannot tell")))
+                step.writes.retain(|write| !matches!(write, Write::Entry(entry) if Words::default().body(&entry.body).contains("cannot tell")))
             }
             Some(Bug::SteerRunTwice) => {
                 let read = step.writes.iter().filter(
@@ -162,7 +162,7 @@ impl Simulation {
                         Write::State(state) if failed && self.bug == Some(Bug::SessionLostOnError) => {
                             state.session.iter_mut().for_each(|session| session.id.0 += 100)
                         }
-                        Write::Entry(entry) if entry.text == text && self.bug == Some(Bug::CommandInHistory) => {
+                        Write::Entry(entry) if Words::default().body(&entry.body) == text && self.bug == Some(Bug::CommandInHistory) => {
                             entry.role = Role::User
                         }
                         _ => {}
@@ -177,21 +177,22 @@ impl Simulation {
         if let Some(Receipt { verdict: Verdict::Started | Verdict::Steered | Verdict::Queued(_), .. }) = step.receipt {
             self.fates.extend(marks(text).map(|mark| (mark, Vec::new())));
         }
-        let announced =
-            step.writes.iter().any(|write| matches!(write, Write::Entry(entry) if entry.text.starts_with(['🆕', '↩'])));
+        let announced = step.writes.iter().any(
+            |write| matches!(write, Write::Entry(entry) if Words::default().body(&entry.body).starts_with(['🆕', '↩'])),
+        );
         for write in &step.writes {
             match write {
                 Write::Entry(entry) => {
                     let fate = match entry.role {
-                        Role::User | Role::Mail if entry.text.starts_with('/') => {
+                        Role::User | Role::Mail if Words::default().body(&entry.body).starts_with('/') => {
                             return Err("a command entered the history".into());
                         }
                         Role::User | Role::Mail => "read",
-                        Role::Notice if entry.text.contains("Dropped:") => "dropped",
-                        Role::Notice if entry.text.contains("cannot tell") => "in doubt",
+                        Role::Notice if Words::default().body(&entry.body).contains("Dropped:") => "dropped",
+                        Role::Notice if Words::default().body(&entry.body).contains("cannot tell") => "in doubt",
                         _ => continue,
                     };
-                    for mark in marks(&entry.text) {
+                    for mark in marks(&Words::default().body(&entry.body)) {
                         // A rerun of the gateway's own loop records its input again if the session has changed under
                         // it.
                         let earlier = self.read_in.insert(mark.clone(), (entry.turn, entry.session));
@@ -245,7 +246,7 @@ impl Simulation {
             .state()
             .turn
             .as_ref()
-            .and_then(|turn| Some((turn.id, self.bench.disk.drafts.get(turn.inputs.first()?)?)))
+            .and_then(|turn| Some((turn.id, self.bench.disk().drafts.get(turn.inputs.first()?)?)))
         {
             self.openers.insert(turn, draft.text.clone());
         }

@@ -430,9 +430,9 @@ fn access_is_checked_again_at_dequeue() {
         member    /queue B
           bot     …Queued…
         config    revoke member
+          bot     ⚠️ Dropped, since its sender is no longer allowed to run it: • B
         agent     answers a
           bot     a
-          bot     ⚠️ A waiting message was dropped, since its sender is no longer allowed. This has not run: • B
         ",
     );
 }

@@ -1,110 +1,43 @@
-//! A conversation with a map for a store and a clock that jumps.
+//! Conversations with maps for a store, and a clock that jumps.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::config::Kind;
 use crate::conversation::Conversation;
-use crate::conversation::world::World;
-use crate::model::{
-    Choice, ConversationId, Draft, DraftId, Entry, Event, Identity, Input, Permissions, Policy, Provider, Rank,
-    Redacted, RequestId, Role, Rules, Secrets, Sender, Session, SessionId, Source, Spent, State, Step, TerminalSession,
-    Totals, Write,
-};
+use crate::model::*;
 use crate::text::Words;
 
 pub const SECRET: &str = "ghp_a1b2c3d4";
 
-/// What survives a crash.
+/// What survives a crash, of one conversation.
 #[derive(Default)]
 pub struct Disk {
-    state: String,
+    pub state: State,
     pub drafts: BTreeMap<DraftId, Draft>,
-    sessions: BTreeMap<SessionId, Session>,
+    pub sessions: BTreeMap<SessionId, Session>,
     pub transcript: Vec<Entry>,
-    pub revoked: bool,
-    pub spent: Vec<(Sender, Spent)>,
+    pub rights_in_use: Vec<(Actor, Right)>,
+    spent: Vec<(Actor, Spent)>,
 }
 
-impl World for Disk {
-    fn terminal_sessions(&self, _: &str, _: &Path) -> Redacted<Vec<TerminalSession>> {
-        Secrets::default().redact(Vec::new())
-    }
-
-    fn last_words(&self, _: &Session) -> Redacted<Vec<(Role, String)>> {
-        Secrets::default().redact(Vec::new())
-    }
-
-    fn is_open_elsewhere(&self, _: &Session) -> bool {
-        false
-    }
-
-    fn is_claimed(&self, _: &str) -> bool {
-        false
-    }
-
-    fn request_floor(&self) -> RequestId {
-        RequestId(0)
-    }
-
-    fn new_code(&self) -> Option<String> {
-        Some("CODE".into())
-    }
-
-    fn linked(&self, _: &str) -> Option<ConversationId> {
-        None
-    }
-
-    fn spent(&self, person: Option<&Sender>, day: Timestamp) -> Totals {
-        let counted =
-            self.spent.iter().filter(|(by, spent)| person.is_none_or(|person| person == by) && spent.day >= day);
-        counted.map(|(_, spent)| spent.totals).sum()
-    }
-
-    fn rank(&self, sender: &Sender) -> Rank {
-        match sender {
-            Sender::Person { id, .. } if id == "member" => {
-                if self.revoked {
-                    Rank::Stranger
-                } else {
-                    Rank::Member
-                }
-            }
-            _ => Rank::Admin,
-        }
-    }
-
-    fn past_sessions(&self, limit: usize) -> Vec<Session> {
-        self.sessions.values().rev().take(limit).cloned().collect()
-    }
-
-    fn past_session(&self, id: SessionId) -> Option<Session> {
-        self.sessions.get(&id).cloned()
-    }
-
-    fn transcript(&self) -> Box<dyn Iterator<Item = Entry> + '_> {
-        Box::new(self.transcript.iter().rev().cloned())
-    }
-
-    fn folder(&self, base: &Path, typed: &str) -> Option<PathBuf> {
-        Some(base.join(typed))
-    }
-
-    fn undelivered(&self) -> usize {
-        0
-    }
-}
-
+/// The conversations of one channel. The methods with no `id` are for the chat that scripts play in.
 pub struct Bench {
-    pub conversation: Conversation,
-    pub disk: Disk,
+    pub conversations: BTreeMap<ConversationId, Conversation>,
+    pub disks: BTreeMap<ConversationId, Disk>,
+    pub links: Vec<(String, ConversationId)>,
     /// The first is the default.
     pub providers: Vec<Provider>,
     pub rules: Rules,
+    pub roster: Roster,
     pub words: Words,
     pub now: Timestamp,
+}
+
+pub fn chat() -> ConversationId {
+    ConversationId::stored("test:chat")
 }
 
 pub fn provider(kind: Kind) -> Provider {
@@ -122,51 +55,136 @@ pub fn provider(kind: Kind) -> Provider {
     }
 }
 
+pub fn person(who: &str) -> Actor {
+    Actor::Person { id: who.into(), name: who.into() }
+}
+
 pub fn typed(who: &str, text: &str) -> Input {
-    let sender = Sender::Person { id: who.into(), name: who.into() };
-    Input { text: text.into(), sender, source: Source::Message("1".into()), ..Input::default() }
+    Input { source: Source::Message("1".into()), ..Input::new(person(who), text) }
 }
 
 impl Bench {
     pub fn new() -> Self {
+        let ranks =
+            [("user", Rank::Admin), ("admin", Rank::Admin), ("approver", Rank::Approver), ("member", Rank::Member)];
         Self {
-            conversation: Conversation::default(),
-            disk: Disk { state: "{}".into(), ..Disk::default() },
-            providers: [Kind::Claude, Kind::Gemini, Kind::OpenAi].map(provider).into(),
+            conversations: BTreeMap::from([(chat(), Conversation::default())]),
+            disks: BTreeMap::from([(chat(), Disk::default())]),
+            links: Vec::new(),
+            providers: [Kind::Claude, Kind::Gemini, Kind::OpenAi, Kind::Codex].map(provider).into(),
             rules: Rules::default(),
+            roster: Roster(ranks.map(|(id, rank)| (id.into(), rank)).into()),
             words: Words::default(),
             now: Timestamp::UNIX_EPOCH,
         }
     }
 
     pub fn state(&self) -> &State {
-        self.conversation.state()
+        self.conversations[&chat()].state()
     }
 
+    pub fn disk(&self) -> &Disk {
+        &self.disks[&chat()]
+    }
+
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.conversations[&chat()].next_deadline()
+    }
+
+    /// Handles `event` and commits the step.
     pub fn handle(&mut self, event: Event) -> Step {
+        let step = self.handle_in(&chat(), event, None);
+        self.commit(&chat(), &step);
+        step
+    }
+
+    /// With a `roster`, the conversation is told those ranks in place of the true ones.
+    pub fn handle_in(&mut self, id: &ConversationId, event: Event, roster: Option<&Roster>) -> Step {
+        self.handle_with(id, event, roster, |_, found| found)
+    }
+
+    /// `alter` may change what each lookup finds.
+    pub fn handle_with(
+        &mut self,
+        id: &ConversationId,
+        event: Event,
+        roster: Option<&Roster>,
+        alter: impl Fn(&Lookup, Found) -> Found,
+    ) -> Step {
         let mut secrets = Secrets::default();
         secrets.add(SECRET);
+        self.disks.entry(id.clone()).or_default();
+        let mut conversation = self.conversations.remove(id).unwrap_or_default();
         let policy = Policy {
-            secrets: &secrets,
-            id: &ConversationId::stored("test:chat"),
+            id,
             providers: &self.providers,
             provider: &self.providers[0],
             rules: &self.rules,
-            language: self.words.language,
+            secrets: &secrets,
+            roster: roster.unwrap_or(&self.roster),
+            request_floor: RequestId(0),
+            channel_gone: false,
             draining: false,
         };
-        self.conversation.handle(self.now, &policy, &self.disk, secrets.redact(event))
+        let (event, mut found) = (secrets.redact(event), Vec::new());
+        let step = loop {
+            match conversation.handle(self.now, &policy, &event, &found) {
+                Ok(step) => break step,
+                Err(lookups) => found.extend(lookups.into_iter().map(|lookup| {
+                    let answer = alter(&lookup, self.find(id, lookup.clone()).unwrap_or(Found::Nothing));
+                    (lookup, secrets.redact(answer))
+                })),
+            }
+        };
+        self.conversations.insert(id.clone(), conversation);
+        step
     }
 
-    pub fn commit(&mut self, step: &Step) {
+    pub fn admins(&self) -> Vec<String> {
+        let admins: BTreeSet<_> =
+            self.roster.0.iter().filter(|(_, rank)| **rank == Rank::Admin).map(|(id, _)| id.clone()).collect();
+        admins.into_iter().collect()
+    }
+
+    fn find(&self, id: &ConversationId, lookup: Lookup) -> Option<Found> {
+        let disk = &self.disks[id];
+        Some(match lookup {
+            Lookup::Spent { person, day } => {
+                let counts = |(by, spent): &&(Actor, Spent)| {
+                    (person.is_none() || person.as_deref() == by.person_id()) && spent.day >= day
+                };
+                Found::Totals(disk.spent.iter().filter(counts).map(|(_, spent)| spent.totals).sum())
+            }
+            Lookup::PastSessions { limit } => {
+                Found::Sessions(disk.sessions.values().rev().take(limit).cloned().collect())
+            }
+            Lookup::PastSession(session) => Found::Sessions(vec![disk.sessions.get(&session)?.clone()]),
+            Lookup::Transcript(excerpt) => Found::Entries(excerpt.select(disk.transcript.iter().rev().cloned())),
+            Lookup::Folder { base, typed } => Found::Folder(tidy_path(&base.join(typed))),
+            Lookup::NewLinkCode => Found::Code(format!("CODE{}", self.links.len())),
+            Lookup::LinkOwner { code } => Found::Conversation(self.links.iter().find(|link| link.0 == code)?.1.clone()),
+            Lookup::Chat => Found::Chat(Box::new(self.disks.get(&id.root())?.state.clone())),
+            Lookup::Roster { .. } => Found::Roster(Arc::new(self.roster.clone())),
+            Lookup::ReachableAdmins => Found::People(self.admins()),
+            Lookup::TerminalSessions { .. }
+            | Lookup::TerminalSession { .. }
+            | Lookup::Claimed { .. }
+            | Lookup::Undelivered => return None,
+        })
+    }
+
+    pub fn commit(&mut self, id: &ConversationId, step: &Step) {
+        let disk = self.disks.entry(id.clone()).or_default();
         for write in step.writes.iter().cloned() {
             match write {
-                Write::State(state) => self.disk.state = serde_json::to_string(&state).unwrap(),
-                Write::Draft(draft) => drop(self.disk.drafts.insert(draft.id, draft)),
-                Write::ForgetDraft(draft) => drop(self.disk.drafts.remove(&draft)),
-                Write::PastSession(session) => drop(self.disk.sessions.insert(session.id, *session)),
-                Write::Entry(entry) => self.disk.transcript.push(entry),
-                Write::Spent(sender, spent) => self.disk.spent.push((sender, spent)),
+                Write::State(state) => disk.state = *state,
+                Write::RightsInUse(rights) => disk.rights_in_use = rights,
+                Write::Draft(draft) => drop(disk.drafts.insert(draft.id, draft)),
+                Write::ForgetDraft(draft) => drop(disk.drafts.remove(&draft)),
+                Write::PastSession(session) => drop(disk.sessions.insert(session.id, *session)),
+                Write::Entry(entry) => disk.transcript.push(entry),
+                Write::Spent(actor, spent) => disk.spent.push((actor, spent)),
+                Write::Link(code) => self.links.push((code, id.clone())),
                 _ => {}
             }
         }
@@ -174,8 +192,8 @@ impl Bench {
 
     /// Forgets all that was not committed.
     pub fn crash(&mut self) {
-        let state = serde_json::from_str(&self.disk.state).unwrap();
-        self.conversation = Conversation::restore(state, self.disk.drafts.values().cloned().collect());
+        let restore = |disk: &Disk| Conversation::restore(disk.state.clone(), disk.drafts.values().cloned().collect());
+        self.conversations = self.disks.iter().map(|(id, disk)| (id.clone(), restore(disk))).collect();
     }
 
     pub fn pass(&mut self, seconds: i64) {

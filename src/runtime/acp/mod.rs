@@ -131,11 +131,11 @@ impl Acp {
         }
     }
 
-    fn prompt(&mut self, key: &SessionKey, Prompt { task, text: prompt, attachments, .. }: Prompt, out: &mut Out) {
+    fn prompt(&mut self, key: &SessionKey, Prompt { kind, text: prompt, attachments, .. }: Prompt, out: &mut Out) {
         let Some(session) = self.sessions.get_mut(key) else { return };
         let (run, instructions) = (session.opening.run, &session.opening.identity.instructions);
         let mut text = prompt.clone();
-        if task == TurnKind::Regular {
+        if kind == TurnKind::Regular {
             if let Some(earlier) = session.unanswered.take().filter(|earlier| *earlier != prompt) {
                 text = for_model::unanswered(&earlier, &text);
             }

@@ -90,16 +90,16 @@ impl Codec for Claude {
                 }
                 self.opened = Some((key.clone(), opening));
             }
-            Order::Prompt(Prompt { task, text, attachments, .. }) => {
+            Order::Prompt(Prompt { kind, text, attachments, .. }) => {
                 // Claude reads these two as typed at its own prompt, where `@path` would inline any file unasked.
                 let arguments = text.replace('@', "\u{200b}@");
-                let text = match task {
+                let text = match kind {
                     TurnKind::Regular | TurnKind::Native => text,
                     TurnKind::Review => format!("/review {arguments}").trim_end().to_owned(),
                     TurnKind::Compact => format!("/compact {arguments}").trim_end().to_owned(),
                 };
                 let uuid =
-                    write_message(out, content(&text, &attachments), task == TurnKind::Regular, self.turn.is_some());
+                    write_message(out, content(&text, &attachments), kind == TurnKind::Regular, self.turn.is_some());
                 self.prompt = self.opened.as_ref().map(|(_, opening)| (uuid, opening.run));
             }
             Order::Steer { run, input, text, attachments } => {
@@ -209,7 +209,7 @@ impl Claude {
             Some(turn) => (turn.paused, turn.only_asking) = (None, false),
             None => {
                 self.begin(unprompted_run(), String::new(), out);
-                self.report(out, Report::Began);
+                self.opened.iter().for_each(|(_, opening)| self.report(out, Report::Began(opening.actor.clone())));
             }
         }
         if !session_id.is_empty() && std::mem::replace(&mut self.session_id, session_id.into()) != session_id {

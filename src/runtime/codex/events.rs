@@ -20,7 +20,11 @@ impl Codex {
         let Some(thread) = self.threads.get_mut(&key) else { return };
         let from_subagent = params["threadId"] != thread.id;
         if method == "turn/started" && !from_subagent && thread.turn.is_none() {
-            out.report(&key, thread.turn.insert(Turn::new(unprompted_run())).run, Report::Began);
+            out.report(
+                &key,
+                thread.turn.insert(Turn::new(unprompted_run())).run,
+                Report::Began(thread.opening.actor.clone()),
+            );
         }
         // The running total is repeated on a resume, and `last` with it.
         let total = params["tokenUsage"]["total"]["totalTokens"].as_u64().filter(|_| !from_subagent);

@@ -132,10 +132,10 @@ impl Codex {
         thread.wanted = false;
     }
 
-    fn prompt(&mut self, key: &SessionKey, Prompt { task, text, attachments, .. }: Prompt, out: &mut Out) {
+    fn prompt(&mut self, key: &SessionKey, Prompt { kind, text, attachments, .. }: Prompt, out: &mut Out) {
         let Some(thread) = self.threads.get_mut(key) else { return };
         let (id, run) = (&thread.id, thread.opening.run);
-        let (method, params) = match task {
+        let (method, params) = match kind {
             TurnKind::Regular | TurnKind::Native => (
                 "turn/start",
                 json!({

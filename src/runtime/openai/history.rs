@@ -50,7 +50,7 @@ impl Said {
                 });
             said.text += &for_model::inline_file(&file.name, text.as_deref());
         }
-        said.text += &for_model::framed(&entry.text, &entry.framing);
+        said.text += &for_model::framed(entry.body.text(), &entry.framing);
         said
     }
 
@@ -79,7 +79,7 @@ impl History {
     ) -> Option<Self> {
         let said = newest_first.filter_map(|entry| match entry.role {
             Role::User | Role::Mail | Role::Context => Some(Said::by_person(&entry, attachments, &mut images, budget)),
-            Role::Assistant => Some(Said::new(true, entry.text)),
+            Role::Assistant => Some(Said::new(true, entry.body.text())),
             // Or the model would take the stopped request up again with the next one.
             Role::Notice if entry.ending == Some(Ending::Stopped) => Some(Said::new(true, for_model::STOPPED)),
             Role::Tool => {

@@ -123,7 +123,7 @@ impl Turn {
     async fn run(&self, prompt: Prompt, slot: Slot) -> Result<(), Failure> {
         let Opening { identity, output_schema, delegates, .. } = &*self.opening;
         let assists =
-            !delegates.is_empty() && self.key.conversation.task().is_none() && prompt.task == TurnKind::Regular;
+            !delegates.is_empty() && self.key.conversation.task().is_none() && prompt.kind == TurnKind::Regular;
         let (mut instructions, mut body) = (
             identity.instructions.clone(),
             json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}}),
@@ -141,7 +141,7 @@ impl Turn {
         }
         let mut budget =
             self.backend.context_tokens.saturating_sub(history::tokens(&format!("{instructions}{}", body["tools"])));
-        let closing = match prompt.task {
+        let closing = match prompt.kind {
             TurnKind::Regular | TurnKind::Native => None,
             TurnKind::Review => Some(self.changes(budget).await?),
             TurnKind::Compact => {
@@ -172,7 +172,7 @@ impl Turn {
             body["messages"] = history.into_messages(&instructions);
             match complete(slot, &self.backend, &body, |report| self.report(report)).await {
                 Ok(calls) => {
-                    if trimmed && prompt.task != TurnKind::Compact {
+                    if trimmed && prompt.kind != TurnKind::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
                     } else if prompt.number > 1 && self.has_lost_start(&prompt) {
                         self.report(Report::Warning(Warning::HistoryExpired));

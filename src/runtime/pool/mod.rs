@@ -314,7 +314,7 @@ impl Pool {
             match &report {
                 Report::Ready => (placement.unopened, process.has_been_ready) = (None, true),
                 Report::Lost => (placement.unopened, placement.in_turn) = (None, false),
-                Report::Began => placement.unprompted = Some(run),
+                Report::Began(_) => placement.unprompted = Some(run),
                 Report::Ended(outcome) => {
                     freed |= placement.unprompted.take_if(|unprompted| *unprompted == run).is_some();
                     // A new process reads the login afresh.

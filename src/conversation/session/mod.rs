@@ -1,0 +1,9 @@
+//! The bound session, the chat's own settings, and the ways in which a session comes and goes.
+
+mod binding;
+pub mod grants;
+pub mod handoff;
+mod settings;
+
+pub use self::binding::Sessions;
+pub use self::settings::next_provider;

@@ -1,0 +1,470 @@
+//! A turn's way through the slot: idle → dispatching → running → finishing → idle.
+
+use std::mem::take;
+
+use jiff::SignedDuration;
+
+use super::live::Live;
+use super::slot::{Turns, deadline};
+use crate::conversation::budget;
+use crate::conversation::context::Context;
+use crate::conversation::inbox::Inbox;
+use crate::conversation::session::{Sessions, grants};
+use crate::model::{
+    Abilities, Activity, Actor, Body, Button, Buttons, Command, Draft, DraftId, Ending, Entry, Failure, Fate, Id,
+    Label, LastTurn, LedgerRow, Notice, Opening, Order, Outgoing, OutsideText, Permissions, Prompt, QueueNotice, Right,
+    RightsNotice, Role, Run, Source, Stage, TaskNews, Totals, Turn, TurnId, TurnKind, TurnNotice, Usage, Write, clip,
+    snippet,
+};
+use crate::text::for_model;
+
+/// How long a runtime has to obey an interrupt before it is killed.
+const STOP_GRACE: SignedDuration = SignedDuration::from_secs(5);
+const BROKEN_OFF_KEPT: usize = 3;
+/// How much of a task's result goes to its chat, in characters.
+const LONGEST_RESULT: usize = 20_000;
+
+impl Turns {
+    /// Reserves the idle slot for `draft`, before anything asynchronous happens.
+    pub fn start(
+        &mut self,
+        draft: DraftId,
+        promised: Option<TurnId>,
+        inbox: &mut Inbox,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) -> Option<TurnId> {
+        let draft = inbox.drafts.get(draft)?;
+        sessions.land_settings(draft, cx);
+        let id = promised.unwrap_or_else(|| self.last_id.issue());
+        self.reserve(
+            Turn { kind: draft.kind, inputs: vec![draft.id], ..new_turn(id, Run::Turn(id), draft.actor.clone(), cx) },
+            cx,
+        );
+        self.dispatch(inbox, sessions, cx);
+        Some(id)
+    }
+
+    /// Gives the idle slot to a turn that the runtime has begun by itself.
+    pub(super) fn adopt(&mut self, run: Run, actor: Actor, sessions: &Sessions, cx: &mut Context) {
+        let Some(session) = sessions.bound() else { return };
+        // The chat may have moved on to another provider, but this is still the bound session's turn.
+        let permissions = sessions.effective(cx).permissions.min(session.permissions);
+        let turn = new_turn(self.last_id.issue(), run, actor, cx);
+        self.reserve(Turn { stage: Stage::Running, abilities: session.abilities, permissions, ..turn }, cx);
+        self.live = Live::starting(Activity::Thinking, cx.now);
+    }
+
+    fn reserve(&mut self, turn: Turn, cx: &mut Context) {
+        cx.out.set_turn(Some(turn.id));
+        self.slot = Some(turn);
+    }
+
+    /// Opens a session for the turn in the slot, under the config as it is now.
+    pub(super) fn dispatch(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let provider = sessions.effective(cx);
+        self.live = Live::starting(Activity::Starting, cx.now);
+        let Some(turn) = &mut self.slot else { return };
+        (turn.stage, turn.abilities, turn.permissions) = (Stage::Dispatching, provider.abilities, provider.permissions);
+        let output_schema = inbox.drafts.each(&turn.inputs).next().and_then(|draft| draft.output_schema.clone());
+        let Ok(permit) = cx.permit(&turn.actor, turn.kind.right()) else {
+            return self.fail(Failure::Revoked, inbox, sessions, cx);
+        };
+        if !provider.abilities.can_run(turn.kind) || output_schema.is_some() && !provider.abilities.output_schema {
+            return self.fail(Failure::Unavailable, inbox, sessions, cx);
+        }
+        let run = turn.run;
+        if let Err(notice) = budget::check(permit.actor(), Usage::default(), cx) {
+            self.live.announce(Ending::Failed, notice, self.retry_button(), cx);
+            return self.close(Ending::Failed, true, inbox, sessions, cx);
+        }
+        let Some(session) = sessions.open(&provider, cx) else { return };
+        cx.out.order(Order::Open(Box::new(Opening {
+            run,
+            session: session.id,
+            actor: permit.actor().clone(),
+            provider: provider.name,
+            identity: provider.identity,
+            permissions: provider.permissions,
+            resume: session.runtime_id.clone(),
+            rules: grants::rules(session.grants.iter().map(|grant| &grant.scope)),
+            output_schema,
+            delegates: provider.delegates,
+        })));
+        if provider.abilities.own_loop {
+            self.prompt(inbox, sessions, cx);
+        }
+    }
+
+    /// Hands the turn's inputs to the runtime, then its mail.
+    pub(super) fn prompt(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let (Some(turn), Some(session)) = (&mut self.slot, sessions.bound()) else { return };
+        turn.stage = Stage::Running;
+        (self.live.activity, self.live.heard_at) = (Activity::Thinking, Some(cx.now));
+        let recorded = turn.recorded_in.replace(session.id) == Some(session.id);
+        let recap = sessions.begin_prompt(recorded, turn.kind);
+        recap.iter().for_each(|recap| cx.out.note(Role::Context, Body::Plain(recap.clone())));
+        if !recorded {
+            turn.inputs = deliver(take(&mut turn.inputs), turn.kind == TurnKind::Regular, inbox, sessions, cx);
+        }
+        request(turn.kind, recap, &turn.inputs, inbox, sessions, cx);
+        if !turn.abilities.own_loop {
+            turn.steers.iter().for_each(|steer| send_steer(turn.run, *steer, inbox, cx));
+        }
+    }
+
+    /// The gateway's own loop goes round again, with the steers that came during the last model request.
+    pub(super) fn prompt_again(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let Some(turn) = &mut self.slot else { return };
+        (self.live.activity, self.live.mail_waits) = (Activity::Thinking, false);
+        self.live.take_answered();
+        let inputs = deliver(take(&mut turn.steers), true, inbox, sessions, cx);
+        request(TurnKind::Regular, None, &inputs, inbox, sessions, cx);
+        if !inputs.is_empty() {
+            turn.inputs = inputs;
+        }
+    }
+
+    pub fn steer(
+        &mut self,
+        draft: DraftId,
+        source: &Source,
+        inbox: &mut Inbox,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) -> Option<TurnId> {
+        self.acknowledge_steer(source, cx);
+        sessions.land_settings(inbox.drafts.get(draft)?, cx);
+        let turn = self.slot.as_mut()?;
+        turn.steers.push(draft);
+        self.live.mail_waits = false;
+        let id = turn.id;
+        if turn.has_sent_steers() {
+            send_steer(turn.run, draft, inbox, cx);
+            self.offer_mail(inbox, cx);
+        }
+        Some(id)
+    }
+
+    /// The first steer gets a line that explains the reaction, which is all that later ones get.
+    fn acknowledge_steer(&mut self, source: &Source, cx: &mut Context) {
+        let Source::Message(message) = source else { return cx.out.tell(source, QueueNotice::Steered, Vec::new()) };
+        cx.out.send(Outgoing::React { message: message.clone() });
+        if !std::mem::replace(&mut self.steering_explained, true) {
+            cx.out.tell(source, QueueNotice::SteeringExplained, Vec::new());
+        }
+    }
+
+    /// While a tool runs, the model is sure to be asked again, so mail that joins now cannot prolong the turn.
+    pub fn offer_mail_during_tool(&mut self, inbox: &mut Inbox, cx: &mut Context) {
+        if matches!(self.live.activity, Activity::Tool(_)) {
+            self.offer_mail(inbox, cx);
+        }
+    }
+
+    /// Steers the waiting mail into an outside agent's turn, unless that has given its final answer.
+    pub(super) fn offer_mail(&mut self, inbox: &mut Inbox, cx: &mut Context) {
+        let Some(turn) = &mut self.slot else { return };
+        let open = turn.stage == Stage::Running && turn.kind.can_be_steered() && !self.live.mail_waits;
+        if open && turn.abilities.steer && !turn.abilities.own_loop {
+            for mail in inbox.mailbox.take_all() {
+                turn.steers.push(mail);
+                send_steer(turn.run, mail, inbox, cx);
+            }
+        }
+    }
+
+    /// Gives the turn's steers back to the inbox. Unless `all`, only those that the runtime has not been given.
+    pub fn return_steers(&mut self, all: bool, inbox: &mut Inbox, cx: &mut Context) {
+        if let Some(turn) = self.slot.as_mut().filter(|turn| all || !turn.has_sent_steers()) {
+            inbox.return_steers(take(&mut turn.steers), false, cx);
+        }
+    }
+
+    /// Tells the chat, and interrupts the turn. With `hold`, steers that were never read join the held queue.
+    pub fn stop(
+        &mut self,
+        notice: TurnNotice,
+        hold: bool,
+        inbox: &mut Inbox,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) {
+        self.live.announce(Ending::Stopped, notice, if hold { inbox.queue.held_buttons() } else { Vec::new() }, cx);
+        self.interrupt(hold, inbox, sessions, cx);
+    }
+
+    fn interrupt(&mut self, hold: bool, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let Some(turn) = &mut self.slot else { return };
+        let reached_agent = turn.stage != Stage::Dispatching;
+        let kill_at = match turn.stage {
+            Stage::Finishing { kill_at, .. } => kill_at,
+            Stage::Dispatching | Stage::Running => cx.after(STOP_GRACE),
+        };
+        turn.stage = Stage::Finishing { kill_at, hold };
+        if reached_agent {
+            cx.out.order(Order::Interrupt);
+            self.lapse_requests(cx);
+        } else {
+            // The process may be hanging in its start-up, and the next message should not meet it there.
+            cx.out.order(Order::Release { exit: false });
+            self.close(Ending::Stopped, true, inbox, sessions, cx);
+        }
+    }
+
+    /// Frees the slot at once, with no wait for the runtime. The caller has released the process.
+    pub fn abandon(
+        &mut self,
+        notice: Notice,
+        buttons: Buttons,
+        inbox: &mut Inbox,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) {
+        if self.slot.is_none() {
+            return cx.out.offer(notice, buttons);
+        }
+        self.live.announce(Ending::Stopped, notice, buttons, cx);
+        self.close(Ending::Stopped, false, inbox, sessions, cx);
+    }
+
+    /// Drops the unsent steers of people who have lost their access, and ends a turn that runs for one of them.
+    pub fn drop_lapsed(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let Some(turn) = &mut self.slot else { return };
+        if !turn.has_sent_steers() {
+            let dropped: Vec<_> = turn.steers.extract_if(.., |steer| inbox.drafts.has_lapsed(*steer, cx)).collect();
+            inbox.drafts.report_lapsed(&dropped, cx);
+        }
+        if turn.stage == Stage::Dispatching && !cx.holds(&turn.actor, turn.kind.right()) {
+            cx.out.order(Order::Release { exit: false });
+            self.fail(Failure::Revoked, inbox, sessions, cx);
+        } else if !turn.is_stopping() && !cx.holds(&turn.actor, Right::Chat) {
+            let notice = RightsNotice::TurnStopped { actor: turn.actor.clone() };
+            cx.out.order(Order::Release { exit: false });
+            self.abandon(notice.into(), Vec::new(), inbox, sessions, cx);
+        }
+    }
+
+    /// Holds the agent to what the conversation may do now. A process that would not ask the gateway is released.
+    pub fn tighten(&mut self, rules_ended: bool, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let level = sessions.effective(cx).permissions;
+        let was_all = sessions
+            .bound()
+            .is_some_and(|session| session.abilities.unchecked_under_all && session.permissions == Permissions::All);
+        let withdrawn = sessions.lower_level(level);
+        self.slot.iter_mut().for_each(|turn| turn.permissions = turn.permissions.min(level));
+        if rules_ended || withdrawn.rules || withdrawn.level && was_all {
+            cx.out.order(Order::Release { exit: false });
+            if self.is_busy() {
+                self.abandon(RightsNotice::TurnTooLoose.into(), self.continue_button(), inbox, sessions, cx);
+            }
+        }
+    }
+
+    pub fn tick(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let Some(turn) = &self.slot else { return };
+        if deadline(turn, self.requests.open(), &self.live).is_none_or(|deadline| deadline > cx.now) {
+            return;
+        }
+        if turn.is_stopping() {
+            cx.out.order(Order::Kill);
+            self.close(Ending::Stopped, false, inbox, sessions, cx);
+        } else if self.is_asking() {
+            self.time_out_requests(cx);
+        } else {
+            let notice =
+                TurnNotice::Silent { silence_timeout: turn.silence_timeout, activity: self.live.activity.clone() };
+            self.live.announce(Ending::Failed, notice, self.retry_button(), cx);
+            self.interrupt(false, inbox, sessions, cx);
+        }
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        self.live.settle_text(false, cx);
+        let provider = sessions.bound().map_or(&cx.policy.provider.name, |session| &session.provider).clone();
+        // Among several messages, nothing else would say which one has not run.
+        let among_several = |turn: &&Turn| {
+            let waited = inbox.drafts.each(&turn.inputs).any(|draft| draft.fate == Some(Fate::Queued));
+            turn.recorded_in.is_none() && (waited || !turn.steers.is_empty() || inbox.queue.count() > 0)
+        };
+        let not_run =
+            self.running().filter(among_several).map(|turn| inbox.drafts.labels(&turn.inputs)).unwrap_or_default();
+        // A warm process would not know what is said in the terminal meanwhile.
+        if failure == Failure::OpenElsewhere {
+            cx.out.order(Order::Release { exit: false });
+        }
+        let hopeless =
+            matches!(failure, Failure::Revoked | Failure::Unavailable | Failure::NothingToReview | Failure::OverBudget);
+        let steers_known = !matches!(failure, Failure::Died(_) | Failure::Internal);
+        let buttons = if hopeless { Vec::new() } else { self.retry_button() };
+        self.live.announce(
+            Ending::Failed,
+            TurnNotice::Failed { provider, failure: shortened(failure), not_run },
+            buttons,
+            cx,
+        );
+        self.close(Ending::Failed, steers_known, inbox, sessions, cx);
+    }
+
+    fn retry_button(&self) -> Buttons {
+        let turn = self.running().filter(|turn| !turn.inputs.is_empty());
+        turn.map(|turn| Button::new(Label::Retry, Command::Retry(Some(turn.id))).alone()).unwrap_or_default()
+    }
+
+    pub(super) fn continue_button(&self) -> Buttons {
+        self.running()
+            .map(|turn| Button::new(Label::Continue, Command::Continue(Some(turn.id))).alone())
+            .unwrap_or_default()
+    }
+
+    /// Empties the slot. `steers_known` is whether the runtime has told us of every steer that it read.
+    pub(super) fn close(
+        &mut self,
+        ending: Ending,
+        steers_known: bool,
+        inbox: &mut Inbox,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) {
+        self.live.settle_text(false, cx);
+        self.lapse_requests(cx);
+        cx.out.order(Order::Finish);
+        cx.out.set_turn(None);
+        let Some(turn) = self.slot.take() else { return };
+        self.record_usage(&turn, ending, sessions, cx);
+        self.report_result(ending, &turn.actor, cx);
+
+        if !steers_known && turn.has_sent_steers() && !turn.steers.is_empty() {
+            cx.out.say(QueueNotice::SteersInDoubt { texts: inbox.drafts.labels(&turn.steers) });
+        } else {
+            inbox.return_steers(turn.steers, matches!(turn.stage, Stage::Finishing { hold: true, .. }), cx);
+        }
+        self.follow_session(sessions.bound());
+        if !turn.inputs.is_empty() || ending == Ending::CutOff {
+            let last = self.last.insert(LastTurn { id: turn.id, inputs: turn.inputs });
+            self.broken_off.extend((ending != Ending::Completed).then(|| last.clone()));
+            self.broken_off.drain(..self.broken_off.len().saturating_sub(BROKEN_OFF_KEPT));
+        }
+        self.live = Live::default();
+    }
+
+    /// In a task: tells the chat that the work it sent was not accepted.
+    pub fn refuse_work(&mut self, why: Notice, actor: &Actor, cx: &mut Context) {
+        self.live.announce(Ending::Failed, why, Vec::new(), cx);
+        if !self.is_busy() {
+            self.report_result(Ending::Failed, actor, cx);
+        }
+    }
+
+    fn report_result(&self, ending: Ending, actor: &Actor, cx: &mut Context) {
+        let actor = if self.reports_to_agent { actor.agent() } else { actor.principal().clone() };
+        cx.out.send_news(TaskNews::Ended { ending, result: clip(self.live.result(), LONGEST_RESULT), actor });
+    }
+
+    fn record_usage(&mut self, turn: &Turn, ending: Ending, sessions: &mut Sessions, cx: &mut Context) {
+        let Some(session) = sessions.bound() else { return };
+        // After a crash nobody knows when the turn ended, and the downtime is no part of it.
+        let lasted = self.live.heard_at.map_or(0, |_| cx.now.duration_since(turn.started_at).as_millis());
+        let totals = Totals { turns: 1, millis: lasted.try_into().unwrap_or(0), usage: self.live.usage };
+        cx.out.write(Write::Ledger(LedgerRow {
+            ended_at: cx.now,
+            turn: turn.id,
+            session: session.id,
+            provider: session.provider.clone(),
+            model: session.identity.model.clone(),
+            actor: turn.actor.clone(),
+            ending,
+            totals,
+        }));
+        sessions.add_totals(totals);
+        self.totals += totals;
+        if turn.recorded_in.is_some() || turn.inputs.is_empty() {
+            budget::spend(&turn.actor, totals, cx);
+        }
+    }
+}
+
+/// A turn with the tightest settings, for the caller to complete.
+fn new_turn(id: TurnId, run: Run, actor: Actor, cx: &Context) -> Turn {
+    Turn {
+        id,
+        run,
+        kind: TurnKind::Regular,
+        stage: Stage::Dispatching,
+        actor,
+        started_at: cx.now,
+        inputs: Vec::new(),
+        recorded_in: None,
+        steers: Vec::new(),
+        abilities: Abilities::default(),
+        permissions: Permissions::ReadOnly,
+        silence_timeout: cx.policy.rules.silence_timeout,
+    }
+}
+
+/// An agent's own account of a fault can be of any length, and a notice is stored.
+pub(super) fn shortened<T: OutsideText>(mut value: T) -> T {
+    value.visit(&|text| *text = snippet(text, 400));
+    value
+}
+
+/// Records `inputs` and, `with_mail`, the waiting mail after them. Returns all of those.
+fn deliver(
+    mut inputs: Vec<DraftId>,
+    with_mail: bool,
+    inbox: &mut Inbox,
+    sessions: &mut Sessions,
+    cx: &mut Context,
+) -> Vec<DraftId> {
+    if with_mail {
+        inputs.extend(inbox.mailbox.take_all());
+        inputs.sort_by_key(|id| (inbox.drafts.is_mail(*id), *id));
+    }
+    inbox.drafts.each(&inputs).for_each(|draft| record_input(draft, sessions, cx));
+    inputs
+}
+
+pub(super) fn record_input(draft: &Draft, sessions: &mut Sessions, cx: &mut Context) {
+    let (role, text) = match draft.kind {
+        TurnKind::Regular if draft.mail.is_some() => (Role::Mail, for_model::draft(draft)),
+        TurnKind::Regular if draft.continues => (Role::User, for_model::continuation(&draft.text)),
+        TurnKind::Regular => (Role::User, draft.text.clone()),
+        TurnKind::Review => (Role::Context, for_model::review(&draft.text)),
+        TurnKind::Native | TurnKind::Compact => (Role::Command, draft.label()),
+    };
+    sessions.name_if_untitled(draft);
+    let (actor, framing) = (Some(draft.actor.clone()), draft.framing.clone());
+    let entry =
+        Entry { input: Some(draft.id), actor, framing, fate: draft.fate, ..cx.out.entry(role, Body::Plain(text)) };
+    cx.out.record(entry);
+}
+
+fn request(
+    kind: TurnKind,
+    recap: Option<String>,
+    inputs: &[DraftId],
+    inbox: &Inbox,
+    sessions: &Sessions,
+    cx: &mut Context,
+) {
+    let Some(session) = sessions.bound() else { return };
+    let texts: Vec<_> = recap.into_iter().chain(inbox.drafts.each(inputs).map(for_model::draft)).collect();
+    cx.out.order(Order::Prompt(Prompt {
+        kind,
+        text: texts.join("\n\n"),
+        attachments: inbox.drafts.attachments(inputs),
+        number: session.turns,
+        history_from: session.history_from,
+    }));
+}
+
+fn send_steer(run: Run, input: DraftId, inbox: &Inbox, cx: &mut Context) {
+    if let Some(draft) = inbox.drafts.get(input) {
+        cx.out.order(Order::Steer {
+            run,
+            input,
+            text: for_model::draft(draft),
+            attachments: draft.framing.attachments.clone(),
+        });
+    }
+}

@@ -1,0 +1,15 @@
+//! The turn slot, and what belongs to the turn in it: steers, the agent's text, approvals and questions.
+
+mod lifecycle;
+mod live;
+mod questions;
+mod recovery;
+mod replies;
+mod reports;
+mod requests;
+mod slot;
+
+pub use self::live::Live;
+pub use self::questions::Answer;
+pub use self::replies::{Asked, ToolCall};
+pub use self::slot::{Turns, deadline, progress};

@@ -1,0 +1,61 @@
+//! Tells what is shaped like a command from a prompt.
+
+use crate::model::ids::Id;
+use crate::model::strings::{first_word, trim};
+
+const LONGEST_NAME: usize = 64;
+
+#[derive(Debug, PartialEq)]
+pub enum Shape<'a> {
+    Prompt(&'a str),
+    /// `word` is in lower case, and need not be in the table.
+    Command {
+        word: String,
+        arguments: &'a str,
+    },
+}
+
+impl<'a> Shape<'a> {
+    pub fn command(&self) -> Option<(&str, &'a str)> {
+        match self {
+            Self::Prompt(_) => None,
+            Self::Command { word, arguments } => Some((word, arguments)),
+        }
+    }
+}
+
+pub fn shape_of(text: &str) -> Shape<'_> {
+    let text = trim(text);
+    if text.starts_with("//") {
+        return Shape::Prompt(&text[1..]);
+    }
+    let unaddressed = if text.starts_with('@') { first_word(text).1 } else { text };
+    let Some(command) = unaddressed.strip_prefix(['/', '／']) else { return Shape::Prompt(text) };
+    let (word, arguments) = first_word(command);
+    let (name, bot) = word.split_once('@').unwrap_or((word, ""));
+    let in_name = |c: char| c.is_ascii_alphanumeric() || "_-:".contains(c);
+    if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().chain(bot.chars()).all(in_name) {
+        return Shape::Prompt(text);
+    }
+    Shape::Command { word: name.to_ascii_lowercase(), arguments }
+}
+
+/// Whether the whole message is a request to stop.
+pub fn is_stop_word(text: &str) -> bool {
+    let word = trim(text).trim_end_matches(['.', '!', '。', '！']);
+    ["stop", "cancel", "停止", "取消"].iter().any(|stop| word.eq_ignore_ascii_case(stop))
+}
+
+/// A number from a listing, however it is dressed.
+pub fn listed_number<I: Id>(typed: &str) -> Option<I> {
+    typed.trim().trim_matches(['#', '"', '\'', '.']).parse().ok().map(I::new)
+}
+
+/// Takes a leading `#7` off `arguments`. Buttons name their turn, draft or request that way.
+pub fn reference<I: Id>(arguments: &str) -> (Option<I>, &str) {
+    let (word, rest) = first_word(arguments);
+    match word.strip_prefix('#').and_then(|id| id.parse().ok()) {
+        Some(id) => (Some(I::new(id)), rest),
+        None => (None, arguments),
+    }
+}

@@ -1,0 +1,258 @@
+//! The table of commands. Parsing, `/help`, the platforms' menus, buttons and the gate all read it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use self::Reach::*;
+use super::arguments::{
+    Addressed, Approval, Arguments, Message, Misuse, Named, Numbered, PairAction, Picked, QueueAction, ScheduleAction,
+    SettingsAction, TasksAction,
+};
+use super::parse::{Shape, reference, shape_of};
+use crate::model::actor::Right;
+use crate::model::ids::{RequestId, SessionId, TaskId, TurnId};
+use crate::model::provider::Permissions;
+use crate::model::strings::{first_word, nearest};
+
+macro_rules! commands {
+    ($($command:ident($arguments:ty) $names:tt $reach:ident $right:expr;)*) => {
+        /// A command with its arguments. It is displayed as a person would type it.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Command {
+            $($command($arguments),)*
+        }
+
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum CommandName {
+            $($command,)*
+        }
+
+        impl CommandName {
+            pub const ALL: &[Self] = &[$(Self::$command),*];
+
+            /// The first is the one that help shows.
+            pub fn spellings(self) -> &'static [&'static str] {
+                match self { $(Self::$command => &$names,)* }
+            }
+
+            pub fn reach(self) -> Reach {
+                match self { $(Self::$command => $reach,)* }
+            }
+
+            pub fn read(self, arguments: &str) -> Result<Command, Misuse> {
+                match self { $(Self::$command => <$arguments>::read(arguments).map(Command::$command),)* }
+            }
+
+            #[cfg(test)]
+            pub fn examples(self) -> &'static [&'static str] {
+                match self { $(Self::$command => <$arguments>::EXAMPLES,)* }
+            }
+        }
+
+        impl Command {
+            pub fn name(&self) -> CommandName {
+                match self { $(Self::$command(_) => CommandName::$command,)* }
+            }
+
+            pub fn right(&self) -> Right {
+                match self { $(Self::$command(arguments) => Need::<$arguments>::right(&$right, arguments),)* }
+            }
+
+            /// Whether its arguments become a draft, which waits for the rest of a long paste by itself.
+            pub fn makes_a_draft(&self) -> bool {
+                match self { $(Self::$command(arguments) => arguments.is_message(),)* }
+            }
+
+            fn spelled_arguments(&self) -> String {
+                match self { $(Self::$command(arguments) => arguments.spell(),)* }
+            }
+        }
+    };
+}
+
+commands! {
+    // command(arguments)               names                       reach       right
+    New(Message)                        ["new", "clear", "reset"]   Here        Right::Chat;
+    Stop(Option<TurnId>)                ["stop", "cancel"]          AlsoTasks   Right::Chat;
+    Status(())                          ["status"]                  AlsoTasks   Right::Chat;
+    Queue(QueueAction)                  ["queue"]                   AlsoTasks   Right::Chat;
+    Steer(Message)                      ["steer"]                   Here        Right::Chat;
+    Retry(Option<TurnId>)               ["retry"]                   AlsoTasks   Right::Chat;
+    Continue(Option<TurnId>)            ["continue"]                AlsoTasks   Right::Chat;
+    Approve(Approval)                   ["approve"]                 Anywhere    Right::Approve;
+    Deny(Addressed<RequestId>)          ["deny"]                    Anywhere    Right::Approve;
+    Answer(Addressed<RequestId>)        ["answer"]                  Anywhere    Right::Approve;
+    Review(Message)                     ["review"]                  Here        Right::Chat;
+    Compact(Message)                    ["compact"]                 Here        Right::Chat;
+    Sessions(())                        ["sessions"]                Here        Right::Chat;
+    Resume(Numbered<SessionId>)         ["resume"]                  Here        Right::Chat;
+    Carry(Option<SessionId>)            ["carry"]                   AlsoTasks   Right::Chat;
+    Exit(())                            ["exit"]                    Here        Right::Chat;
+    Settings(SettingsAction)            ["settings"]                Here        Right::Chat;
+    Provider(Named)                     ["provider"]                Here        Right::Chat;
+    Model(Named)                        ["model"]                   Here        Right::Chat;
+    Cd(Named)                           ["cd"]                      Here        to_change_folder;
+    Permissions(Picked<Permissions>)    ["permissions"]             Here        Right::Chat;
+    Get(Named)                          ["get"]                     Here        Right::Chat;
+    Diff(())                            ["diff"]                    Here        Right::Chat;
+    Background(Addressed<TaskId>)       ["bg"]                      ChatsOnly   Right::Chat;
+    Tasks(TasksAction)                  ["tasks"]                   Here        Right::Chat;
+    Schedule(ScheduleAction)            ["schedule", "schedules"]   ChatsOnly   Right::Chat;
+    Link(Named)                         ["link"]                    ChatsOnly   Right::Chat;
+    Pair(PairAction)                    ["pair"]                    Here        Right::Pair;
+    For(Redirect)                       ["for"]                     Here        to_redirect;
+    Usage(())                           ["usage"]                   Here        Right::Chat;
+    WhoAmI(())                          ["whoami"]                  Here        Right::Chat;
+    Help(())                            ["help", "start"]           Here        Right::Chat;
+}
+
+/// Where a command can be used.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Reach {
+    /// In a chat, and never in a background task.
+    ChatsOnly,
+    /// In the conversation where it is typed.
+    Here,
+    /// Also in the chat's tasks, by `/for #N`.
+    AlsoTasks,
+    /// Also in another chat, by `/for CHAT`.
+    Anywhere,
+}
+
+/// A row's last column: a right, or a function that finds one from the arguments.
+trait Need<A> {
+    fn right(&self, arguments: &A) -> Right;
+}
+
+impl<A> Need<A> for Right {
+    fn right(&self, _: &A) -> Right {
+        *self
+    }
+}
+
+impl<A, F: Fn(&A) -> Right> Need<A> for F {
+    fn right(&self, arguments: &A) -> Right {
+        self(arguments)
+    }
+}
+
+fn to_change_folder(Named(folder): &Named) -> Right {
+    if folder.is_some() { Right::ChangeFolder } else { Right::Chat }
+}
+
+/// The receiver checks the right for what is passed on.
+fn to_redirect(redirect: &Redirect) -> Right {
+    match redirect.target {
+        Target::Task(_) => Right::Chat,
+        Target::Chat(_) => Right::ReplyElsewhere,
+    }
+}
+
+impl CommandName {
+    /// The command that `word` names, in lower case.
+    pub fn spelled(word: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|command| command.spellings().contains(&word))
+    }
+
+    /// The name that `word` is most likely a slip for.
+    pub fn nearest(word: &str) -> Option<&'static str> {
+        let names = Self::ALL.iter().flat_map(|command| command.spellings()).copied();
+        // A far-fetched guess is one tap from doing something.
+        let near =
+            |name: &&str| name.starts_with(word) || strsim::damerau_levenshtein(word, name) <= name.len().div_ceil(3);
+        nearest(word, names.filter(near))
+    }
+}
+
+impl Command {
+    /// For a reply to a request: the place where it names that request.
+    pub fn request_mut(&mut self) -> Option<&mut Option<RequestId>> {
+        match self {
+            Self::Approve(Approval { id, .. })
+            | Self::Deny(Addressed { id, .. })
+            | Self::Answer(Addressed { id, .. }) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(format!("/{} {}", self.name().spellings()[0], self.spelled_arguments()).trim_end())
+    }
+}
+
+/// Something that a person could type. It is stored as it is typed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Typed {
+    Command(Command),
+    Text(String),
+}
+
+impl From<String> for Typed {
+    fn from(text: String) -> Self {
+        let command = shape_of(&text).command().and_then(|(word, rest)| CommandName::spelled(word)?.read(rest).ok());
+        command.map_or(Self::Text(text), Self::Command)
+    }
+}
+
+impl From<Typed> for String {
+    fn from(typed: Typed) -> Self {
+        typed.to_string()
+    }
+}
+
+impl fmt::Display for Typed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Command(command) => command.fmt(formatter),
+            Self::Text(text) => formatter.write_str(text),
+        }
+    }
+}
+
+/// The arguments of `/for`, which hold another command.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Redirect {
+    pub target: Target,
+    pub typed: Box<Typed>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Task(TaskId),
+    /// A conversation's id without its channel.
+    Chat(String),
+}
+
+impl Arguments for Redirect {
+    #[cfg(test)]
+    const EXAMPLES: &[&str] = &["#1 TEXT", "#1 /approve", "#2 /stop", "#1 /retry", "CHAT /approve", "CHAT /deny"];
+
+    fn read(text: &str) -> Result<Self, Misuse> {
+        let (place, rest) = first_word(text);
+        let (target, needed) = match reference(place) {
+            (Some(task), _) => (Target::Task(task), AlsoTasks),
+            (None, _) => (Target::Chat(place.into()), Anywhere),
+        };
+        let typed = match shape_of(rest) {
+            Shape::Prompt(_) if needed == AlsoTasks && !rest.is_empty() => Typed::Text(rest.into()),
+            Shape::Prompt(_) => return Err(Misuse::Usage),
+            Shape::Command { word, arguments } => {
+                let name = CommandName::spelled(&word).filter(|name| name.reach() >= needed).ok_or(Misuse::Usage)?;
+                Typed::Command(name.read(arguments)?)
+            }
+        };
+        Ok(Self { target, typed: Box::new(typed) })
+    }
+
+    fn spell(&self) -> String {
+        match &self.target {
+            Target::Task(number) => format!("#{number} {}", self.typed),
+            Target::Chat(chat) => format!("{chat} {}", self.typed),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! What a conversation needs to have looked up. It reads no disk itself: it names the lookups, and is given the same
+//! event again with what was found.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::actor::Roster;
+use super::conversation_id::ConversationId;
+use super::entry::{Entry, Role};
+use super::ids::{EntryId, SessionId};
+use super::notice::Body;
+use super::session::{LastWords, Session, TerminalSession};
+use super::state::State;
+use super::strings::clip;
+use super::usage::Totals;
+
+/// The size of a recap, and of one message in it, in characters.
+const RECAP_CHARS: usize = 8000;
+const RECAP_ENTRY_CHARS: usize = 2000;
+/// How far back a recap looks for the session's entries.
+const RECAP_REACH: usize = 10_000;
+/// How much of its transcript moves with a session.
+const MOVED_BYTES: usize = 1 << 20;
+const MOVED_ENTRIES: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lookup {
+    /// By that person in all their chats, or else in this conversation, since `day` began.
+    Spent {
+        person: Option<String>,
+        day: Timestamp,
+    },
+    /// The sessions that are no longer bound, newest first.
+    PastSessions {
+        limit: usize,
+    },
+    PastSession(SessionId),
+    Transcript(Excerpt),
+    /// The real path of the folder that `typed` names from `base`.
+    Folder {
+        base: PathBuf,
+        typed: String,
+    },
+    /// The newest sessions from a terminal that no chat has.
+    TerminalSessions {
+        provider: String,
+        workspace: PathBuf,
+    },
+    /// Whether a terminal still has the session, and the last prompt and answer in it.
+    TerminalSession {
+        provider: String,
+        workspace: PathBuf,
+        runtime_id: String,
+    },
+    /// Whether any chat has the agent's session of this id.
+    Claimed {
+        runtime_id: String,
+    },
+    NewLinkCode,
+    LinkOwner {
+        code: String,
+    },
+    /// How many messages the platform refused for good.
+    Undelivered,
+    /// For a background task: the state of its chat.
+    Chat,
+    Roster {
+        channel: String,
+    },
+    /// The ids of the channel's admins whose direct chat is known.
+    ReachableAdmins,
+}
+
+#[derive(Clone, Debug)]
+pub enum Found {
+    Nothing,
+    Totals(Totals),
+    Sessions(Vec<Session>),
+    Entries(Vec<Entry>),
+    Folder(PathBuf),
+    TerminalSessions(Vec<TerminalSession>),
+    TerminalSession { open: bool, last_words: LastWords },
+    Claimed,
+    Code(String),
+    Conversation(ConversationId),
+    Count(usize),
+    Chat(Box<State>),
+    Roster(Arc<Roster>),
+    People(Vec<String>),
+}
+
+/// A part of the transcript.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Excerpt {
+    /// The end of what was said in the session, with long messages cut.
+    Recap(SessionId),
+    /// The end of what the session's model is shown, for another chat to go on from.
+    History { session: SessionId, from: EntryId },
+}
+
+impl Excerpt {
+    /// Its entries, oldest first.
+    pub fn select(&self, newest_first: impl Iterator<Item = Entry>) -> Vec<Entry> {
+        let within = |mut room: usize| move |size: usize| room.checked_sub(size).map(|left| room = left).is_some();
+        let mut entries: Vec<_> = match *self {
+            Self::Recap(session) => {
+                let mut fits = within(RECAP_CHARS);
+                (newest_first.take(RECAP_REACH))
+                    .filter(|entry| entry.session == Some(session))
+                    .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant | Role::Context))
+                    .map(|entry| Entry { body: Body::Plain(clip(entry.body.text(), RECAP_ENTRY_CHARS)), ..entry })
+                    .take_while(|entry| fits(entry.body.text().chars().count() + 20))
+                    .collect()
+            }
+            Self::History { session, from } => {
+                let mut fits = within(MOVED_BYTES);
+                (newest_first.take_while(|entry| entry.seq >= from))
+                    .filter(|entry| entry.session == Some(session))
+                    .filter(|entry| !matches!(entry.role, Role::Command | Role::Notice) || entry.ending.is_some())
+                    .take(MOVED_ENTRIES)
+                    .take_while(|entry| fits(entry.body.text().len()))
+                    .collect()
+            }
+        };
+        entries.reverse();
+        entries
+    }
+}

@@ -1,0 +1,399 @@
+//! All that the gateway itself says in a chat, as data. `text/` has a file that words each group.
+
+use std::path::PathBuf;
+
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use super::actor::{Actor, Rank, Right};
+use super::attachment::FileProblem;
+use super::command::{CommandName, Misuse};
+use super::conversation_id::ConversationId;
+use super::guest::Guest;
+use super::ids::{RequestId, ScheduleId, SessionId, TaskId};
+use super::provider::Permissions;
+use super::report::{Activity, Failure, Warning};
+use super::request::{Card, Closure};
+use super::session::{Cause, LastWords};
+use super::summary::{OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
+use super::usage::Totals;
+use super::verdict::Refusal;
+
+/// The content of a message or of a transcript's entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    Plain(String),
+    Markdown(String),
+    Notice(Notice),
+}
+
+impl Body {
+    /// What a person or an agent wrote. A notice has no text until it is worded.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Plain(text) | Self::Markdown(text) => text,
+            Self::Notice(_) => "",
+        }
+    }
+}
+
+macro_rules! groups {
+    ($($variant:ident($group:ident),)*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Notice {
+            $($variant($group),)*
+            /// What a background task says, shown in its chat.
+            FromTask { task: TaskId, body: Box<Body> },
+        }
+
+        $(impl From<$group> for Notice {
+            fn from(notice: $group) -> Self {
+                Self::$variant(notice)
+            }
+        }
+
+        impl From<$group> for Body {
+            fn from(notice: $group) -> Self {
+                Self::Notice(notice.into())
+            }
+        })*
+    };
+}
+
+groups! {
+    Admin(AdminNotice),
+    Command(CommandNotice),
+    File(FileNotice),
+    Handoff(HandoffNotice),
+    Queue(QueueNotice),
+    Request(RequestNotice),
+    Rights(RightsNotice),
+    Schedule(ScheduleNotice),
+    Session(SessionNotice),
+    Settings(SettingsNotice),
+    Status(StatusNotice),
+    Task(TaskNotice),
+    Turn(TurnNotice),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdminNotice {
+    Stranger { id: String, channel: String },
+    UnlistedGroup { id: String, channel: String },
+    PairingOffer { id: String, code: String },
+    PairingRequest { guest: Box<Guest> },
+    PairingListing { waiting: Vec<Guest>, paired: Vec<Guest> },
+    Paired { guest: Box<Guest> },
+    ShutOut { guest: Box<Guest> },
+    StillAllowed { guest: Box<Guest> },
+    LetIn,
+    NoSuchCode,
+    NotPaired { matches: usize },
+    EditAddsAdmins { ids: Vec<String> },
+    EditRefused { why: String },
+    EditNeedsRestart,
+    EditShutsOut { channel: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandNotice {
+    Help { provider: String },
+    UnknownCommand { name: String, nearest: Option<String> },
+    Misused { command: CommandName, misuse: Misuse },
+    NoFilesHere,
+    NoSuchChat,
+    StaleButton,
+}
+
+impl CommandNotice {
+    pub fn usage(command: CommandName) -> Self {
+        Self::Misused { command, misuse: Misuse::Usage }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileNotice {
+    Unusable {
+        withheld: bool,
+    },
+    Problem {
+        problem: FileProblem,
+    },
+    FilesLeftOut {
+        problems: Vec<FileProblem>,
+        nothing_sent: bool,
+    },
+    Heard {
+        words: String,
+    },
+    Edited {
+        applied: bool,
+    },
+    Sent {
+        name: String,
+    },
+    /// The lines of `git diff --stat`. `too_large` says why no patch follows.
+    Changes {
+        files: Vec<String>,
+        more: bool,
+        totals: String,
+        too_large: Option<FileProblem>,
+    },
+    NoChanges {
+        repository: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HandoffNotice {
+    TakenByAnotherChat { id: SessionId },
+    InATerminal,
+    Attached,
+    Detached,
+    LinkOffer { code: String },
+    BadLink,
+    LinkIsForElsewhere,
+    LinkIsBusy,
+    MovedAway { id: SessionId, to: ConversationId },
+    MovedHere { id: SessionId, title: String, from: ConversationId, bound: bool, earlier: Option<SessionId> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueNotice {
+    Steered,
+    SteeringExplained,
+    Queued {
+        place: usize,
+        cannot_steer: bool,
+    },
+    QueuedForTerminal {
+        place: usize,
+    },
+    Refused {
+        refusal: Refusal,
+    },
+    /// Each item comes with whether it is held.
+    QueueListing {
+        items: Vec<(String, bool)>,
+        unread: Vec<String>,
+        mail: usize,
+    },
+    QueueReleased {
+        count: usize,
+    },
+    Dropped {
+        texts: Vec<String>,
+    },
+    NotQueued,
+    OnlyMessagesSteer,
+    UnreadSteersHeld {
+        texts: Vec<String>,
+    },
+    SteersInDoubt {
+        texts: Vec<String>,
+    },
+    MailboxFull,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RequestNotice {
+    Open {
+        card: Card,
+    },
+    /// The card once more, with how to reply to it.
+    StillOpen {
+        card: Card,
+        approval: bool,
+    },
+    Closed {
+        card: Card,
+        closure: Closure,
+    },
+    /// The admins' copy of a request in someone else's chat.
+    PassedOn {
+        actor: Actor,
+        card: Card,
+        closure: Option<Closure>,
+    },
+    Outcome {
+        closure: Closure,
+    },
+    AdminsAsked {
+        reached: bool,
+    },
+    RequestTimedOut,
+    RequestClosed,
+    NothingOpen,
+    NotShown,
+    WhichRequest {
+        open: Vec<(RequestId, String)>,
+    },
+    HowToReply {
+        approval: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RightsNotice {
+    Who {
+        actor: Actor,
+        rank: Rank,
+    },
+    NotPermitted {
+        right: Right,
+    },
+    LinkNotPermitted,
+    /// `kept` are the waiting messages that the budget holds back.
+    OverBudget {
+        budget: OverBudget,
+        kept: Vec<String>,
+    },
+    DraftsDropped {
+        texts: Vec<String>,
+    },
+    TurnStopped {
+        actor: Actor,
+    },
+    TurnTooLoose,
+    LooseningEnded {
+        by: Actor,
+        level: Permissions,
+    },
+    FolderEnded {
+        by: Actor,
+        folder: PathBuf,
+    },
+    GrantsEnded {
+        by: Actor,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScheduleNotice {
+    TooManySchedules,
+    Scheduled { schedule: ScheduleSummary },
+    ScheduleListing { schedules: Vec<ScheduleSummary> },
+    NoSuchSchedule,
+    ScheduleCancelled { number: ScheduleId, author_gone: bool },
+    ScheduleRuns { number: ScheduleId, text: String, late: Option<SignedDuration> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionNotice {
+    SessionChanged { id: SessionId, cause: Cause, earlier: SessionId, carried: bool },
+    SessionLost { id: SessionId, earlier: SessionId },
+    NewSession { id: SessionId, earlier: Option<SessionId>, stopped: bool, dropped: Vec<String> },
+    WillCarry,
+    NothingToCarry,
+    SessionListing { bound: Option<SessionSummary>, past: Vec<SessionSummary> },
+    NoSessionYet,
+    Resumed { session: SessionSummary, last_words: LastWords },
+    NoSuchSession { id: SessionId },
+    CannotResume { id: SessionId },
+    CannotResumeGone { id: SessionId, moved: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SettingsNotice {
+    /// What `command` shows when it is given no argument.
+    Shown {
+        command: CommandName,
+        settings: SettingsSummary,
+        roots: Vec<PathBuf>,
+    },
+    SettingsSaved {
+        settings: SettingsSummary,
+        busy: bool,
+        new_session: bool,
+    },
+    ModelSwitched {
+        model: String,
+        session: SessionId,
+    },
+    BadModelName,
+    BadFolder {
+        typed: String,
+        base: PathBuf,
+        roots: Vec<PathBuf>,
+    },
+    NoOutputSchema,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StatusNotice {
+    Status { status: Box<Status> },
+    Usage { session: Option<(SessionId, Totals)>, all: Totals },
+    Undeliverable { why: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskNotice {
+    TaskStarted { number: TaskId, provider: String, text: String, follow_up: bool },
+    NoSuchTask { number: TaskId },
+    TooManyTasks,
+    TaskListing { tasks: Vec<TaskSummary> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnNotice {
+    /// `not_run` names the turn's messages, where nothing else would say which ones have not run.
+    Failed {
+        provider: String,
+        failure: Failure,
+        not_run: Vec<String>,
+    },
+    /// The gateway's own fault, outside any turn.
+    Fault,
+    Warning {
+        warning: Warning,
+    },
+    Silent {
+        silence_timeout: SignedDuration,
+        activity: Activity,
+    },
+    Stopped {
+        held: usize,
+    },
+    Exited {
+        stopped: bool,
+        held: usize,
+    },
+    Interrupted,
+    StoppedByAgent,
+    OutOfSteps,
+    NothingToStop {
+        tasks_run: bool,
+    },
+    StopFirst,
+    NoAnswer,
+    Compacted,
+    NothingToCompact,
+    NothingToRetry {
+        pick_up: bool,
+    },
+    CutOff {
+        request: Option<String>,
+        continuing: bool,
+    },
+}
+
+impl TurnNotice {
+    pub fn failed(provider: &str, failure: Failure) -> Self {
+        Self::Failed { provider: provider.into(), failure, not_run: Vec::new() }
+    }
+}

@@ -1,0 +1,99 @@
+//! Puts a backup in place of the store.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+
+use super::backup::{Line, lines};
+use super::batch::Batch;
+use super::folder;
+use super::handle::Store;
+use super::keys::Kind;
+use super::migrations::from_format1;
+use crate::files;
+use crate::model::{Audited, Guest};
+
+const RECORDS_PER_COMMIT: usize = 1000;
+
+/// What makes up a store in the data folder.
+const PARTS: [&str; 4] = ["store", "attachments", "format", "seal"];
+
+pub struct Restored {
+    /// Where what was there has gone.
+    pub aside: Option<PathBuf>,
+    pub paired: Vec<Guest>,
+}
+
+/// Puts a verified backup into `data_dir`.
+pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<Restored> {
+    let (_lock, occupied) = (folder::lock(data_dir)?, PARTS.iter().any(|part| data_dir.join(part).exists()));
+    ensure!(
+        force || !occupied,
+        "{} already has a store; --force moves that aside and restores the backup",
+        data_dir.display()
+    );
+    let staging = data_dir.join("restoring");
+    let _ = fs::remove_dir_all(&staging);
+    let (store, mut batch) = (Store::open(&staging)?, Batch::default());
+    let mut of_format_1 = false;
+    for line in lines(file)? {
+        match line? {
+            Line::Record { key, value } => match BASE64_STANDARD.decode(key)? {
+                // Outbox numbers will be given out a second time, so the new store keeps its own salt.
+                key if key == [Kind::Salt as u8] || key == [Kind::Outline as u8] => {}
+                key if of_format_1 => {
+                    let converted = from_format1::record(&key, value.get().as_bytes())
+                        .context("a record of the backup cannot be read")?;
+                    batch.0.push((key, Some(converted.unwrap_or_else(|| value.get().into()))));
+                }
+                key => batch.0.push((key, Some(value.get().into()))),
+            },
+            Line::Removed { key } => batch.0.push((BASE64_STANDARD.decode(key)?, None)),
+            Line::File { path, saved, base64 } => {
+                let file = files::root(&staging).join(path);
+                file.parent().map(fs::create_dir_all).transpose()?;
+                let mut file = File::create(file)?;
+                file.write_all(&BASE64_STANDARD.decode(base64)?)?;
+                file.set_modified(UNIX_EPOCH + Duration::from_secs(saved.min(u32::MAX.into())))?;
+            }
+            Line::ThreadlineBackup { version, .. } => of_format_1 = version == 1,
+            Line::Sha256(_) => {}
+        }
+        if batch.0.len() == RECORDS_PER_COMMIT {
+            store.commit(std::mem::take(&mut batch)).await;
+        }
+    }
+    store.commit(batch).await;
+    let (mut batch, by) = (Batch::default(), "the command line".into());
+    // By chance, since the same backup may be restored twice.
+    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor().0 + 1000 * fastrand::u64(10..1000)));
+    batch.audit(&Audited {
+        at: Timestamp::now(),
+        by,
+        action: "restored".into(),
+        detail: file.display().to_string(),
+        conversation: None,
+    });
+    store.commit(batch).await;
+    let paired = store.paired().collect();
+    store.settled().await;
+    drop(store);
+    let aside =
+        occupied.then(|| data_dir.join(format!("before-restore-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
+    if let Some(aside) = &aside {
+        fs::create_dir(aside)?;
+        move_parts(data_dir, aside)?;
+    }
+    move_parts(&staging, data_dir)?;
+    fs::remove_dir_all(staging)?;
+    Ok(Restored { aside, paired })
+}
+
+fn move_parts(from: &Path, to: &Path) -> io::Result<()> {
+    PARTS.iter().filter(|part| from.join(part).exists()).try_for_each(|part| fs::rename(from.join(part), to.join(part)))
+}

@@ -1,0 +1,145 @@
+//! Help, the command menu, and commands that were misused.
+
+use super::words::{Words, tr};
+use crate::model::{CommandName, CommandNotice, Misuse};
+
+impl Words {
+    /// Each command's name and what it does.
+    pub fn menu(self) -> Vec<(String, String)> {
+        CommandName::ALL.iter().map(|&command| (command.spellings()[0].to_owned(), self.about(command))).collect()
+    }
+
+    fn about(self, command: CommandName) -> String {
+        match command {
+            CommandName::New => tr!(self, "start a fresh session", "开始新会话"),
+            CommandName::Stop => tr!(self, "stop the running turn", "停止当前任务"),
+            CommandName::Status => tr!(self, "session, turn and what waits", "查看会话、任务和队列"),
+            CommandName::Queue => tr!(self, "list what waits, or queue a message", "查看队列，或将消息排队"),
+            CommandName::Steer => tr!(self, "add a message to the running turn", "向当前任务补充消息"),
+            CommandName::Retry => tr!(self, "send the last message again", "重发上一条消息"),
+            CommandName::Continue => tr!(self, "finish a turn that was cut off", "继续被中断的任务"),
+            CommandName::Approve => tr!(self, "allow a request (add: always)", "允许请求（可加 always）"),
+            CommandName::Deny => tr!(self, "deny a request (add a reason)", "拒绝请求（可附理由）"),
+            CommandName::Answer => tr!(self, "answer the agent's question", "回答智能体的提问"),
+            CommandName::Review => tr!(self, "review the uncommitted changes", "审查未提交的改动"),
+            CommandName::Compact => tr!(self, "shrink the session's context", "压缩会话上下文"),
+            CommandName::Sessions => tr!(self, "list this chat's sessions", "列出本聊天的会话"),
+            CommandName::Resume => tr!(self, "go back to session N", "回到第 N 个会话"),
+            CommandName::Carry => tr!(self, "bring the earlier session's context along", "带上前一个会话的上下文"),
+            CommandName::Exit => tr!(self, "release the agent, keep the session", "释放智能体进程，保留会话"),
+            CommandName::Settings => tr!(self, "this chat's settings", "本聊天的设置"),
+            CommandName::Provider => tr!(self, "choose the agent", "选择智能体"),
+            CommandName::Model => tr!(self, "choose the model", "选择模型"),
+            CommandName::Cd => tr!(self, "choose the folder", "选择工作目录"),
+            CommandName::Permissions => tr!(self, "what the agent may do unasked", "智能体无需询问即可执行的操作"),
+            CommandName::Get => tr!(self, "send a file from the folder", "发送工作目录中的文件"),
+            CommandName::Diff => tr!(self, "show the uncommitted changes", "查看未提交的改动"),
+            CommandName::Background => tr!(self, "run a task in the background", "在后台运行任务"),
+            CommandName::Tasks => tr!(self, "list or stop background tasks", "查看或停止后台任务"),
+            CommandName::Schedule => tr!(self, "send a message later, or every day", "定时或每天发送消息"),
+            CommandName::Link => tr!(self, "move the session to another chat", "把会话移到另一个聊天"),
+            CommandName::Pair => tr!(self, "let someone in, or revoke that", "批准或撤销他人的使用权"),
+            CommandName::For => tr!(self, "reply to a request from elsewhere", "回复来自别处的请求"),
+            CommandName::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
+            CommandName::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
+            CommandName::Help => tr!(self, "this list", "显示本列表"),
+        }
+    }
+
+    pub(super) fn command_notice(self, notice: &CommandNotice) -> String {
+        let prefix = self.command_prefix();
+        match notice {
+            CommandNotice::Help { provider } => {
+                let list: String = self.menu().iter().map(|(name, about)| format!("\n/{name} – {about}")).collect();
+                tr!(
+                    self,
+                    "Write to me, and {provider} answers. It remembers this chat until you send /new.\n{list}\n\nStart with // to send a slash as text.",
+                    "直接发消息，{provider} 会回答。在你发送 /new 之前，它会一直记得本聊天的内容。\n{list}\n\n以 // 开头可把斜杠当作普通文字发送。"
+                )
+            }
+            CommandNotice::UnknownCommand { name, nearest } => {
+                let hint = match nearest {
+                    Some(nearest) => tr!(self, "Did you mean /{nearest}?", "你是想用 /{nearest} 吗？"),
+                    None => tr!(self, "/help lists them.", "发送 /help 查看全部命令。"),
+                };
+                tr!(
+                    self,
+                    "Unknown command /{name}. {hint} To send it as text, write //{name}.",
+                    "未知命令 /{name}。{hint}如需作为文字发送，请写 //{name}。"
+                )
+            }
+            CommandNotice::Misused { command, misuse } => match misuse {
+                Misuse::Usage => self.usage_of(*command),
+                Misuse::NotOneOf { typed, names } => {
+                    let names = names.join(", ");
+                    tr!(self, "“{typed}” is not one of: {names}.", "“{typed}”不是可选项之一：{names}。")
+                }
+            },
+            CommandNotice::NoFilesHere => {
+                tr!(self, "That command takes no files, so nothing was done.", "该命令不能附带文件，未执行任何操作。")
+            }
+            CommandNotice::NoSuchChat => {
+                tr!(self, "There is no such chat here.", "没有这个聊天。")
+            }
+            CommandNotice::StaleButton => {
+                tr!(
+                    self,
+                    "That button is out of date, so nothing was done. {prefix}/status shows where things stand.",
+                    "该按钮已过期，未执行任何操作。发送 {prefix}/status 查看现状。"
+                )
+            }
+        }
+    }
+
+    /// How to write `command`. One that has no sentence of its own gets its line of the help.
+    pub(super) fn usage_of(self, command: CommandName) -> String {
+        match command {
+            CommandName::Steer => {
+                tr!(self, "Write the message after it: /steer use YAML", "请在命令后写上消息，例如：/steer 改用 YAML")
+            }
+            CommandName::Resume => {
+                tr!(
+                    self,
+                    "To go back to a session, send /resume and its number from /sessions.",
+                    "要回到某个会话，请发送 /resume 加上 /sessions 中的编号。"
+                )
+            }
+            CommandName::Settings => {
+                tr!(
+                    self,
+                    "Change them with /provider, /model, /cd, /permissions and /settings on_busy steer, queue or interrupt. /settings reset goes back to the config.",
+                    "可用 /provider、/model、/cd、/permissions 以及 /settings on_busy steer、queue 或 interrupt 修改。/settings reset 恢复为配置文件中的设置。"
+                )
+            }
+            CommandName::Get => {
+                tr!(
+                    self,
+                    "Send /get and the path of a file in this chat's folder.",
+                    "发送 /get 加上工作目录内的文件路径。"
+                )
+            }
+            CommandName::Background => {
+                tr!(
+                    self,
+                    "Write the task after it, as /bg run the tests; /bg #2 and a message follows up on task 2.",
+                    "请在命令后写上任务，例如：/bg 运行测试；/bg #2 加消息可追问任务 2。"
+                )
+            }
+            CommandName::Schedule => {
+                tr!(
+                    self,
+                    "Write a time and then the message: /schedule in 20m …, /schedule daily 21:30 … (24-hour clock, no time zone), or /schedule cron 0 9 * * 1-5 … (five fields)",
+                    "请先写时间再写消息：/schedule in 20m …、/schedule daily 21:30 …（24 小时制，不写时区），或 /schedule cron 0 9 * * 1-5 …（五个字段）"
+                )
+            }
+            CommandName::For => {
+                tr!(
+                    self,
+                    "Write /for, the chat or #task that the request came from, then /approve, /deny or /answer.",
+                    "请写 /for，加上请求来源的聊天或 #任务编号，再加 /approve、/deny 或 /answer。"
+                )
+            }
+            _ => format!("/{} – {}", command.spellings()[0], self.about(command)),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The labels of buttons.
+
+use super::words::{Words, tr};
+use crate::model::Label;
+
+impl Words {
+    pub fn label(self, label: &Label) -> String {
+        match label {
+            Label::Text(text) => text.clone(),
+            Label::Allow => tr!(self, "Allow", "允许"),
+            Label::AlwaysAllow => tr!(self, "Always allow", "始终允许"),
+            Label::Deny => tr!(self, "Deny", "拒绝"),
+            Label::RunQueue => tr!(self, "Run the queue", "运行队列"),
+            Label::DropQueue => tr!(self, "Drop the queue", "丢弃队列"),
+            Label::LetIn => tr!(self, "Let in", "批准"),
+            Label::Refuse => tr!(self, "Refuse", "拒绝"),
+            Label::Done => tr!(self, "Done", "完成"),
+            Label::Stop => tr!(self, "Stop", "停止"),
+            Label::Retry => tr!(self, "Retry", "重试"),
+            Label::Continue => tr!(self, "Continue", "继续"),
+            Label::QueueIt => tr!(self, "Queue it", "加入队列"),
+            Label::SteerItem { place } => tr!(self, "Steer {place} now", "立即补充 {place}"),
+            Label::DropItem { place } => tr!(self, "Drop {place}", "丢弃 {place}"),
+            Label::Carry => tr!(self, "Bring the context along", "带上之前的上下文"),
+            Label::Resume { session: id, title } => tr!(self, "Resume {id}: {title}", "回到 {id}：{title}"),
+            Label::StopTask { number } => tr!(self, "Stop task {number}", "停止任务 {number}"),
+            Label::CancelSchedule { number } => tr!(self, "Cancel {number}", "取消 {number}"),
+        }
+    }
+}
