@@ -19,6 +19,7 @@ mod processes;
 mod secrets;
 mod setup;
 mod storage;
+mod structure;
 mod support;
 mod telegram;
 mod watching;
