@@ -448,6 +448,15 @@ impl Parts {
         if let Some((text, mode)) = message {
             return self.submit(permit, TurnKind::Regular, text, &with_mode(input, Some(mode)), cx);
         }
+        // A platform may have cut its text into pieces, or its files may be an album. It runs once all are here.
+        if input.series.is_some() && !read.as_ref().is_ok_and(Command::makes_a_draft) {
+            return self.line_up(
+                submit::draft_of(permit, TurnKind::Regular, trim(&input.text), input, cx.now),
+                input,
+                true,
+                cx,
+            );
+        }
         as_command(input, cx, |cx| {
             let command = read?;
             if name.reach() == Reach::ChatsOnly && cx.policy.id.task().is_some() {

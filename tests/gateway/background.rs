@@ -150,3 +150,24 @@ async fn a_result_that_the_budget_keeps_from_the_assistant_is_shown_and_kept() {
     gateway.edit("conversation.turns = 1", "conversation.turns = 9").await;
     has_all(&chat.recall().await, &["Mail from background task 1", "held"]);
 }
+
+#[tokio::test]
+async fn a_command_gets_all_of_a_paste_that_the_client_has_split() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let mut chat = gateway.chat(ADMIN);
+    let halves = |command: &str| [format!("{command} {}", "x".repeat(4095 - command.len())), "y-the-end".into()];
+    halves("/bg say").iter().for_each(|half| drop(chat.say(half)));
+    chat.sees("Task 1 started").await;
+    gateway.view(CHAT, |view| view["tasks"][0]["ending"] == "completed").await;
+    assert_eq!(gateway.said("telegram:1001%231", "user").await, [halves("/bg say").concat().replace("/bg ", "")]);
+    halves("/schedule in 1h").iter().for_each(|half| drop(chat.say(half)));
+    chat.sees("Scheduled as 1").await;
+    assert!(gateway.idle(CHAT).await["schedules"][0]["text"].as_str().unwrap().ends_with("xy-the-end"));
+
+    for caption in ["/bg look at these", ""] {
+        chat.send(json!({"photo": [{"file_id": "p"}], "media_group_id": "album", "caption": caption}));
+    }
+    chat.sees("takes no files").await;
+    chat.ask("/status", "No session yet").await;
+    assert_eq!((gateway.said(CHAT, "user").await.len(), gateway.model.requests().len()), (0, 1));
+}
