@@ -3,6 +3,7 @@
 //! Its messages and results are not one to one: a steer may join the running turn or get a result of its own. So one
 //! turn of ours lasts until every message that we wrote has been started and answered, or cancelled.
 
+mod background;
 mod permission;
 
 use std::collections::HashMap;
@@ -11,12 +12,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 use threadline_channels::Loose;
 
+use self::background::BackgroundWork;
 use super::codec::{Codec, Out, unprompted_run};
 use super::interface::SessionKey;
 use super::mcp;
 use crate::model::{
-    Activity, Attachment, Choice, DraftId, Failure, Opening, Order, Outcome, Permissions, Phase, Prompt, Reply, Report,
-    Run, TurnKind, Usage, Warning,
+    Activity, Actor, Attachment, Choice, DraftId, Failure, Opening, Order, Outcome, Permissions, Phase, Prompt, Reply,
+    Report, Run, TurnKind, Usage, Warning,
 };
 use crate::text::for_model;
 
@@ -66,10 +68,13 @@ pub struct Claude {
     unread: HashMap<String, (Run, DraftId)>,
     /// The open `can_use_tool` requests.
     asked: HashMap<String, Value>,
+    background: BackgroundWork,
 }
 
 struct Turn {
     run: Run,
+    /// Whom it acts for.
+    led_by: Option<Actor>,
     /// The message that began it.
     uuid: String,
     /// The outcome of a result after which steers were still unread.
@@ -138,7 +143,11 @@ impl Codec for Claude {
                 self.end_if_only_asking(Outcome::Stopped, out);
             }
             ("command_lifecycle", _) => self.lifecycle(line["command_uuid"].text(), line["state"].text(), out),
-            ("system", "init") => self.init(line["session_id"].text(), out),
+            ("system", "init") => self.init(line["session_id"].text(), None, out),
+            ("system", "task_started") => {
+                self.actor().into_iter().for_each(|owner| self.background.started(line["task_id"].text(), owner))
+            }
+            ("system", "task_notification") => self.background.ended(line["task_id"].text()),
             ("system", "background_tasks_changed") => out.background = Some(!line["tasks"].items().is_empty()),
             ("system", "status") if line["status"] == "compacting" => {
                 self.report(out, Report::Doing(Activity::Compacting))
@@ -154,6 +163,9 @@ impl Codec for Claude {
                 self.assistant(&line, out)
             }
             ("user", _) if line["message"]["content"][0]["type"] == "tool_result" => {
+                if line["parent_tool_use_id"].is_null() {
+                    self.background.joined_running_turn();
+                }
                 self.report(out, Report::Doing(Activity::Thinking))
             }
             ("result", _) => self.result(&line, out),
@@ -170,6 +182,12 @@ impl Claude {
         }
     }
 
+    /// Whom the running turn acts for.
+    fn actor(&self) -> Option<Actor> {
+        let led_by = self.turn.as_ref().and_then(|turn| turn.led_by.as_ref());
+        led_by.or(self.opened.as_ref().map(|(_, opening)| &opening.actor)).cloned()
+    }
+
     fn greeted(&mut self, response: &Value, out: &mut Out) {
         let Some((key, opening)) = &self.opened else { return };
         self.ready = true;
@@ -179,9 +197,11 @@ impl Claude {
         out.report(key, opening.run, Report::Ready);
     }
 
-    fn begin(&mut self, run: Run, uuid: String, out: &mut Out) {
+    fn begin(&mut self, run: Run, uuid: String, led_by: Option<Actor>, out: &mut Out) {
         self.end(Outcome::Completed, out);
-        self.turn = Some(Turn { run, uuid, paused: None, said: false, only_asking: false });
+        // The next turn of ours may be opened while this one runs.
+        let led_by = led_by.or_else(|| self.actor());
+        self.turn = Some(Turn { run, led_by, uuid, paused: None, said: false, only_asking: false });
     }
 
     fn end(&mut self, outcome: Outcome, out: &mut Out) {
@@ -204,12 +224,13 @@ impl Claude {
     }
 
     /// It comes at the start of every turn, and is the only sign of one that Claude begins by itself.
-    fn init(&mut self, session_id: &str, out: &mut Out) {
+    fn init(&mut self, session_id: &str, led_by: Option<Actor>, out: &mut Out) {
         match &mut self.turn {
             Some(turn) => (turn.paused, turn.only_asking) = (None, false),
             None => {
-                self.begin(unprompted_run(), String::new(), out);
-                self.opened.iter().for_each(|(_, opening)| self.report(out, Report::Began(opening.actor.clone())));
+                let led_by = led_by.or_else(|| self.background.take_cause());
+                self.begin(unprompted_run(), String::new(), led_by, out);
+                self.actor().into_iter().for_each(|actor| self.report(out, Report::Began(actor)));
             }
         }
         if !session_id.is_empty() && std::mem::replace(&mut self.session_id, session_id.into()) != session_id {
@@ -223,7 +244,7 @@ impl Claude {
         }
         if let Some((uuid, run)) = self.prompt.take_if(|(waiting, _)| waiting == uuid) {
             match &self.opened {
-                _ if state == "started" => self.begin(run, uuid, out),
+                _ if state == "started" => self.begin(run, uuid, None, out),
                 Some((key, _)) => out.report(key, run, Report::Ended(Outcome::Stopped)),
                 None => {}
             }
@@ -303,7 +324,7 @@ impl Claude {
         };
         let subject = permission::subject(request, &opening.identity.workspace);
         if self.turn.is_none() {
-            self.init("", out);
+            self.init("", self.background.owner(request["agent_id"].text()), out);
             self.turn.iter_mut().for_each(|turn| turn.only_asking = true);
         }
         self.asked.insert(id.into(), request.clone());
