@@ -9,6 +9,8 @@ use super::check;
 use super::client::Client;
 use super::output::print;
 use crate::config::{ChannelConfig, Config};
+use crate::manager::{Unrecorded, loosened_by_nobody};
+use crate::model::Choice;
 use crate::runtime;
 use crate::store::{self, Store};
 
@@ -33,7 +35,7 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
     let own = [
         ("config".into(), check::warnings(config).into_iter().map(Finding::Warning).collect()),
         ("gateway".into(), vec![gateway(config, states.as_ref())]),
-        ("store".into(), data(config, running)),
+        ("store".into(), data(config, running).await),
     ];
 
     let parts = own.into_iter().chain(providers).chain(channels);
@@ -90,13 +92,20 @@ fn gateway(config: &Config, answer: Option<&anyhow::Result<Value>>) -> Finding {
     }
 }
 
-fn data(config: &Config, running: bool) -> Vec<Finding> {
+async fn data(config: &Config, running: bool) -> Vec<Finding> {
     let folder = &config.data_dir;
     let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
+    let mut loosened = Vec::new();
     let store = match () {
-        () if running => Finding::Fine(format!("{} is open in the gateway", folder.display())),
+        () if running => {
+            let listing = async { Client::to_gateway(folder)?.get(&["unrecorded"], &[]).await }.await;
+            // A gateway that does not answer has a finding of its own.
+            loosened = serde_json::from_value(listing.unwrap_or_default()["unrecorded"].take()).unwrap_or_default();
+            Finding::Fine(format!("{} is open in the gateway", folder.display()))
+        }
         () if folder.join("format").exists() => match Store::open(folder) {
             Ok(store) => {
+                loosened = loosened_by_nobody(&store, config);
                 Finding::Fine(format!("{} has {} conversations", folder.display(), store.conversations(None).count()))
             }
             Err(error) => Finding::Failure(error.to_string()),
@@ -112,5 +121,18 @@ fn data(config: &Config, running: bool) -> Vec<Finding> {
     let free = rustix::fs::statvfs(existing).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
     let low = (free < LOW_DISK)
         .then(|| Finding::Warning(format!("only {} MB are free; make room, or shorten [retention]", free >> 20)));
-    [store].into_iter().chain(low).collect()
+    [store].into_iter().chain(low).chain(loosened.into_iter().map(unrecorded)).collect()
+}
+
+fn unrecorded(Unrecorded { conversation, permissions, folder, grants }: Unrecorded) -> Finding {
+    let what = [
+        permissions.map(|level| format!("permissions {}", level.name())),
+        folder.map(|folder| format!("the folder {}", folder.display())),
+        (grants > 0).then(|| "\"Always allow\" grants".into()),
+    ];
+    Finding::Warning(format!(
+        "{conversation} has {} from before authors were recorded, which no change of `admins` will end. In that chat, \
+         an admin sends /permissions or /cd again to take it over, or /settings reset and /new to end it",
+        what.into_iter().flatten().collect::<Vec<_>>().join(" and ")
+    ))
 }

@@ -54,6 +54,7 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/usage", get(read::usage))
         .route("/api/v1/pairing", get(operations::pairing).post(operations::decide_pairing))
         .route("/api/v1/audit", get(operations::audit))
+        .route("/api/v1/unrecorded", get(operations::unrecorded))
         .route("/api/v1/backup", get(operations::backup))
         .route("/metrics", get(operations::metrics))
         .route("/api/v1/login-links", post(auth::new_link));

@@ -18,6 +18,7 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 use super::extract::{Named, Running, parse};
 use super::problem::{Problem, Reply, off_the_workers};
 use super::read::{Period, known};
+use crate::manager::loosened_by_nobody;
 use crate::model::{Actor, AdminNotice, Audited, Decision, Guest, WEB};
 use crate::sync::lock;
 
@@ -113,4 +114,9 @@ pub async fn erase(State(running): State<Running>, Named(id): Named) -> Reply {
     known(&running.manager.store, &id)?;
     running.manager.erase(&id).await.ok_or_else(Problem::stopping)?;
     Ok(Json(json!({})))
+}
+
+pub async fn unrecorded(State(Running { manager, .. }): State<Running>) -> Reply {
+    off_the_workers(move || Ok(Json(json!({"unrecorded": loosened_by_nobody(&manager.store, &manager.config())}))))
+        .await
 }

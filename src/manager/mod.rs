@@ -20,6 +20,7 @@ mod rosters;
 mod router;
 mod state;
 mod transcribe;
+mod unrecorded;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -34,6 +35,7 @@ pub use self::feed::{Feed, Subscription};
 use self::rosters::Rosters;
 pub use self::rosters::roster_of;
 pub use self::state::{DedupKey, Manager};
+pub use self::unrecorded::{Unrecorded, loosened_by_nobody};
 use crate::config::Current;
 use crate::delivery::Delivery;
 use crate::model::Event;

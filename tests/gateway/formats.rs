@@ -97,6 +97,13 @@ async fn every_released_store_and_backup_opens_whole() {
                 .unwrap()
                 .success()
         );
+        if release.ends_with("1") {
+            // The migration keeps a backup, which holds all that the store did.
+            let earlier = gateway().await;
+            opened.ok(&["conversations"]).await;
+            earlier.ok(&["restore", opened.path("data/before-format-2.jsonl").to_str().unwrap()]).await;
+            is_whole(earlier).await;
+        }
         is_whole(opened).await;
         restored.ok(&["restore", release.join("backup.jsonl").to_str().unwrap()]).await;
         is_whole(restored).await;
@@ -121,4 +128,45 @@ async fn so_does_todays() {
     }
     restored.ok(&["restore", filled.path("backup.jsonl").to_str().unwrap()]).await;
     is_whole(restored).await;
+}
+
+/// The released backup, with its admin's chat loosened as format 1 stored that.
+fn loosened_backup() -> String {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use sha2::{Digest, Sha256};
+    let released = std::fs::read_to_string(format!("{STORES}/1/backup.jsonl")).unwrap();
+    let (lines, key) =
+        (released.lines().filter(|line| !line.contains("sha256")), BASE64_STANDARD.encode(format!("c{CHAT}\0")));
+    let loosen = |line: &str| {
+        let mut line: serde_json::Value = serde_json::from_str(line).unwrap();
+        if line["record"]["key"] == key {
+            let state = &mut line["record"]["value"];
+            state["overrides"]["permissions"] = json!(["all", "ask"]);
+            state["session"]["grants"]["actions"] = json!(["edits"]);
+        }
+        format!("{line}\n")
+    };
+    let body: String = lines.map(loosen).collect();
+    format!("{body}{}\n", json!({"sha256": BASE64_STANDARD.encode(Sha256::digest(&body))}))
+}
+
+#[tokio::test]
+async fn what_was_loosened_with_no_author_is_the_operators_and_doctor_lists_it() {
+    let mut gateway = gateway().await;
+    (0..1000).for_each(|_| drop(gateway.telegram.update("nothing", json!({}))));
+    gateway.write("loosened.jsonl", &loosened_backup());
+    gateway.ok(&["restore", "loosened.jsonl"]).await;
+    let listed = "telegram:1001 has permissions all and \"Always allow\" grants from before authors were recorded";
+    let findings = gateway.cli(&["doctor"], "").await.1;
+    assert_eq!((findings.contains(listed), findings.matches("before authors").count()), (true, 1), "{findings}");
+
+    gateway.run().await;
+    let mut chat = gateway.chat(ADMIN);
+    gateway.edit("admins = [1001]", "admins = [1002]").await;
+    chat.ask("/permissions", "Permissions: all").await;
+    has_all(&gateway.cli(&["doctor"], "").await.1, &[listed]);
+    gateway.edit("admins = [1002]", "admins = [1001]").await;
+    chat.ask("/permissions all", "Saved").await;
+    chat.ask("/new", "New session").await;
+    assert!(!gateway.cli(&["doctor"], "").await.1.contains("before authors"));
 }
