@@ -85,12 +85,12 @@ impl ConversationActor {
                 Write::Outgoing(number, _) => last_outgoing = Some(*number),
                 other => self.observe(other, &config),
             }
-            manager.store.stage(&mut batch, &id, &write);
+            manager.store.stage(&mut batch, &id, write);
         }
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
         if let Some(DedupKey { key, digest, route }) = once {
             route.iter().for_each(|route| batch.route(&id, route));
-            batch.seen(&id, &key, &Seen { at: now, answered: digest.zip(receipt.clone()) });
+            batch.seen(&id, &key, Seen { at: now, answered: digest.zip(receipt.clone()) });
         }
         manager.store.commit(batch).await;
 

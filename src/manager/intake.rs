@@ -209,7 +209,7 @@ impl Intake {
         if self.manager.store.seen(id, &key).is_none() && self.may_tell_another() {
             tracing::info!("channel {}: turned away the id {missing}, which is not in `{list}`", self.channel);
             let mut batch = Batch::default();
-            batch.seen(id, &key, &Seen { at: Timestamp::now(), answered: None });
+            batch.seen(id, &key, Seen { at: Timestamp::now(), answered: None });
             self.turn_away(id, route, batch, notice).await;
         }
     }
@@ -217,7 +217,7 @@ impl Intake {
     /// Nothing that was written is stored.
     async fn turn_away(&self, id: &ConversationId, route: Option<String>, mut batch: Batch, notice: AdminNotice) {
         route.iter().for_each(|route| batch.route(id, route));
-        batch.write(id, &Write::Outgoing(STRANGER_NOTICE, Outgoing::Post(Post::notice(notice))));
+        batch.write(id, Write::Outgoing(STRANGER_NOTICE, Outgoing::Post(Post::notice(notice))));
         self.manager.store.commit(batch).await;
         self.manager.delivery.wake(id, STRANGER_NOTICE);
     }

@@ -10,7 +10,7 @@ use super::policy::OnBusy;
 use super::provider::{Abilities, Permissions};
 
 /// An input on its way to a runtime. Direct and queued ones take the same path.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Draft {
     pub id: DraftId,
     pub kind: TurnKind,
@@ -21,17 +21,13 @@ pub struct Draft {
     pub settings: Settings,
     pub output_schema: Option<serde_json::Value>,
     pub captured_at: Timestamp,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fate: Option<Fate>,
     /// The chat message that it came as.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// Its text is that of several messages.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
     /// It picks up a turn that was cut off, and `text` is what that turn was asked.
     pub continues: bool,
-    #[serde(default, skip_serializing_if = "Framing::is_empty")]
     pub framing: Framing,
 }
 
@@ -43,12 +39,6 @@ pub struct Framing {
     pub forwarded: bool,
     pub quote: Option<String>,
     pub attachments: Vec<Attachment>,
-}
-
-impl Framing {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,30 +12,21 @@ use super::report::Ending;
 use super::tools::Exchange;
 
 /// One line of the transcript.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub seq: EntryId,
     pub at: Timestamp,
     pub role: Role,
     pub body: Body,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<TurnId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<DraftId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actor: Option<Actor>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub buttons: Buttons,
     /// On the notice of a turn that did not complete.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
-    #[serde(default, skip_serializing_if = "Framing::is_empty")]
     pub framing: Framing,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fate: Option<Fate>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exchange: Option<Box<Exchange>>,
 }
 

@@ -12,7 +12,7 @@ use super::overrides::Overrides;
 use super::session::Session;
 use super::task::{TaskNews, Work};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Forward {
     pub number: ForwardId,
     pub to: Recipient,
@@ -27,8 +27,7 @@ pub enum Recipient {
     Admins,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Payload {
     Show {
         outgoing: Outgoing,
@@ -63,7 +62,7 @@ pub enum Payload {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct MovingSession {
     pub session: Session,
     pub entries: Vec<Entry>,

@@ -1,15 +1,12 @@
 //! The outbox: what waits to be sent to a chat.
 
-use serde::{Deserialize, Serialize};
-
 use super::attachment::Attachment;
 use super::button::Buttons;
 use super::ids::CardId;
 use super::notice::{Body, Notice};
 
 /// One item of the outbox.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Outgoing {
     Post(Post),
     File(Attachment),
@@ -18,7 +15,6 @@ pub enum Outgoing {
         card: CardId,
         body: Body,
         buttons: Buttons,
-        #[serde(default)]
         fallback: Option<Body>,
     },
     RemoveButtons {
@@ -30,7 +26,7 @@ pub enum Outgoing {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Post {
     pub body: Body,
     pub buttons: Buttons,

@@ -8,7 +8,7 @@ use super::actor::Actor;
 use super::policy::OnBusy;
 use super::provider::Permissions;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overrides {
     pub provider: Option<Chosen<String>>,
     /// The kind of provider that `model` and `instructions` were chosen for.

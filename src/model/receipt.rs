@@ -1,12 +1,10 @@
 //! What the sender of an input gets back.
 
-use serde::{Deserialize, Serialize};
-
 use super::ids::{DraftId, TurnId};
 use super::notice::{Body, Notice};
 use super::verdict::Verdict;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Receipt {
     pub verdict: Verdict,
     /// The turn that the input started or joined.

@@ -10,7 +10,7 @@ use super::session::GrantScope;
 use super::tools::Call;
 
 /// An approval or a set of questions, waiting for its own reply.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub id: RequestId,
     /// The runtime's own name for it.

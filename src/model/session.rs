@@ -8,15 +8,13 @@ use super::ids::{EntryId, SessionId};
 use super::provider::{Abilities, Change, Identity, Permissions};
 use super::usage::Totals;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
     pub id: SessionId,
     pub provider: String,
     pub identity: Identity,
     pub cause: Cause,
     pub started_at: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub left_at: Option<Timestamp>,
     pub runtime_id: Option<String>,
     /// The start of its first prompt.
@@ -39,11 +37,8 @@ pub struct Session {
     pub abilities: Abilities,
     pub lost: bool,
     /// It was seen in a terminal's history, and has not been taken up.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    #[serde(rename = "at_desk")]
     pub in_terminal: bool,
     /// Another chat has it now.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub moved: bool,
     pub warned_of_trimming: bool,
 }

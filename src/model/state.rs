@@ -19,8 +19,7 @@ use super::task::Task;
 use super::usage::Totals;
 use super::when::When;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub issued: Issued,
     pub session: Option<Session>,
@@ -45,30 +44,22 @@ pub struct State {
     pub steering_explained: bool,
     pub warned_of_shared_folder: Option<Timestamp>,
     pub updated_at: Timestamp,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[serde(rename = "parcels")]
     pub forwards: Vec<Forward>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub schedules: Vec<Schedule>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<Task>,
     /// How many turns the results of tasks have started since a person last wrote.
     pub wakes: u32,
     /// This is a task that an agent started, so that agent reports its result.
     pub reports_to_agent: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
     /// A terminal has the bound session, so no turn starts.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub attached: bool,
     /// Only the counters are left, so that no number is given out twice.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
 }
 
 /// The last id given out, of each kind.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Issued {
     pub session: SessionId,
     pub turn: TurnId,
@@ -76,13 +67,12 @@ pub struct Issued {
     pub request: RequestId,
     pub entry: EntryId,
     pub outgoing: OutgoingId,
-    #[serde(rename = "parcel")]
     pub forward: ForwardId,
     pub task: TaskId,
     pub schedule: ScheduleId,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Turn {
     pub id: TurnId,
     pub run: Run,
@@ -99,7 +89,6 @@ pub struct Turn {
     // The config as it was at the start, since no edit touches a running turn.
     pub abilities: Abilities,
     pub permissions: Permissions,
-    #[serde(rename = "patience")]
     pub silence_timeout: SignedDuration,
 }
 
@@ -127,7 +116,7 @@ impl Turn {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Queued {
     pub draft: DraftId,
     pub held: bool,
@@ -135,11 +124,10 @@ pub struct Queued {
     pub turn: Option<TurnId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Arrival {
     pub draft: DraftId,
     pub mode: Option<Mode>,
-    #[serde(rename = "wants")]
     pub downloads: PendingDownloads,
     pub series: Option<Series>,
     /// More of the series may come until then.
@@ -150,13 +138,13 @@ pub struct Arrival {
     pub is_command: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct WaitingMail {
     pub draft: DraftId,
     pub trigger_turn: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LastTurn {
     pub id: TurnId,
     pub inputs: Vec<DraftId>,
@@ -201,7 +189,7 @@ impl State {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
     pub number: ScheduleId,
     pub when: When,

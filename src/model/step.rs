@@ -60,7 +60,7 @@ pub struct Audited {
     pub conversation: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LedgerRow {
     pub ended_at: Timestamp,
     pub turn: TurnId,

@@ -9,7 +9,7 @@ use super::ids::TaskId;
 use super::report::Ending;
 
 /// A task, as its chat knows it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub number: TaskId,
     /// Who gave it its latest work.
@@ -23,7 +23,7 @@ pub struct Task {
 }
 
 /// What a chat asks of its task.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Work {
     pub text: String,
     pub attachments: Vec<Attachment>,

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::failure::fatal;
 use super::keys::{self, Kind};
-use super::records::{Pointer, Seen, SentCopy, Undelivered};
+use super::records::{Pointer, Seen, SentCopy, Stored, Undelivered};
 use crate::model::{Audited, CardId, ConversationId, Outgoing, OutgoingId, Redacted, Write};
 
 #[derive(Default)]
@@ -17,25 +17,29 @@ impl Batch {
         self.0.push((key, record.map(|record| serde_json::to_vec(&record).unwrap_or_else(|error| fatal(error)))));
     }
 
-    pub fn write(&mut self, id: &ConversationId, write: &Write) {
+    fn put(&mut self, key: Vec<u8>, value: impl Stored) {
+        self.set(key, Some(value.into_record()));
+    }
+
+    pub fn write(&mut self, id: &ConversationId, write: Write) {
         match write {
             Write::State(state) => {
-                self.set(keys::of(Kind::State, id), Some(state));
                 self.set(keys::of(Kind::Unfinished, id), state.is_unfinished().then_some(()));
+                self.put(keys::of(Kind::State, id), *state);
             }
             Write::RightsInUse(rights) => {
                 self.set(keys::of(Kind::RightsInUse, id), (!rights.is_empty()).then_some(rights))
             }
-            Write::Draft(draft) => self.set(keys::numbered(Kind::Draft, id, draft.id), Some(draft)),
-            Write::ForgetDraft(draft) => self.set(keys::numbered(Kind::Draft, id, *draft), None::<()>),
-            Write::PastSession(session) => self.set(keys::numbered(Kind::Session, id, session.id), Some(session)),
-            Write::Entry(entry) => self.set(keys::numbered(Kind::Entry, id, entry.seq), Some(entry)),
-            Write::Outgoing(number, outgoing) => self.set(keys::numbered(Kind::Outbox, id, *number), Some(outgoing)),
-            Write::Resent(number) => self.set(keys::numbered(Kind::Undelivered, id, *number), None::<()>),
-            Write::Ledger(row) => self.set(keys::ledger(row.ended_at, id, row.turn), Some(row)),
-            Write::Audit(record) => self.audit(&Audited { conversation: Some(id.to_string()), ..record.clone() }),
-            Write::Link(code) => self.set(keys::named(Kind::Link, code, ""), Some(Pointer::to(id))),
-            Write::Claim(runtime_id) => self.set(keys::named(Kind::Claim, runtime_id, ""), Some(Pointer::to(id))),
+            Write::Draft(draft) => self.put(keys::numbered(Kind::Draft, id, draft.id), draft),
+            Write::ForgetDraft(draft) => self.set(keys::numbered(Kind::Draft, id, draft), None::<()>),
+            Write::PastSession(session) => self.put(keys::numbered(Kind::Session, id, session.id), session),
+            Write::Entry(entry) => self.put(keys::numbered(Kind::Entry, id, entry.seq), entry),
+            Write::Outgoing(number, outgoing) => self.put(keys::numbered(Kind::Outbox, id, number), outgoing),
+            Write::Resent(number) => self.set(keys::numbered(Kind::Undelivered, id, number), None::<()>),
+            Write::Ledger(row) => self.put(keys::ledger(row.ended_at, id, row.turn), row),
+            Write::Audit(record) => self.audit(&Audited { conversation: Some(id.to_string()), ..record }),
+            Write::Link(code) => self.set(keys::named(Kind::Link, &code, ""), Some(Pointer::to(id))),
+            Write::Claim(runtime_id) => self.set(keys::named(Kind::Claim, &runtime_id, ""), Some(Pointer::to(id))),
             // These depend on what is stored, so `Store::stage` makes them.
             Write::Spent(..) | Write::Erase => {}
         }
@@ -49,8 +53,8 @@ impl Batch {
         );
     }
 
-    pub fn seen(&mut self, id: &ConversationId, key: &str, seen: &Seen) {
-        self.set(keys::named(Kind::Seen, id.as_str(), key), Some(seen));
+    pub fn seen(&mut self, id: &ConversationId, key: &str, seen: Seen) {
+        self.put(keys::named(Kind::Seen, id.as_str(), key), seen);
     }
 
     pub fn pin(&mut self, channel: &str, name: &str, person: &str) {
@@ -89,7 +93,7 @@ impl Batch {
         reason: Redacted<String>,
     ) {
         let undelivered = Undelivered { at: Timestamp::now(), outgoing, reason: reason.into_inner() };
-        self.set(keys::numbered(Kind::Undelivered, id, number), Some(undelivered));
+        self.put(keys::numbered(Kind::Undelivered, id, number), undelivered);
     }
 
     pub fn card(&mut self, id: &ConversationId, card: CardId, message: Option<&str>) {

@@ -10,28 +10,36 @@ use super::failure::decode;
 use super::handle::Store;
 use super::keys;
 use super::keys::Kind;
-use super::records::{Pointer, Seen, SentCopy, Undelivered};
+use super::records::{Pointer, Seen, SentCopy, Stored, Undelivered};
 use crate::model::{
     CardId, ConversationId, Draft, DraftId, Entry, EntryId, LedgerRow, Outgoing, OutgoingId, RequestId, Session,
     SessionId, State, Write,
 };
 
+fn decode_stored<T: Stored>(bytes: &[u8]) -> T {
+    T::from_record(decode(bytes))
+}
+
 impl Store {
+    fn load<T: Stored>(&self, key: &[u8]) -> Option<T> {
+        self.get(key).map(T::from_record)
+    }
+
     /// Adds one of a conversation's writes to `batch`.
-    pub fn stage(&self, batch: &mut Batch, id: &ConversationId, write: &Write) {
+    pub fn stage(&self, batch: &mut Batch, id: &ConversationId, write: Write) {
         match write {
-            Write::Spent(sender, spent) => self.spend(batch, id, sender, spent),
+            Write::Spent(sender, spent) => self.spend(batch, id, &sender, &spent),
             Write::Erase => self.erase(batch, id),
             plain => batch.write(id, plain),
         }
     }
 
     pub fn state(&self, id: &ConversationId) -> Option<State> {
-        self.get(&keys::of(Kind::State, id))
+        self.load(&keys::of(Kind::State, id))
     }
 
     pub fn draft(&self, id: &ConversationId, draft: DraftId) -> Option<Draft> {
-        self.get(&keys::numbered(Kind::Draft, id, draft))
+        self.load(&keys::numbered(Kind::Draft, id, draft))
     }
 
     /// In the order of their ids.
@@ -42,7 +50,7 @@ impl Store {
         let start = after.map_or(vec![Kind::State as u8], |id| keys::of(Kind::State, id));
         let records = self.range((Bound::Excluded(start), Bound::Excluded(keys::end_of(Kind::State))));
         records
-            .map(|(key, value)| (keys::conversation(&key), decode::<State>(&value)))
+            .map(|(key, value)| (keys::conversation(&key), decode_stored::<State>(&value)))
             .filter(|(_, state)| !state.erased)
     }
 
@@ -52,12 +60,12 @@ impl Store {
     }
 
     pub fn past_session(&self, id: &ConversationId, session: SessionId) -> Option<Session> {
-        self.get(&keys::numbered(Kind::Session, id, session))
+        self.load(&keys::numbered(Kind::Session, id, session))
     }
 
     /// Newest first.
     pub fn past_sessions(&self, id: &ConversationId) -> impl Iterator<Item = Session> + use<> {
-        self.owned_by(Kind::Session, id.as_str()).rev().map(|(_, value)| decode(&value))
+        self.owned_by(Kind::Session, id.as_str()).rev().map(|(_, value)| decode_stored(&value))
     }
 
     /// Oldest first.
@@ -66,16 +74,16 @@ impl Store {
         id: &ConversationId,
         entries: R,
     ) -> impl DoubleEndedIterator<Item = Entry> + use<R> {
-        self.numbered(Kind::Entry, id, entries).map(|(_, value)| decode(&value))
+        self.numbered(Kind::Entry, id, entries).map(|(_, value)| decode_stored(&value))
     }
 
     pub fn ledger(&self, since: Timestamp) -> impl Iterator<Item = (ConversationId, LedgerRow)> + use<> {
         let records = self.range(keys::timed(Kind::Ledger, since)..keys::end_of(Kind::Ledger));
-        records.map(|(key, value)| (keys::ledger_conversation(&key), decode(&value)))
+        records.map(|(key, value)| (keys::ledger_conversation(&key), decode_stored(&value)))
     }
 
     pub fn seen(&self, id: &ConversationId, key: &str) -> Option<Seen> {
-        self.get(&keys::named(Kind::Seen, id.as_str(), key))
+        self.load(&keys::named(Kind::Seen, id.as_str(), key))
     }
 
     /// The oldest item of the outbox between those numbers.
@@ -86,7 +94,7 @@ impl Store {
         last: OutgoingId,
     ) -> Option<(OutgoingId, Outgoing)> {
         let (key, value) = (first <= last).then(|| self.numbered(Kind::Outbox, id, first..=last).next())??;
-        Some((keys::number(&key), decode(&value)))
+        Some((keys::number(&key), decode_stored(&value)))
     }
 
     /// Each item of the outbox, by its conversation and number.
@@ -109,7 +117,8 @@ impl Store {
 
     /// All that was set aside, with its conversation and number.
     pub fn set_aside(&self) -> impl Iterator<Item = (ConversationId, OutgoingId, Undelivered)> + use<> {
-        self.all(Kind::Undelivered).map(|(key, value)| (keys::conversation(&key), keys::number(&key), decode(&value)))
+        self.all(Kind::Undelivered)
+            .map(|(key, value)| (keys::conversation(&key), keys::number(&key), decode_stored(&value)))
     }
 
     /// The previews that are still in a chat, with the platform's ids for them.

@@ -8,17 +8,17 @@ use serde::de::DeserializeOwned;
 use super::format1 as old;
 use crate::model::*;
 use crate::store::keys::{self, Kind};
-use crate::store::records::{Seen, Undelivered};
+use crate::store::records::{Seen, Stored, Undelivered};
 
 type Converted<T> = serde_json::Result<T>;
 
 /// `None` if records of that kind have not changed.
 pub fn record(key: &[u8], value: &[u8]) -> Converted<Option<Vec<u8>>> {
-    fn convert<Old: DeserializeOwned, New: Serialize>(
+    fn convert<Old: DeserializeOwned, New: Stored>(
         value: &[u8],
         change: impl FnOnce(Old) -> Converted<New>,
     ) -> Converted<Option<Vec<u8>>> {
-        serde_json::to_vec(&change(serde_json::from_slice(value)?)?).map(Some)
+        serde_json::to_vec(&change(serde_json::from_slice(value)?)?.into_record()).map(Some)
     }
     let is = |kind: Kind| key.first() == Some(&(kind as u8));
     match () {
@@ -36,9 +36,9 @@ pub fn record(key: &[u8], value: &[u8]) -> Converted<Option<Vec<u8>>> {
     }
 }
 
-/// For a value whose JSON is the same in both formats.
-fn same<T: DeserializeOwned>(value: impl Serialize) -> Converted<T> {
-    serde_json::from_value(serde_json::to_value(value)?)
+/// For a value whose JSON format 2 reads as it is.
+fn same<T: Stored>(value: impl Serialize) -> Converted<T> {
+    serde_json::from_value(serde_json::to_value(value)?).map(T::from_record)
 }
 
 fn each<Old, New>(items: Vec<Old>, convert: impl FnMut(Old) -> Converted<New>) -> Converted<Vec<New>> {
