@@ -92,7 +92,7 @@ impl Parts {
         let Self { arrivals, inbox, sessions, turns, .. } = self;
         turns.drop_lapsed(inbox, sessions, cx);
         let withdrawn = sessions.drop_lapsed(cx);
-        if withdrawn.level || withdrawn.rules {
+        if turns.take_lapsed_level(cx) || withdrawn.level || withdrawn.rules {
             turns.tighten(withdrawn.rules, inbox, sessions, cx);
         }
         inbox.drop_lapsed(cx);

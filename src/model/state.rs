@@ -89,6 +89,8 @@ pub struct Turn {
     // The config as it was at the start, since no edit touches a running turn.
     pub abilities: Abilities,
     pub permissions: Permissions,
+    /// Who loosened the chat to `permissions`. The turn keeps that level only while they may.
+    pub loosened_by: Option<Actor>,
     pub silence_timeout: SignedDuration,
 }
 

@@ -327,6 +327,11 @@ impl Sessions {
         self.used().map(changes).unwrap_or_default()
     }
 
+    /// On whose right the chat's level rests, if on anyone's.
+    pub fn loosened_by(&self) -> Option<Actor> {
+        self.overrides.loosenings.last().map(|loosening| loosening.by.clone())
+    }
+
     pub fn on_busy(&self, cx: &Context) -> OnBusy {
         self.overrides.on_busy.as_ref().map_or(cx.policy.rules.on_busy, |chosen| chosen.value)
     }

@@ -51,7 +51,16 @@ impl Turns {
         // The chat may have moved on to another provider, but this is still the bound session's turn.
         let permissions = sessions.effective(cx).permissions.min(session.permissions);
         let turn = new_turn(self.last_id.issue(), run, actor, cx);
-        self.reserve(Turn { stage: Stage::Running, abilities: session.abilities, permissions, ..turn }, cx);
+        self.reserve(
+            Turn {
+                stage: Stage::Running,
+                abilities: session.abilities,
+                permissions,
+                loosened_by: sessions.loosened_by(),
+                ..turn
+            },
+            cx,
+        );
         self.live = Live::starting(Activity::Thinking, cx.now);
     }
 
@@ -66,6 +75,7 @@ impl Turns {
         self.live = Live::starting(Activity::Starting, cx.now);
         let Some(turn) = &mut self.slot else { return };
         (turn.stage, turn.abilities, turn.permissions) = (Stage::Dispatching, provider.abilities, provider.permissions);
+        turn.loosened_by = sessions.loosened_by();
         let output_schema = inbox.drafts.each(&turn.inputs).next().and_then(|draft| draft.output_schema.clone());
         let Ok(permit) = cx.permit(&turn.actor, turn.kind.right()) else {
             return self.fail(Failure::Revoked, inbox, sessions, cx);
@@ -245,6 +255,11 @@ impl Turns {
         }
     }
 
+    /// Whether the running turn's level rested on a right that has gone. The chat may have tightened since it began.
+    pub fn take_lapsed_level(&mut self, cx: &Context) -> bool {
+        self.slot.as_mut().is_some_and(|turn| turn.loosened_by.take_if(|by| !cx.holds(by, Right::Loosen)).is_some())
+    }
+
     /// Holds the agent to what the conversation may do now. A process that would not ask the gateway is released.
     pub fn tighten(&mut self, rules_ended: bool, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
         let level = sessions.effective(cx).permissions;
@@ -252,7 +267,9 @@ impl Turns {
             .bound()
             .is_some_and(|session| session.abilities.unchecked_under_all && session.permissions == Permissions::All);
         let withdrawn = sessions.lower_level(level);
-        self.slot.iter_mut().for_each(|turn| turn.permissions = turn.permissions.min(level));
+        if let Some(turn) = &mut self.slot {
+            (turn.permissions, turn.loosened_by) = (turn.permissions.min(level), sessions.loosened_by());
+        }
         if rules_ended || withdrawn.rules || withdrawn.level && was_all {
             cx.out.order(Order::Release { exit: false });
             if self.is_busy() {
@@ -398,6 +415,7 @@ fn new_turn(id: TurnId, run: Run, actor: Actor, cx: &Context) -> Turn {
         steers: Vec::new(),
         abilities: Abilities::default(),
         permissions: Permissions::ReadOnly,
+        loosened_by: None,
         silence_timeout: cx.policy.rules.silence_timeout,
     }
 }

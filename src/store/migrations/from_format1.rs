@@ -191,6 +191,7 @@ fn turn(old: old::Turn) -> Converted<Turn> {
         steers: same(old.steers)?,
         abilities: abilities(old.abilities),
         permissions: same(old.permissions)?,
+        loosened_by: None,
         silence_timeout: old.patience,
     })
 }

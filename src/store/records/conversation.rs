@@ -112,6 +112,7 @@ record! {
         ; optional
         inputs: Vec<DraftId>,
         recorded_in: Option<SessionId>,
+        loosened_by: Option<Actor>,
         steers: Vec<DraftId>,
     }
 }
