@@ -45,11 +45,11 @@ fn a_recap_keeps_the_newest_8000_characters() {
 fn a_tasks_result_is_cut_past_20000_characters() {
     for (length, cut) in [(20_000, false), (20_001, true)] {
         let (mut bench, task) = (check(""), chat().of_task(TaskId(1)));
-        bench.handle_in(&task, Event::Input(typed("user", "a")), None);
+        bench.handle_in(&task, Event::Input(typed("user", "a")));
         let reports =
             [Report::Ready, Report::Said("字".repeat(length), Phase::Final), Report::Ended(Outcome::Completed)];
         for report in reports {
-            bench.handle_in(&task, Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report }, None);
+            bench.handle_in(&task, Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report });
         }
         let last = &bench.conversations[&task].state().forwards.last().unwrap().payload;
         let Payload::News { news: TaskNews::Ended { result, .. }, .. } = last else { panic!("{last:?}") };

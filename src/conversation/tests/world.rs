@@ -32,6 +32,7 @@ pub struct Bench {
     pub providers: Vec<Provider>,
     pub rules: Rules,
     pub roster: Roster,
+    pub secrets: Secrets,
     pub words: Words,
     pub now: Timestamp,
 }
@@ -65,6 +66,8 @@ pub fn typed(who: &str, text: &str) -> Input {
 
 impl Bench {
     pub fn new() -> Self {
+        let mut secrets = Secrets::default();
+        secrets.add(SECRET);
         let ranks =
             [("user", Rank::Admin), ("admin", Rank::Admin), ("approver", Rank::Approver), ("member", Rank::Member)];
         Self {
@@ -74,6 +77,7 @@ impl Bench {
             providers: [Kind::Claude, Kind::Gemini, Kind::OpenAi, Kind::Codex].map(provider).into(),
             rules: Rules::default(),
             roster: Roster(ranks.map(|(id, rank)| (id.into(), rank)).into()),
+            secrets,
             words: Words::default(),
             now: Timestamp::UNIX_EPOCH,
         }
@@ -93,45 +97,51 @@ impl Bench {
 
     /// Handles `event` and commits the step.
     pub fn handle(&mut self, event: Event) -> Step {
-        let step = self.handle_in(&chat(), event, None);
+        let step = self.handle_in(&chat(), event);
         self.commit(&chat(), &step);
         step
     }
 
-    /// With a `roster`, the conversation is told those ranks in place of the true ones.
-    pub fn handle_in(&mut self, id: &ConversationId, event: Event, roster: Option<&Roster>) -> Step {
-        self.handle_with(id, event, roster, |_, found| found)
+    pub fn handle_in(&mut self, id: &ConversationId, event: Event) -> Step {
+        self.handle_with(id, event, &self.roster.clone(), |found| found)
     }
 
-    /// `alter` may change what each lookup finds.
+    fn policy<'a>(&'a self, id: &'a ConversationId, roster: &'a Roster) -> Policy<'a> {
+        let Self { providers, rules, secrets, .. } = self;
+        Policy {
+            id,
+            providers,
+            provider: &providers[0],
+            rules,
+            secrets,
+            roster,
+            request_floor: RequestId(0),
+            channel_gone: false,
+            draining: false,
+        }
+    }
+
+    pub fn next_provider(&self, id: &ConversationId) -> Provider {
+        crate::conversation::next_provider(&self.policy(id, &self.roster), &self.disks[id].state)
+    }
+
+    /// The conversation is told `roster` in place of the true one, and `alter` may change what its lookups find.
     pub fn handle_with(
         &mut self,
         id: &ConversationId,
         event: Event,
-        roster: Option<&Roster>,
-        alter: impl Fn(&Lookup, Found) -> Found,
+        roster: &Roster,
+        alter: impl Fn(Found) -> Found,
     ) -> Step {
-        let mut secrets = Secrets::default();
-        secrets.add(SECRET);
         self.disks.entry(id.clone()).or_default();
         let mut conversation = self.conversations.remove(id).unwrap_or_default();
-        let policy = Policy {
-            id,
-            providers: &self.providers,
-            provider: &self.providers[0],
-            rules: &self.rules,
-            secrets: &secrets,
-            roster: roster.unwrap_or(&self.roster),
-            request_floor: RequestId(0),
-            channel_gone: false,
-            draining: false,
-        };
+        let (policy, secrets) = (self.policy(id, roster), &self.secrets);
         let (event, mut found) = (secrets.redact(event), Vec::new());
         let step = loop {
             match conversation.handle(self.now, &policy, &event, &found) {
                 Ok(step) => break step,
                 Err(lookups) => found.extend(lookups.into_iter().map(|lookup| {
-                    let answer = alter(&lookup, self.find(id, lookup.clone()).unwrap_or(Found::Nothing));
+                    let answer = alter(self.find(id, lookup.clone()).unwrap_or(Found::Nothing));
                     (lookup, secrets.redact(answer))
                 })),
             }
