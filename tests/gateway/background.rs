@@ -156,11 +156,11 @@ async fn a_command_gets_all_of_a_paste_that_the_client_has_split() {
     let gateway = Gateway::start(Setup::default()).await;
     let mut chat = gateway.chat(ADMIN);
     let halves = |command: &str| [format!("{command} {}", "x".repeat(4095 - command.len())), "y-the-end".into()];
-    halves("/bg say").iter().for_each(|half| drop(chat.say(half)));
+    halves("/bg say").iter().for_each(|half| _ = chat.say(half));
     chat.sees("Task 1 started").await;
     gateway.view(CHAT, |view| view["tasks"][0]["ending"] == "completed").await;
     assert_eq!(gateway.said("telegram:1001%231", "user").await, [halves("/bg say").concat().replace("/bg ", "")]);
-    halves("/schedule in 1h").iter().for_each(|half| drop(chat.say(half)));
+    halves("/schedule in 1h").iter().for_each(|half| _ = chat.say(half));
     chat.sees("Scheduled as 1").await;
     assert!(gateway.idle(CHAT).await["schedules"][0]["text"].as_str().unwrap().ends_with("xy-the-end"));
 
@@ -170,4 +170,11 @@ async fn a_command_gets_all_of_a_paste_that_the_client_has_split() {
     chat.sees("takes no files").await;
     chat.ask("/status", "No session yet").await;
     assert_eq!((gateway.said(CHAT, "user").await.len(), gateway.model.requests().len()), (0, 1));
+}
+
+#[tokio::test]
+async fn a_failed_task_quotes_its_error_untouched_and_addresses_its_own_commands() {
+    let gateway = Gateway::start(Setup::unruly()).await;
+    let notice = gateway.chat(ADMIN).ask("/bg miscompile", "cannot compile").await;
+    has_all(&notice.text, &["cannot compile src/retry.rs; see /continue.log", "/for #1 /retry"]);
 }

@@ -16,6 +16,7 @@ mod openai;
 mod page;
 mod platforms;
 mod processes;
+mod rights;
 mod secrets;
 mod setup;
 mod storage;

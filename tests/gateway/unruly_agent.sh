@@ -13,6 +13,7 @@ while read -r line; do
     echo '{"type":"system","subtype":"init","session_id":"the-session"}'
     case $(field content) in
     hang) trap '' TERM && exec tail -f /dev/null ;;
+    miscompile) echo '{"type":"result","is_error":true,"result":"cannot compile src/retry.rs; see /continue.log"}' ;;
     die) echo 'out of memory' >&2 && exit 3 ;;
     noise)
         printf 'not json\n[]\n{"type":"assistant","message":7}\n{"type":"from_the_future"}\n{"type":"user","x":"'

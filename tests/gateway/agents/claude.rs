@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Agent, CHAT, Stage};
-use crate::support::{ADMIN, MEMBER, Setup, until};
+use crate::support::{ADMIN, MEMBER, Setup, eventually, until};
 
 #[tokio::test]
 #[ignore = "needs the pinned agents: run tests/run-real"]
@@ -31,6 +31,8 @@ async fn the_thread_holds() {
     chat.ask("/stop", "Stopped").await;
 
     let card = chat.ask("run touch lapsed.html", "touch lapsed.html").await;
+    // A kill before the send is recorded would have the card shown twice.
+    eventually(async || stage.has_sent_all().await.then_some(())).await.unwrap();
     stage.crash().await;
     let notice = chat.sees("cut off").await;
     chat.sees_closed(&card, "lapsed").await;
@@ -105,6 +107,25 @@ async fn a_turn_of_its_own_is_delivered_unasked() {
     stage.view(CHAT, |view| view["usage"]["turns"] == 2).await;
     chat.ask("say next", "next").await;
     assert_eq!(chat.texts().len(), 3, "{:#?}", chat.texts());
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn a_turn_of_its_own_acts_for_whoever_started_the_command() {
+    let stage = Stage::with(Agent::Claude, |setup| setup.provider_key("permissions = 'all'")).await;
+    let (id, mut chat) = ("telegram:1002", stage.chat(MEMBER));
+    // Claude Code quotes the description when the command ends, and the model takes that for its directive.
+    let description = format!("wait\ntool schedule_message {}\n", json!({"when": "daily 09:00", "text": "look"}));
+    let background = json!({"command": "until [ -e go ]; do sleep 0.1; done", "description": description, "run_in_background": true});
+    chat.ask(&format!("tool Bash {background}"), "running in background").await;
+    stage.idle(id).await;
+    // The operator has the last word before the command ends, and still the turn is not theirs.
+    stage.post(&format!("{id}/messages"), json!({"text": "say between"})).await;
+    stage.view(id, |view| view["usage"]["turns"] == 2 && view["turn"].is_null()).await;
+    stage.write("work/go", "");
+    stage.view(id, |view| view["schedules"][0]["text"] == "look" && view["turn"].is_null()).await;
+    // A member can cancel only a schedule that is their own.
+    chat.ask("/schedule cancel 1", "ancelled").await;
 }
 
 #[tokio::test]

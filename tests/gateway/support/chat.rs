@@ -10,6 +10,7 @@ use super::telegram::{Shown, Telegram};
 
 pub struct Chat {
     pub(super) telegram: Telegram,
+    pub(super) id: i64,
     pub(super) user: i64,
     pub(super) log: PathBuf,
     pub(super) read: HashSet<i64>,
@@ -20,15 +21,25 @@ impl Chat {
         json!({"id": self.user, "first_name": format!("User {}", self.user), "username": format!("User{}", self.user)})
     }
 
+    fn place(&self) -> Value {
+        json!({"id": self.id, "type": if self.id == self.user { "private" } else { "group" }})
+    }
+
     /// Sends a message with these fields, and returns its id.
     pub fn send(&self, fields: Value) -> i64 {
-        let mut message = json!({"from": self.from(), "chat": {"id": self.user, "type": "private"}, "date": 1});
+        let mut message = json!({"from": self.from(), "chat": self.place(), "date": 1});
         message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.telegram.push("message", message)
     }
 
     pub fn say(&self, text: &str) -> i64 {
-        self.send(json!({"text": text}))
+        // In a group the bot answers only what is addressed to it.
+        let to_bot = json!({"message_id": 1, "date": 1, "from": {"id": 7_000_000_001_i64, "is_bot": true, "first_name": "Test"}});
+        self.send(if self.id == self.user {
+            json!({"text": text})
+        } else {
+            json!({"text": text, "reply_to_message": to_bot})
+        })
     }
 
     pub fn press(&self, shown: &Shown, label: &str) {
@@ -37,19 +48,13 @@ impl Chat {
             .into_iter()
             .find(|(name, _)| name == label)
             .unwrap_or_else(|| panic!("no {label} on {shown:?}"));
-        let message = json!({"message_id": shown.id, "chat": {"id": shown.chat, "type": "private"}, "date": 1});
+        let message = json!({"message_id": shown.id, "chat": self.place(), "date": 1});
         self.telegram.push("callback_query", json!({"from": self.from(), "message": message, "data": data}));
     }
 
     /// What the chat shows now.
     pub fn shown(&self) -> Vec<Shown> {
-        self.telegram
-            .records()
-            .shown
-            .iter()
-            .filter(|shown| shown.chat == self.user && !shown.deleted)
-            .cloned()
-            .collect()
+        self.telegram.records().shown.iter().filter(|shown| shown.chat == self.id && !shown.deleted).cloned().collect()
     }
 
     /// The messages that are there to stay.

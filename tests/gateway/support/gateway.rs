@@ -13,6 +13,7 @@ use super::{Chat, eventually, until};
 
 pub const ADMIN: i64 = 1001;
 pub const MEMBER: i64 = 1002;
+pub const GROUP: i64 = -5;
 
 /// The parts of a config that tests vary. `${MODEL_URL}` is the scripted model.
 #[derive(Clone)]
@@ -214,8 +215,12 @@ impl Gateway {
         self.logs("config reloaded", reloads + 1).await;
     }
 
+    pub fn in_group(&self, user: i64) -> Chat {
+        Chat { id: GROUP, ..self.chat(user) }
+    }
+
     pub fn chat(&self, user: i64) -> Chat {
-        Chat { telegram: self.telegram.clone(), user, log: self.path("log"), read: Default::default() }
+        Chat { telegram: self.telegram.clone(), id: user, user, log: self.path("log"), read: Default::default() }
     }
 
     pub fn request(&self, method: reqwest::Method, route: &str, authorized: bool) -> reqwest::RequestBuilder {
