@@ -91,9 +91,9 @@ impl Parts {
         }
         let Self { arrivals, inbox, sessions, turns, .. } = self;
         turns.drop_lapsed(inbox, sessions, cx);
-        let withdrawn = sessions.drop_lapsed(cx);
-        if turns.take_lapsed_level(cx) || withdrawn.level || withdrawn.rules {
-            turns.tighten(withdrawn.rules, inbox, sessions, cx);
+        let revoked = sessions.drop_lapsed(cx);
+        if turns.take_lapsed_level(cx) || revoked.level || revoked.rules {
+            turns.tighten(revoked.rules, inbox, sessions, cx);
         }
         inbox.drop_lapsed(cx);
         inbox.drafts.report_lapsed(&arrivals.take_where(|draft| inbox.drafts.has_lapsed(draft, cx)), cx);

@@ -72,10 +72,10 @@ pub async fn resend(
 ) -> Reply {
     let item = running.manager.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
     let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
-    let once = DedupKey { key: format!("resend/{number}"), digest: None, route: None };
+    let dedup = DedupKey { key: format!("resend/{number}"), digest: None, route: None };
     running
         .manager
-        .submit(&id, Event::Resend(number, item.outgoing), Some(once))
+        .submit(&id, Event::Resend(number, item.outgoing), Some(dedup))
         .await
         .map_err(|_| Problem::stopping())?;
     Ok(Json(json!({})))

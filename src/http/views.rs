@@ -38,13 +38,13 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State, words: Wo
             "at": draft.captured_at,
         }))
     });
-    let mailbox = state.mailbox.iter().filter_map(|letter| {
-        let draft = draft(letter.draft)?;
+    let mailbox = state.mailbox.iter().filter_map(|mail| {
+        let draft = draft(mail.draft)?;
         Some(json!({
             "input": draft.id,
             "text": draft.text,
             "from": draft.mail?.from,
-            "trigger_turn": letter.trigger_turn,
+            "trigger_turn": mail.trigger_turn,
             "at": draft.captured_at,
         }))
     });

@@ -105,7 +105,7 @@ pub async fn message(
         source,
         ..Input::new(Actor::Operator, text)
     };
-    submit(&running, &id, Event::Input(input), once("message", &headers, &body)?).await
+    submit(&running, &id, Event::Input(input), dedup("message", &headers, &body)?).await
 }
 
 pub async fn mail(
@@ -119,10 +119,10 @@ pub async fn mail(
     let from = from.map(|from| snippet(&from, 100)).filter(|from| !from.is_empty()).unwrap_or("a script".into());
     let origin = MailOrigin { from, schedule: None, trigger_turn: trigger_turn.unwrap_or(false) };
     let mail = Mail { text, actor: Actor::Operator, origin };
-    submit(&running, &id, Event::Mail(mail), once("mail", &headers, &body)?).await
+    submit(&running, &id, Event::Mail(mail), dedup("mail", &headers, &body)?).await
 }
 
-fn once(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<DedupKey>, Problem> {
+fn dedup(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<DedupKey>, Problem> {
     let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
     let key = key.to_str().ok().map(|key| key.trim_matches('"')).filter(|key| (1..=LONGEST_KEY).contains(&key.len()));
     let key = key.ok_or_else(|| Problem::invalid("Idempotency-Key is 1 to 255 ASCII characters"))?;
@@ -138,14 +138,14 @@ async fn submit(
     running: &Running,
     id: &ConversationId,
     event: Event,
-    once: Option<DedupKey>,
+    dedup: Option<DedupKey>,
 ) -> Result<Json<Value>, Problem> {
     if !running.manager.can_reach(id) {
         return Err(Problem::not_found(format!(
             "{id} is no chat of a configured channel; web:<name> makes a new conversation"
         )));
     }
-    match running.manager.submit(id, event, once).await {
+    match running.manager.submit(id, event, dedup).await {
         Ok(Some(receipt)) if receipt.verdict == Verdict::Invalid => {
             Err(Problem::invalid(running.words(id).reply(&receipt.reply).unwrap_or_default()))
         }

@@ -36,7 +36,7 @@ pub(super) async fn run(
         if actor.manager.stopped.load(Ordering::SeqCst) {
             continue;
         }
-        let receipt = Box::pin(actor.handle(queued.event, queued.once)).await;
+        let receipt = Box::pin(actor.handle(queued.event, queued.dedup)).await;
         let _ = queued.done.map(|done| done.send(receipt));
         let State { turn, requests, .. } = actor.conversation.state();
         actor.count_as_working(turn.is_some() && requests.is_empty());
@@ -47,13 +47,13 @@ impl ConversationActor {
     /// `None` retires the actor.
     async fn next(&self, events: &mut mpsc::UnboundedReceiver<Box<QueuedEvent>>) -> Option<Box<QueuedEvent>> {
         if self.conversation.state().turn.is_none() && self.conversation.next_deadline().is_none() {
-            // The router sends under this lock, so no queued can slip in between the check and the removal.
+            // The router sends under this lock, so no event can slip in between the check and the removal.
             let mut actors = lock(&self.manager.actors);
             return events.try_recv().inspect_err(|_| drop(actors.remove(&self.id))).ok();
         }
         let Some(deadline) = self.conversation.next_deadline() else { return events.recv().await };
         let wait = deadline.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO).unsigned_abs();
-        let tick = || Some(Box::new(QueuedEvent { event: Event::Tick, once: None, done: None }));
+        let tick = || Some(Box::new(QueuedEvent { event: Event::Tick, dedup: None, done: None }));
         if self.manager.stopped.load(Ordering::SeqCst) {
             return events.recv().await;
         }
@@ -66,17 +66,19 @@ impl ConversationActor {
             .unwrap_or_else(|_| tick())
     }
 
-    async fn handle(&mut self, event: Event, once: Option<DedupKey>) -> Option<Receipt> {
+    async fn handle(&mut self, event: Event, dedup: Option<DedupKey>) -> Option<Receipt> {
         let (manager, id) = (Arc::clone(&self.manager), self.id.clone());
-        if let Some((once, seen)) = once.as_ref().and_then(|once| Some((once, manager.store.seen(&id, &once.key)?))) {
-            return seen.answered.filter(|(digest, _)| Some(*digest) == once.digest).map(|(_, receipt)| receipt);
+        if let Some((dedup, seen)) =
+            dedup.as_ref().and_then(|dedup| Some((dedup, manager.store.seen(&id, &dedup.key)?)))
+        {
+            return seen.answered.filter(|(digest, _)| Some(*digest) == dedup.digest).map(|(_, receipt)| receipt);
         }
         self.count_as_working(true);
         let (config, now) = (manager.config(), Timestamp::now());
         let Step { writes, orders, jobs, receipt } = self.step(&config, now, event).await;
 
         // What left no trace, such as a group's own talk, can safely come twice.
-        let once = once.filter(|once| once.digest.is_some() || !writes.is_empty());
+        let dedup = dedup.filter(|dedup| dedup.digest.is_some() || !writes.is_empty());
         let (mut batch, mut last_outgoing) = (Batch::default(), None);
         for write in writes {
             match &write {
@@ -88,7 +90,7 @@ impl ConversationActor {
             manager.store.stage(&mut batch, &id, write);
         }
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
-        if let Some(DedupKey { key, digest, route }) = once {
+        if let Some(DedupKey { key, digest, route }) = dedup {
             route.iter().for_each(|route| batch.route(&id, route));
             batch.seen(&id, &key, Seen { at: now, answered: digest.zip(receipt.clone()) });
         }

@@ -40,9 +40,10 @@ impl Manager {
             Recipient::Conversation(_) => (Vec::new(), vec![CommandNotice::NoSuchChat.into()]),
         };
         let submit = |to: ConversationId| {
-            let once = DedupKey { key: format!("parcel/{from}/{number}"), digest: None, route: None };
+            // Format 1 stored this prefix, and a forward from before an upgrade must still be recognised.
+            let dedup = DedupKey { key: format!("parcel/{from}/{number}"), digest: None, route: None };
             // What a chat's own task replies is shown in the chat anyway.
-            (to.root() != from.root(), self.submit(&to, Event::Forwarded(payload.clone()), Some(once)))
+            (to.root() != from.root(), self.submit(&to, Event::Forwarded(payload.clone()), Some(dedup)))
         };
         let (commits, manager, from): (Vec<_>, _, _) =
             (receivers.into_iter().map(submit).collect(), Arc::clone(self), from.clone());

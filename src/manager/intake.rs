@@ -64,8 +64,9 @@ impl Sink for Intake {
                     if rank == Rank::Admin && !inbound.in_group && !channel.platform.chats_by_id {
                         self.manager.note_home(&id, &inbound.sender.id).await;
                     }
-                    let once = Some(DedupKey { key: inbound.key.clone(), digest: None, route });
-                    commits.extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, once)));
+                    let dedup = Some(DedupKey { key: inbound.key.clone(), digest: None, route });
+                    commits
+                        .extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, dedup)));
                 }
             }
         }

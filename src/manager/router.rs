@@ -15,7 +15,7 @@ use crate::sync::lock;
 
 impl Manager {
     pub(super) fn post(self: &Arc<Self>, id: &ConversationId, event: Event) {
-        self.route(id, QueuedEvent { event, once: None, done: None });
+        self.route(id, QueuedEvent { event, dedup: None, done: None });
     }
 
     /// Takes its place in the conversation's order at once. The receiver hears after the commit, or not at all if
@@ -24,11 +24,11 @@ impl Manager {
         self: &Arc<Self>,
         id: &ConversationId,
         event: Event,
-        once: Option<DedupKey>,
+        dedup: Option<DedupKey>,
     ) -> oneshot::Receiver<Option<Receipt>> {
         let (done, committed) = oneshot::channel();
         if !self.is_draining() {
-            self.route(id, QueuedEvent { event, once, done: Some(done) });
+            self.route(id, QueuedEvent { event, dedup, done: Some(done) });
         }
         committed
     }

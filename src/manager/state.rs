@@ -55,7 +55,7 @@ pub struct DedupKey {
 
 pub(super) struct QueuedEvent {
     pub(super) event: Event,
-    pub(super) once: Option<DedupKey>,
+    pub(super) dedup: Option<DedupKey>,
     /// Answered after the commit.
     pub(super) done: Option<oneshot::Sender<Option<Receipt>>>,
 }

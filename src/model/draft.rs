@@ -114,8 +114,8 @@ impl Draft {
 }
 
 impl Abilities {
-    pub fn can_run(self, task: TurnKind) -> bool {
-        match task {
+    pub fn can_run(self, kind: TurnKind) -> bool {
+        match kind {
             TurnKind::Regular => true,
             TurnKind::Native => !self.own_loop,
             TurnKind::Review => self.review,

@@ -31,7 +31,7 @@ pub struct State {
     pub mailbox: Vec<WaitingMail>,
     pub overrides: Overrides,
     /// The chat itself changed a setting that takes a new session, so the change is no drift.
-    pub asked: bool,
+    pub changed_by_chat: bool,
     /// For `/retry`.
     pub last: Option<LastTurn>,
     /// The latest turns that did not complete, for their buttons and `/continue`.
@@ -157,7 +157,7 @@ impl State {
         let in_turn = self.turn.iter().flat_map(|turn| turn.inputs.iter().chain(&turn.steers));
         in_turn
             .chain(self.queue.iter().map(|queued| &queued.draft))
-            .chain(self.mailbox.iter().map(|letter| &letter.draft))
+            .chain(self.mailbox.iter().map(|mail| &mail.draft))
             .chain(self.arriving.iter().map(|arrival| &arrival.draft))
             .chain(self.last.iter().chain(&self.broken_off).flat_map(|last| &last.inputs))
             .chain(&self.refused)
@@ -187,7 +187,7 @@ impl State {
             || !self.schedules.is_empty()
             || !self.arriving.is_empty()
             || self.queue.iter().any(|queued| !queued.held)
-            || self.mailbox.iter().any(|letter| letter.trigger_turn)
+            || self.mailbox.iter().any(|mail| mail.trigger_turn)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The data folder's lock, format marker and seal.
+//! The data folder's lock, format marker and count of commits.
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
@@ -81,9 +81,9 @@ pub(super) fn claim(folder: &Path) -> Result<(File, Format), OpenError> {
 }
 
 /// The number of commits, kept outside the store too. sled drops whatever follows a damaged spot, without an error.
-pub(super) struct Seal(File);
+pub(super) struct CommitCount(File);
 
-impl Seal {
+impl CommitCount {
     pub fn check(folder: &Path, commits: u64) -> Result<Self, OpenError> {
         let path = folder.join("seal");
         let sealed = std::fs::read_to_string(&path).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0_u64);

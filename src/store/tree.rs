@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 
 use super::batch::Batch;
 use super::failure::{decode, fatal};
-use super::folder::{OpenError, Seal};
+use super::folder::{CommitCount, OpenError};
 use super::journal::{self, Journal};
 use super::keys::Kind;
 use crate::sync::lock;
@@ -64,11 +64,11 @@ impl Tree {
         let applied = read(&db, &[Kind::Commits as u8]).map_or(0, |count| decode(&count));
         let missing = journal::replay(data_dir, applied)?;
         let commits = applied + missing.len() as u64;
-        let seal = Seal::check(data_dir, commits)?;
+        let count = CommitCount::check(data_dir, commits)?;
         if !missing.is_empty() {
             let mut all = Changes::new();
             all.extend(missing.into_iter().flat_map(changes));
-            apply(&db, &all, commits, &seal).map_err(failed)?;
+            apply(&db, &all, commits, &count).map_err(failed)?;
         }
 
         let journal = Journal::start(data_dir).map_err(failed)?;
@@ -76,7 +76,7 @@ impl Tree {
         let (checkpoints, requests) = mpsc::channel();
         let tree = Self { db: db.clone(), recent: Arc::new(Mutex::new(recent)), checkpoints };
         let recent = Arc::clone(&tree.recent);
-        let keep_up = move || keep_up(&db, &recent, &seal, &requests).unwrap_or_else(|error| fatal(error));
+        let keep_up = move || keep_up(&db, &recent, &count, &requests).unwrap_or_else(|error| fatal(error));
         std::thread::Builder::new().name("checkpoints".into()).spawn(keep_up).map_err(failed)?;
         Ok(tree)
     }
@@ -161,7 +161,7 @@ fn read(db: &sled::Db, key: &[u8]) -> Option<IVec> {
 fn keep_up(
     db: &sled::Db,
     recent: &Mutex<Recent>,
-    seal: &Seal,
+    count: &CommitCount,
     requests: &mpsc::Receiver<Option<oneshot::Sender<()>>>,
 ) -> io::Result<()> {
     while let Ok(first) = requests.recv() {
@@ -180,7 +180,7 @@ fn keep_up(
                 recent.leaving = Arc::new(std::mem::take(&mut recent.changes));
                 (Arc::clone(&recent.leaving), recent.commits)
             };
-            apply(db, &leaving, commits, seal)?;
+            apply(db, &leaving, commits, count)?;
             lock(recent).leaving = Arc::default();
         }
         waiting.into_iter().for_each(|caller| _ = caller.send(()));
@@ -193,7 +193,7 @@ fn keep_up(
     Ok(())
 }
 
-fn apply(db: &sled::Db, changes: &Changes, commits: u64, seal: &Seal) -> io::Result<()> {
+fn apply(db: &sled::Db, changes: &Changes, commits: u64, count: &CommitCount) -> io::Result<()> {
     let mut batch = sled::Batch::default();
     for (key, value) in changes {
         match value {
@@ -204,7 +204,7 @@ fn apply(db: &sled::Db, changes: &Changes, commits: u64, seal: &Seal) -> io::Res
     batch.insert(&[Kind::Commits as u8], commits.to_string().as_bytes());
     db.apply_batch(batch)?;
     db.flush()?;
-    seal.save(commits)
+    count.save(commits)
 }
 
 /// Keys with their values, in order from either end.

@@ -10,7 +10,7 @@ use crate::config::ChannelConfig;
 use crate::model::{snippet, typed_code};
 use crate::random::random_code;
 
-struct Doorman {
+struct AdminListener {
     /// With nobody to ask, this proves the sender: an old message from anyone may be waiting.
     code: Option<String>,
     found: mpsc::UnboundedSender<anyhow::Result<String>>,
@@ -18,15 +18,15 @@ struct Doorman {
 
 pub async fn wait_for_admin(channel: &ChannelConfig, unattended: bool) -> anyhow::Result<String> {
     let (opened, (found, mut admins)) = ((channel.platform.open)(channel.settings.clone())?, mpsc::unbounded_channel());
-    let doorman = Doorman { code: unattended.then(|| random_code(6)).transpose()?, found };
+    let listener = AdminListener { code: unattended.then(|| random_code(6)).transpose()?, found };
     let admin = tokio::select! {
         admin = admins.recv() => admin,
-        () = opened.listen(&doorman) => admins.try_recv().ok(),
+        () = opened.listen(&listener) => admins.try_recv().ok(),
     };
     admin.unwrap_or_else(|| Err(anyhow::anyhow!("the channel closed; give --admin")))
 }
 
-impl Doorman {
+impl AdminListener {
     fn admits(&self, Person { id, username, name, .. }: &Person, text: &str) -> anyhow::Result<bool> {
         let username: String = username.iter().map(|name| format!("@{name}, ")).collect();
         let wrote = format!("{} ({username}id {id}) wrote “{}”.", snippet(name, 64), snippet(text, 60));
@@ -44,7 +44,7 @@ impl Doorman {
 }
 
 #[async_trait]
-impl Sink for Doorman {
+impl Sink for AdminListener {
     /// The admin's message is left unconfirmed, so that the gateway gets it again and answers it.
     async fn accept(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
         for Inbound { sender, content, .. } in batch.into_iter().filter(|inbound| !inbound.in_group) {

@@ -24,7 +24,7 @@ pub struct Sessions {
     bound: Option<Session>,
     overrides: Overrides,
     /// The chat itself changed a setting that takes a new session, so the change is no drift.
-    asked: bool,
+    changed_by_chat: bool,
     offered: Vec<String>,
     link: Option<Link>,
     attached: bool,
@@ -32,7 +32,7 @@ pub struct Sessions {
 
 /// What a runtime has been given, and must now lose.
 #[derive(Default)]
-pub struct Withdrawn {
+pub struct Revocation {
     pub level: bool,
     /// Rules of "Always allow", which the agent's process applies without asking.
     pub rules: bool,
@@ -45,7 +45,7 @@ impl Sessions {
             last_id: state.issued.session,
             bound: state.session.take(),
             overrides: take(&mut state.overrides),
-            asked: state.asked,
+            changed_by_chat: state.changed_by_chat,
             offered: take(&mut state.offered),
             link: state.link.take(),
             attached: state.attached,
@@ -53,8 +53,9 @@ impl Sessions {
     }
 
     pub fn save(self, state: &mut State) {
-        let Self { last_id, bound, overrides, asked, offered, link, attached } = self;
-        (state.issued.session, state.session, state.overrides, state.asked) = (last_id, bound, overrides, asked);
+        let Self { last_id, bound, overrides, changed_by_chat, offered, link, attached } = self;
+        (state.issued.session, state.session, state.overrides, state.changed_by_chat) =
+            (last_id, bound, overrides, changed_by_chat);
         (state.offered, state.link, state.attached) = (offered, link, attached);
     }
 
@@ -85,14 +86,18 @@ impl Sessions {
     }
 
     fn bind(&mut self, provider: &Provider, cx: &mut Context) {
-        let (asked, folder_chosen_by) = (take(&mut self.asked), self.folder_chosen_by(provider));
+        let (changed_by_chat, folder_chosen_by) = (take(&mut self.changed_by_chat), self.folder_chosen_by(provider));
         let Some(session) = &mut self.bound else { return self.begin(Cause::First, cx) };
         let changes = changes_between(&session.identity, &provider.identity, cx);
         // With no turn behind it, a session has nothing to lose.
         let unused = session.turns == 0 && session.runtime_id.is_none();
         if !changes.is_empty() && !unused {
             let earlier = session.id;
-            return self.replace(earlier, if asked { Cause::Settings(changes) } else { Cause::Drift(changes) }, cx);
+            return self.replace(
+                earlier,
+                if changed_by_chat { Cause::Settings(changes) } else { Cause::Drift(changes) },
+                cx,
+            );
         }
         if changes.is_empty() {
             // Its table may have been renamed.
@@ -154,14 +159,14 @@ impl Sessions {
             cx.out.write(Write::PastSession(Box::new(Session { left_at: Some(cx.now), ..left })));
         }
         cx.out.set_session(&session);
-        (self.bound, self.asked, self.link, self.attached) = (Some(session), false, None, false);
+        (self.bound, self.changed_by_chat, self.link, self.attached) = (Some(session), false, None, false);
     }
 
     /// Takes the session's identity as this chat's overrides, so that the next message does not drift.
     pub(super) fn take_up(&mut self, permit: &Permit, session: Session, cx: &mut Context) -> Result<(), Notice> {
         let overrides = self.overlay(cx.policy).for_session(permit, &session)?;
         self.set_overrides(permit, overrides, cx);
-        self.asked = false;
+        self.changed_by_chat = false;
         if self.bound().is_none_or(|bound| bound.id != session.id) {
             session.runtime_id.iter().for_each(|id| cx.out.write(Write::Claim(id.clone())));
             self.switch_to(Session { in_terminal: false, left_at: None, ..session }, cx);
@@ -271,37 +276,37 @@ impl Sessions {
     }
 
     /// Grants end when permissions tighten.
-    pub fn lower_level(&mut self, level: Permissions) -> Withdrawn {
+    pub fn lower_level(&mut self, level: Permissions) -> Revocation {
         let Some(session) = self.bound.as_mut().filter(|session| level < session.permissions) else {
-            return Withdrawn::default();
+            return Revocation::default();
         };
         session.permissions = level;
-        Withdrawn { level: true, rules: has_rules(&take(&mut session.grants)) }
+        Revocation { level: true, rules: has_rules(&take(&mut session.grants)) }
     }
 
     /// Ends the settings and grants whose author has lost the right to them, and tells the chat.
-    pub fn drop_lapsed(&mut self, cx: &mut Context) -> Withdrawn {
-        let mut withdrawn = Withdrawn::default();
+    pub fn drop_lapsed(&mut self, cx: &mut Context) -> Revocation {
+        let mut revoked = Revocation::default();
         let lapsed = |grant: &mut Grant| !cx.holds(&grant.by, Right::Approve);
         let mut ended: Vec<_> =
             self.bound.iter_mut().flat_map(|session| session.grants.extract_if(.., lapsed)).collect();
-        withdrawn.rules = has_rules(&ended);
+        revoked.rules = has_rules(&ended);
         ended.sort_by(|a, b| a.by.person_id().cmp(&b.by.person_id()));
         ended.dedup_by(|a, b| a.by.person_id() == b.by.person_id());
         ended.into_iter().for_each(|grant| cx.out.say(RightsNotice::GrantsEnded { by: grant.by }));
 
-        let Some((overrides, notices)) = self.overlay(cx.policy).without_lapsed() else { return withdrawn };
+        let Some((overrides, notices)) = self.overlay(cx.policy).without_lapsed() else { return revoked };
         let before = self.effective(cx);
         self.overrides = overrides;
         let after = self.effective(cx);
-        self.asked |= before.identity != after.identity;
+        self.changed_by_chat |= before.identity != after.identity;
         for notice in notices {
             if let RightsNotice::LooseningEnded { by, .. } | RightsNotice::FolderEnded { by, .. } = &notice {
                 cx.out.audit(by, "lost a right", for_model::notice(&notice.clone().into()));
             }
             cx.out.say(notice);
         }
-        Withdrawn { level: after.permissions < before.permissions, ..withdrawn }
+        Revocation { level: after.permissions < before.permissions, ..revoked }
     }
 }
 
@@ -397,13 +402,13 @@ impl Sessions {
             return Ok(());
         }
         let last_id = self.last_id;
-        if self.asked && !busy {
+        if self.changed_by_chat && !busy {
             self.bind(&self.effective(cx), cx);
         }
         // A new session has announced itself.
         if self.last_id == last_id {
             let settings = self.summary(cx);
-            cx.out.say(SettingsNotice::SettingsSaved { settings, busy, new_session: self.asked });
+            cx.out.say(SettingsNotice::SettingsSaved { settings, busy, new_session: self.changed_by_chat });
         }
         Ok(())
     }
@@ -421,7 +426,7 @@ impl Sessions {
                 SettingsNotice::ModelSwitched { model: session.identity.model.clone(), session: session.id }.into(),
             );
         }
-        self.asked = true;
+        self.changed_by_chat = true;
         None
     }
 

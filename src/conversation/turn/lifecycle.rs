@@ -266,11 +266,11 @@ impl Turns {
         let was_all = sessions
             .bound()
             .is_some_and(|session| session.abilities.unchecked_under_all && session.permissions == Permissions::All);
-        let withdrawn = sessions.lower_level(level);
+        let revoked = sessions.lower_level(level);
         if let Some(turn) = &mut self.slot {
             (turn.permissions, turn.loosened_by) = (turn.permissions.min(level), sessions.loosened_by());
         }
-        if rules_ended || withdrawn.rules || withdrawn.level && was_all {
+        if rules_ended || revoked.rules || revoked.level && was_all {
             cx.out.order(Order::Release { exit: false });
             if self.is_busy() {
                 self.abandon(RightsNotice::TurnTooLoose.into(), self.continue_button(), inbox, sessions, cx);

@@ -29,7 +29,7 @@ pub struct Live {
     pub(super) called: bool,
     pub(super) steps: u32,
     /// A turn that the runtime began by itself while the slot was taken, and whom it acts for.
-    pub(super) beside: Option<(Run, Actor)>,
+    pub(super) own_turn: Option<(Run, Actor)>,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,

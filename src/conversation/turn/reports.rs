@@ -57,7 +57,7 @@ impl Turns {
             (report, Some(stage)) => self.report_in_turn(stage, report, inbox, sessions, cx),
             // A turn of the runtime's own takes the slot if that is free, and is heard even if it is not.
             (Report::Began(led_by), None) if self.slot.is_none() => self.adopt(run, led_by.agent(), sessions, cx),
-            (Report::Began(led_by), None) => self.live.beside = Some((run, led_by.agent())),
+            (Report::Began(led_by), None) => self.live.own_turn = Some((run, led_by.agent())),
             (Report::Said(text, _), None) if !text.trim().is_empty() => {
                 // It belongs to no turn of ours, least of all to the one that has just started.
                 let turn = cx.out.set_turn(None);
@@ -72,8 +72,8 @@ impl Turns {
     /// The agent that works in `run`. `None` if no turn is running, or it is being stopped.
     fn agent_in(&self, run: Run) -> Option<Actor> {
         let turn = self.running().filter(|turn| !turn.is_stopping())?;
-        let beside = self.live.beside.as_ref().filter(|(beside, _)| *beside == run);
-        Some(beside.map_or(&turn.actor, |(_, actor)| actor).agent())
+        let own = self.live.own_turn.as_ref().filter(|(own, _)| *own == run);
+        Some(own.map_or(&turn.actor, |(_, actor)| actor).agent())
     }
 
     fn report_in_turn(

@@ -95,7 +95,7 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         arriving: each(old.arriving, arrival)?,
         mailbox: same(old.mailbox)?,
         overrides,
-        asked: old.asked,
+        changed_by_chat: old.asked,
         last: same(old.last)?,
         broken_off: same(old.broken_off)?,
         refused: same(old.refused)?,

@@ -20,7 +20,7 @@ record! {
         arriving: Vec<ArrivalRecord>,
         mailbox: Vec<WaitingMailRecord>,
         overrides: OverridesRecord,
-        asked: bool,
+        changed_by_chat: bool,
         last: Option<LastTurnRecord>,
         broken_off: Vec<LastTurnRecord>,
         refused: Vec<DraftId>,
