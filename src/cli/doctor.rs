@@ -131,8 +131,8 @@ fn unrecorded(Unrecorded { conversation, permissions, folder, grants }: Unrecord
         (grants > 0).then(|| "\"Always allow\" grants".into()),
     ];
     Finding::Warning(format!(
-        "{conversation} has {} from before authors were recorded, which no change of `admins` will end. In that chat, \
-         an admin sends /permissions or /cd again to take it over, or /settings reset and /new to end it",
+        "{conversation} has {} from before authors were recorded, which no change of `admins` will end. To end it, \
+         run `threadline send {conversation} '/settings reset'`, and then the same with /new",
         what.into_iter().flatten().collect::<Vec<_>>().join(" and ")
     ))
 }

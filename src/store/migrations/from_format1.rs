@@ -2,6 +2,8 @@
 //!
 //! What format 1 stored with no author becomes [`Actor::Unrecorded`]'s. Its notices keep their text.
 
+use std::path::Path;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -134,12 +136,21 @@ fn overrides(old: old::Overrides, of_task: bool) -> Converted<Overrides> {
         kind: old.kind,
         model: old.model.map(unrecorded),
         instructions: old.instructions.map(unrecorded),
-        workspace: old.workspace.map(|path| ChosenFolder { path, by: Actor::Unrecorded, restricted: true }),
+        workspace: old.workspace.map(|path| ChosenFolder {
+            restricted: !is_worktree(&path),
+            path,
+            by: Actor::Unrecorded,
+        }),
         permissions: level.map(|(chosen, configured)| unrecorded(Level { chosen, configured })),
         loosenings: loosened.map(|(_, from)| Loosening { from, by: Actor::Unrecorded }).into_iter().collect(),
         on_busy: same::<Option<OnBusy>>(old.on_busy)?.map(unrecorded),
         worktrees_given: old.worktrees_given,
     })
+}
+
+/// Format 1 did not note who chose a folder. A worktree is the one kind that the gateway gave out by itself.
+fn is_worktree(folder: &Path) -> bool {
+    folder.parent().and_then(Path::extension).is_some_and(|extension| extension == "worktrees")
 }
 
 fn scopes(old::Grants { actions, rules }: old::Grants) -> Vec<GrantScope> {
@@ -152,10 +163,12 @@ fn abilities(old: old::Abilities) -> Abilities {
 }
 
 fn session(old: old::Session) -> Converted<Session> {
+    let identity: Identity = same(old.identity)?;
     Ok(Session {
         id: SessionId(old.id),
+        folder_chosen_by: (!is_worktree(&identity.workspace)).then_some(Actor::Unrecorded),
         provider: old.provider,
-        identity: same(old.identity)?,
+        identity,
         from_terminal: matches!(old.cause, old::Cause::Terminal),
         cause: same(old.cause)?,
         started_at: old.started_at,
@@ -168,7 +181,6 @@ fn session(old: old::Session) -> Converted<Session> {
         recap: old.recap,
         predecessor: old.predecessor.map(SessionId),
         grants: scopes(old.grants).into_iter().map(|scope| Grant { scope, by: Actor::Unrecorded }).collect(),
-        folder_chosen_by: None,
         permissions: same(old.permissions)?,
         abilities: abilities(old.abilities),
         lost: old.lost,

@@ -31,6 +31,9 @@ pub(super) fn migrate(store: &Store, data_dir: &Path, found: Format) -> Result<(
     }
     while convert_some(store).map_err(failed)? {}
     store.tree.sync().and_then(|()| Format::Two.mark(data_dir)).map_err(failed)?;
+    // Any command that opens the store gets here, and most of them keep no log.
+    let backup = data_dir.join(BACKUP_BEFORE);
+    eprintln!("The store was upgraded to format 2. To go back, restore {} with the earlier release.", backup.display());
     Ok(())
 }
 
