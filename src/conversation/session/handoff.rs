@@ -140,8 +140,11 @@ pub fn detach(sessions: &mut Sessions, cx: &mut Context) {
 /// Whether it takes the right to change folders to work where `session` does.
 fn has_chosen_folder(session: &Session, provider: &Provider) -> bool {
     let folder = &session.identity.workspace;
-    let given_by_default = provider.is_worktree(folder) && session.folder_chosen_by.is_none();
-    *folder != provider.identity.workspace && !given_by_default
+    match (*folder == provider.identity.workspace, session.folder_chosen_by.is_some()) {
+        // With worktrees, nobody is given the main checkout unless an admin chooses it.
+        (true, chosen) => chosen && provider.worktrees.is_some(),
+        (false, chosen) => chosen || !provider.is_worktree(folder),
+    }
 }
 
 /// The bound session, if `actor` could have chosen all that it would bring into another chat.

@@ -94,7 +94,12 @@ impl<'a> Overlay<'a> {
     /// recorded as the actor's if they may loosen. If they may not, the level stays as it was.
     fn with_level_checked(&self, mut overrides: Overrides, by: &Actor) -> Overrides {
         let (before, after) = (self.level(self.current), self.level(&overrides));
-        let still_in_force = |loosening: &&Loosening| loosening.from < before.min(after);
+        // A level that the config holds down for now comes back with the config, so it keeps its author.
+        let ceiling = |overrides: &Overrides, level: Permissions| {
+            overrides.permissions.as_ref().map_or(level, |own| own.value.chosen.max(level))
+        };
+        let kept = ceiling(self.current, before).min(ceiling(&overrides, after));
+        let still_in_force = |loosening: &&Loosening| loosening.from < kept;
         overrides.loosenings = self.current.loosenings.iter().filter(still_in_force).cloned().collect();
         if after > before && self.holds(by, Right::Loosen) {
             overrides.loosenings.push(Loosening { from: before, by: by.clone() });
