@@ -92,8 +92,8 @@ impl Parts {
         let Self { arrivals, inbox, sessions, turns, .. } = self;
         turns.drop_lapsed(inbox, sessions, cx);
         let revoked = sessions.drop_lapsed(cx);
-        if turns.take_lapsed_level(cx) || revoked.level || revoked.rules {
-            turns.tighten(revoked.rules, inbox, sessions, cx);
+        if turns.take_lapsed_level(cx) || revoked.level || revoked.rules || revoked.folder {
+            turns.tighten(revoked.rules || revoked.folder, inbox, sessions, cx);
         }
         inbox.drop_lapsed(cx);
         inbox.drafts.report_lapsed(&arrivals.take_where(|draft| inbox.drafts.has_lapsed(draft, cx)), cx);
@@ -247,8 +247,10 @@ impl Parts {
             Payload::Tightened => self.follow_chat(cx),
             Payload::News { task, news } => {
                 let TaskResult { mail, unreported } = self.tasks.hear(task, news, self.turns.usage(), cx)?;
-                let wakes_agent = mail.origin.trigger_turn;
-                let receipt = self.submission().mail(mail, cx);
+                // The chat has been shown how the task ended, so a removed author's result needs no notice of its own.
+                let allowed = cx.holds(&mail.actor, Right::Chat);
+                let wakes_agent = allowed && mail.origin.trigger_turn;
+                let receipt = if allowed { self.submission().mail(mail, cx) } else { Verdict::Ignored.into() };
                 unreported
                     .into_iter()
                     .filter(|_| !wakes_agent || receipt.is_refusal())
@@ -322,7 +324,12 @@ impl Parts {
 
 /// Messages.
 impl Parts {
-    fn receive(&mut self, mut input: Input, cx: &mut Context) -> Receipt {
+    fn receive(&mut self, input: Input, cx: &mut Context) -> Receipt {
+        self.receive_piece(input, true, cx)
+    }
+
+    /// Unless `may_join`, the input has waited and is whole, so it is no piece of a series that is still open.
+    fn receive_piece(&mut self, mut input: Input, may_join: bool, cx: &mut Context) -> Receipt {
         if is_too_long(&input.text) && !input.overheard {
             return submit::refuse(Refusal::TooLong, &input.source, Vec::new(), cx);
         }
@@ -331,7 +338,7 @@ impl Parts {
             Err(notice) => return submit::turn_down(Verdict::Invalid, notice, &input.source, Vec::new(), cx),
         };
         let text = &trim(&input.text).to_owned();
-        if self.arrivals.continue_series(text, &input, &mut self.inbox.drafts, cx) {
+        if may_join && self.arrivals.continue_series(text, &input, &mut self.inbox.drafts, cx) {
             return Verdict::Ignored.into();
         }
         let shape = if input.forwarded { Shape::Prompt(text) } else { shape_of(text) };
@@ -397,7 +404,7 @@ impl Parts {
             && let Some(arrived) = self.arrivals.take_whole(&self.inbox.drafts)
         {
             match arrived {
-                Arrived::Command(input) => drop(self.receive(input, cx)),
+                Arrived::Command(input) => drop(self.receive_piece(input, false, cx)),
                 Arrived::Message(_, input) if is_too_long(&input.text) => {
                     drop(submit::refuse(Refusal::TooLong, &input.source, Vec::new(), cx))
                 }
@@ -530,7 +537,9 @@ impl Parts {
             }
             Command::For(Redirect { target: Target::Chat(chat), typed }) => {
                 let (from, actor) = (cx.policy.id.clone(), permit.actor().clone());
-                let to = ConversationId::stored(&format!("{}:{chat}", from.channel()));
+                // Listings show a chat's id with its channel, and buttons hold it without.
+                let channel = format!("{}:", from.channel());
+                let to = ConversationId::stored(&format!("{channel}{}", chat.strip_prefix(&channel).unwrap_or(&chat)));
                 cx.out.forward(Recipient::Conversation(to), Payload::Input { typed: *typed, actor, pressed, from });
             }
 

@@ -155,7 +155,7 @@ impl Submission<'_> {
     }
 
     pub fn can_start(&self, cx: &Context) -> bool {
-        !self.turns.is_busy() && !self.sessions.is_attached() && !cx.policy.draining
+        !self.turns.is_busy() && !self.sessions.is_attached() && !cx.policy.draining && !cx.policy.channel_gone
     }
 
     /// Starts what waits, for as long as the slot is free.

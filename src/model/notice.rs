@@ -263,6 +263,9 @@ pub enum RightsNotice {
     TurnStopped {
         actor: Actor,
     },
+    SteerLapsed {
+        actor: Actor,
+    },
     TurnTooLoose,
     LooseningEnded {
         by: Actor,

@@ -86,11 +86,11 @@ impl OutsideText for FileProblem {
 impl OutsideText for Report {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Said(text, _) | Self::Asks { ticket: _, subject: Subject::Plan(text) } => each(text),
+            Self::Said(text, _) | Self::Asks { ticket: _, owner: _, subject: Subject::Plan(text) } => each(text),
             Self::Offers(texts) | Self::Suggests(texts) => texts.visit(each),
             Self::Doing(activity) => activity.visit(each),
-            Self::Asks { ticket: _, subject: Subject::Tool(tool) } => tool.visit(each),
-            Self::Asks { ticket: _, subject: Subject::Questions(questions) } => questions.visit(each),
+            Self::Asks { ticket: _, owner: _, subject: Subject::Tool(tool) } => tool.visit(each),
+            Self::Asks { ticket: _, owner: _, subject: Subject::Questions(questions) } => questions.visit(each),
             Self::Calls(call) => call.visit(each),
             Self::Warning(warning) => warning.visit(each),
             Self::Ended(Outcome::Failed(failure)) => failure.visit(each),

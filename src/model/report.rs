@@ -32,6 +32,8 @@ pub enum Report {
     Asks {
         ticket: String,
         subject: Subject,
+        /// Whom the background work that asks was started for, if it is not the turn itself that asks.
+        owner: Option<Actor>,
     },
     Calls(Call),
     Withdrawn(String),

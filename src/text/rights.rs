@@ -32,7 +32,7 @@ impl Words {
             }
             RightsNotice::NotPermitted { right } => match right {
                 Right::Chat => tr!(self, "You no longer have access here.", "你已没有这里的使用权。"),
-                Right::Approve | Right::ReplyElsewhere => {
+                Right::Approve => {
                     tr!(
                         self,
                         "Only an admin can answer the agent's requests. This one is still open.",
@@ -45,7 +45,11 @@ impl Words {
                 Right::ChangeFolder => {
                     tr!(self, "Only an admin can change the folder.", "只有管理员可以更改工作目录。")
                 }
-                Right::AgentCommands | Right::TerminalSessions | Right::CancelOthers | Right::Pair => {
+                Right::ReplyElsewhere
+                | Right::AgentCommands
+                | Right::TerminalSessions
+                | Right::CancelOthers
+                | Right::Pair => {
                     tr!(self, "Only an admin can do that.", "只有管理员可以执行此操作。")
                 }
             },
@@ -82,6 +86,14 @@ impl Words {
                     "⏹ 该任务是为 {who} 运行的，而对方已没有使用权，因此已停止。会话已保留。"
                 )
             }
+            RightsNotice::SteerLapsed { actor } => {
+                let (who, prefix) = (name_of(actor), self.command_prefix());
+                tr!(
+                    self,
+                    "⏹ Stopped, since the agent was about to read a message from {who}, who no longer has access. {prefix}/continue picks the turn up without it.",
+                    "⏹ 智能体即将读取 {who} 的消息，而对方已没有使用权，因此已停止。发送 {prefix}/continue 可跳过该消息继续。"
+                )
+            }
             RightsNotice::TurnTooLoose => {
                 let prefix = self.command_prefix();
                 tr!(
@@ -102,8 +114,8 @@ impl Words {
                 let (who, folder) = (name_of(by), folder.display());
                 tr!(
                     self,
-                    "🔒 This chat is back in {folder}, since {who} chose its folder and is no longer an admin. The next turn starts a new session, unless an admin sends /cd to stay.",
-                    "🔒 本聊天的目录由 {who} 选择，而对方已不是管理员，目录已恢复为 {folder}。除非管理员发送 /cd 留在原目录，否则下一轮任务将开始新会话。"
+                    "🔒 This chat is back in {folder}, since {who} chose its folder and is no longer an admin. The next turn starts a new session, unless an admin chooses the old folder again with /cd.",
+                    "🔒 本聊天的目录由 {who} 选择，而对方已不是管理员，目录已恢复为 {folder}。除非管理员用 /cd 重新选择原目录，否则下一轮任务将开始新会话。"
                 )
             }
             RightsNotice::GrantsEnded { by } => {

@@ -75,8 +75,8 @@ async fn nobody_answers_a_request_that_they_were_not_shown() {
     let gateway = Gateway::start(Setup::unruly().with("approvers = 'allowed'")).await;
     let (mut admin, mut member) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
     let card = admin.ask("permit", "Run this command?").await;
-    for command in ["/approve", "/approve always", "/deny"] {
-        member.ask(&format!("/for telegram:1001 {command}"), "Only an admin").await;
+    for command in ["1001 /approve", "telegram:1001 /approve always", "1001 /deny"] {
+        member.ask(&format!("/for {command}"), "Only an admin").await;
     }
     admin.press(&card, "Deny");
     admin.sees_closed(&card, "Denied by User 1001").await;
@@ -101,4 +101,14 @@ async fn a_link_gives_nobody_a_folder_that_they_could_not_have_chosen() {
     gateway.chat(MEMBER).ask(claim, "Only an admin can move this session").await;
     assert!(!gateway.chat(MEMBER).recall().await.contains("salaries"));
     gateway.chat(ADMIN).ask(claim, "has moved here").await;
+}
+
+#[tokio::test]
+async fn an_admin_names_another_chat_as_the_listings_do() {
+    let gateway = Gateway::start(Setup::unruly()).await;
+    let (mut admin, mut member) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
+    member.say("permit");
+    admin.sees("Run this command?").await;
+    admin.say("/for telegram:1002 /approve");
+    member.sees("outcome: yes").await;
 }

@@ -99,7 +99,7 @@ impl Drafts {
 
     /// Whether its actor has lost the right that it needs.
     pub fn has_lapsed(&self, id: DraftId, cx: &Context) -> bool {
-        self.get(id).is_some_and(|draft| !cx.holds(&draft.actor, draft.kind.right()))
+        !cx.policy.channel_gone && self.get(id).is_some_and(|draft| !cx.holds(&draft.actor, draft.kind.right()))
     }
 
     pub fn report_lapsed(&self, dropped: &[DraftId], cx: &mut Context) {

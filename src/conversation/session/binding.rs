@@ -36,6 +36,7 @@ pub struct Revocation {
     pub level: bool,
     /// Rules of "Always allow", which the agent's process applies without asking.
     pub rules: bool,
+    pub folder: bool,
 }
 
 /// The session, and what it is bound with.
@@ -281,7 +282,7 @@ impl Sessions {
             return Revocation::default();
         };
         session.permissions = level;
-        Revocation { level: true, rules: has_rules(&take(&mut session.grants)) }
+        Revocation { level: true, rules: has_rules(&take(&mut session.grants)), folder: false }
     }
 
     /// Ends the settings and grants whose author has lost the right to them, and tells the chat.
@@ -300,13 +301,15 @@ impl Sessions {
         self.overrides = overrides;
         let after = self.effective(cx);
         self.changed_by_chat |= before.identity != after.identity;
-        for notice in notices {
+        // A task's settings are its chat's, and the chat says so itself.
+        for notice in notices.into_iter().filter(|_| cx.policy.id.task().is_none()) {
             if let RightsNotice::LooseningEnded { by, .. } | RightsNotice::FolderEnded { by, .. } = &notice {
                 cx.out.audit(by, "lost a right", for_model::notice(&notice.clone().into()));
             }
             cx.out.say(notice);
         }
-        Revocation { level: after.permissions < before.permissions, ..revoked }
+        let folder = after.identity.workspace != before.identity.workspace;
+        Revocation { level: after.permissions < before.permissions, folder, ..revoked }
     }
 }
 

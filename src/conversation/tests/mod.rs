@@ -5,6 +5,7 @@ mod limits;
 mod mail;
 mod requests;
 mod restart;
+mod rights;
 mod schedules;
 mod script;
 mod sessions;

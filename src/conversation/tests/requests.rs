@@ -149,7 +149,7 @@ fn a_secret_is_hidden_before_it_is_escaped() {
         detail: with_secret.clone(),
         rules: vec![with_secret],
     };
-    let report = Report::Asks { ticket: "t".into(), subject: Subject::Tool(tool) };
+    let report = Report::Asks { owner: None, ticket: "t".into(), subject: Subject::Tool(tool) };
     let step = bench.handle(Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report });
     let card = step
         .writes
@@ -168,7 +168,7 @@ fn a_typed_number_is_a_label_before_it_is_a_place() {
         bench.handle(Event::Report {
             session: SessionId(1),
             run: Run::Turn(TurnId(1)),
-            report: Report::Asks { ticket: "t".into(), subject },
+            report: Report::Asks { owner: None, ticket: "t".into(), subject },
         });
         let orders = bench.handle(Event::Input(super::world::typed("user", typed))).orders;
         assert_eq!(orders[0].1, Order::Reply { ticket: "t".into(), reply: Reply::Answers(vec![vec![chosen.into()]]) });

@@ -121,7 +121,7 @@ impl Player {
         let (session, run) = self.runs[self.runs.len() - 1 - age];
         let mut ask = |subject| {
             self.tickets += 1;
-            vec![Report::Asks { ticket: format!("t{}", self.tickets), subject }]
+            vec![Report::Asks { owner: None, ticket: format!("t{}", self.tickets), subject }]
         };
         let tool =
             |action| Subject::Tool(ToolUse { action, target: String::new(), detail: text.into(), rules: Vec::new() });
@@ -142,6 +142,14 @@ impl Player {
             "reads" => vec![Report::Consumed(self.steers.remove(0))],
             "offers" => vec![Report::Offers(vec![text.into()])],
             "asks" => ask(tool(Action::Command)),
+            "subagent-of" => {
+                let owner = Some(super::world::person(text));
+                vec![Report::Asks { ticket: "sub".into(), subject: tool(Action::Command), owner }]
+            }
+            "schedules" => {
+                let arguments = serde_json::json!({"when": "in 1m", "text": text});
+                vec![Report::Calls(Call { ticket: "call".into(), name: "schedule_message".into(), arguments })]
+            }
             "edits" => ask(tool(Action::Edit { ordinary: true })),
             "wonders" => ask(Subject::Questions(text.split(" + ").map(question).collect())),
             "begins" => vec![Report::Began(super::world::person(if text.is_empty() { "user" } else { text }))],

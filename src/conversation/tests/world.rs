@@ -116,7 +116,7 @@ impl Bench {
             secrets,
             roster,
             request_floor: RequestId(0),
-            channel_gone: false,
+            channel_gone: roster.0.is_empty(),
             draining: false,
         }
     }

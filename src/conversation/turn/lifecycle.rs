@@ -117,6 +117,7 @@ impl Turns {
         if !recorded {
             turn.inputs = deliver(take(&mut turn.inputs), turn.kind == TurnKind::Regular, inbox, sessions, cx);
         }
+        self.live.note_authors(inbox.drafts.each(&turn.inputs));
         request(turn.kind, recap, &turn.inputs, inbox, sessions, cx);
         if !turn.abilities.own_loop {
             turn.steers.iter().for_each(|steer| send_steer(turn.run, *steer, inbox, cx));
@@ -129,6 +130,7 @@ impl Turns {
         (self.live.activity, self.live.mail_waits) = (Activity::Thinking, false);
         self.live.take_answered();
         let inputs = deliver(take(&mut turn.steers), true, inbox, sessions, cx);
+        self.live.note_authors(inbox.drafts.each(&inputs));
         request(TurnKind::Regular, None, &inputs, inbox, sessions, cx);
         if !inputs.is_empty() {
             turn.inputs = inputs;
@@ -238,13 +240,16 @@ impl Turns {
         self.close(Ending::Stopped, false, inbox, sessions, cx);
     }
 
-    /// Drops the unsent steers of people who have lost their access, and ends a turn that runs for one of them.
+    /// Drops the unsent steers of people who have lost their access. It ends a turn that runs for one of them, or whose
+    /// agent holds an unread steer of theirs, since that cannot be taken back.
     pub fn drop_lapsed(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
         let Some(turn) = &mut self.slot else { return };
         if !turn.has_sent_steers() {
             let dropped: Vec<_> = turn.steers.extract_if(.., |steer| inbox.drafts.has_lapsed(*steer, cx)).collect();
             inbox.drafts.report_lapsed(&dropped, cx);
         }
+        let removed =
+            inbox.drafts.each(&turn.steers).map(|steer| &steer.actor).find(|by| !cx.holds(by, Right::Chat)).cloned();
         if turn.stage == Stage::Dispatching && !cx.holds(&turn.actor, turn.kind.right()) {
             cx.out.order(Order::Release { exit: false });
             self.fail(Failure::Revoked, inbox, sessions, cx);
@@ -252,6 +257,10 @@ impl Turns {
             let notice = RightsNotice::TurnStopped { actor: turn.actor.clone() };
             cx.out.order(Order::Release { exit: false });
             self.abandon(notice.into(), Vec::new(), inbox, sessions, cx);
+        } else if let Some(actor) = removed.filter(|_| !turn.is_stopping()) {
+            let notice = RightsNotice::SteerLapsed { actor };
+            cx.out.order(Order::Release { exit: false });
+            self.abandon(notice.into(), self.continue_button(), inbox, sessions, cx);
         }
     }
 
@@ -261,7 +270,7 @@ impl Turns {
     }
 
     /// Holds the agent to what the conversation may do now. A process that would not ask the gateway is released.
-    pub fn tighten(&mut self, rules_ended: bool, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+    pub fn tighten(&mut self, must_release: bool, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
         let level = sessions.effective(cx).permissions;
         let was_all = sessions
             .bound()
@@ -270,7 +279,7 @@ impl Turns {
         if let Some(turn) = &mut self.slot {
             (turn.permissions, turn.loosened_by) = (turn.permissions.min(level), sessions.loosened_by());
         }
-        if rules_ended || revoked.rules || revoked.level && was_all {
+        if must_release || revoked.rules || revoked.level && was_all {
             cx.out.order(Order::Release { exit: false });
             if self.is_busy() {
                 self.abandon(RightsNotice::TurnTooLoose.into(), self.continue_button(), inbox, sessions, cx);

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::conversation::context::Context;
 use crate::model::{
-    Activity, Actor, Body, Button, Buttons, Ending, Label, MAX_ANSWER_BYTES, Notice, Phase, Post, Report, Role, Run,
-    Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of,
+    Activity, Actor, Body, Button, Buttons, Draft, Ending, Label, MAX_ANSWER_BYTES, Notice, Phase, Post, Report, Role,
+    Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of,
 };
 use crate::text::for_model;
 
@@ -30,6 +30,8 @@ pub struct Live {
     pub(super) steps: u32,
     /// A turn that the runtime began by itself while the slot was taken, and whom it acts for.
     pub(super) own_turn: Option<(Run, Actor)>,
+    /// Whose messages and mail the agent has read in this turn, the latest last.
+    pub(super) authors: Vec<Actor>,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,
@@ -39,6 +41,13 @@ pub struct Live {
 }
 
 impl Live {
+    pub(super) fn note_authors<'a>(&mut self, read: impl Iterator<Item = &'a Draft>) {
+        for draft in read {
+            self.authors.retain(|author| *author != draft.actor);
+            self.authors.push(draft.actor.clone());
+        }
+    }
+
     pub(super) fn starting(activity: Activity, now: Timestamp) -> Self {
         Self { activity, heard_at: Some(now), ..Self::default() }
     }

@@ -15,7 +15,7 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::Sessions;
 use crate::model::{
     Activity, Actor, Body, Call, DraftId, Ending, Entry, Exchange, Failure, MAX_STEPS, Order, Outcome, Reply, Report,
-    Role, Run, SessionId, Stage, TurnKind, TurnNotice, Warning, clip, snippet,
+    Right, Role, Run, SessionId, Stage, TurnKind, TurnNotice, Warning, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -42,16 +42,19 @@ impl Turns {
         let heard = stage.is_some() || bound && matches!(run, Run::Unprompted(_));
         match (report, stage) {
             (Report::Calls(call), _) => match self.agent_in(run).filter(|_| heard) {
-                Some(actor) => return Some(ToolCall { call, actor }),
+                Some(agent) => return Some(ToolCall { call, actor: self.least_entitled(&agent, cx) }),
                 None => cx
                     .out
                     .order(Order::Reply { ticket: call.ticket, reply: Reply::Result(Err(for_model::NO_TURN.into())) }),
             },
             _ if !heard => {}
-            (Report::Asks { ticket, subject }, _) => match self.agent_in(run) {
-                Some(actor) => return self.ask(Asked { ticket, subject, actor, call: None }, inbox, sessions, cx),
-                None => cx.out.order(Order::Reply { ticket, reply: Reply::Deny(for_model::NOBODY_TO_ASK.into()) }),
-            },
+            (Report::Asks { ticket, subject, owner }, _) => {
+                let asker = self.agent_in(run).map(|agent| owner.map_or(agent, |owner| owner.agent()));
+                match asker.filter(|asker| cx.holds(asker, Right::Chat)) {
+                    Some(actor) => return self.ask(Asked { ticket, subject, actor, call: None }, inbox, sessions, cx),
+                    None => cx.out.order(Order::Reply { ticket, reply: Reply::Deny(for_model::NOBODY_TO_ASK.into()) }),
+                }
+            }
             (Report::Withdrawn(ticket), _) => self.withdraw_request(&ticket, cx),
             (Report::Warning(warning), _) => self.warn(warning, sessions, cx),
             (report, Some(stage)) => self.report_in_turn(stage, report, inbox, sessions, cx),
@@ -74,6 +77,16 @@ impl Turns {
         let turn = self.running().filter(|turn| !turn.is_stopping())?;
         let own = self.live.own_turn.as_ref().filter(|(own, _)| *own == run);
         Some(own.map_or(&turn.actor, |(_, actor)| actor).agent())
+    }
+
+    /// Nobody can tell whose words led to a tool call. So it acts for the lowest rank that has spoken in the turn, and
+    /// among equals for the latest speaker. The operator counts above admins, since that rank never ends.
+    fn least_entitled(&self, agent: &Actor, cx: &Context) -> Actor {
+        let speakers = self.live.authors.iter().rev().chain([agent]);
+        speakers
+            .min_by_key(|actor| (cx.policy.roster.rank(actor), actor.person_id().is_none()))
+            .unwrap_or(agent)
+            .agent()
     }
 
     fn report_in_turn(
@@ -124,6 +137,7 @@ impl Turns {
         let Some(turn) = self.slot.as_mut().filter(|turn| turn.steers.contains(&input)) else { return };
         turn.steers.retain(|steer| *steer != input);
         self.live.settle_text(true, cx);
+        self.live.note_authors(inbox.drafts.each(&[input]));
         inbox.drafts.each(&[input]).for_each(|draft| record_input(draft, sessions, cx));
     }
 

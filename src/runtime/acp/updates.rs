@@ -77,7 +77,11 @@ impl Acp {
                 permission_response(&params["options"], Some(&Reply::Allow { always: false })),
             );
         }
-        out.report(key, turn.run, Report::Asks { ticket: id.to_string(), subject: subject(field, workspace) });
+        out.report(
+            key,
+            turn.run,
+            Report::Asks { owner: None, ticket: id.to_string(), subject: subject(field, workspace) },
+        );
         turn.asked.insert(id.to_string(), (id, params["options"].clone()));
     }
 }

@@ -323,12 +323,13 @@ impl Claude {
             return out.lines.push(json!({"type": "control_response", "response": refusal}));
         };
         let subject = permission::subject(request, &opening.identity.workspace);
+        let owner = self.background.owner(request["agent_id"].text());
         if self.turn.is_none() {
-            self.init("", self.background.owner(request["agent_id"].text()), out);
+            self.init("", owner.clone(), out);
             self.turn.iter_mut().for_each(|turn| turn.only_asking = true);
         }
         self.asked.insert(id.into(), request.clone());
-        self.report(out, Report::Asks { ticket: id.into(), subject });
+        self.report(out, Report::Asks { ticket: id.into(), subject, owner });
     }
 
     fn result(&mut self, result: &Value, out: &mut Out) {

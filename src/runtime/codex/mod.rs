@@ -227,6 +227,7 @@ impl Codex {
                     arguments: params["arguments"].clone(),
                 }),
                 _ => Report::Asks {
+                    owner: None,
                     ticket: id.to_string(),
                     subject: requests::subject(&method, &params, changes, &thread.opening.identity.workspace)?,
                 },

@@ -40,6 +40,8 @@ struct OpenTurn {
     run: Run,
     actor: Actor,
     prompted: bool,
+    /// All that the agent has been given in this turn.
+    heard: String,
     unread: Vec<(DraftId, String)>,
 }
 
@@ -197,6 +199,7 @@ impl Simulation {
             rules: vec!["Bash(make)".into()],
         };
         let turn = self.open.get_mut(&id)?;
+        self.rights.may_come_from(&mark, &turn.heard);
         let report = match (prompted, if finishing { 0 } else { self.dice.u32(..16) }) {
             (false, 1) => Report::Lost,
             (false, _) => Report::Ready,
@@ -204,7 +207,7 @@ impl Simulation {
             (true, 5) => Report::Ended(Outcome::Failed(Failure::Model(format!("401 {SECRET}")))),
             (true, 6) => Report::Ended(Outcome::Failed(Failure::Died("killed".into()))),
             (true, 7) => Report::Doing(Activity::Tool(format!("make {SECRET}"))),
-            (true, 8..11) => Report::Asks { ticket, subject: Subject::Tool(tool) },
+            (true, 8..11) => Report::Asks { owner: None, ticket, subject: Subject::Tool(tool) },
             (true, 11) => call("schedule_message", json!({"when": "in 20s", "text": mark})),
             (true, 12) => call("start_task", json!({"prompt": mark})),
             (true, 13..15) if has_unread => Report::Consumed(turn.unread[0].0),
@@ -277,12 +280,23 @@ impl Simulation {
                 Err("a turn of the runtime's own acts for someone else".into())
             }
             (Report::Began(actor), Some(_), _) => {
-                let turn =
-                    OpenTurn { session: *session, run: *run, actor: actor.clone(), prompted: true, unread: Vec::new() };
+                let turn = OpenTurn {
+                    session: *session,
+                    run: *run,
+                    actor: actor.clone(),
+                    prompted: true,
+                    heard: String::new(),
+                    unread: Vec::new(),
+                };
                 self.open.insert(id.clone(), turn);
                 Ok(())
             }
-            (Report::Consumed(_), _, Some(turn)) => self.fates.execute(&turn.unread.remove(0).1),
+            (Report::Consumed(_), _, Some(turn)) => {
+                let (_, text) = turn.unread.remove(0);
+                turn.heard += &format!(" {text}");
+                self.rights.check_read(&text, &self.bench)?;
+                self.fates.execute(&text)
+            }
             _ => Ok(()),
         }
     }
@@ -292,10 +306,14 @@ impl Simulation {
             (Order::Open(opening), Some(turn)) if turn.run != opening.run => return Err("two turns at once".into()),
             (Order::Open(opening), _) => {
                 let Opening { session, run, actor, .. } = *opening;
-                self.open.insert(id.clone(), OpenTurn { session, run, actor, prompted: false, unread: Vec::new() });
+                self.open.insert(
+                    id.clone(),
+                    OpenTurn { session, run, actor, prompted: false, heard: String::new(), unread: Vec::new() },
+                );
             }
             (Order::Prompt(Prompt { text, .. }), Some(turn)) => {
                 turn.prompted = true;
+                turn.heard += &format!(" {text}");
                 // The gateway's own loop changes nothing outside, so it may run again.
                 if kind != "openai" {
                     self.fates.execute(&text)?;

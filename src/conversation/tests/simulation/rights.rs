@@ -38,6 +38,17 @@ impl Rights {
         marks(text).for_each(|mark| self.authors.entry(mark).or_default().push(author.clone()));
     }
 
+    /// What an agent writes may be on behalf of anyone whom it has heard.
+    pub fn may_come_from(&mut self, mark: &str, heard: &str) {
+        let speakers: Vec<_> = marks(heard).flat_map(|heard| self.authors[&heard].clone()).collect();
+        self.authors.entry(mark.into()).or_default().extend(speakers);
+    }
+
+    pub fn check_read(&self, text: &str, bench: &Bench) -> Check {
+        let unauthorised = marks(text).find(|mark| !any_has(self.authors.get(mark), Rank::Member, bench));
+        ensure(unauthorised.is_none(), || format!("{unauthorised:?} runs for someone who has no access"))
+    }
+
     /// A loosening or a grant that has ended does not come back with its author's rank.
     pub fn ranks_changed(&mut self, bench: &Bench) {
         self.loosened_by.values_mut().for_each(|actors| actors.retain(|actor| bench.roster.rank(actor) == Rank::Admin));
@@ -51,11 +62,7 @@ impl Rights {
         for (_, order) in &seen.step.orders {
             match order {
                 Order::Open(opening) => self.check_opening(seen, opening)?,
-                Order::Prompt(Prompt { text, .. }) | Order::Steer { text, .. } => {
-                    let unauthorised =
-                        marks(text).find(|mark| !any_has(self.authors.get(mark), Rank::Member, seen.bench));
-                    ensure(unauthorised.is_none(), || format!("{unauthorised:?} runs for someone who has no access"))?;
-                }
+                Order::Prompt(Prompt { text, .. }) | Order::Steer { text, .. } => self.check_read(text, seen.bench)?,
                 Order::Reply { ticket, reply: Reply::Allow { .. } } => self.check_allowed(seen, ticket)?,
                 _ => {}
             }
