@@ -102,7 +102,7 @@ impl<'a> Output<'a> {
     /// A background task has no chat of its own, so what it sends goes to the chat that started it.
     pub fn send(&mut self, outgoing: Outgoing) {
         match self.id.task() {
-            Some(task) => self.tell_chat(Payload::Show { outgoing: in_the_tasks_name(task, outgoing) }),
+            Some(task) => self.tell_chat(Payload::Show { outgoing: in_the_tasks_name(task, outgoing).into() }),
             None => self.step.writes.push(Write::Outgoing(self.last_outgoing.issue(), outgoing)),
         }
     }

@@ -233,7 +233,7 @@ impl Parts {
     fn receive_forward(&mut self, payload: Payload, cx: &mut Context) -> Option<Receipt> {
         let busy = self.turns.is_busy();
         match payload {
-            Payload::Show { outgoing } => cx.out.show(outgoing),
+            Payload::Show { outgoing } => cx.out.show(*outgoing),
             Payload::Input { typed, actor, pressed, from } => {
                 let own_chat = from.root() == cx.policy.id.root();
                 let typed = if own_chat { Ok(typed) } else { self.reply_from_elsewhere(typed, &actor, cx) };

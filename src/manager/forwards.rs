@@ -30,7 +30,7 @@ impl Manager {
         let (receivers, mut reply): (_, Vec<Body>) = match to {
             Recipient::Admins => {
                 let admins: Vec<_> = self.admin_chats(from.channel()).into_iter().map(|(_, chat)| chat).collect();
-                let asks = matches!(payload, Payload::Show { outgoing: Outgoing::Post(_) });
+                let asks = matches!(&payload, Payload::Show { outgoing } if matches!(**outgoing, Outgoing::Post(_)));
                 let reply = asks.then(|| RequestNotice::AdminsAsked { reached: !admins.is_empty() }.into());
                 (admins, reply.into_iter().collect())
             }

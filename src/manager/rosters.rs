@@ -10,9 +10,12 @@ use crate::model::{ConversationId, Rank, Roster};
 use crate::store::Store;
 use crate::sync::lock;
 
-/// Each channel's roster, with the config that it was made from.
+/// A roster, with the config that it was made from.
+type Cached = (Weak<Config>, Arc<Roster>);
+
+/// Each channel's roster.
 #[derive(Default)]
-pub struct Rosters(Mutex<HashMap<String, (Weak<Config>, Arc<Roster>)>>);
+pub struct Rosters(Mutex<HashMap<String, Cached>>);
 
 impl Rosters {
     pub fn get(&self, store: &Store, config: &Arc<Config>, channel: &str) -> Arc<Roster> {

@@ -30,7 +30,7 @@ pub enum Recipient {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Payload {
     Show {
-        outgoing: Outgoing,
+        outgoing: Box<Outgoing>,
     },
     /// What someone typed or pressed in the chat `from`, for the receiver.
     Input {

@@ -12,6 +12,9 @@ use super::interface::SessionKey;
 use super::launch::Plan;
 use crate::model::{Failure, Order, Prompt, Run};
 
+/// An order whose preparation is over, and how that went.
+type Finished = (SessionKey, Order, Result<(), String>);
+
 /// Prepares each session's orders in turn, and different sessions' orders side by side. So one slow checkout holds up
 /// no other session of a shared process.
 pub struct Preparation {
@@ -19,7 +22,7 @@ pub struct Preparation {
     worktrees_made: HashSet<PathBuf>,
     /// Each session's workspace, and its latest turn.
     sessions: HashMap<SessionKey, (PathBuf, Run)>,
-    running: FuturesUnordered<JoinHandle<(SessionKey, Order, Result<(), String>)>>,
+    running: FuturesUnordered<JoinHandle<Finished>>,
     /// The orders that came after one that is still being prepared.
     waiting: HashMap<SessionKey, Vec<Order>>,
     ready: VecDeque<Prepared>,

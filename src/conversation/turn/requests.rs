@@ -119,7 +119,7 @@ impl Requests {
         if let Some(PassedOn { card, .. }) = request.passed_on {
             let body = admins_copy(&request, Some(closure)).into();
             let outgoing = Outgoing::Revise { card, body, buttons: Vec::new(), fallback: None };
-            cx.out.forward(Recipient::Admins, Payload::Show { outgoing });
+            cx.out.forward(Recipient::Admins, Payload::Show { outgoing: outgoing.into() });
         }
         cx.out.note(Role::Notice, outcome);
         Some(request)
@@ -172,7 +172,7 @@ fn pass_to_admins(request: &Request, cx: &mut Context) -> PassedOn {
     let card = CardId(number_for(&[id.as_str(), &request.id.to_string()]) | 1 << 63);
     let buttons = buttons(request).into_iter().map(redirect).collect();
     let post = Post { buttons, card: Some(card), ..Post::notice(admins_copy(request, None)) };
-    cx.out.forward(Recipient::Admins, Payload::Show { outgoing: Outgoing::Post(post) });
+    cx.out.forward(Recipient::Admins, Payload::Show { outgoing: Outgoing::Post(post).into() });
     PassedOn { card, shown_to: cx.lookups.reachable_admins().to_vec() }
 }
 

@@ -244,7 +244,7 @@ fn arrival(old: old::Arrival) -> Converted<Arrival> {
 
 fn forward(old::Parcel { number, to, cargo }: old::Parcel, from: &ConversationId) -> Converted<Forward> {
     let payload = match cargo {
-        old::Cargo::Show(item) => Payload::Show { outgoing: outgoing(item)? },
+        old::Cargo::Show(item) => Payload::Show { outgoing: outgoing(item)?.into() },
         old::Cargo::Command { text, sender, pressed } => {
             Payload::Input { typed: text.into(), actor: actor(sender), pressed, from: from.clone() }
         }

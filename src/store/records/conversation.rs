@@ -294,7 +294,7 @@ record! {
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PayloadRecord {
-    Show { outgoing: OutgoingRecord },
+    Show { outgoing: Box<OutgoingRecord> },
     Input { typed: Typed, actor: Actor, pressed: bool, from: ConversationId },
     Work { work: WorkRecord, overrides: Box<OverridesRecord> },
     Tightened,
