@@ -1,0 +1,354 @@
+//! Hands each command to its part. Commands run at once, also in mid-turn, and the model never sees them.
+
+use super::state::Parts;
+use crate::conversation::access::Permit;
+use crate::conversation::context::Context;
+use crate::conversation::inbox::Inbox;
+use crate::conversation::session::handoff;
+use crate::conversation::submit;
+use crate::conversation::turn::Answer;
+use crate::model::{
+    Addressed, Body, Cause, Command, CommandName, CommandNotice, ConversationId, Entry, Failure, Input, Job, Message,
+    Mode, Named, Notice, Numbered, Order, Payload, Picked, QueueAction, QueueNotice, Reach, Receipt, Recipient,
+    Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings, SettingsAction, Source, Status,
+    StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting, trim,
+};
+
+/// A command's receipt, if it has submitted a draft. An error is said in the chat.
+type Outcome = Result<Option<Receipt>, Notice>;
+
+impl Parts {
+    pub(super) fn receive_command(
+        &mut self,
+        permit: &Permit,
+        name: CommandName,
+        arguments: &str,
+        input: &Input,
+        cx: &mut Context,
+    ) -> Receipt {
+        let read = name.read(arguments).map_err(|misuse| CommandNotice::Misused { command: name, misuse });
+        // These two are messages with a mode, and get a message's verdict.
+        let message = match &read {
+            Ok(Command::Steer(Message(text))) if !text.is_empty() => Some((text, Mode::Steer)),
+            Ok(Command::Queue(QueueAction::Message(text))) => Some((text, Mode::Queue)),
+            _ => None,
+        };
+        if let Some((text, mode)) = message {
+            return self.submit(permit, TurnKind::Regular, text, &with_mode(input, Some(mode)), cx);
+        }
+        // A platform may have cut its text into pieces, or its files may be an album. It runs once all are here.
+        if input.series.is_some() && !read.as_ref().is_ok_and(Command::makes_a_draft) {
+            return self.line_up(
+                submit::draft_of(permit, TurnKind::Regular, trim(&input.text), input, cx.now),
+                input,
+                true,
+                cx,
+            );
+        }
+        as_command(input, cx, |cx| {
+            let command = read?;
+            if name.reach() == Reach::ChatsOnly && cx.policy.id.task().is_some() {
+                return Err(CommandNotice::usage(CommandName::For).into());
+            }
+            let permit = cx.permit(permit.actor(), command.right())?;
+            self.run_command(&permit, command, input, cx)
+        })
+    }
+
+    /// The agent's own commands are for admins. For anyone else, such a word with more after it is a prompt.
+    pub(super) fn receive_unknown_command(
+        &mut self,
+        permit: &Permit,
+        word: String,
+        arguments: &str,
+        input: &Input,
+        cx: &mut Context,
+    ) -> Receipt {
+        match self.sessions.offered(&word).zip(cx.permit(permit.actor(), Right::AgentCommands).ok()) {
+            Some((name, permit)) => {
+                let text = format!("/{name} {arguments}");
+                self.submit(&permit, TurnKind::Native, text.trim_end(), &with_mode(input, Some(Mode::Queue)), cx)
+            }
+            None if arguments.is_empty() => {
+                let nearest = CommandName::nearest(&word).map(String::from);
+                as_command(input, cx, |_| Err(CommandNotice::UnknownCommand { name: word, nearest }.into()))
+            }
+            None => self.submit(permit, TurnKind::Regular, trim(&input.text), input, cx),
+        }
+    }
+
+    /// Hands a command that has passed the gate to the part that it belongs to.
+    fn run_command(&mut self, permit: &Permit, mut command: Command, input: &Input, cx: &mut Context) -> Outcome {
+        let (busy, pressed) = (self.turns.is_busy(), matches!(input.source, Source::Button(_)));
+        // A reply that names no request is for the one task that asks, if the chat's own turn does not.
+        if command.request_mut().is_some_and(|request| request.is_none()) && !self.turns.is_asking() {
+            match self.tasks.asking()[..] {
+                [] => {}
+                [task] => return self.tasks.pass_on(permit, task, Typed::Command(command), pressed, cx).map(|()| None),
+                _ => return Err(CommandNotice::usage(CommandName::For).into()),
+            }
+        }
+        let Self { inbox, sessions, turns, tasks, schedules, .. } = self;
+        let (name, none) = (command.name(), Settings::default());
+        let mut change = |settings, cx: &mut Context| sessions.change_settings(permit, settings, busy, cx);
+        match command {
+            Command::New(Message(text)) => {
+                self.start_afresh(cx);
+                return Ok((!text.is_empty())
+                    .then(|| self.submit(permit, TurnKind::Regular, &text, &with_mode(input, None), cx)));
+            }
+            Command::Stop(pressed_for) => self.stop(pressed_for, cx)?,
+            Command::Exit(()) => self.exit(cx),
+            Command::Queue(action) => return self.edit_queue(action, &input.source, cx),
+            Command::Retry(pressed_for) => return self.run_again(permit, pressed_for, false, input, cx),
+            Command::Continue(pressed_for) => return self.run_again(permit, pressed_for, true, input, cx),
+            Command::Review(Message(text)) => return self.submit_special(permit, TurnKind::Review, &text, input, cx),
+            Command::Compact(Message(text)) => return self.submit_special(permit, TurnKind::Compact, &text, input, cx),
+
+            Command::Approve(approval) => {
+                let allowed = turns.approve(permit, approval, sessions, cx)?;
+                self.use_tool(allowed, cx);
+            }
+            Command::Deny(reply) => turns.deny(permit, reply, cx)?,
+            Command::Answer(Addressed { id, text }) => {
+                turns.answer(permit, id, Answer { text: &text, as_button: id.is_some(), pressed }, inbox, cx)?
+            }
+            Command::For(Redirect { target: Target::Task(task), typed }) => {
+                tasks.pass_on(permit, task, *typed, pressed, cx)?
+            }
+            Command::For(Redirect { target: Target::Chat(chat), typed }) => {
+                let (from, actor) = (cx.policy.id.clone(), permit.actor().clone());
+                // Listings show a chat's id with its channel, and buttons hold it without.
+                let channel = format!("{}:", from.channel());
+                let to = ConversationId::stored(&format!("{channel}{}", chat.strip_prefix(&channel).unwrap_or(&chat)));
+                cx.out.forward(Recipient::Conversation(to), Payload::Input { typed: *typed, actor, pressed, from });
+            }
+
+            Command::Sessions(()) | Command::Resume(Numbered(None)) => handoff::list(permit, sessions, cx),
+            Command::Resume(Numbered(Some(id))) => handoff::resume(permit, id, busy, sessions, cx)?,
+            Command::Link(Named(None)) => handoff::offer_link(permit, sessions, cx)?,
+            Command::Link(Named(Some(code))) => handoff::claim(permit, &code, busy, cx)?,
+            Command::Carry(pressed_for) => {
+                cx.out.remove_buttons(&input.source);
+                let notice = sessions.carry(pressed_for, cx);
+                cx.out.say(notice);
+            }
+
+            Command::Settings(SettingsAction::Show)
+            | Command::Provider(Named(None))
+            | Command::Model(Named(None))
+            | Command::Cd(Named(None))
+            | Command::Permissions(Picked(None)) => sessions.show_settings(name, cx),
+            Command::Settings(SettingsAction::Reset) => change(None, cx)?,
+            Command::Settings(SettingsAction::OnBusy(choice)) => {
+                change(Some(Settings { on_busy: Some(choice), ..none }), cx)?
+            }
+            Command::Provider(Named(provider)) => change(Some(Settings { provider, ..none }), cx)?,
+            Command::Model(Named(model)) => change(Some(Settings { model, ..none }), cx)?,
+            Command::Cd(Named(workspace)) => change(Some(Settings { workspace, ..none }), cx)?,
+            Command::Permissions(Picked(permissions)) => change(Some(Settings { permissions, ..none }), cx)?,
+
+            Command::Background(arguments) => {
+                tasks.background(permit, arguments, input, turns.usage(), sessions, cx)?
+            }
+            Command::Tasks(action) => tasks.command(permit, action, cx)?,
+            Command::Schedule(action) => schedules.command(permit, action, input.has_files(), &mut inbox.drafts, cx)?,
+
+            Command::Get(Named(Some(typed))) if !typed.is_empty() => {
+                cx.out.start_job(Job::Get { folder: self.folder(cx), typed, call: None })
+            }
+            Command::Diff(()) => cx.out.start_job(Job::Diff(self.folder(cx))),
+            Command::Pair(action) => {
+                cx.out.remove_buttons(&input.source);
+                cx.out.start_job(Job::Pair { action, by: permit.actor().clone() });
+            }
+            Command::Status(()) => self.status(cx),
+            Command::Usage(()) => {
+                let session = sessions.bound().map(|session| (session.id, session.totals));
+                cx.out.say(StatusNotice::Usage { session, all: turns.totals() });
+            }
+            Command::WhoAmI(()) => cx
+                .out
+                .say(RightsNotice::Who { actor: permit.actor().clone(), rank: cx.policy.roster.rank(permit.actor()) }),
+            Command::Help(()) => cx.out.say(CommandNotice::Help { provider: sessions.effective(cx).name }),
+            Command::Steer(_) | Command::Get(_) => return Err(CommandNotice::usage(name).into()),
+        }
+        Ok(None)
+    }
+
+    /// `/new`. Nothing of the old session reaches the new one.
+    fn start_afresh(&mut self, cx: &mut Context) {
+        let Self { arrivals, inbox, sessions, turns, .. } = self;
+        let stopped = turns.running().is_some_and(|turn| !turn.is_stopping());
+        turns.return_steers(true, inbox, cx);
+        inbox.queue.forget_refused(|_| true);
+        let dropped = inbox.drafts.labels(&[inbox.queue.take_where(|_| true), arrivals.take_where(|_| true)].concat());
+        let earlier = sessions.used().map(|session| session.id);
+        cx.out.order(Order::Release { exit: false });
+        let notice = SessionNotice::NewSession { id: sessions.next_id(), earlier, stopped, dropped };
+        turns.abandon(notice.into(), Vec::new(), inbox, sessions, cx);
+        sessions.begin(Cause::New, cx);
+    }
+
+    /// `/stop`
+    fn stop(&mut self, pressed_for: Option<TurnId>, cx: &mut Context) -> Result<(), Notice> {
+        if pressed_for.is_some() && pressed_for != self.turns.running().map(|turn| turn.id) {
+            return Err(CommandNotice::StaleButton.into());
+        }
+        let dropped_any = self.give_up_arrivals(cx);
+        if self.turns.is_busy() {
+            let held = self.hold_queue(cx);
+            self.turns.stop(TurnNotice::Stopped { held }, true, &mut self.inbox, &mut self.sessions, cx);
+        } else if !dropped_any {
+            cx.out.say(TurnNotice::NothingToStop { tasks_run: !self.tasks.running().is_empty() });
+        }
+        Ok(())
+    }
+
+    /// `/exit`
+    fn exit(&mut self, cx: &mut Context) {
+        self.give_up_arrivals(cx);
+        let (stopped, held) = (self.turns.is_busy(), self.hold_queue(cx));
+        cx.out.order(Order::Release { exit: true });
+        let (notice, buttons) = (TurnNotice::Exited { stopped, held }, self.inbox.queue.held_buttons());
+        self.turns.abandon(notice.into(), buttons, &mut self.inbox, &mut self.sessions, cx);
+        if !stopped {
+            self.remove_worktree(cx);
+        }
+    }
+
+    /// Returns whether there were any.
+    fn give_up_arrivals(&mut self, cx: &mut Context) -> bool {
+        let dropped = self.arrivals.take_where(|_| true);
+        if !dropped.is_empty() {
+            cx.out.say(QueueNotice::Dropped { texts: self.inbox.drafts.labels(&dropped) });
+        }
+        !dropped.is_empty()
+    }
+
+    /// Holds the queue, along with the steers that the runtime has not been given. Returns how many that makes.
+    fn hold_queue(&mut self, cx: &mut Context) -> usize {
+        self.turns.return_steers(false, &mut self.inbox, cx);
+        self.inbox.queue.hold_where(|_| true)
+    }
+
+    /// `/queue`, with anything but a message after it.
+    fn edit_queue(&mut self, action: QueueAction, source: &Source, cx: &mut Context) -> Outcome {
+        let Inbox { drafts, queue, mailbox } = &mut self.inbox;
+        if matches!(action, QueueAction::Run | QueueAction::DropHeld) {
+            cx.out.remove_buttons(source);
+        }
+        match action {
+            QueueAction::List | QueueAction::Message(_) => {
+                let (notice, buttons) = queue.listing(drafts, self.turns.running(), mailbox.count());
+                cx.out.offer(notice, buttons);
+            }
+            QueueAction::Run => cx.out.say(queue.release()),
+            QueueAction::DropAll => cx.out.say(queue.drop_where(drafts, |_| true)),
+            QueueAction::DropHeld => cx.out.say(queue.drop_where(drafts, |queued| queued.held)),
+            QueueAction::Drop(items) => {
+                let named: Vec<_> = items.into_iter().filter_map(|item| queue.find(item)).collect();
+                cx.out.say(queue.drop_where(drafts, |queued| named.contains(&queued.draft)));
+            }
+            QueueAction::Steer(item) => {
+                let draft = queue.find(item).and_then(|id| drafts.get(id)).ok_or(QueueNotice::NotQueued)?;
+                let id =
+                    Some(draft.id).filter(|_| draft.kind == TurnKind::Regular).ok_or(QueueNotice::OnlyMessagesSteer)?;
+                let mode = if self.turns.is_busy() { Mode::Steer } else { Mode::Queue };
+                return self.submission().readmit(id, mode, source, cx).map(Some);
+            }
+            QueueAction::Add(draft) if queue.was_refused(draft) => {
+                let receipt = self.submission().readmit(draft, Mode::Queue, source, cx)?;
+                cx.out.remove_buttons(source);
+                return Ok(Some(receipt));
+            }
+            QueueAction::Add(_) => return Err(CommandNotice::StaleButton.into()),
+        }
+        Ok(None)
+    }
+
+    /// `/retry`, or with `pick_up`, `/continue`.
+    fn run_again(
+        &mut self,
+        permit: &Permit,
+        pressed_for: Option<TurnId>,
+        pick_up: bool,
+        input: &Input,
+        cx: &mut Context,
+    ) -> Outcome {
+        cx.out.remove_buttons(&input.source);
+        let (turn, draft) = self.turns.draft_again(permit, pressed_for, pick_up, &self.inbox.drafts, cx)?;
+        let input =
+            Input { source: input.source.clone(), mode: Some(Mode::Queue), ..Input::new(permit.actor().clone(), "") };
+        let receipt = self.submit_draft(draft, &input, cx);
+        if !receipt.is_refusal() {
+            self.turns.forget_broken_off(turn);
+        }
+        Ok(Some(receipt))
+    }
+
+    /// `/review` and `/compact`
+    fn submit_special(
+        &mut self,
+        permit: &Permit,
+        kind: TurnKind,
+        instructions: &str,
+        input: &Input,
+        cx: &mut Context,
+    ) -> Outcome {
+        let provider = self.sessions.effective(cx);
+        if !provider.abilities.can_run(kind) {
+            return Err(TurnNotice::failed(&provider.name, Failure::Unavailable).into());
+        }
+        if kind == TurnKind::Compact && !self.turns.is_busy() && self.sessions.used().is_none() {
+            return Err(TurnNotice::NothingToCompact.into());
+        }
+        Ok(Some(self.submit(permit, kind, instructions, &with_mode(input, Some(Mode::Queue)), cx)))
+    }
+
+    /// `/status`
+    fn status(&self, cx: &mut Context) {
+        let Self { arrivals, inbox, sessions, turns, tasks, schedules } = self;
+        let (provider, queued) = (sessions.effective(cx), inbox.queue.unheld().count());
+        let identity = sessions.bound().map_or(&provider.identity, |session| &session.identity);
+        let status = Status {
+            session: sessions.bound().map(|session| (SessionSummary::of(session, cx.now), session.cause.clone())),
+            folder: (!provider.abilities.own_loop).then(|| (identity.workspace.clone(), provider.permissions)),
+            provider: provider.name,
+            turn: turns.activity().zip(turns.running().map(|turn| cx.now.duration_since(turn.started_at))),
+            attached: sessions.is_attached(),
+            waiting: Waiting {
+                unread_steers: turns.running().map_or(0, |turn| turn.steers.len()),
+                arriving: arrivals.count(),
+                queued,
+                held: inbox.queue.count() - queued,
+                mail: inbox.mailbox.count(),
+            },
+            tasks: tasks.running().len(),
+            schedules: schedules.count(),
+            changes: sessions.pending_changes(cx),
+            undelivered: cx.lookups.undelivered(),
+        };
+        cx.out.offer(StatusNotice::Status { status: Box::new(status) }, inbox.queue.held_buttons());
+    }
+}
+
+fn with_mode(input: &Input, mode: Option<Mode>) -> Input {
+    Input { mode, ..input.clone() }
+}
+
+/// Records `input` as a command and runs it. Unless a draft was refused, the receipt holds all that it said.
+pub(super) fn as_command(input: &Input, cx: &mut Context, run: impl FnOnce(&mut Context) -> Outcome) -> Receipt {
+    let entry = cx.out.entry(Role::Command, Body::Plain(trim(&input.text).into()));
+    let first = entry.seq;
+    cx.out.record(Entry { actor: Some(input.actor.clone()), ..entry });
+    let receipt = run(cx).unwrap_or_else(|notice| {
+        cx.out.say(notice);
+        None
+    });
+    match (receipt.unwrap_or(Verdict::Command.into()), cx.out.notices_from(first)) {
+        (receipt, _) if receipt.is_refusal() => receipt,
+        (receipt, said) if said.is_empty() => Receipt { verdict: Verdict::Command, ..receipt },
+        (receipt, said) => Receipt { verdict: Verdict::Command, reply: said, ..receipt },
+    }
+}

@@ -1,0 +1,9 @@
+//! The rules that cross parts. Each file calls only those after it: events, messages, commands, tool calls, state.
+
+mod commands;
+mod events;
+mod messages;
+mod state;
+mod tool_calls;
+
+pub use self::state::Parts;
