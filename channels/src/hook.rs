@@ -6,7 +6,7 @@ use reqwest::header::HeaderMap;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::Closed;
+use crate::inbound::Closed;
 
 #[derive(Clone, Copy)]
 pub struct Hook<'a> {

@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Response, Url};
 use serde_json::Value;
 
-use crate::{LARGEST_FILE, SendError};
+use crate::outbound::{LARGEST_FILE, SendError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(30);

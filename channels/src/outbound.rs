@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// The largest file that goes in or out, in bytes. Every platform takes this much.
+pub const LARGEST_FILE: usize = 20 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {

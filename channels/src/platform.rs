@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Channel, Pace, Proxy};
+use crate::channel::Channel;
+use crate::net::Proxy;
+use crate::outbound::Pace;
 
 #[non_exhaustive]
 pub struct Platform {

@@ -7,11 +7,13 @@ use reqwest::{StatusCode, Upgraded, header};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::WebSocketStream;
 pub(crate) use tokio_tungstenite::tungstenite::Message as Packet;
-use tokio_tungstenite::tungstenite::handshake::{client::generate_key, derive_accept_key};
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
+use crate::backoff::backoff;
+use crate::inbound::{Health, Sink};
 use crate::net::Http;
-use crate::{Health, Sink, backoff};
 
 pub(crate) const LARGEST_EVENT: usize = 4 << 20;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,7 +44,7 @@ impl Socket {
         {
             return Err(format!("the connection was refused (HTTP {}) {}", response.status(), said("handshake-msg")));
         }
-        let upgraded = response.upgrade().await.map_err(crate::describe_error)?;
+        let upgraded = response.upgrade().await.map_err(crate::net::describe_error)?;
         let config = WebSocketConfig::default().max_message_size(Some(LARGEST_EVENT)).read_buffer_size(16 << 10);
         let stream = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
         Ok(Self { stream, heartbeat, heard_at: Instant::now(), pinged_at: None })

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio::sync::Mutex;
 
-use crate::SendError;
+use crate::outbound::SendError;
 
 const RENEW_EARLY: Duration = Duration::from_secs(300);
 

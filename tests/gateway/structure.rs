@@ -13,8 +13,9 @@ type Imports = BTreeMap<Module, BTreeSet<Module>>;
 fn sources(folder: &Path, module: &[String], found: &mut BTreeMap<Module, String>) {
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
-        let own = if name == "mod" || name == "main" { module.to_vec() } else { [module, &[name]].concat() };
-        if own.last().is_some_and(|name| name == "tests") {
+        let own =
+            if ["mod", "main", "lib"].contains(&name.as_str()) { module.to_vec() } else { [module, &[name]].concat() };
+        if own.last().is_some_and(|name| name.ends_with("tests") || name == "vectors") {
             continue;
         } else if path.is_dir() {
             sources(&path, &own, found);
@@ -46,9 +47,9 @@ fn paths(tokens: TokenStream, prefix: &[String], found: &mut Vec<Vec<String>>) {
 }
 
 /// A module counts as importing its children, so a child that imports from its parent makes a cycle.
-fn imports() -> Imports {
+fn imports(folder: &str) -> Imports {
     let mut modules = BTreeMap::new();
-    sources(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")), &[], &mut modules);
+    sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &[], &mut modules);
     let imported_by = |(module, source): (&Module, &String)| {
         let mut found = Vec::new();
         paths(source.parse().unwrap(), &[], &mut found);
@@ -60,7 +61,7 @@ fn imports() -> Imports {
                 "super" => [&module[..module.len() - levels_up], &path[levels_up..]].concat(),
                 _ => return None,
             };
-            (1..=whole.len()).rev().map(|length| whole[..length].to_vec()).find(|start| modules.contains_key(start))
+            (0..=whole.len()).rev().map(|length| whole[..length].to_vec()).find(|start| modules.contains_key(start))
         };
         let children = modules.keys().filter(|other| other.split_last().is_some_and(|(_, parent)| parent == module));
         (module.clone(), found.into_iter().filter_map(resolve).chain(children.cloned()).collect())
@@ -84,7 +85,8 @@ fn on_a_cycle(imports: &Imports) -> Vec<String> {
 
 #[test]
 fn no_module_imports_itself_by_way_of_others() {
-    let mut imports = imports();
+    assert_eq!(on_a_cycle(&imports("channels/src")), [""; 0]);
+    let mut imports = imports("src");
     assert_eq!(on_a_cycle(&imports), [""; 0]);
 
     let module = |path: &str| path.split("::").map(String::from).collect::<Module>();
@@ -96,7 +98,7 @@ fn no_module_imports_itself_by_way_of_others() {
 fn the_model_and_the_conversation_import_nothing_that_does_io() {
     let allowed =
         [("model", &["model"][..]), ("text", &["model", "text"]), ("conversation", &["model", "text", "conversation"])];
-    for (module, imported) in imports() {
+    for (module, imported) in imports("src") {
         let Some((_, allowed)) = allowed.iter().find(|(layer, _)| module.first().is_some_and(|top| top == layer))
         else {
             continue;

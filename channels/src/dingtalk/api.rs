@@ -5,9 +5,11 @@ use std::time::Duration;
 use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 
+use crate::json::Loose;
 use crate::net::{FILE_TIMEOUT, Http, Reply};
+use crate::outbound::{SendError, Upload};
+use crate::platform::Settings;
 use crate::token::Token;
-use crate::{Loose, SendError, Settings, Upload};
 
 pub(super) struct Api {
     pub http: Http,

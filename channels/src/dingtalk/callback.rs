@@ -4,8 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::Hook;
-use crate::hook::same_secret;
+use crate::hook::{Hook, same_secret};
 
 const WINDOW_MS: u64 = 3_600_000;
 

@@ -4,9 +4,13 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{DingTalk, markup};
+use super::client::DingTalk;
+use super::markup;
+use crate::address::Address;
 use crate::hook::sha256_hex;
-use crate::*;
+use crate::inbound::{Content, Inbound, Person};
+use crate::json::Loose;
+use crate::outbound::{Button, Message, SendError};
 
 /// The one that the vendor's SDK uses, so it needs no set-up.
 const TEMPLATE: &str = "382e4302-551d-4880-bf29-a30acfab2e71.schema";

@@ -1,7 +1,7 @@
 //! DingTalk's Markdown. It has no documented escapes, so what could act is broken up instead.
 
 use crate::markdown::{self, BREAK, Dialect, Size};
-use crate::{Format, Message, Part};
+use crate::outbound::{Format, Message, Part};
 
 /// A message may have 15,000 bytes, and a unit takes up to four. The rest is for the title and typed buttons.
 const LIMIT: Size = Size { units: 3000, entities: 60 };

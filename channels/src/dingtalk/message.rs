@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Route;
-use crate::*;
+use super::route::Route;
+use crate::address::Address;
+use crate::inbound::{Content, FileKind, Inbound, Person, Quote, RemoteFile};
+use crate::json::Loose;
 
 const QUOTA_SPENT: u64 = 20_001;
 

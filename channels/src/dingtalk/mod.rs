@@ -3,20 +3,29 @@
 mod api;
 mod callback;
 mod card;
+mod client;
 mod markup;
 mod message;
+mod route;
 mod stream;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use reqwest::Method;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::api::Api;
-use crate::hook::since_epoch;
-use crate::*;
+use self::client::DingTalk;
+use crate::address::Address;
+use crate::channel::Channel;
+use crate::finding::{Checkup, Finding};
+use crate::hook::{Hook, HookError, since_epoch};
+use crate::inbound::{RemoteFile, Sink};
+use crate::json::Loose;
+use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::platform::{Form, Key, Need, Platform};
+use crate::socket;
 
 pub(crate) const PLATFORM: Platform = Platform {
     kind: "dingtalk",
@@ -43,72 +52,6 @@ pub(crate) const PLATFORM: Platform = Platform {
     chats_by_id: false,
     open: |settings| Ok(Arc::new(DingTalk { api: Api::new(&settings)?, settings })),
 };
-
-/// A session webhook is not trusted with its last minute.
-const EXPIRY_MARGIN_MS: u64 = 60_000;
-
-struct DingTalk {
-    api: Api,
-    settings: Settings,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Route {
-    group: bool,
-    /// The newest session webhook, which is a secret, and when it expires in milliseconds.
-    url: String,
-    expires: u64,
-    /// The only address of a direct chat. Outsiders have none.
-    staff: Option<String>,
-    robot: Option<String>,
-}
-
-impl DingTalk {
-    fn route(&self, to: &Address) -> Route {
-        let route: Route = to.route.as_deref().and_then(|route| serde_json::from_str(route).ok()).unwrap_or_default();
-        Route { robot: route.robot.or_else(|| Some(self.settings.text("client_id").into())), ..route }
-    }
-
-    /// Sends through the robot API, which needs no recent message and costs metered calls.
-    async fn send_proactively(&self, to: &Address, kind: &str, parameters: Value) -> Result<(), SendError> {
-        let route = self.route(to);
-        let mut body = json!({"robotCode": route.robot, "msgKey": kind, "msgParam": parameters.to_string()});
-        let (path, field, target) = match (route.group, route.staff) {
-            (true, _) => ("robot/groupMessages/send", "openConversationId", json!(to.chat)),
-            (false, Some(staff)) => ("robot/oToMessages/batchSend", "userIds", json!([staff])),
-            (false, None) => return Err(SendError::Permanent("this person has no user id; publish the robot".into())),
-        };
-        body[field] = target;
-        self.api.call(Method::POST, path, &body).await.map(drop)
-    }
-
-    async fn send_as_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
-        let extension = upload.name.rsplit_once('.').map_or("txt", |(_, extension)| extension);
-        let file =
-            json!({"mediaId": self.api.upload("file", upload).await?, "fileName": upload.name, "fileType": extension});
-        self.send_proactively(to, "sampleFile", file).await
-    }
-
-    async fn send_text(&self, to: &Address, message: &Message<'_>) -> Result<(), SendError> {
-        let (kind, key, content) = match message.part.format == Format::Markdown && !message.plain {
-            true => (
-                "markdown",
-                "sampleMarkdown",
-                json!({"title": markup::defuse(&message.summary()), "text": markup::markdown(message)}),
-            ),
-            false => ("text", "sampleText", json!({"content": markup::plain(message)})),
-        };
-        let route = self.route(to);
-        if route.expires > since_epoch().as_millis() as u64 + EXPIRY_MARGIN_MS {
-            // After a time-out the message may have arrived, so only a clear refusal leads to the other way.
-            match self.api.reply(&route.url, &json!({"msgtype": kind, kind: content})).await {
-                Err(SendError::Permanent(why)) => tracing::debug!("the session webhook cannot be used: {why}"),
-                outcome => return outcome,
-            }
-        }
-        self.send_proactively(to, key, content).await
-    }
-}
 
 #[async_trait]
 impl Channel for DingTalk {

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{DingTalk, card, message};
+use super::client::DingTalk;
+use super::{card, message};
+use crate::inbound::{Health, Inbound, Sink};
+use crate::json::Loose;
 use crate::socket::{Attempts, Packet, Socket};
-use crate::{Health, Inbound, Loose, Sink};
 
 const MESSAGES: &str = "/v1.0/im/bot/messages/get";
 const PRESSES: &str = "/v1.0/card/instances/callback";

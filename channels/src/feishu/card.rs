@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Route;
+use super::route::Route;
+use crate::address::Address;
 use crate::markdown::{self, BREAK, Dialect, Size};
-use crate::{Address, Button, Format, Message, Part};
+use crate::outbound::{Button, Format, Message, Part};
 
 /// A request may have 30 KB, and a unit takes up to six bytes once it is escaped.
 const LIMIT: Size = Size { units: 4000, entities: 100 };

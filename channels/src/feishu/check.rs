@@ -3,9 +3,11 @@
 use reqwest::Method;
 use serde_json::Value;
 
-use super::Feishu;
 use super::api::ApiError;
-use crate::{Checkup, Finding, Loose, SendError};
+use super::client::Feishu;
+use crate::finding::{Checkup, Finding};
+use crate::json::Loose;
+use crate::outbound::SendError;
 
 const GRANTED: u64 = 1;
 

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Route;
-use crate::*;
+use super::route::Route;
+use crate::address::Address;
+use crate::inbound::{Content, FileKind, Inbound, Person, Quote, RemoteFile};
+use crate::json::Loose;
 
 const PLACEHOLDER: &str = "@_user_";
 
@@ -142,6 +144,7 @@ impl Body<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::*;
 
     #[test]
     fn inbound_vectors() {

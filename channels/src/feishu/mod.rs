@@ -3,8 +3,10 @@
 mod api;
 mod card;
 mod check;
+mod client;
 mod event;
 mod frame;
+mod route;
 mod socket;
 mod webhook;
 
@@ -12,13 +14,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use reqwest::{Method, multipart};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use self::api::{Api, ApiError};
+use self::api::Api;
+use self::client::Feishu;
+use crate::address::Address;
+use crate::channel::Channel;
+use crate::finding::{Checkup, Finding};
+use crate::hook;
+use crate::hook::{Hook, HookError};
+use crate::inbound::{FileKind, Quote, RemoteFile, Sink};
 use crate::net::FILE_TIMEOUT;
-use crate::*;
+use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::platform::{Form, Key, Need, Platform};
 
 pub(crate) const PLATFORM: Platform = Platform {
     kind: "feishu",
@@ -46,76 +55,6 @@ pub(crate) const PLATFORM: Platform = Platform {
 };
 
 const LARGEST_IMAGE: usize = 10 << 20;
-
-struct Feishu {
-    api: Api,
-    settings: Settings,
-    /// Its open id and its name.
-    bot: OnceCell<(String, String)>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Route {
-    group: bool,
-    /// The thread's newest message and its root. Replying to one is the only way in, and either can be recalled.
-    anchors: Vec<String>,
-}
-
-impl Route {
-    fn of(address: &Address) -> Self {
-        address.route.as_deref().and_then(|route| serde_json::from_str(route).ok()).unwrap_or_default()
-    }
-}
-
-impl Feishu {
-    async fn bot(&self) -> Result<&(String, String), SendError> {
-        let fetch = async || {
-            let bot = &self.api.json(Method::GET, &["bot", "v3", "info"], &Value::Null).await?["bot"];
-            let id =
-                bot["open_id"].given().ok_or(SendError::NotSent("the app has no bot; add that capability".into()))?;
-            Ok((id, bot["app_name"].given().unwrap_or_else(|| self.settings.text("app_id").into())))
-        };
-        self.bot.get_or_try_init(fetch).await
-    }
-
-    /// Stores one event, and returns the reply to it.
-    async fn receive(&self, event: &Value, sink: &dyn Sink) -> Result<Value, Closed> {
-        let bot = match event["event"]["message"]["mentions"].items() {
-            [] => "",
-            _ => &self.bot().await.map_err(|_| Closed)?.0,
-        };
-        sink.accept(event::read(event, bot).into_iter().collect()).await?;
-        Ok(json!({}))
-    }
-
-    async fn post(&self, to: &Address, reply_to: Option<&str>, mut body: Value) -> Result<Option<String>, SendError> {
-        let anchors = Route::of(to).anchors;
-        // Each attempt has a key of its own, since a refused one may count as used.
-        let key = body["uuid"].text().to_owned();
-        for (attempt, target) in reply_to.into_iter().chain(anchors.iter().map(String::as_str)).enumerate() {
-            let mut body = body.clone();
-            (body["uuid"], body["reply_in_thread"]) = (format!("{key}r{attempt}").into(), to.topic.is_some().into());
-            match self.api.json(Method::POST, &["im", "v1", "messages", target, "reply"], &body).await {
-                Err(ApiError::TargetGone(_)) => {}
-                sent => return Ok(sent?["data"]["message_id"].given()),
-            }
-        }
-        body["receive_id"] = to.chat.as_str().into();
-        let request =
-            || self.api.request(Method::POST, &["im", "v1", "messages"]).query(&[("receive_id_type", "chat_id")]);
-        Ok(self.api.call(|| request().json(&body)).await?["data"]["message_id"].given())
-    }
-
-    async fn upload(
-        &self,
-        route: &str,
-        form: impl Fn(multipart::Form) -> multipart::Form + Sync,
-    ) -> Result<Value, ApiError> {
-        let request = || self.api.request(Method::POST, &["im", "v1", route]).timeout(FILE_TIMEOUT);
-        Ok(self.api.call(|| request().multipart(form(multipart::Form::new().percent_encode_noop()))).await?["data"]
-            .take())
-    }
-}
 
 #[async_trait]
 impl Channel for Feishu {

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use prost::Message;
 use serde_json::{Value, json};
 
-use super::Feishu;
+use super::client::Feishu;
 use super::frame::{CONTROL, Frame, Joiner};
+use crate::inbound::{Health, Sink};
+use crate::json::Loose;
 use crate::socket::{Attempts, Packet, Socket};
-use crate::{Health, Loose, Sink};
 
 impl Feishu {
     pub(super) async fn keep_socket(&self, sink: &dyn Sink) {

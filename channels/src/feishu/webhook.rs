@@ -7,8 +7,8 @@ use cbc::cipher::{BlockModeDecrypt, KeyIvInit};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::hook::{same_secret, sha256_hex};
-use crate::{Hook, Loose};
+use crate::hook::{Hook, same_secret, sha256_hex};
+use crate::json::Loose;
 
 /// The last redelivery comes after about seven hours, and may bear the first signature.
 const WINDOW_SECONDS: u64 = 8 * 3600;

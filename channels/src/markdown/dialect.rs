@@ -1,6 +1,6 @@
 //! Writes blocks as Markdown again, for platforms that read it. Only what is written here can be markup there.
 
-use super::{Block, Kind, Line, Span};
+use super::blocks::{Block, Kind, Line, Span};
 
 /// Invisible, and enough to keep a platform from reading the text around it as one token.
 pub(crate) const BREAK: char = '\u{200b}';
@@ -27,7 +27,8 @@ impl Dialect {
                 Kind::Quote => prose("> ").join(self.line_break),
                 Kind::Code(language) => {
                     // A longer fence would do in CommonMark, but what follows a fence that ends early is live.
-                    let code = super::lines(block, |span| span.text.replace("```", &format!("``{BREAK}`{BREAK}")));
+                    let code =
+                        super::blocks::lines(block, |span| span.text.replace("```", &format!("``{BREAK}`{BREAK}")));
                     format!("```{language}\n{}\n```", (self.defuse)(&code))
                 }
             };

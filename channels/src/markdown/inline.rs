@@ -3,8 +3,7 @@
 use comrak::Node;
 use comrak::nodes::{LineColumn, NodeLink, NodeValue};
 
-use super::parse::MAX_DEPTH;
-use super::{Line, Span, Style};
+use super::blocks::{Line, MAX_DEPTH, Span, Style};
 
 /// A longer target is shown as text, so that one link always fits one message.
 const MAX_URL: usize = 2000;

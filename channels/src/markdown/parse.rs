@@ -3,11 +3,10 @@
 use comrak::nodes::{ListType, NodeList, NodeValue};
 use comrak::{Arena, Node, Options, parse_document};
 
+use super::blocks::{Block, Kind, Line, MAX_DEPTH, Span, Style};
 use super::inline::{self, Source};
-use super::{Block, Kind, Span, Style, table};
+use super::table;
 
-/// Nesting past this is shown as flat text, which bounds both recursion and indentation.
-pub(super) const MAX_DEPTH: usize = 16;
 const MAX_LANGUAGE: usize = 32;
 
 pub(super) fn options() -> Options<'static> {
@@ -103,7 +102,7 @@ impl Flattener<'_> {
         }
     }
 
-    fn prose(&mut self, mut lines: Vec<super::Line>, nesting: Nesting) {
+    fn prose(&mut self, mut lines: Vec<Line>, nesting: Nesting) {
         for line in &mut lines {
             let lead = self.marker.take().unwrap_or_else(|| " ".repeat(nesting.indent));
             if !lead.is_empty() {

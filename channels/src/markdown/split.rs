@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use super::{Block, Kind, Line, Span, Style};
+use super::blocks::{Block, Kind, Line, Span, Style};
 
 /// How much of a message something takes up, in each way that platforms count.
 #[derive(Clone, Copy, Debug, Default)]

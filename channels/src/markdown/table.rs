@@ -4,8 +4,8 @@ use comrak::Node;
 use comrak::nodes::TableAlignment;
 use unicode_width::UnicodeWidthStr;
 
+use super::blocks::{Style, unstyled};
 use super::inline::{self, Source};
-use super::{Style, unstyled};
 
 /// A wider cell is shown whole but does not widen its column, or one cell could multiply the table's size.
 const MAX_COLUMN: usize = 60;

@@ -13,8 +13,10 @@ use teloxide::payloads::GetFile;
 use teloxide::requests::Payload;
 use teloxide::types::FileId;
 
+use crate::json::Loose;
 use crate::net::{FILE_TIMEOUT, Http};
-use crate::{LARGEST_FILE, Loose, SendError, Settings};
+use crate::outbound::{LARGEST_FILE, SendError};
+use crate::platform::Settings;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 3600);
 

@@ -2,10 +2,11 @@
 
 use teloxide::payloads::{GetMe, GetUpdates, GetWebhookInfo};
 
-use super::Telegram;
 use super::api::ApiError;
+use super::client::Telegram;
 use super::receive::webhook_trouble;
-use crate::{Checkup, Finding, Loose};
+use crate::finding::{Checkup, Finding};
+use crate::json::Loose;
 
 /// Long enough for another poller to come back and cut this poll off.
 const TRIAL_POLL_SECONDS: u32 = 3;

@@ -1,7 +1,7 @@
 //! Renders text as the HTML subset of the Bot API.
 
 use crate::markdown::{self, Block, Kind, Size, Span};
-use crate::{Format, Part};
+use crate::outbound::{Format, Part};
 
 /// Telegram allows 4,096 characters, and drops the styling past its 100th entity.
 const LIMIT: Size = Size { units: 4096, entities: 100 };

@@ -2,6 +2,7 @@
 
 mod api;
 mod check;
+mod client;
 mod html;
 mod receive;
 mod update;
@@ -9,12 +10,10 @@ mod update;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Serialize;
 use serde_json::Value;
 use teloxide::payloads::{
     DeleteMessage, EditMessageReplyMarkup, EditMessageText, SendChatAction, SendMessage, SetMessageReaction,
 };
-use teloxide::requests::Payload;
 use teloxide::types::{
     ChatAction, ChatId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId, ParseMode,
     ReactionType, ReplyParameters, ThreadId,
@@ -22,7 +21,14 @@ use teloxide::types::{
 use tokio::sync::OnceCell;
 
 use self::api::{Api, ApiError};
-use crate::*;
+use self::client::Telegram;
+use crate::address::Address;
+use crate::channel::Channel;
+use crate::finding::{Checkup, Finding};
+use crate::hook::{Hook, HookError};
+use crate::inbound::{RemoteFile, Sink};
+use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::platform::{Form, Key, Need, Platform};
 
 pub(crate) const PLATFORM: Platform = Platform {
     kind: "telegram",
@@ -57,22 +63,6 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     prefer_large_media: false,
     show_above_text: false,
 };
-
-struct Telegram {
-    api: Arc<Api>,
-    settings: Settings,
-    bot: OnceCell<update::Bot>,
-}
-
-impl Telegram {
-    /// A call whose result says nothing, and that is safe to repeat.
-    async fn perform(&self, payload: impl Payload + Serialize) -> Result<(), SendError> {
-        match self.api.call(&payload).await {
-            Err(error) if !error.is_unchanged() => Err(error.into()),
-            _ => Ok(()),
-        }
-    }
-}
 
 #[async_trait]
 impl Channel for Telegram {

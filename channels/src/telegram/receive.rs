@@ -10,11 +10,13 @@ use teloxide::payloads::{
 use teloxide::requests::Payload;
 use teloxide::types::{AllowedUpdate, BotCommand, CallbackQueryId};
 
-use super::Telegram;
 use super::api::ApiError;
+use super::client::Telegram;
 use super::update::{self, Bot};
-use crate::hook::{same_secret, sha256_hex, since_epoch};
-use crate::{Closed, Health, Hook, HookError, Loose, Sink, backoff};
+use crate::backoff::backoff;
+use crate::hook::{Hook, HookError, same_secret, sha256_hex, since_epoch};
+use crate::inbound::{Closed, Health, Sink};
+use crate::json::Loose;
 
 /// Telegram remembers this list, even from another program, so it is always sent.
 const UPDATES: [AllowedUpdate; 3] =

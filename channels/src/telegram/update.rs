@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::*;
+use crate::address::Address;
+use crate::inbound::{Content, FileKind, Inbound, Person, Quote, RemoteFile, Series};
+use crate::json::Loose;
 
 /// What else a person can send. Any other message without text or a file is a service message.
 const UNSUPPORTED: [&str; 10] = [
@@ -175,6 +177,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::*;
 
     fn bot() -> Bot {
         Bot { id: 7_100_000_001, username: "threadline_demo_bot".into() }
