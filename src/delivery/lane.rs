@@ -45,17 +45,17 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
         while let Some((number, outgoing)) =
             committed.and_then(|last| lane.delivery.store.next_outgoing(&lane.id, next, last))
         {
-            lane.deliver(number, outgoing).await;
+            lane.deliver(number, &outgoing).await;
             next = number.next();
         }
     }
 }
 
 impl Lane {
-    async fn deliver(&self, number: OutgoingId, outgoing: Outgoing) {
+    async fn deliver(&self, number: OutgoingId, outgoing: &Outgoing) {
         let mut done = Batch::default();
         let quiet = |body: Body, reply_to| Post { reply_to, silent: true, ..Post::new(body) };
-        let outcome = match &outgoing {
+        let outcome = match outgoing {
             Outgoing::Post(post) => self.post(number, post, &mut done).await,
             Outgoing::File(file) => self.attachment(number, file).await,
             Outgoing::React { message } => match self.perform(Request::React(message)).await {
@@ -84,7 +84,8 @@ impl Lane {
             }
         };
         if let Err(error) = outcome {
-            self.set_aside(number, outgoing, &error, &mut done).await;
+            // It is rare and large, and unboxed it would take room in every lane of a crowd.
+            Box::pin(self.set_aside(number, outgoing.clone(), &error, &mut done)).await;
         }
         done.remove_outgoing(&self.id, number);
         self.delivery.store.commit(done).await;

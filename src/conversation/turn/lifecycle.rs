@@ -117,7 +117,7 @@ impl Turns {
         if !recorded {
             turn.inputs = deliver(take(&mut turn.inputs), turn.kind == TurnKind::Regular, inbox, sessions, cx);
         }
-        self.live.note_authors(inbox.drafts.each(&turn.inputs));
+        self.live.note_authors(&turn.actor, inbox.drafts.each(&turn.inputs));
         request(turn.kind, recap, &turn.inputs, inbox, sessions, cx);
         if !turn.abilities.own_loop {
             turn.steers.iter().for_each(|steer| send_steer(turn.run, *steer, inbox, cx));
@@ -130,7 +130,7 @@ impl Turns {
         (self.live.activity, self.live.mail_waits) = (Activity::Thinking, false);
         self.live.take_answered();
         let inputs = deliver(take(&mut turn.steers), true, inbox, sessions, cx);
-        self.live.note_authors(inbox.drafts.each(&inputs));
+        self.live.note_authors(&turn.actor, inbox.drafts.each(&inputs));
         request(TurnKind::Regular, None, &inputs, inbox, sessions, cx);
         if !inputs.is_empty() {
             turn.inputs = inputs;

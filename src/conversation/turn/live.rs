@@ -30,7 +30,8 @@ pub struct Live {
     pub(super) steps: u32,
     /// A turn that the runtime began by itself while the slot was taken, and whom it acts for.
     pub(super) own_turn: Option<(Run, Actor)>,
-    /// Whose messages and mail the agent has read in this turn, the latest last.
+    /// Whose messages and mail the agent has read in this turn, the latest last. It is empty while only the
+    /// turn's own actor has spoken.
     pub(super) authors: Vec<Actor>,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
@@ -41,8 +42,11 @@ pub struct Live {
 }
 
 impl Live {
-    pub(super) fn note_authors<'a>(&mut self, read: impl Iterator<Item = &'a Draft>) {
+    pub(super) fn note_authors<'a>(&mut self, opener: &Actor, read: impl Iterator<Item = &'a Draft>) {
         for draft in read {
+            if self.authors.is_empty() && draft.actor == *opener {
+                continue;
+            }
             self.authors.retain(|author| *author != draft.actor);
             self.authors.push(draft.actor.clone());
         }

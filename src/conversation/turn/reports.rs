@@ -137,7 +137,7 @@ impl Turns {
         let Some(turn) = self.slot.as_mut().filter(|turn| turn.steers.contains(&input)) else { return };
         turn.steers.retain(|steer| *steer != input);
         self.live.settle_text(true, cx);
-        self.live.note_authors(inbox.drafts.each(&[input]));
+        self.live.note_authors(&turn.actor, inbox.drafts.each(&[input]));
         inbox.drafts.each(&[input]).for_each(|draft| record_input(draft, sessions, cx));
     }
 
