@@ -16,18 +16,19 @@ pub struct Chat {
     pub(super) read: HashSet<i64>,
 }
 
+/// Telegram gives groups negative ids.
+fn place(id: i64) -> Value {
+    json!({"id": id, "type": if id < 0 { "group" } else { "private" }})
+}
+
 impl Chat {
     fn from(&self) -> Value {
         json!({"id": self.user, "first_name": format!("User {}", self.user), "username": format!("User{}", self.user)})
     }
 
-    fn place(&self) -> Value {
-        json!({"id": self.id, "type": if self.id == self.user { "private" } else { "group" }})
-    }
-
     /// Sends a message with these fields, and returns its id.
     pub fn send(&self, fields: Value) -> i64 {
-        let mut message = json!({"from": self.from(), "chat": self.place(), "date": 1});
+        let mut message = json!({"from": self.from(), "chat": place(self.id), "date": 1});
         message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.telegram.push("message", message)
     }
@@ -48,7 +49,7 @@ impl Chat {
             .into_iter()
             .find(|(name, _)| name == label)
             .unwrap_or_else(|| panic!("no {label} on {shown:?}"));
-        let message = json!({"message_id": shown.id, "chat": self.place(), "date": 1});
+        let message = json!({"message_id": shown.id, "chat": place(shown.chat), "date": 1});
         self.telegram.push("callback_query", json!({"from": self.from(), "message": message, "data": data}));
     }
 
