@@ -15,7 +15,7 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::Sessions;
 use crate::model::{
     Activity, Actor, Body, Call, DraftId, Ending, Entry, Exchange, Failure, MAX_STEPS, Order, Outcome, Reply, Report,
-    Right, Role, Run, SessionId, Stage, TurnKind, TurnNotice, Warning, clip, snippet,
+    Role, Run, SessionId, Stage, TurnKind, TurnNotice, Warning, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -50,7 +50,7 @@ impl Turns {
             _ if !heard => {}
             (Report::Asks { ticket, subject, owner }, _) => {
                 let asker = self.agent_in(run).map(|agent| owner.map_or(agent, |owner| owner.agent()));
-                match asker.filter(|asker| cx.holds(asker, Right::Chat)) {
+                match asker {
                     Some(actor) => return self.ask(Asked { ticket, subject, actor, call: None }, inbox, sessions, cx),
                     None => cx.out.order(Order::Reply { ticket, reply: Reply::Deny(for_model::NOBODY_TO_ASK.into()) }),
                 }
