@@ -257,7 +257,8 @@ impl Turns {
             let notice = RightsNotice::TurnStopped { actor: turn.actor.clone() };
             cx.out.order(Order::Release { exit: false });
             self.abandon(notice.into(), Vec::new(), inbox, sessions, cx);
-        } else if let Some(actor) = removed.filter(|_| !turn.is_stopping()) {
+        } else if let Some(actor) = removed {
+            // An agent that has only been asked to stop can still read it.
             let notice = RightsNotice::SteerLapsed { actor };
             cx.out.order(Order::Release { exit: false });
             self.abandon(notice.into(), self.continue_button(), inbox, sessions, cx);
