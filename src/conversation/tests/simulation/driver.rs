@@ -17,7 +17,7 @@ const EVENTS: usize = 300;
 /// Each has a direct chat of that name, and all are in the chat `group`. The rank of `user` never changes.
 const PEOPLE: [&str; 4] = ["user", "admin", "approver", "member"];
 /// Drawn beside the table's examples, since it takes a few of these in a row to put a right at stake.
-const FAVOURITES: [&str; 14] = [
+const FAVOURITES: [&str; 15] = [
     "/permissions all",
     "/permissions all",
     "/permissions read-only",
@@ -31,6 +31,7 @@ const FAVOURITES: [&str; 14] = [
     "/link",
     "/link CODE",
     "/schedule in 20s TEXT",
+    "/schedule in 10s TEXT",
     "/stop",
 ];
 
@@ -90,6 +91,8 @@ impl Simulation {
         let event = match self.dice.u32(..40) {
             0..17 => self.someone_writes(),
             17 => return self.change_a_rank(),
+            // Mail waits only until the next turn, so a removal by pure chance would seldom meet any.
+            26..30 if let Some(who) = self.author_of_waiting_mail() => return self.set_rank(who, Rank::Stranger),
             18 => {
                 self.bench.providers[self.dice.usize(..3)].identity.model =
                     ["a", "a", "b"][self.dice.usize(..3)].into();
@@ -160,11 +163,23 @@ impl Simulation {
             .then(|| (chat(place), Event::Input(Input { in_group: place == "group", ..input })))
     }
 
-    /// As the manager does, this wakes the conversations that are busy or whose stored rights no longer hold.
+    fn author_of_waiting_mail(&self) -> Option<&'static str> {
+        let waiting = self.bench.disks.values().flat_map(|disk| {
+            disk.state.mailbox.iter().filter_map(|mail| disk.drafts.get(&mail.draft)?.actor.person_id())
+        });
+        waiting.filter_map(|author| PEOPLE[1..].iter().copied().find(|who| *who == author)).next()
+    }
+
     fn change_a_rank(&mut self) -> Check {
         let (who, highest) =
             [("admin", Rank::Admin), ("approver", Rank::Approver), ("member", Rank::Member)][self.dice.usize(..3)];
-        match [highest, highest, Rank::Member, Rank::Stranger][self.dice.usize(..4)] {
+        let rank = [highest, highest, Rank::Member, Rank::Stranger][self.dice.usize(..4)];
+        self.set_rank(who, rank)
+    }
+
+    /// As the manager does, this wakes the conversations that are busy or whose stored rights no longer hold.
+    fn set_rank(&mut self, who: &str, rank: Rank) -> Check {
+        match rank {
             Rank::Stranger => self.bench.roster.0.remove(who),
             rank => self.bench.roster.0.insert(who.into(), rank),
         };
