@@ -69,13 +69,14 @@ impl Client {
         // Or a look inside would leave a store behind, in the way of a restore.
         let made = config.data_dir.join("store").exists();
         ensure!(made, "there is no store in {} yet; the gateway's first start makes it", config.data_dir.display());
-        let store = Store::open(&config.data_dir)?;
+        let store = Store::open(&config.data_dir).await?;
         let token = random_token()?;
         config.server.api_token = Some(token.as_str().into());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
         let current = tokio::sync::watch::channel(Arc::new(config)).1;
-        let running = http::Running { manager: Manager::new(store, current.clone()), codes: http::Codes::default() };
+        let running =
+            http::Running { manager: Manager::new(store, current.clone()).await, codes: http::Codes::default() };
         tokio::spawn(axum::serve(listener, http::router(running, current)).into_future());
         Self::new(Endpoint { url, token })
     }

@@ -103,10 +103,14 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             loosened = serde_json::from_value(listing.unwrap_or_default()["unrecorded"].take()).unwrap_or_default();
             Finding::Fine(format!("{} is open in the gateway", folder.display()))
         }
-        () if folder.join("format").exists() => match Store::open(folder) {
+        () if folder.join("format").exists() => match Store::open(folder).await {
             Ok(store) => {
-                loosened = loosened_by_nobody(&store, config);
-                Finding::Fine(format!("{} has {} conversations", folder.display(), store.conversations(None).count()))
+                loosened = loosened_by_nobody(&store, config).await;
+                Finding::Fine(format!(
+                    "{} has {} conversations",
+                    folder.display(),
+                    store::count(store.conversations(None)).await
+                ))
             }
             Err(error) => Finding::Failure(error.to_string()),
         },

@@ -27,7 +27,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
 
     let (data_dir, listen) = (config.data_dir.clone(), config.server.listen);
-    let store = Store::open(&data_dir)?;
+    let store = Store::open(&data_dir).await?;
     let listener = TcpListener::bind(listen).await;
     let listener = listener
         .with_context(|| format!("cannot listen on {listen}; free that port, or change `listen` under [server]"))?;
@@ -41,8 +41,8 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let _ = print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
 
     let (reload, current) = watch::channel(Arc::new(config));
-    let manager = Manager::new(store, current.clone());
-    manager.serve();
+    let manager = Manager::new(store, current.clone()).await;
+    manager.serve().await;
     manager.audit_config().await;
     let router = http::router(http::Running { manager: Arc::clone(&manager), codes }, current);
     let edited = async |edit| {

@@ -33,7 +33,8 @@ impl Delivery {
         let mut failures = 0u32;
         loop {
             // Looked up each time, so that a mended token or proxy, or a newer route, takes over in mid-retry.
-            let (OpenChannel { channel, pacer }, to) = (self.open_channel(id.channel()).await, &self.store.address(id));
+            let (OpenChannel { channel, pacer }, to) =
+                (self.open_channel(id.channel()).await, &self.store.address(id).await);
             let permit = pacer.admit(&to.chat, channel.pace(to)).await;
             let result = match &request {
                 Request::Send(message) => channel.send(to, message).await,

@@ -42,8 +42,8 @@ pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
         }
         // From the start each time, since a notice to someone without access takes the first place.
         let mut next = OutgoingId(0);
-        while let Some((number, outgoing)) =
-            committed.and_then(|last| lane.delivery.store.next_outgoing(&lane.id, next, last))
+        while let Some(last) = committed
+            && let Some((number, outgoing)) = lane.delivery.store.next_outgoing(&lane.id, next, last).await
         {
             lane.deliver(number, &outgoing).await;
             next = number.next();
@@ -65,7 +65,7 @@ impl Lane {
                 }
             },
             Outgoing::Revise { card, body, buttons, fallback } => {
-                let message = self.delivery.store.card(&self.id, *card);
+                let message = self.delivery.store.card(&self.id, *card).await;
                 if buttons.is_empty() {
                     done.card(&self.id, *card, None);
                 }
@@ -76,7 +76,7 @@ impl Lane {
             }
             // Buttons that stay only say that they are out of date.
             Outgoing::RemoveButtons { message } => {
-                match self.delivery.store.copy(&self.id, message) {
+                match self.delivery.store.copy(&self.id, message).await {
                     Some(text) => drop(self.rewrite(Some(message), &Body::Plain(text), &Vec::new()).await),
                     None => drop(self.perform(Request::RemoveButtons(message)).await),
                 }
@@ -152,7 +152,7 @@ impl Lane {
         let as_file = post.buttons.is_empty() && text.chars().nth(LONGEST_IN_CHAT).is_some();
         let (mut sent, mut outcome) = (0, Ok(()));
         if parts.len() > 1 {
-            sent = store.parts_sent(&self.id, number);
+            sent = store.parts_sent(&self.id, number).await;
             done.parts_sent(&self.id, number, None);
         }
         for (index, part) in parts.iter().enumerate().skip(sent) {

@@ -6,11 +6,11 @@ mod pacer;
 mod preview;
 mod state;
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
+use tokio_stream::StreamExt;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
@@ -23,8 +23,8 @@ use crate::sync::lock;
 
 impl Delivery {
     /// Starts with what the last run left behind.
-    pub fn start(store: Store, config: Current) -> Arc<Self> {
-        let (outbox, previews): (HashMap<_, _>, Vec<_>) = (store.outbox().collect(), store.previews().collect());
+    pub async fn start(store: Store, config: Current) -> Arc<Self> {
+        let (outbox, previews): (Vec<_>, Vec<_>) = (store.outbox().collect().await, store.previews().collect().await);
         let delivery = Arc::new(Self {
             store,
             config,

@@ -82,7 +82,7 @@ impl Preview {
 
     async fn update(&mut self, progress: Progress) {
         let Some(open_channel) = self.delivery.open_channels.borrow().get(self.id.channel()).cloned() else { return };
-        self.to = self.delivery.store.address(&self.id);
+        self.to = self.delivery.store.address(&self.id).await;
         let first_after =
             if open_channel.channel.abilities().live && !self.refused { FIRST_SHOWN_AFTER } else { SIGN_OF_LIFE_AFTER };
         let working = progress.activity != Activity::WaitingForPerson;

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::{Path, State};
 use serde_json::{Value, json};
 use threadline_channels::{Health, LARGEST_FILE};
+use tokio_stream::StreamExt;
 
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply};
@@ -62,7 +63,7 @@ pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
             "text": clip(&text, 300),
         })
     });
-    Json(json!({"undelivered": items.collect::<Value>()}))
+    Json(json!({"undelivered": items.collect::<Vec<_>>().await}))
 }
 
 pub async fn resend(
@@ -70,7 +71,7 @@ pub async fn resend(
     Named(id): Named,
     Path((_, number)): Path<(String, OutgoingId)>,
 ) -> Reply {
-    let item = running.manager.store.set_aside().find(|item| (&item.0, item.1) == (&id, number));
+    let item = running.manager.store.set_aside().filter(|item| (&item.0, item.1) == (&id, number)).next().await;
     let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
     let dedup = DedupKey { key: format!("resend/{number}"), digest: None, route: None };
     running

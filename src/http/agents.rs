@@ -33,7 +33,7 @@ pub async fn tools(
 }
 
 pub async fn attach(State(running): State<Running>, Named(id): Named) -> Reply {
-    known(&running.manager.store, &id)?;
+    known(&running.manager.store, &id).await?;
     let session = running.manager.lend(&id).await.map_err(|why| Problem(StatusCode::CONFLICT, "conflict", why))?;
     Ok(Json(views::session(&session)))
 }

@@ -1,6 +1,5 @@
 //! Editing the config from the page. No secret leaves the gateway.
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 
 use axum::Json;
@@ -16,9 +15,9 @@ use super::problem::{Problem, Reply, off_the_workers};
 use crate::config::Config;
 use crate::config::editing::Editable;
 use crate::conversation::next_provider;
-use crate::manager::roster_of;
+use crate::manager::rosters_of;
 use crate::model::WEB;
-use crate::store::Store;
+use crate::store::{Store, blocking};
 use crate::sync::lock;
 
 #[derive(Deserialize)]
@@ -89,17 +88,17 @@ pub async fn drifts_on_disk(State(running): State<Running>, query: Result<Query<
     .await
 }
 
-/// The conversations whose next message would start a new session under `config`, and why.
+/// The conversations whose next message would start a new session under `config`, and why. It blocks.
 fn drifts(store: &Store, config: &Config) -> Vec<Value> {
-    let mut rosters = HashMap::new();
-    let drifts = store.conversations(None).filter_map(|(id, state)| {
+    let mut rosters = tokio::runtime::Handle::current().block_on(rosters_of(store, config));
+    let drifts = blocking(store.conversations(None)).filter_map(|(id, state)| {
         let session = state.session.as_ref().filter(|session| session.turns > 0)?;
         if id.channel() != WEB && !config.channels.contains_key(id.channel()) {
             let gone =
                 format!("there is no [channels.{}], and a conversation goes by its channel's name", id.channel());
             return Some(json!({"conversation": id.as_str(), "title": session.title, "changes": gone}));
         }
-        let roster = rosters.entry(id.channel().to_owned()).or_insert_with(|| roster_of(store, config, id.channel()));
+        let roster = rosters.entry(id.channel().to_owned()).or_default();
         let changes = session.identity.changes_to(&next_provider(&config.policy(&id, roster), &state).identity);
         let said = config.secrets.filter(config.chats_on(id.channel()).words.changes(&changes));
         (!changes.is_empty()).then(|| json!({"conversation": id.as_str(), "title": session.title, "changes": said}))

@@ -6,7 +6,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use futures_util::Stream;
+use futures_util::{Stream, StreamExt};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -15,6 +15,7 @@ use super::problem::Problem;
 use super::views;
 use crate::manager::{Feed, Subscription};
 use crate::model::{Activity, Choice, ConversationId, EntryId, Id};
+use crate::store::Direction;
 use crate::text::Words;
 
 #[derive(Deserialize)]
@@ -45,7 +46,7 @@ pub async fn stream(
         headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.trim().parse().ok().map(EntryId)));
     let resumed =
         resumed.map(|id| id.ok_or_else(|| Problem::invalid("Last-Event-ID should be an event's id"))).transpose()?;
-    let subscription = running.manager.subscribe(&id);
+    let subscription = running.manager.subscribe(&id).await;
     let now = subscription.feed.borrow().last_entry;
     let Query(Start { after, html, language }) = query?;
     let words = Words::new(language.and_then(|name| Choice::named(&name)).unwrap_or_default());
@@ -62,8 +63,13 @@ impl Follower {
         loop {
             let feed = self.subscription.feed.borrow_and_update().clone();
             if self.last_entry < feed.last_entry
-                && let Some(entry) =
-                    self.running.manager.store.transcript(&self.id, self.last_entry.next()..=feed.last_entry).next()
+                && let Some(entry) = self
+                    .running
+                    .manager
+                    .store
+                    .transcript(&self.id, self.last_entry.next()..=feed.last_entry, Direction::Forwards)
+                    .next()
+                    .await
             {
                 self.last_entry = entry.seq;
                 return Some(

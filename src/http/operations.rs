@@ -13,10 +13,11 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use threadline_channels::Health;
+use tokio_stream::StreamExt;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::extract::{Named, Running, parse};
-use super::problem::{Problem, Reply, off_the_workers};
+use super::problem::{Problem, Reply};
 use super::read::{Period, known};
 use crate::manager::loosened_by_nobody;
 use crate::model::{Actor, AdminNotice, Audited, Decision, Guest, WEB};
@@ -48,7 +49,7 @@ pub async fn health(State(Running { manager, .. }): State<Running>, Query(probe)
 }
 
 pub async fn metrics(State(running): State<Running>) -> Result<impl IntoResponse, Problem> {
-    let text = running.manager.metrics().map_err(Problem::internal)?;
+    let text = running.manager.metrics().await.map_err(Problem::internal)?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }
 
@@ -62,10 +63,9 @@ pub async fn pairing(State(Running { manager, .. }): State<Running>) -> Json<Val
             "at": guest.at,
         })
     };
-    Json(json!({
-        "waiting": manager.applicants().map(view).collect::<Value>(),
-        "paired": manager.store.paired().map(view).collect::<Value>(),
-    }))
+    let waiting: Value = manager.applicants().await.map(view).collect();
+    let paired: Value = manager.store.paired().await.into_iter().map(view).collect();
+    Json(json!({"waiting": waiting, "paired": paired}))
 }
 
 #[derive(Deserialize)]
@@ -94,16 +94,15 @@ pub async fn audit(State(running): State<Running>, query: Result<Query<Period>, 
             "conversation": conversation,
         })
     };
-    off_the_workers(move || Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Value>()}))))
-        .await
+    Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Vec<_>>().await})))
 }
 
 /// A backup that fails ends without its digest, so nobody can take it for a whole one.
 pub async fn backup(State(Running { manager, .. }): State<Running>) -> impl IntoResponse {
     let (writer, reader) = tokio::io::duplex(PIPE_BYTES);
     let writer = io::BufWriter::with_capacity(PIPE_BYTES, SyncIoBridge::new(writer));
-    tokio::task::spawn_blocking(move || {
-        if let Err(error) = manager.store.back_up(&manager.config().data_dir, writer) {
+    tokio::spawn(async move {
+        if let Err(error) = manager.store.back_up(&manager.config().data_dir, writer).await {
             tracing::error!("a backup failed: {error}");
         }
     });
@@ -111,12 +110,11 @@ pub async fn backup(State(Running { manager, .. }): State<Running>) -> impl Into
 }
 
 pub async fn erase(State(running): State<Running>, Named(id): Named) -> Reply {
-    known(&running.manager.store, &id)?;
+    known(&running.manager.store, &id).await?;
     running.manager.erase(&id).await.ok_or_else(Problem::stopping)?;
     Ok(Json(json!({})))
 }
 
 pub async fn unrecorded(State(Running { manager, .. }): State<Running>) -> Reply {
-    off_the_workers(move || Ok(Json(json!({"unrecorded": loosened_by_nobody(&manager.store, &manager.config())}))))
-        .await
+    Ok(Json(json!({"unrecorded": loosened_by_nobody(&manager.store, &manager.config()).await})))
 }

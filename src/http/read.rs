@@ -8,12 +8,13 @@ use axum::extract::{Query, State};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio_stream::StreamExt;
 
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply, off_the_workers};
 use super::views;
 use crate::model::{ConversationId, EntryId, Totals};
-use crate::store::Store;
+use crate::store::{Direction, Store, blocking};
 
 const DEFAULT_PAGE: usize = 200;
 const LARGEST_PAGE: usize = 1000;
@@ -51,9 +52,10 @@ fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Ite
     Json(json!({name: page, "next": next}))
 }
 
-pub fn known(store: &Store, id: &ConversationId) -> Result<crate::model::State, Problem> {
+pub async fn known(store: &Store, id: &ConversationId) -> Result<crate::model::State, Problem> {
     store
         .state(id)
+        .await
         .filter(|state| !state.erased)
         .ok_or_else(|| Problem::not_found(format!("there is no conversation {id}")))
 }
@@ -65,23 +67,24 @@ pub async fn conversations(State(running): State<Running>, query: Result<Query<L
     let prefix = channel.map(|channel| format!("{}:", channel.to_lowercase())).unwrap_or_default();
     let words = q.unwrap_or_default().trim().to_lowercase();
     off_the_workers(move || {
-        let store = &running.manager.store;
+        let (store, runtime) = (&running.manager.store, tokio::runtime::Handle::current());
         let start = after.max(Some(ConversationId::stored(&prefix)));
-        let all = store.conversations(start.as_ref()).take_while(|(id, _)| id.as_str().starts_with(&prefix));
+        let all = blocking(store.conversations(start.as_ref())).take_while(|(id, _)| id.as_str().starts_with(&prefix));
         let all = all.filter(|(id, _)| prefix.is_empty() || id.task().is_none());
         let has_words = |(id, _): &(ConversationId, crate::model::State)| {
             let wording = running.words(id);
-            let entries = std::iter::once_with(|| store.transcript(id, ..).rev()).flatten();
+            let entries = blocking(store.transcript(id, .., Direction::Backwards));
             let mut texts = entries.map(|entry| wording.body(&entry.body).to_lowercase());
             id.as_str().to_lowercase().contains(&words) || texts.any(|text| text.contains(&words))
         };
-        let view = |(id, state)| views::conversation(store, &id, &state, running.words(&id));
+        let view = |(id, state)| runtime.block_on(views::conversation(store, &id, &state, running.words(&id)));
         if !recent {
             return Ok(page("conversations", "id", limit, all.filter(has_words).map(view)));
         }
         let mut ids: Vec<_> = all.map(|(id, state)| (state.updated_at, id)).collect();
         ids.sort_unstable();
-        let newest = ids.into_iter().rev().filter_map(|(_, id)| store.state(&id).map(|state| (id, state)));
+        let newest =
+            ids.into_iter().rev().filter_map(|(_, id)| runtime.block_on(store.state(&id)).map(|state| (id, state)));
         let mut page = page("conversations", "id", limit, newest.filter(has_words).map(view));
         page["next"].take();
         Ok(page)
@@ -91,18 +94,19 @@ pub async fn conversations(State(running): State<Running>, query: Result<Query<L
 
 pub async fn conversation(State(running): State<Running>, Named(id): Named) -> Reply {
     let store = &running.manager.store;
-    let state = known(store, &id)?;
-    let mut view = views::conversation(store, &id, &state, running.words(&id));
+    let state = known(store, &id).await?;
+    let mut view = views::conversation(store, &id, &state, running.words(&id)).await;
     view["last_entry"] = state.issued.entry.0.into();
     Ok(Json(view))
 }
 
 /// Newest first.
 pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply {
-    let bound = known(&store, &id)?.session;
+    let bound = known(&store, &id).await?.session;
     let past = store.past_sessions(&id).filter(|past| bound.as_ref().is_none_or(|bound| bound.id != past.id));
-    let sessions = bound.clone().into_iter().chain(past).take(LARGEST_PAGE).map(|session| views::session(&session));
-    Ok(Json(json!({"sessions": sessions.collect::<Value>()})))
+    let sessions =
+        tokio_stream::iter(bound.clone()).chain(past).take(LARGEST_PAGE).map(|session| views::session(&session));
+    Ok(Json(json!({"sessions": sessions.collect::<Vec<_>>().await})))
 }
 
 pub async fn transcript(
@@ -112,18 +116,16 @@ pub async fn transcript(
 ) -> Reply {
     let Query(Stretch { after, before, limit, html }) = query?;
     let (store, words) = (running.manager.store.clone(), running.words(&id));
-    known(&store, &id)?;
+    known(&store, &id).await?;
     off_the_workers(move || {
         let (first, last) =
             (after.unwrap_or(0).saturating_add(1), before.map_or(u64::MAX, |before| before.saturating_sub(1)));
+        let direction = if before.is_some() { Direction::Backwards } else { Direction::Forwards };
         let entries =
-            (first <= last).then(|| store.transcript(&id, EntryId(first)..=EntryId(last))).into_iter().flatten();
-        let entries = entries.map(|entry| views::entry(&entry, html, words));
-        if before.is_none() {
-            return Ok(page("entries", "seq", limit, entries));
-        }
-        let mut page = page("entries", "seq", limit, entries.rev());
-        page["entries"].as_array_mut().into_iter().for_each(|entries| entries.reverse());
+            (first <= last).then(|| blocking(store.transcript(&id, EntryId(first)..=EntryId(last), direction)));
+        let mut page =
+            page("entries", "seq", limit, entries.into_iter().flatten().map(|entry| views::entry(&entry, html, words)));
+        page["entries"].as_array_mut().filter(|_| before.is_some()).into_iter().for_each(|entries| entries.reverse());
         Ok(page)
     })
     .await
@@ -149,7 +151,7 @@ pub async fn usage(
     let sum = move || {
         let (mut rows, mut total) = (BTreeMap::<_, Totals>::new(), Totals::default());
         let (mut by_day, zone) = (BTreeMap::<_, Totals>::new(), manager.config().chats.rules.timezone.clone());
-        for (id, row) in manager.store.ledger(since) {
+        for (id, row) in blocking(manager.store.ledger(since)) {
             *by_day.entry(zone.to_datetime(row.ended_at).date().to_string()).or_default() += row.totals;
             *rows.entry((id, row.provider, row.model)).or_default() += row.totals;
             total += row.totals;

@@ -1,6 +1,9 @@
 //! The API's bodies. They are spelled out here, so that the stored format can change under them.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
+use tokio_stream::StreamExt;
 
 use crate::model::{
     Actor, Attachment, Awaited, Cause, ConversationId, Entry, Receipt, Request, Session, Stage, State, Totals, Turn,
@@ -26,8 +29,12 @@ pub fn receipt(receipt: &Receipt, words: Words) -> Value {
     }))
 }
 
-pub fn conversation(store: &Store, id: &ConversationId, state: &State, words: Words) -> Value {
-    let draft = |draft| store.draft(id, draft);
+pub async fn conversation(store: &Store, id: &ConversationId, state: &State, words: Words) -> Value {
+    let sessions = tokio_stream::iter(state.session.clone()).chain(store.past_sessions(id).take(10));
+    let title = sessions.map(|session| session.title).filter(|title| !title.is_empty()).next().await;
+    let (drafts, undelivered) = (store.drafts(id, state).await, store.undelivered(id).await);
+    let drafts: HashMap<_, _> = drafts.iter().map(|draft| (draft.id, draft)).collect();
+    let draft = |draft| drafts.get(&draft).copied();
     let queue = state.queue.iter().filter_map(|queued| {
         let draft = draft(queued.draft)?;
         Some(json!({
@@ -43,12 +50,11 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State, words: Wo
         Some(json!({
             "input": draft.id,
             "text": draft.text,
-            "from": draft.mail?.from,
+            "from": draft.mail.as_ref()?.from,
             "trigger_turn": mail.trigger_turn,
             "at": draft.captured_at,
         }))
     });
-    let sessions = state.session.clone().into_iter().chain(store.past_sessions(id).take(10));
     let in_turn = state
         .turn
         .iter()
@@ -58,7 +64,7 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State, words: Wo
         .map(|draft| json!({"input": draft.id, "text": draft.label(), "fate": draft.fate}));
     json!({
         "id": id.as_str(),
-        "title": sessions.map(|session| session.title).find(|title| !title.is_empty()),
+        "title": title,
         "unread": unread.collect::<Value>(),
         "updated_at": state.updated_at,
         "session": state.session.as_ref().map(session),
@@ -76,10 +82,10 @@ pub fn conversation(store: &Store, id: &ConversationId, state: &State, words: Wo
         "schedules": state.schedules.iter().map(|schedule| json!({
             "number": schedule.number,
             "next": schedule.when.next,
-            "text": draft(schedule.draft).map(|draft| draft.text),
+            "text": draft(schedule.draft).map(|draft| &draft.text),
         })).collect::<Value>(),
         "usage": totals(&state.totals),
-        "undelivered": store.undelivered(id),
+        "undelivered": undelivered,
     })
 }
 

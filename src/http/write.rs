@@ -140,7 +140,7 @@ async fn submit(
     event: Event,
     dedup: Option<DedupKey>,
 ) -> Result<Json<Value>, Problem> {
-    if !running.manager.can_reach(id) {
+    if !running.manager.can_reach(id).await {
         return Err(Problem::not_found(format!(
             "{id} is no chat of a configured channel; web:<name> makes a new conversation"
         )));

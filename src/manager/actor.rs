@@ -27,8 +27,7 @@ pub(super) async fn run(
     id: ConversationId,
     mut events: mpsc::UnboundedReceiver<Box<QueuedEvent>>,
 ) {
-    let conversation = manager.conversation(&id);
-    let mut actor = Box::new(ConversationActor { manager, id, conversation, preview: None, working: false });
+    let mut actor = Box::pin(ConversationActor::load(manager, id)).await;
     while let Some(queued) = actor.next(&mut events).await {
         if let Event::Report { report, .. } = &queued.event {
             actor.manager.backlog.remove(report);
@@ -44,6 +43,11 @@ pub(super) async fn run(
 }
 
 impl ConversationActor {
+    async fn load(manager: Arc<Manager>, id: ConversationId) -> Box<Self> {
+        let conversation = manager.conversation(&id).await;
+        Box::new(Self { manager, id, conversation, preview: None, working: false })
+    }
+
     /// `None` retires the actor.
     async fn next(&self, events: &mut mpsc::UnboundedReceiver<Box<QueuedEvent>>) -> Option<Box<QueuedEvent>> {
         if self.conversation.state().turn.is_none() && self.conversation.next_deadline().is_none() {
@@ -68,8 +72,8 @@ impl ConversationActor {
 
     async fn handle(&mut self, event: Event, dedup: Option<DedupKey>) -> Option<Receipt> {
         let (manager, id) = (Arc::clone(&self.manager), self.id.clone());
-        if let Some((dedup, seen)) =
-            dedup.as_ref().and_then(|dedup| Some((dedup, manager.store.seen(&id, &dedup.key)?)))
+        if let Some(dedup) = &dedup
+            && let Some(seen) = manager.store.seen(&id, &dedup.key).await
         {
             return seen.answered.filter(|(digest, _)| Some(*digest) == dedup.digest).map(|(_, receipt)| receipt);
         }
@@ -87,7 +91,7 @@ impl ConversationActor {
                 Write::Outgoing(number, _) => last_outgoing = Some(*number),
                 other => self.observe(other, &config),
             }
-            manager.store.stage(&mut batch, &id, write);
+            manager.store.stage(&mut batch, &id, write).await;
         }
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
         if let Some(DedupKey { key, digest, route }) = dedup {
@@ -99,7 +103,9 @@ impl ConversationActor {
         for (kind, order) in orders {
             manager.runtimes.order(&kind, &id, order, &config);
         }
-        jobs.into_iter().for_each(|job| manager.run_job(&id, job));
+        for job in jobs {
+            Box::pin(manager.run_job(&id, job)).await;
+        }
         if let Some(number) = last_outgoing {
             manager.delivery.wake(&id, number);
         }
@@ -135,7 +141,7 @@ impl ConversationActor {
         let Self { manager, id, conversation, .. } = self;
         let (mut event, mut found) = (config.secrets.redact(event), Vec::new());
         loop {
-            let roster = manager.roster(config, id.channel());
+            let roster = manager.roster(config, id.channel()).await;
             let draining = manager.is_draining() || !manager.serving.load(Ordering::SeqCst);
             let policy = Policy { draining, request_floor: manager.request_floor, ..config.policy(id, &roster) };
             match catch_unwind(AssertUnwindSafe(|| conversation.handle(now, &policy, &event, &found))) {

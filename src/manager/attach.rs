@@ -24,13 +24,11 @@ impl Manager {
     /// Returns the session once no process of the gateway's has it. The caller holds the lock.
     pub async fn lend(self: &Arc<Self>, id: &ConversationId) -> Result<Session, String> {
         let (config, words) = (self.config(), Words::default());
-        let bound = || {
-            self.store
-                .state(id)
-                .and_then(|state| state.session)
-                .ok_or_else(|| words.notice(&SessionNotice::NoSessionYet.into()))
+        let bound = async || {
+            let session = self.store.state(id).await.and_then(|state| state.session);
+            session.ok_or_else(|| words.notice(&SessionNotice::NoSessionYet.into()))
         };
-        let session = bound()?;
+        let session = bound().await?;
         let backend = config
             .providers
             .backend(&session.provider)
@@ -49,7 +47,7 @@ impl Manager {
                     .into(),
             );
         }
-        let session = bound()?;
+        let session = bound().await?;
         match session.runtime_id.as_ref().is_some_and(|runtime_id| terminal.is_open(runtime_id)) {
             true => Err(words.notice(&TurnNotice::failed(&session.provider, Failure::OpenElsewhere).into())),
             false => Ok(session),

@@ -25,7 +25,7 @@ impl Manager {
             Edit::Refused(why) => self.tell_admins(AdminNotice::EditRefused { why }).await,
             Edit::Applied { before, needs_restart } => {
                 self.audit_config().await;
-                self.recheck_rights();
+                self.recheck_rights().await;
                 if needs_restart {
                     self.tell_admins(AdminNotice::EditNeedsRestart).await;
                 }
@@ -37,10 +37,10 @@ impl Manager {
     }
 
     async fn tell_of_new_ranks(self: &Arc<Self>, before: &Config, channel: &str) {
-        let (old, new) = (roster_of(&self.store, before, channel), self.roster(&self.config(), channel));
+        let (old, new) = (roster_of(&self.store, before, channel).await, self.roster(&self.config(), channel).await);
         let admins = rosters::admin_ids(&new);
         let added: Vec<_> = admins.difference(&rosters::admin_ids(&old)).map(|id| id.to_string()).collect();
-        for (admin, chat) in rosters::admin_chats(&self.store, before, channel, &old) {
+        for (admin, chat) in rosters::admin_chats(&self.store, before, channel, &old).await {
             let notice = match admins.contains(&admin) {
                 true if added.is_empty() => continue,
                 true => AdminNotice::EditAddsAdmins { ids: added.clone() },
@@ -52,7 +52,7 @@ impl Manager {
 
     async fn tell_admins(self: &Arc<Self>, notice: AdminNotice) {
         for channel in self.config().channels.keys() {
-            for (_, chat) in self.admin_chats(channel) {
+            for (_, chat) in self.admin_chats(channel).await {
                 self.notify(&chat, notice.clone(), Vec::new()).await;
             }
         }
@@ -68,7 +68,8 @@ impl Manager {
             ),
             false => (key.clone(), format!("{HIDDEN}{}", digest(&[value, &self.store.salt.to_string()]))),
         };
-        let (new, old): (BTreeMap<_, _>, _) = (config.outline.iter().map(keepable).collect(), self.store.outline());
+        let new: BTreeMap<_, _> = config.outline.iter().map(keepable).collect();
+        let old = self.store.outline().await;
         if old.as_ref() == Some(&new) {
             return;
         }
@@ -82,9 +83,9 @@ impl Manager {
         let listed = |guest: &Guest| {
             config.channels.get(&guest.channel).is_some_and(|channel| channel.allow.ids.contains(&guest.id))
         };
-        self.store.paired().filter(listed).for_each(|guest| batch.paired(&guest, false));
+        self.store.paired().await.into_iter().filter(listed).for_each(|guest| batch.paired(&guest, false));
         self.store.commit(batch).await;
-        self.rosters.forget();
+        self.rosters.forget().await;
     }
 }
 

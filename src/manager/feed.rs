@@ -9,7 +9,7 @@ use crate::conversation::Conversation;
 use crate::model::{ConversationId, DraftId, EntryId, Progress, TurnId};
 use crate::sync::lock;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Feed {
     /// The transcript is on disk up to this entry.
     pub last_entry: EntryId,
@@ -52,10 +52,20 @@ pub struct Subscription {
 }
 
 impl Feeds {
-    pub fn subscribe(self: &Arc<Self>, id: &ConversationId, load: impl FnOnce() -> Conversation) -> Subscription {
-        let mut feeds = lock(&self.0);
-        let feed = feeds.entry(id.clone()).or_insert_with(|| watch::Sender::new(Feed::of(&load())));
-        Subscription { feeds: Arc::clone(self), id: id.clone(), feed: feed.subscribe() }
+    pub async fn subscribe(
+        self: &Arc<Self>,
+        id: &ConversationId,
+        stored: impl Future<Output = Conversation>,
+    ) -> Subscription {
+        let (feed, subscription) = {
+            let mut feeds = lock(&self.0);
+            let feed = feeds.entry(id.clone()).or_default();
+            (feed.clone(), Subscription { feeds: Arc::clone(self), id: id.clone(), feed: feed.subscribe() })
+        };
+        let stored = Feed::of(&stored.await);
+        // What the actor has published meanwhile is newer.
+        feed.send_if_modified(|feed| *feed == Feed::default() && std::mem::replace(feed, stored) != *feed);
+        subscription
     }
 }
 

@@ -14,27 +14,27 @@ impl Manager {
     }
 
     /// It takes its place in each receiver's order before this returns, so forwards arrive as they were sent.
-    pub(super) fn forward(self: &Arc<Self>, from: &ConversationId, forward: Forward) {
+    pub(super) async fn forward(self: &Arc<Self>, from: &ConversationId, forward: Forward) {
         if !matches!(forward.payload, Payload::Session { .. }) {
-            return self.submit_forward(from, forward);
+            return self.submit_forward(from, forward).await;
         }
         // A session never has two processes.
         let (manager, from) = (Arc::clone(self), from.clone());
         tokio::spawn(async move {
             manager.runtimes.vacate(&from).await;
-            manager.submit_forward(&from, forward);
+            manager.submit_forward(&from, forward).await;
         });
     }
 
-    fn submit_forward(self: &Arc<Self>, from: &ConversationId, Forward { number, to, payload }: Forward) {
+    async fn submit_forward(self: &Arc<Self>, from: &ConversationId, Forward { number, to, payload }: Forward) {
         let (receivers, mut reply): (_, Vec<Body>) = match to {
             Recipient::Admins => {
-                let admins: Vec<_> = self.admin_chats(from.channel()).into_iter().map(|(_, chat)| chat).collect();
+                let admins: Vec<_> = self.admin_chats(from.channel()).await.into_iter().map(|(_, chat)| chat).collect();
                 let asks = matches!(&payload, Payload::Show { outgoing } if matches!(**outgoing, Outgoing::Post(_)));
                 let reply = asks.then(|| RequestNotice::AdminsAsked { reached: !admins.is_empty() }.into());
                 (admins, reply.into_iter().collect())
             }
-            Recipient::Conversation(id) if id.root() == from.root() || self.store.state(&id).is_some() => {
+            Recipient::Conversation(id) if id.root() == from.root() || self.store.knows(&id).await => {
                 (vec![id], Vec::new())
             }
             Recipient::Conversation(_) => (Vec::new(), vec![CommandNotice::NoSuchChat.into()]),

@@ -37,19 +37,19 @@ impl Sink for Intake {
         for inbound in batch {
             let Address { chat, topic, route } = inbound.address.clone();
             // A chat that has moved keeps its conversations, under the id that it had.
-            let known_as =
-                inbound.in_group.then(|| store.former(&self.channel, &chat)).flatten().unwrap_or(chat.clone());
+            let former = if inbound.in_group { store.former(&self.channel, &chat).await } else { None };
+            let known_as = former.unwrap_or(chat.clone());
             let listed = !inbound.in_group || [&chat, &known_as].iter().any(|chat| channel.groups.contains(chat));
             let id = ConversationId::new(&self.channel, &Address { chat: known_as, topic, route: None });
             if let Content::Moved(new) = &inbound.content {
-                if listed || store.state(&id).is_some() {
+                if listed || store.knows(&id).await {
                     self.follow_move(&chat, new).await;
                 }
                 continue;
             }
             self.manager.pin(&self.channel, channel, &inbound.sender).await;
             let sender = Actor::Person { id: inbound.sender.id.clone(), name: inbound.sender.name.clone() };
-            match (self.manager.roster(&config, &self.channel).rank(&sender), listed) {
+            match (self.manager.roster(&config, &self.channel).await.rank(&sender), listed) {
                 (Rank::Stranger, _) if !inbound.in_group => self.meet_stranger(&id, route, &inbound.sender).await,
                 (Rank::Stranger, _) => {}
                 (_, false)
@@ -65,8 +65,8 @@ impl Sink for Intake {
                         self.manager.note_home(&id, &inbound.sender.id).await;
                     }
                     let dedup = Some(DedupKey { key: inbound.key.clone(), digest: None, route });
-                    commits
-                        .extend(self.event(&id, sender, inbound).map(|event| self.manager.submit(&id, event, dedup)));
+                    let event = self.event(&id, sender, inbound).await;
+                    commits.extend(event.map(|event| self.manager.submit(&id, event, dedup)));
                 }
             }
         }
@@ -101,7 +101,7 @@ impl Intake {
         Self { manager, channel, told: Mutex::new((Instant::now(), 0)) }
     }
 
-    fn event(&self, id: &ConversationId, sender: Actor, inbound: Inbound) -> Option<Event> {
+    async fn event(&self, id: &ConversationId, sender: Actor, inbound: Inbound) -> Option<Event> {
         let Inbound {
             in_group,
             message_id: message,
@@ -116,11 +116,16 @@ impl Intake {
         } = inbound;
         let (store, mut quoted_in) = (&self.manager.store, id.clone());
         // What a thread is about is context for its first message.
-        if let Some(root) = topic_root.filter(|_| quote.is_none() && store.state(id).is_none()) {
+        if let Some(root) = topic_root.filter(|_| quote.is_none())
+            && !store.knows(id).await
+        {
             quote.insert(Quote::default()).id = root;
             quoted_in = ConversationId::new(&self.channel, &Address { topic: None, ..address });
         }
-        let own_copy = quote.as_ref().and_then(|quote| store.copy(&quoted_in, &quote.id));
+        let own_copy = match &quote {
+            Some(quote) => store.copy(&quoted_in, &quote.id).await,
+            None => None,
+        };
         let to_bot = mentions_bot || own_copy.is_some() || quote.as_ref().is_some_and(|quote| quote.from_bot);
         let overheard = in_group && !to_bot;
         let forwarded = matches!(content, Content::Forwarded(_));
@@ -176,7 +181,7 @@ impl Intake {
     /// A stranger gets one code an hour, or while too many wait, their id alone.
     async fn meet_stranger(&self, id: &ConversationId, route: Option<String>, person: &Person) {
         let _pairing = self.manager.pairing.lock().await;
-        match self.manager.application(id, person) {
+        match self.manager.application(id, person).await {
             Application::Waiting => {}
             Application::Closed => {
                 let notice = AdminNotice::Stranger { id: person.id.clone(), channel: self.channel.clone() };
@@ -207,7 +212,7 @@ impl Intake {
         notice: AdminNotice,
     ) {
         let key = format!("stranger/{missing}");
-        if self.manager.store.seen(id, &key).is_none() && self.may_tell_another() {
+        if self.manager.store.seen(id, &key).await.is_none() && self.may_tell_another() {
             tracing::info!("channel {}: turned away the id {missing}, which is not in `{list}`", self.channel);
             let mut batch = Batch::default();
             batch.seen(id, &key, Seen { at: Timestamp::now(), answered: None });
@@ -235,7 +240,7 @@ impl Intake {
 
 impl Manager {
     async fn note_home(&self, chat: &ConversationId, person: &str) {
-        if self.store.home(chat.channel(), person).is_none() {
+        if self.store.home(chat.channel(), person).await.is_none() {
             let mut batch = Batch::default();
             batch.home(chat, person);
             self.store.commit(batch).await;
@@ -246,11 +251,11 @@ impl Manager {
     async fn pin(&self, name: &str, channel: &ChannelConfig, person: &Person) {
         let Some(username) = person.username.as_deref().map(str::to_lowercase) else { return };
         let listed = channel.admins.iter().chain([&channel.allow]).any(|people| people.names.contains(&username));
-        if listed && self.store.pinned(name, &username).is_none() {
+        if listed && self.store.pinned(name, &username).await.is_none() {
             let mut batch = Batch::default();
             batch.pin(name, &username, &person.id);
             self.store.commit(batch).await;
-            self.rosters.forget();
+            self.rosters.forget().await;
         }
     }
 }

@@ -28,9 +28,9 @@ enum Piece {
 }
 
 impl Manager {
-    pub(super) fn run_job(self: &Arc<Self>, id: &ConversationId, job: Job) {
+    pub(super) async fn run_job(self: &Arc<Self>, id: &ConversationId, job: Job) {
         if let Job::Forward(forward) = job {
-            return self.forward(id, forward);
+            return self.forward(id, forward).await;
         }
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::task::spawn_blocking;
+use tokio_stream::StreamExt;
+
 use super::state::Manager;
 use crate::config::Config;
 use crate::model::{ConversationId, Found, Lookup, Redacted};
 use crate::paths;
 use crate::random::random_code;
 use crate::runtime::terminal_sessions::TerminalSessions;
-use crate::store::Payer;
+use crate::store::{Direction, Payer, blocking};
 
 const TERMINAL_SESSIONS_LISTED: usize = 5;
 /// Sixty bits, since whoever has it gets the session.
@@ -19,58 +22,63 @@ const LINK_CODE_LENGTH: usize = 12;
 const DISK_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Manager {
-    pub(super) async fn look_up(
-        self: &Arc<Self>,
-        config: &Arc<Config>,
-        id: &ConversationId,
-        lookup: Lookup,
-    ) -> Redacted<Found> {
-        let outside_the_store =
-            matches!(lookup, Lookup::Folder { .. } | Lookup::TerminalSessions { .. } | Lookup::TerminalSession { .. });
-        let (manager, own_config, id) = (Arc::clone(self), Arc::clone(config), id.clone());
-        let finding = tokio::task::spawn_blocking(move || manager.find(&own_config, &id, lookup));
-        let found = match outside_the_store {
-            true => tokio::time::timeout(DISK_TIMEOUT, finding).await.ok(),
-            false => Some(finding.await),
-        };
-        config.secrets.redact(found.and_then(Result::ok).flatten().unwrap_or(Found::Nothing))
+    pub(super) async fn look_up(&self, config: &Arc<Config>, id: &ConversationId, lookup: Lookup) -> Redacted<Found> {
+        config.secrets.redact(self.find(config, id, lookup).await.unwrap_or(Found::Nothing))
     }
 
-    fn find(&self, config: &Arc<Config>, id: &ConversationId, lookup: Lookup) -> Option<Found> {
-        let store = &self.store;
-        let terminals = |provider: &str| TerminalSessions::of(config.providers.backend(provider)?);
+    async fn find(&self, config: &Arc<Config>, id: &ConversationId, lookup: Lookup) -> Option<Found> {
+        let (store, own_config) = (&self.store, Arc::clone(config));
         Some(match lookup {
-            Lookup::Spent { person, day } => Found::Totals(
-                store.spent(&person.map_or_else(|| Payer::conversation(id), |person| Payer::person(id, &person)), day),
-            ),
-            Lookup::PastSessions { limit } => Found::Sessions(store.past_sessions(id).take(limit).collect()),
-            Lookup::PastSession(session) => Found::Sessions(vec![store.past_session(id, session)?]),
-            Lookup::Transcript(excerpt) => Found::Entries(excerpt.select(store.transcript(id, ..).rev())),
+            Lookup::Spent { person, day } => {
+                let payer = person.map_or_else(|| Payer::conversation(id), |person| Payer::person(id, &person));
+                Found::Totals(store.spent(&payer, day).await)
+            }
+            Lookup::PastSessions { limit } => Found::Sessions(store.past_sessions(id).take(limit).collect().await),
+            Lookup::PastSession(session) => Found::Sessions(vec![store.past_session(id, session).await?]),
+            Lookup::Transcript(excerpt) => {
+                let newest_first = store.transcript(id, .., Direction::Backwards);
+                Found::Entries(spawn_blocking(move || excerpt.select(blocking(newest_first))).await.ok()?)
+            }
             Lookup::Folder { base, typed } => {
                 // A name that is not UTF-8 could not be stored.
                 let usable = |folder: &PathBuf| folder.is_dir() && folder.to_str().is_some();
-                Found::Folder(Some(paths::real(&paths::expand(&base, &typed))).filter(usable)?)
+                Found::Folder(
+                    on_the_disk(move || Some(paths::real(&paths::expand(&base, &typed))).filter(usable)).await?,
+                )
             }
             Lookup::TerminalSessions { provider, workspace } => {
-                let unclaimed = |runtime_id: &str| !store.is_claimed(runtime_id);
-                Found::TerminalSessions(terminals(&provider)?.sessions(&workspace, unclaimed, TERMINAL_SESSIONS_LISTED))
+                let (store, runtime) = (store.clone(), tokio::runtime::Handle::current());
+                let unclaimed = move |runtime_id: &str| !runtime.block_on(store.is_claimed(runtime_id));
+                let list = move || {
+                    Some(terminals(&own_config, &provider)?.sessions(&workspace, unclaimed, TERMINAL_SESSIONS_LISTED))
+                };
+                Found::TerminalSessions(on_the_disk(list).await?)
             }
             Lookup::TerminalSession { provider, workspace, runtime_id } => {
-                let terminals = terminals(&provider)?;
-                Found::TerminalSession {
-                    open: terminals.is_open(&runtime_id),
-                    last_words: terminals.last_words(&workspace, &runtime_id),
-                }
+                let look = move || {
+                    let terminals = terminals(&own_config, &provider)?;
+                    Some((terminals.is_open(&runtime_id), terminals.last_words(&workspace, &runtime_id)))
+                };
+                let (open, last_words) = on_the_disk(look).await?;
+                Found::TerminalSession { open, last_words }
             }
-            Lookup::Claimed { runtime_id } => store.is_claimed(&runtime_id).then_some(Found::Claimed)?,
+            Lookup::Claimed { runtime_id } => store.is_claimed(&runtime_id).await.then_some(Found::Claimed)?,
             Lookup::NewLinkCode => Found::Code(random_code(LINK_CODE_LENGTH).ok()?),
-            Lookup::LinkOwner { code } => Found::Conversation(store.linked(&code)?),
-            Lookup::Undelivered => Found::Count(store.undelivered(id)),
-            Lookup::Chat => Found::Chat(Box::new(store.state(&id.root())?)),
-            Lookup::Roster { channel } => Found::Roster(self.roster(config, &channel)),
+            Lookup::LinkOwner { code } => Found::Conversation(store.linked(&code).await?),
+            Lookup::Undelivered => Found::Count(store.undelivered(id).await),
+            Lookup::Chat => Found::Chat(Box::new(store.state(&id.root()).await?)),
+            Lookup::Roster { channel } => Found::Roster(self.roster(config, &channel).await),
             Lookup::ReachableAdmins => {
-                Found::People(self.admin_chats(id.channel()).into_iter().map(|(admin, _)| admin).collect())
+                Found::People(self.admin_chats(id.channel()).await.into_iter().map(|(admin, _)| admin).collect())
             }
         })
     }
+}
+
+fn terminals(config: &Config, provider: &str) -> Option<TerminalSessions> {
+    TerminalSessions::of(config.providers.backend(provider)?)
+}
+
+async fn on_the_disk<T: Send + 'static>(look: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {
+    tokio::time::timeout(DISK_TIMEOUT, spawn_blocking(look)).await.ok()?.ok()?
 }

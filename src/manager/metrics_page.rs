@@ -6,9 +6,12 @@ use prometheus_client::registry::Registry;
 use threadline_channels::Health;
 
 use super::state::Manager;
+use crate::store::count;
 use crate::sync::lock;
+
 impl Manager {
-    pub fn metrics(&self) -> Result<String, std::fmt::Error> {
+    pub async fn metrics(&self) -> Result<String, std::fmt::Error> {
+        let (outbox, undelivered) = (count(self.store.outbox()).await, count(self.store.set_aside()).await);
         let (mut registry, metrics) = (Registry::with_prefix("threadline"), &self.metrics);
         registry.register("inputs", "Messages, commands and mail", metrics.inputs.clone());
         registry.register("turns", "Turns that have ended", metrics.turns.clone());
@@ -28,8 +31,8 @@ impl Manager {
         let levels = [
             ("turns_working", "Turns that are running and wait for no person", *self.working.borrow()),
             ("agent_processes", "Agent processes", self.runtimes.processes().len()),
-            ("outbox", "Messages that wait to be sent", self.store.outbox().count()),
-            ("undelivered", "Messages that a platform refused for good", self.store.set_aside().count()),
+            ("outbox", "Messages that wait to be sent", outbox),
+            ("undelivered", "Messages that a platform refused for good", undelivered),
             (
                 "tasks",
                 "Asynchronous tasks in the gateway",

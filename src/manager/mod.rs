@@ -33,7 +33,7 @@ pub use self::attach::terminal_lock;
 pub use self::channels::Channels;
 pub use self::feed::{Feed, Subscription};
 use self::rosters::Rosters;
-pub use self::rosters::roster_of;
+pub use self::rosters::rosters_of;
 pub use self::state::{DedupKey, Manager};
 pub use self::unrecorded::{Unrecorded, loosened_by_nobody};
 use crate::config::Current;
@@ -46,9 +46,10 @@ use crate::store::Store;
 const LAST_SENDS: Duration = Duration::from_secs(3);
 
 impl Manager {
-    pub fn new(store: Store, config: Current) -> Arc<Self> {
+    pub async fn new(store: Store, config: Current) -> Arc<Self> {
+        let (request_floor, delivery) =
+            (store.request_floor().await, Delivery::start(store.clone(), config.clone()).await);
         Arc::new_cyclic(|manager: &Weak<Self>| {
-            let request_floor = store.request_floor();
             let (manager, backlog) = (manager.clone(), Backlog::default());
             let reporter = Arc::new(move |key: &SessionKey, run, report| {
                 if let Some(manager) = manager.upgrade() {
@@ -57,7 +58,7 @@ impl Manager {
                 }
             });
             Self {
-                delivery: Delivery::start(store.clone(), config.clone()),
+                delivery,
                 runtimes: Runtimes::new(store.clone(), config.clone(), reporter, backlog.clone()),
                 store,
                 config,
@@ -80,13 +81,13 @@ impl Manager {
     }
 
     /// Call it before any input, so that recovery is queued ahead.
-    pub fn serve(self: &Arc<Self>) {
+    pub async fn serve(self: &Arc<Self>) {
         self.serving.store(true, Ordering::SeqCst);
-        for id in self.store.unfinished() {
+        for id in self.store.unfinished().await {
             self.post(&id, Event::Recover);
         }
         // The config may have been edited while the gateway was down.
-        self.recheck_rights();
+        self.recheck_rights().await;
         tokio::spawn(Arc::clone(self).keep_retention());
     }
 

@@ -27,16 +27,16 @@ pub(super) enum Application {
 
 impl Manager {
     /// A refused one has lost its code, and stays until its hour is over so that it cannot ask again at once.
-    fn recent_applicants(&self) -> impl Iterator<Item = Guest> + use<> {
-        self.store.applicants().filter(|guest| Timestamp::now().duration_since(guest.at) < CODE_LIFE)
+    async fn recent_applicants(&self) -> impl Iterator<Item = Guest> + use<> {
+        self.store.applicants().await.into_iter().filter(|guest| Timestamp::now().duration_since(guest.at) < CODE_LIFE)
     }
 
-    pub fn applicants(&self) -> impl Iterator<Item = Guest> + use<> {
-        self.recent_applicants().filter(|guest| !guest.refused)
+    pub async fn applicants(&self) -> impl Iterator<Item = Guest> + use<> {
+        self.recent_applicants().await.filter(|guest| !guest.refused)
     }
 
-    pub(super) fn application(&self, chat: &ConversationId, person: &Person) -> Application {
-        let recent: Vec<_> = self.recent_applicants().filter(|guest| guest.channel == chat.channel()).collect();
+    pub(super) async fn application(&self, chat: &ConversationId, person: &Person) -> Application {
+        let recent: Vec<_> = self.recent_applicants().await.filter(|guest| guest.channel == chat.channel()).collect();
         match random_code(CODE_LENGTH) {
             _ if recent.iter().any(|guest| guest.id == person.id) => Application::Waiting,
             Ok(code) if recent.len() < MAX_CODES => Application::New(Guest {
@@ -58,7 +58,7 @@ impl Manager {
         let button =
             |label, decision| Button::new(label, Command::Pair(PairAction::Decide { decision, whom: code.clone() }));
         let buttons = vec![vec![button(Label::LetIn, Decision::Approve), button(Label::Refuse, Decision::Deny)]];
-        for (_, chat) in self.admin_chats(channel) {
+        for (_, chat) in self.admin_chats(channel).await {
             self.notify(&chat, AdminNotice::PairingRequest { guest: Box::new(guest.clone()) }, buttons.clone()).await;
         }
     }
@@ -67,8 +67,8 @@ impl Manager {
     pub(super) async fn pair_command(self: &Arc<Self>, channel: &str, action: PairAction, by: &Actor) -> AdminNotice {
         let PairAction::Decide { decision, whom } = action else {
             let ours = |guest: &Guest| governs(channel, guest);
-            let (waiting, paired) =
-                (self.applicants().filter(ours).collect(), self.store.paired().filter(ours).collect());
+            let waiting = self.applicants().await.filter(ours).collect();
+            let paired = self.store.paired().await.into_iter().filter(ours).collect();
             return AdminNotice::PairingListing { waiting, paired };
         };
         let (Ok(reply) | Err(reply)) = self.decide_pairing(channel, decision, &whom, by).await;
@@ -84,7 +84,7 @@ impl Manager {
         by: &Actor,
     ) -> Result<AdminNotice, AdminNotice> {
         let _pairing = self.pairing.lock().await;
-        let (guest, mut batch) = (Box::new(self.find_guest(channel, decision, whom)?), Batch::default());
+        let (guest, mut batch) = (Box::new(self.find_guest(channel, decision, whom).await?), Batch::default());
         let (action, reply) = match decision {
             Decision::Approve => {
                 batch.applicant(&guest, false);
@@ -103,11 +103,12 @@ impl Manager {
         let (detail, conversation) = (format!("{}, id {}", guest.name, guest.id), Some(guest.conversation.clone()));
         batch.audit(&Audited { at: Timestamp::now(), by: speaker(by), action: action.into(), detail, conversation });
         self.store.commit(batch).await;
-        self.rosters.forget();
+        self.rosters.forget().await;
         if decision == Decision::Revoke {
-            self.recheck_rights();
+            self.recheck_rights().await;
         }
-        if decision != Decision::Approve && self.roster(&self.config(), &guest.channel).0.contains_key(&guest.id) {
+        if decision != Decision::Approve && self.roster(&self.config(), &guest.channel).await.0.contains_key(&guest.id)
+        {
             return Err(AdminNotice::StillAllowed { guest });
         }
         if matches!(decision, Decision::Approve) {
@@ -116,16 +117,17 @@ impl Manager {
         Ok(reply)
     }
 
-    fn find_guest(&self, channel: &str, decision: Decision, whom: &str) -> Result<Guest, AdminNotice> {
+    async fn find_guest(&self, channel: &str, decision: Decision, whom: &str) -> Result<Guest, AdminNotice> {
         if !matches!(decision, Decision::Revoke) {
-            let found = self.applicants().find(|guest| guest.code == typed_code(whom) && governs(channel, guest));
+            let found = self.applicants().await.find(|guest| guest.code == typed_code(whom) && governs(channel, guest));
             return found.ok_or(AdminNotice::NoSuchCode);
         }
         let whom = whom.trim().trim_matches(['"', '\'']);
         let named = |guest: &Guest| {
             [guest.id.clone(), format!("{}:{}", guest.channel, guest.id)].iter().any(|id| id.eq_ignore_ascii_case(whom))
         };
-        let found: Vec<_> = self.store.paired().filter(|guest| named(guest) && governs(channel, guest)).collect();
+        let found: Vec<_> =
+            self.store.paired().await.into_iter().filter(|guest| named(guest) && governs(channel, guest)).collect();
         <[Guest; 1]>::try_from(found)
             .map(|[guest]| guest)
             .map_err(|several| AdminNotice::NotPaired { matches: several.len() })

@@ -1,10 +1,12 @@
 //! Keeps the disk bounded.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
+use tokio_stream::StreamExt;
 
 use super::state::Manager;
 use crate::config::{Config, Retention};
@@ -27,14 +29,13 @@ impl Manager {
                 .map(|kept| kept / 4)
                 .fold(LONGEST_GAP, Ord::min);
             let since = |time| Timestamp::now().duration_since(time);
-            let overdue = self.store.swept_at().map_or(SignedDuration::ZERO, |at| gap - since(at));
+            let overdue = self.store.swept_at().await.map_or(SignedDuration::ZERO, |at| gap - since(at));
             let wait = overdue.max(gap.min(AFTER_START) - since(started)).max(SignedDuration::ZERO);
             tokio::select! {
                 Ok(()) = current.changed() => continue,
                 () = tokio::time::sleep(wait.unsigned_abs()) => {}
             }
-            let store = self.store.clone();
-            let _ = tokio::task::spawn_blocking(move || sweep(&store, &config)).await;
+            sweep(&self.store, &config).await;
         }
     }
 
@@ -44,7 +45,8 @@ impl Manager {
         let tasks: Vec<_> = tasks
             .take_while(|other| other.as_str().starts_with(id.as_str()))
             .filter(|other| other.root() == *id)
-            .collect();
+            .collect()
+            .await;
         for id in tasks.iter().chain([id]) {
             self.submit(id, Event::Erase, None).await.ok()?;
         }
@@ -55,7 +57,7 @@ impl Manager {
     }
 }
 
-fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
+async fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
     let now = Timestamp::now();
     let before = |kept| now.checked_sub(kept).unwrap_or(Timestamp::MIN);
     let cutoffs = Cutoffs {
@@ -64,14 +66,24 @@ fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
         usage: before(retention.usage),
         audit: before(retention.audit),
     };
-    let records = store.sweep(now, &cutoffs);
+    let records = store.sweep(now, &cutoffs).await;
 
     let waiting = store
         .conversations(None)
         .filter(|(_, state)| state.turn.is_some() || !state.queue.is_empty())
         .map(|(id, _)| id);
-    let in_use: HashSet<_> = waiting.chain(store.outbox().map(|(id, _)| id)).map(|id| files::folder(&id)).collect();
+    let busy: Vec<_> = waiting.chain(store.outbox().map(|(id, _)| id)).collect().await;
+    let (in_use, data_dir) = (busy.iter().map(files::folder).collect(), data_dir.clone());
     let cutoff = SystemTime::now().checked_sub(retention.attachments.unsigned_abs()).unwrap_or(SystemTime::UNIX_EPOCH);
+    let removing = tokio::task::spawn_blocking(move || remove_attachments(&data_dir, cutoff, &in_use));
+    let attachments = removing.await.unwrap_or(0);
+    if records + attachments > 0 {
+        tracing::info!(records, attachments, "removed what is older than [retention] keeps");
+    }
+}
+
+/// Returns how many it removed. The folders `in_use` keep all of theirs.
+fn remove_attachments(data_dir: &Path, cutoff: SystemTime, in_use: &HashSet<PathBuf>) -> usize {
     let mut attachments = 0;
     for file in files::all(data_dir).unwrap_or_default().into_iter().filter(|file| file.saved < cutoff) {
         if let Some(folder) = file.path.parent().filter(|folder| !in_use.contains(*folder)) {
@@ -80,7 +92,5 @@ fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
             let _ = std::fs::remove_dir(files::root(data_dir).join(folder));
         }
     }
-    if records + attachments > 0 {
-        tracing::info!(records, attachments, "removed what is older than [retention] keeps");
-    }
+    attachments
 }

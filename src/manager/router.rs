@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
+use tokio_stream::StreamExt;
 use tracing::Instrument;
 
 use super::actor;
 use super::feed::Subscription;
 use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::conversation::access;
-use crate::model::{Actor, ConversationId, Event, Receipt, Right, WEB};
+use crate::model::{ConversationId, Event, Receipt, WEB};
 use crate::sync::lock;
 
 impl Manager {
@@ -46,30 +47,28 @@ impl Manager {
     }
 
     /// Whether the API may write to `id`: a web chat, or a chat that its channel knows.
-    pub fn can_reach(&self, id: &ConversationId) -> bool {
-        let config = self.config();
+    pub async fn can_reach(&self, id: &ConversationId) -> bool {
+        let (config, stored) = (self.config(), self.store.knows(id).await);
         let known = |channel: &crate::config::ChannelConfig| {
             let chat = id.address().chat;
             let listed = channel.allow.ids.contains(&chat) || channel.groups.contains(&chat);
-            listed && channel.platform.chats_by_id || self.store.state(id).is_some()
+            listed && channel.platform.chats_by_id || stored
         };
-        let exists = id.task().is_none() || self.store.state(id).is_some();
-        exists && (id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known))
+        (id.task().is_none() || stored) && (id.channel() == WEB || config.channels.get(id.channel()).is_some_and(known))
     }
 
     /// Has each conversation in which someone may have lost a right look at that now, and not at its next message.
-    pub(super) fn recheck_rights(self: &Arc<Self>) {
-        let config = self.config();
-        let has_lapsed = |(id, rights): &(ConversationId, Vec<(Actor, Right)>)| {
-            let roster = self.roster(&config, id.channel());
-            rights.iter().any(|(actor, right)| !access::holds(actor, *right, &roster))
-        };
+    pub(super) async fn recheck_rights(self: &Arc<Self>) {
+        let (config, mut in_use) = (self.config(), self.store.rights_in_use());
         let mut affected: BTreeSet<_> = lock(&self.actors).keys().cloned().collect();
-        affected.extend(self.store.rights_in_use().filter(has_lapsed).map(|(id, _)| id));
+        while let Some((id, rights)) = in_use.next().await {
+            let roster = self.roster(&config, id.channel()).await;
+            affected.extend(rights.iter().any(|(actor, right)| !access::holds(actor, *right, &roster)).then_some(id));
+        }
         affected.iter().for_each(|id| self.post(id, Event::RightsChanged));
     }
 
-    pub fn subscribe(&self, id: &ConversationId) -> Subscription {
-        self.feeds.subscribe(id, || self.conversation(id))
+    pub async fn subscribe(&self, id: &ConversationId) -> Subscription {
+        self.feeds.subscribe(id, self.conversation(id)).await
     }
 }

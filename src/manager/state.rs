@@ -65,20 +65,20 @@ impl Manager {
         Arc::clone(&self.config.borrow())
     }
 
-    pub(super) fn conversation(&self, id: &ConversationId) -> Conversation {
-        let state = self.store.state(id).unwrap_or_default();
-        let drafts = state.drafts().filter_map(|draft| self.store.draft(id, draft)).collect();
+    pub(super) async fn conversation(&self, id: &ConversationId) -> Conversation {
+        let state = self.store.state(id).await.unwrap_or_default();
+        let drafts = self.store.drafts(id, &state).await;
         Conversation::restore(state, drafts)
     }
 
-    pub(super) fn roster(&self, config: &Arc<Config>, channel: &str) -> Arc<Roster> {
-        self.rosters.get(&self.store, config, channel)
+    pub(super) async fn roster(&self, config: &Arc<Config>, channel: &str) -> Arc<Roster> {
+        self.rosters.get(&self.store, config, channel).await
     }
 
     /// Each admin of the channel whose direct chat is known, and that chat.
-    pub(super) fn admin_chats(&self, channel: &str) -> Vec<(String, ConversationId)> {
+    pub(super) async fn admin_chats(&self, channel: &str) -> Vec<(String, ConversationId)> {
         let config = self.config();
-        rosters::admin_chats(&self.store, &config, channel, &self.roster(&config, channel))
+        rosters::admin_chats(&self.store, &config, channel, &*self.roster(&config, channel).await).await
     }
 
     pub fn is_draining(&self) -> bool {

@@ -1,11 +1,11 @@
 //! The chats that were loosened before authors were recorded. That counts as the operator's doing, so it never lapses.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tokio_stream::StreamExt;
 
-use super::rosters::roster_of;
+use super::rosters::rosters_of;
 use crate::config::Config;
 use crate::conversation::next_provider;
 use crate::model::{Actor, ConversationId, Overrides, Permissions, State};
@@ -21,11 +21,11 @@ pub struct Unrecorded {
     pub grants: usize,
 }
 
-/// Blocks while it reads every conversation.
-pub fn loosened_by_nobody(store: &Store, config: &Config) -> Vec<Unrecorded> {
-    let (mut rosters, nobodys) = (HashMap::new(), |by: &Actor| *by == Actor::Unrecorded);
+/// It reads every conversation.
+pub async fn loosened_by_nobody(store: &Store, config: &Config) -> Vec<Unrecorded> {
+    let (mut rosters, nobodys) = (rosters_of(store, config).await, |by: &Actor| *by == Actor::Unrecorded);
     let check = |(id, state): (ConversationId, State)| {
-        let roster = rosters.entry(id.channel().to_owned()).or_insert_with(|| roster_of(store, config, id.channel()));
+        let roster = rosters.entry(id.channel().to_owned()).or_default();
         let policy = config.policy(&id, roster);
         let Overrides { provider, workspace, permissions, loosenings, .. } = &state.overrides;
         let level = next_provider(&policy, &state).permissions;
@@ -45,5 +45,5 @@ pub fn loosened_by_nobody(store: &Store, config: &Config) -> Vec<Unrecorded> {
         };
         (found.permissions.is_some() || found.folder.is_some() || found.grants > 0).then_some(found)
     };
-    store.conversations(None).filter(|(id, _)| id.task().is_none()).filter_map(check).collect()
+    store.conversations(None).filter(|(id, _)| id.task().is_none()).filter_map(check).collect().await
 }

@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, bail, ensure};
@@ -13,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
+use super::engine::Export;
 use super::failure::decode;
 use super::handle::Store;
 use super::keys::Kind;
 use crate::files::{self, Stored};
-use crate::sync::lock;
 
 const VERSION: u32 = 2;
 /// Twice the largest attachment in base64.
@@ -34,6 +33,7 @@ pub(super) enum Line {
         key: String,
         value: Box<RawValue>,
     },
+    /// Only format 1 wrote this.
     Removed {
         key: String,
     },
@@ -46,40 +46,44 @@ pub(super) enum Line {
 }
 
 impl Store {
-    /// Blocks. The records are those of one moment, though commits go on meanwhile.
-    pub fn back_up(&self, data_dir: &Path, out: impl Write) -> io::Result<()> {
-        self.write_backup(VERSION, data_dir, out)
+    /// Writes the records as they are at this moment, though commits go on meanwhile, and then the attachments.
+    pub async fn back_up(&self, data_dir: &Path, out: impl Write + Send + 'static) -> io::Result<()> {
+        self.write_backup(VERSION, data_dir, out).await
     }
 
     /// `version` is the format that the records are in.
-    pub(super) fn write_backup(&self, version: u32, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let (_running, mut hash) = (lock(&ONE_AT_A_TIME), Sha256::new());
-        let mut put = |line: Line| {
-            let line = serde_json::to_string(&line)? + "\n";
-            hash.update(&line);
-            out.write_all(line.as_bytes())
-        };
-        let record = |key: &[u8], value: Option<sled::IVec>| match (BASE64_STANDARD.encode(key), value) {
-            (key, Some(value)) => Line::Record { key, value: decode(&value) },
-            (key, None) => Line::Removed { key },
-        };
-        put(Line::ThreadlineBackup { version, at: Timestamp::now() })?;
-        self.tree.begin_watch();
-        let scanned = self.range(..).try_for_each(|(key, value)| put(record(&key, Some(value))));
-        let changed = self.tree.end_watch();
-        scanned?;
-        changed.into_iter().try_for_each(|(key, value)| put(record(&key, value)))?;
-        for Stored { path, saved } in files::all(data_dir)? {
-            let saved = saved.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-            match fs::read(files::root(data_dir).join(&path)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                bytes => put(Line::File { path, saved, base64: BASE64_STANDARD.encode(bytes?) })?,
-            }
-        }
-        serde_json::to_writer(&mut out, &Line::Sha256(BASE64_STANDARD.encode(hash.finalize())))?;
-        out.write_all(b"\n").and_then(|()| out.flush())
+    pub(super) async fn write_backup(
+        &self,
+        version: u32,
+        data_dir: &Path,
+        out: impl Write + Send + 'static,
+    ) -> io::Result<()> {
+        let (records, data_dir) = (self.engine.export().await?, data_dir.to_owned());
+        tokio::task::spawn_blocking(move || write_lines(version, records, &data_dir, out)).await?
     }
+}
+
+fn write_lines(version: u32, records: Export, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
+    let mut hash = Sha256::new();
+    let mut put = |line: Line| {
+        let line = serde_json::to_string(&line)? + "\n";
+        hash.update(&line);
+        out.write_all(line.as_bytes())
+    };
+    put(Line::ThreadlineBackup { version, at: Timestamp::now() })?;
+    for record in records {
+        let (key, value) = record?;
+        put(Line::Record { key: BASE64_STANDARD.encode(key), value: decode(&value) })?;
+    }
+    for Stored { path, saved } in files::all(data_dir)? {
+        let saved = saved.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        match fs::read(files::root(data_dir).join(&path)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            bytes => put(Line::File { path, saved, base64: BASE64_STANDARD.encode(bytes?) })?,
+        }
+    }
+    serde_json::to_writer(&mut out, &Line::Sha256(BASE64_STANDARD.encode(hash.finalize())))?;
+    out.write_all(b"\n").and_then(|()| out.flush())
 }
 
 /// The lines of a backup. It ends in an error unless the backup is whole.

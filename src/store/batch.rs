@@ -3,18 +3,21 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::engine::Change;
 use super::failure::fatal;
 use super::keys::{self, Kind};
 use super::records::{Pointer, Seen, SentCopy, Stored, Undelivered};
 use crate::model::{Audited, CardId, ConversationId, Outgoing, OutgoingId, Redacted, Write};
 
 #[derive(Default)]
-pub struct Batch(pub(super) Vec<(Vec<u8>, Option<Vec<u8>>)>);
+pub struct Batch {
+    pub(super) changes: Vec<Change>,
+}
 
 impl Batch {
     /// `None` removes the record.
     pub(super) fn set(&mut self, key: Vec<u8>, record: Option<impl Serialize>) {
-        self.0.push((key, record.map(|record| serde_json::to_vec(&record).unwrap_or_else(|error| fatal(error)))));
+        self.changes.push((key, record.map(|record| serde_json::to_vec(&record).unwrap_or_else(|error| fatal(error)))));
     }
 
     fn put(&mut self, key: Vec<u8>, value: impl Stored) {

@@ -45,7 +45,7 @@ fn frames(mut bytes: &[u8]) -> Option<Vec<(u64, Batch)>> {
         (word(12)? == crc32fast::hash(body)).then_some(())?;
         let mut batch = Batch::default();
         while !body.is_empty() {
-            batch.0.push((field(&mut body)?, Some(field(&mut body)?).filter(|value| !value.is_empty())));
+            batch.changes.push((field(&mut body)?, Some(field(&mut body)?).filter(|value| !value.is_empty())));
         }
         frames.push((u64::from_le_bytes(*head.first_chunk()?), batch));
         bytes = rest;
@@ -59,7 +59,7 @@ fn field(body: &mut &[u8]) -> Option<Vec<u8>> {
 }
 
 fn frame(number: u64, batch: &Batch) -> Vec<u8> {
-    let fields = batch.0.iter().flat_map(|(key, value)| [key, value.as_deref().unwrap_or_default()]);
+    let fields = batch.changes.iter().flat_map(|(key, value)| [key, value.as_deref().unwrap_or_default()]);
     let mut frame = Vec::with_capacity(HEAD + fields.clone().map(|field| 4 + field.len()).sum::<usize>());
     frame.resize(HEAD, 0);
     for field in fields {
@@ -109,11 +109,11 @@ mod tests {
 
     #[test]
     fn a_cut_loses_only_the_unfinished_frame_and_any_damage_is_noticed() {
-        let batch = Batch(vec![(b"key".into(), Some(b"1".into())), (b"gone".into(), None)]);
+        let batch = Batch { changes: vec![(b"key".into(), Some(b"1".into())), (b"gone".into(), None)] };
         let (whole, one) = ([frame(1, &batch), frame(2, &batch)].concat(), frame(1, &batch).len());
         for at in 0..=whole.len() {
             let read = frames(&whole[..at]).unwrap();
-            assert!(read.len() == at / one && read.iter().all(|(_, read)| read.0 == batch.0), "{at}");
+            assert!(read.len() == at / one && read.iter().all(|(_, read)| read.changes == batch.changes), "{at}");
         }
         for at in 0..whole.len() {
             let mut flipped = whole.clone();

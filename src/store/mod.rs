@@ -2,6 +2,7 @@
 
 pub mod backup;
 mod batch;
+mod engine;
 mod failure;
 mod folder;
 mod handle;
@@ -18,9 +19,10 @@ mod tree;
 use std::path::Path;
 
 pub use self::batch::Batch;
+pub use self::engine::Direction;
 pub use self::folder::is_in_use;
 use self::folder::{Format, OpenError};
-pub use self::handle::Store;
+pub use self::handle::{Store, blocking, count};
 pub use self::migrations::BACKUP_BEFORE;
 pub use self::people::Payer;
 pub use self::records::Seen;
@@ -29,10 +31,10 @@ pub use self::restore::{Restored, restore};
 
 impl Store {
     /// A store of an earlier format is migrated first.
-    pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
-        let (store, format) = Self::open_as_it_is(data_dir)?;
+    pub async fn open(data_dir: &Path) -> Result<Self, OpenError> {
+        let (store, format) = Self::open_as_it_is(data_dir).await?;
         if format != Format::Two {
-            migrations::migrate(&store, data_dir, format)?;
+            migrations::migrate(&store, data_dir, format).await?;
         }
         Ok(store)
     }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use tokio_stream::StreamExt;
 
 use super::batch::Batch;
-use super::failure::decode;
-use super::handle::Store;
+use super::engine::Direction;
+use super::handle::{Scan, Store};
 use super::keys::{self, Kind};
 use crate::model::{Actor, Audited, ConversationId, Guest, Right, Spent, Totals};
 
@@ -42,44 +43,47 @@ impl Batch {
 }
 
 impl Store {
-    pub fn applicants(&self) -> impl Iterator<Item = Guest> + use<> {
-        self.all(Kind::Applicant).map(|(_, value)| decode(&value))
+    pub async fn applicants(&self) -> Vec<Guest> {
+        self.decoded(self.all(Kind::Applicant), |_, guest| guest).collect().await
     }
 
-    pub fn paired(&self) -> impl Iterator<Item = Guest> + use<> {
-        self.all(Kind::Paired).map(|(_, value)| decode(&value))
+    pub async fn paired(&self) -> Vec<Guest> {
+        self.decoded(self.all(Kind::Paired), |_, guest| guest).collect().await
     }
 
     /// A person's direct chat, where their id does not name it.
-    pub fn home(&self, channel: &str, person: &str) -> Option<ConversationId> {
-        self.get(&keys::named(Kind::Home, channel, person)).map(|id: String| ConversationId::stored(&id))
+    pub async fn home(&self, channel: &str, person: &str) -> Option<ConversationId> {
+        self.get(&keys::named(Kind::Home, channel, person)).await.map(|id: String| ConversationId::stored(&id))
     }
 
     /// Each conversation whose settings or grants rest on someone's rights, with those rights.
-    pub fn rights_in_use(&self) -> impl Iterator<Item = (ConversationId, Vec<(Actor, Right)>)> + use<> {
-        self.all(Kind::RightsInUse).map(|(key, value)| (keys::conversation(&key), decode(&value)))
+    pub fn rights_in_use(&self) -> Scan<(ConversationId, Vec<(Actor, Right)>)> {
+        self.decoded(self.all(Kind::RightsInUse), |key, rights| (keys::conversation(key), rights))
     }
 
-    pub fn outline(&self) -> Option<BTreeMap<String, String>> {
-        self.get(&[Kind::Outline as u8])
+    pub async fn outline(&self) -> Option<BTreeMap<String, String>> {
+        self.get(&[Kind::Outline as u8]).await
     }
 
     /// Oldest first.
-    pub fn audit(&self, since: Timestamp) -> impl DoubleEndedIterator<Item = Audited> + use<> {
-        self.range(keys::timed(Kind::Audit, since)..keys::end_of(Kind::Audit)).map(|(_, value)| decode(&value))
+    pub fn audit(&self, since: Timestamp) -> Scan<Audited> {
+        let records = self.scan(keys::timed(Kind::Audit, since)..keys::end_of(Kind::Audit), Direction::Forwards);
+        self.decoded(records, |_, audited| audited)
     }
 
-    pub fn spent(&self, Payer(payer): &Payer, day: Timestamp) -> Totals {
-        let records = self.owned_by(Kind::Spent, payer).map(|(_, value)| decode::<Spent>(&value));
-        records.filter(|spent| spent.day >= day).map(|spent| spent.totals).sum()
+    pub async fn spent(&self, Payer(payer): &Payer, day: Timestamp) -> Totals {
+        let records = self.decoded(self.owned_by(Kind::Spent, payer), |_, spent: Spent| spent);
+        records
+            .filter(|spent| spent.day >= day)
+            .fold(Totals::default(), |sum, spent| [sum, spent.totals].into_iter().sum())
+            .await
     }
 
-    pub(super) fn spend(&self, batch: &mut Batch, id: &ConversationId, actor: &Actor, more: &Spent) {
-        for Payer(payer) in
-            actor.person_id().map(|person| Payer::person(id, person)).into_iter().chain([Payer::conversation(id)])
-        {
+    pub(super) async fn spend(&self, batch: &mut Batch, id: &ConversationId, actor: &Actor, more: &Spent) {
+        let person = actor.person_id().map(|person| Payer::person(id, person));
+        for Payer(payer) in person.into_iter().chain([Payer::conversation(id)]) {
             let key = keys::named(Kind::Spent, &payer, id.as_str());
-            let earlier = self.get::<Spent>(&key).filter(|spent| spent.day >= more.day);
+            let earlier = self.get::<Spent>(&key).await.filter(|spent| spent.day >= more.day);
             let totals = earlier.iter().chain([more]).map(|spent| spent.totals).sum();
             batch.set(key, Some(Spent { day: more.day, totals }));
         }

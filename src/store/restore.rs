@@ -39,7 +39,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     );
     let staging = data_dir.join("restoring");
     let _ = fs::remove_dir_all(&staging);
-    let (store, mut batch) = (Store::open(&staging)?, Batch::default());
+    let (store, mut batch) = (Store::open(&staging).await?, Batch::default());
     let mut of_format_1 = false;
     for line in lines(file)? {
         match line? {
@@ -49,11 +49,11 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
                 key if of_format_1 => {
                     let converted = from_format1::record(&key, value.get().as_bytes())
                         .context("a record of the backup cannot be read")?;
-                    batch.0.push((key, Some(converted.unwrap_or_else(|| value.get().into()))));
+                    batch.changes.push((key, Some(converted.unwrap_or_else(|| value.get().into()))));
                 }
-                key => batch.0.push((key, Some(value.get().into()))),
+                key => batch.changes.push((key, Some(value.get().into()))),
             },
-            Line::Removed { key } => batch.0.push((BASE64_STANDARD.decode(key)?, None)),
+            Line::Removed { key } => batch.changes.push((BASE64_STANDARD.decode(key)?, None)),
             Line::File { path, saved, base64 } => {
                 let file = files::root(&staging).join(path);
                 file.parent().map(fs::create_dir_all).transpose()?;
@@ -64,14 +64,14 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
             Line::ThreadlineBackup { version, .. } => of_format_1 = version == 1,
             Line::Sha256(_) => {}
         }
-        if batch.0.len() == RECORDS_PER_COMMIT {
+        if batch.changes.len() == RECORDS_PER_COMMIT {
             store.commit(std::mem::take(&mut batch)).await;
         }
     }
     store.commit(batch).await;
     let (mut batch, by) = (Batch::default(), "the command line".into());
     // By chance, since the same backup may be restored twice.
-    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor().0 + 1000 * fastrand::u64(10..1000)));
+    batch.set(vec![Kind::RequestFloor as u8], Some(store.request_floor().await.0 + 1000 * fastrand::u64(10..1000)));
     batch.audit(&Audited {
         at: Timestamp::now(),
         by,
@@ -80,7 +80,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
         conversation: None,
     });
     store.commit(batch).await;
-    let paired = store.paired().collect();
+    let paired = store.paired().await;
     store.settled().await;
     drop(store);
     let aside =

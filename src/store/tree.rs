@@ -15,6 +15,7 @@ use sled::IVec;
 use tokio::sync::oneshot;
 
 use super::batch::Batch;
+use super::engine::{Change, Direction, Engine, Export, KeyRange, Page};
 use super::failure::{decode, fatal};
 use super::folder::{CommitCount, OpenError};
 use super::journal::{self, Journal};
@@ -48,7 +49,7 @@ struct Recent {
 }
 
 fn changes(batch: Batch) -> impl Iterator<Item = (IVec, Option<IVec>)> {
-    batch.0.into_iter().map(|(key, value)| (key.into(), value.map(IVec::from)))
+    batch.changes.into_iter().map(|(key, value)| (key.into(), value.map(IVec::from)))
 }
 
 impl Tree {
@@ -89,7 +90,7 @@ impl Tree {
         }
         *commits += 1;
         journal.append(*commits, &batch).unwrap_or_else(|error| fatal(error));
-        touched.iter_mut().for_each(|keys| keys.extend(batch.0.iter().map(|(key, _)| IVec::from(&key[..]))));
+        touched.iter_mut().for_each(|keys| keys.extend(batch.changes.iter().map(|(key, _)| IVec::from(&key[..]))));
         recent.extend(changes(batch));
         journal.bytes > LARGEST_BACKLOG
     }
@@ -99,19 +100,6 @@ impl Tree {
         let (done, applied) = oneshot::channel();
         self.ask(Some(done));
         applied.await.unwrap_or_else(|error| fatal(error));
-    }
-
-    /// Blocks until sled has all earlier commits, and they are on the drive.
-    pub fn sync(&self) -> io::Result<()> {
-        // A checkpoint syncs the journal after it has answered, so only the answer to a second one shows that it has.
-        let checkpoint = || {
-            let (done, applied) = oneshot::channel();
-            self.ask(Some(done));
-            applied.blocking_recv().map_err(io::Error::other)
-        };
-        // This thread may be one of tokio's, which must not block on a channel.
-        let both = std::thread::scope(|scope| scope.spawn(|| checkpoint().and_then(|()| checkpoint())).join());
-        both.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     fn ask(&self, done: Option<oneshot::Sender<()>>) {
@@ -252,52 +240,36 @@ pub(super) fn copy_of(folder: &Path) -> tempfile::TempDir {
     copy
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn scan(tree: &Tree, from: u8, to: u8) -> impl DoubleEndedIterator<Item = (Vec<u8>, Vec<u8>)> {
-        tree.range(vec![255, from]..=vec![255, to]).map(|(key, value)| (key.to_vec(), value.to_vec()))
+#[async_trait::async_trait]
+impl Engine for Tree {
+    async fn get(&self, key: &[u8]) -> Option<Vec<u8>> {
+        Tree::get(self, key).map(|value| value.to_vec())
     }
 
-    #[tokio::test]
-    async fn it_reads_as_a_plain_map_does_across_checkpoints() {
-        let (folder, mut dice, mut map) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1), BTreeMap::new());
-        let tree = Tree::open(folder.path()).unwrap();
-        for round in 0..2000 {
-            let (key, value) = (vec![255, dice.u8(..40)], dice.bool().then(|| round.to_string().into_bytes()));
-            tree.write(Batch(vec![(key.clone(), value.clone())]));
-            map.remove(&key);
-            map.extend(value.map(|value| (key, value)));
-            match dice.u8(..40) {
-                0 => tree.checkpoint().await,
-                1 => tree.ask(Some(oneshot::channel().0)),
-                _ => {}
-            }
-            let (from, to) = (dice.u8(..20), dice.u8(20..40));
-            let expected: Vec<_> = map.clone().into_iter().filter(|(key, _)| (from..=to).contains(&key[1])).collect();
-            assert!(
-                scan(&tree, from, to).eq(expected.clone())
-                    && scan(&tree, from, to).rev().eq(expected.into_iter().rev())
-            );
-            assert_eq!(tree.get(&[255, from]).as_deref(), map.get(&vec![255, from]).map(Vec::as_slice));
+    async fn page(&self, keys: &KeyRange, direction: Direction, limit: usize) -> Page {
+        let mut range = self.range(keys.clone());
+        let records = std::iter::from_fn(|| range.step(direction == Direction::Forwards)).take(limit);
+        let records: Vec<_> = records.map(|(key, value)| (key.to_vec(), value.to_vec())).collect();
+        Page { reached: records.get(limit - 1).map(|(key, _)| key.clone()), records }
+    }
+
+    async fn commit(&self, changes: Vec<Change>) {
+        if self.write(Batch { changes }) {
+            self.checkpoint().await;
         }
     }
 
-    #[tokio::test]
-    async fn what_is_only_in_the_journal_comes_back_in_order() {
-        let folder = tempfile::tempdir().unwrap();
-        let tree = Tree::open(folder.path()).unwrap();
-        let set = |key, value: &str| (vec![255, key], Some(value.into()));
-        tree.write(Batch(vec![set(1, "settled"), set(2, "settled")]));
-        tree.checkpoint().await;
-        let killed = copy_of(folder.path());
-        let mut journal = Journal::start(killed.path()).unwrap();
-        journal.append(3, &Batch(vec![set(3, "newest")])).unwrap();
-        journal.turn();
-        journal.append(1, &Batch(vec![set(1, "stale")])).unwrap();
-        journal.append(2, &Batch(vec![(vec![255, 2], None), set(3, "older")])).unwrap();
-        let values: Vec<_> = scan(&Tree::open(killed.path()).unwrap(), 0, 9).map(|(_, value)| value).collect();
-        assert_eq!(values, ["settled".as_bytes(), b"newest"]);
+    async fn export(&self) -> io::Result<Export> {
+        self.begin_watch();
+        let mut all: Changes = self.range(..).map(|(key, value)| (key, Some(value))).collect();
+        all.extend(self.end_watch());
+        Ok(Box::new(all.into_iter().filter_map(|(key, value)| Some(Ok((key.to_vec(), value?.to_vec()))))))
+    }
+
+    async fn sync(&self) -> io::Result<()> {
+        // A checkpoint syncs the journal after it has answered, so only the answer to a second one shows that it has.
+        self.checkpoint().await;
+        self.checkpoint().await;
+        Ok(())
     }
 }

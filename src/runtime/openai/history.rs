@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tokio_stream::{Stream, StreamExt};
 
 use crate::model::{Call, Ending, Entry, Role, clip};
 use crate::text::for_model;
@@ -71,8 +72,8 @@ pub struct History {
 
 impl History {
     /// As much as fits `budget`, ending in `closing`. `None` if the newest message alone does not fit.
-    pub fn fit(
-        newest_first: impl Iterator<Item = Entry>,
+    pub async fn fit(
+        newest_first: impl Stream<Item = Entry> + Unpin,
         closing: Option<&str>,
         budget: usize,
         (attachments, mut images): (&Path, usize),
@@ -88,7 +89,8 @@ impl History {
             Role::Notice | Role::Command | Role::Commentary => None,
         });
         let mut history = Self { messages: Vec::new(), tokens: 0, trimmed: false };
-        for mut said in closing.map(|text| Said::new(false, text)).into_iter().chain(said) {
+        let mut all = tokio_stream::iter(closing.map(|text| Said::new(false, text))).chain(said);
+        while let Some(mut said) = all.next().await {
             // A retry repeats its message.
             let same = |later: &Said| {
                 !said.by_model && !later.by_model && later.text == said.text && later.images == said.images

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
+use tokio_stream::StreamExt;
 
 use self::history::History;
 use self::request::{Refusal, Slot, complete};
@@ -18,7 +19,7 @@ use crate::config::{Backend, Config};
 use crate::model::{
     Activity, ConversationId, Failure, Opening, Order, Outcome, Prompt, Report, TOOLS, Tool, TurnKind, Warning,
 };
-use crate::store::Store;
+use crate::store::{Direction, Store};
 use crate::sync::lock;
 use crate::text::for_model;
 use crate::workspace::Machine;
@@ -106,8 +107,10 @@ impl Turn {
         (self.shared.reporter)(&self.key, self.opening.run, report);
     }
 
-    fn has_lost_start(&self, prompt: &Prompt) -> bool {
-        self.shared.store.transcript(&self.key.conversation, ..=prompt.history_from).next().is_none()
+    async fn has_lost_start(&self, prompt: &Prompt) -> bool {
+        let mut before =
+            self.shared.store.transcript(&self.key.conversation, ..=prompt.history_from, Direction::Forwards);
+        before.next().await.is_none()
     }
 
     /// For a model that has no tools to read them with. At most about two thirds of `budget` tokens.
@@ -160,13 +163,15 @@ impl Turn {
                 Some(slot) => slot,
                 None => Slot::wait().await,
             };
-            let transcript = self.shared.store.transcript(&self.key.conversation, prompt.history_from..);
+            let transcript =
+                self.shared.store.transcript(&self.key.conversation, prompt.history_from.., Direction::Backwards);
             let history = History::fit(
-                transcript.rev().filter(|entry| entry.session == Some(self.key.session)),
+                transcript.filter(|entry| entry.session == Some(self.key.session)),
                 closing.as_deref(),
                 budget,
                 (&crate::files::root(&self.config.data_dir), images),
             )
+            .await
             .ok_or(Failure::OverBudget)?;
             let (trimmed, size, has_images) = (history.trimmed, history.tokens, history.has_images());
             body["messages"] = history.into_messages(&instructions);
@@ -174,7 +179,7 @@ impl Turn {
                 Ok(calls) => {
                     if trimmed && prompt.kind != TurnKind::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
-                    } else if prompt.number > 1 && self.has_lost_start(&prompt) {
+                    } else if prompt.number > 1 && self.has_lost_start(&prompt).await {
                         self.report(Report::Warning(Warning::HistoryExpired));
                     }
                     for call in calls.into_iter().filter(|_| assists) {

@@ -10,8 +10,12 @@ pub mod from_format1;
 use std::io;
 use std::ops::Bound;
 use std::path::Path;
+use std::sync::Arc;
+
+use tokio_stream::StreamExt;
 
 use super::batch::Batch;
+use super::engine::Direction;
 use super::folder::{Format, OpenError};
 use super::handle::Store;
 use super::keys;
@@ -23,35 +27,35 @@ const BYTES_PER_COMMIT: usize = 1 << 20;
 /// In the data folder.
 pub const BACKUP_BEFORE: &str = "before-format-2.jsonl";
 
-/// Blocks until the store has today's format.
-pub(super) fn migrate(store: &Store, data_dir: &Path, found: Format) -> Result<(), OpenError> {
+/// Returns once the store has today's format.
+pub(super) async fn migrate(store: &Store, data_dir: &Path, found: Format) -> Result<(), OpenError> {
     let failed = |error| OpenError::Migration(data_dir.into(), error);
     if found == Format::One {
-        keep_backup(store, data_dir).and_then(|()| Format::OneToTwo.mark(data_dir)).map_err(failed)?;
+        keep_backup(store, data_dir).await.and_then(|()| Format::OneToTwo.mark(data_dir)).map_err(failed)?;
     }
-    while convert_some(store).map_err(failed)? {}
-    store.tree.sync().and_then(|()| Format::Two.mark(data_dir)).map_err(failed)?;
+    while convert_some(store).await.map_err(failed)? {}
+    store.engine.sync().await.and_then(|()| Format::Two.mark(data_dir)).map_err(failed)?;
     // Any command that opens the store gets here, and most of them keep no log.
     let backup = data_dir.join(BACKUP_BEFORE);
     eprintln!("The store was upgraded to format 2. To go back, restore {} with the earlier release.", backup.display());
     Ok(())
 }
 
-fn keep_backup(store: &Store, data_dir: &Path) -> io::Result<()> {
+async fn keep_backup(store: &Store, data_dir: &Path) -> io::Result<()> {
     let (file, draft) = (data_dir.join(BACKUP_BEFORE), data_dir.join(BACKUP_BEFORE).with_added_extension("part"));
-    let written = paths::create_private(&draft).and_then(|out| {
-        store.write_backup(1, data_dir, io::BufWriter::new(&out))?;
-        out.sync_all()
-    });
+    let out = Arc::new(paths::create_private(&draft)?);
+    let written =
+        store.write_backup(1, data_dir, io::BufWriter::new(Arc::clone(&out))).await.and_then(|()| out.sync_all());
     written.and_then(|()| std::fs::rename(&draft, file)).inspect_err(|_| drop(std::fs::remove_file(&draft)))
 }
 
 /// Returns `false` once no record is left.
-fn convert_some(store: &Store) -> io::Result<bool> {
+async fn convert_some(store: &Store) -> io::Result<bool> {
     let cursor = vec![Kind::MigratedTo as u8];
-    let start = store.get::<Vec<u8>>(&cursor).map_or(Bound::Unbounded, Bound::Excluded);
+    let start = store.get::<Vec<u8>>(&cursor).await.map_or(Bound::Unbounded, Bound::Excluded);
     let (mut batch, mut last, mut bytes) = (Batch::default(), None, 0);
-    for (key, value) in store.range((start, Bound::Unbounded)).take(RECORDS_PER_COMMIT) {
+    let mut records = store.scan((start, Bound::Unbounded), Direction::Forwards).take(RECORDS_PER_COMMIT);
+    while let Some((key, value)) = records.next().await {
         let unreadable = |error: serde_json::Error| {
             io::Error::other(format!(
                 "a record of {} cannot be read ({:?})",
@@ -59,7 +63,9 @@ fn convert_some(store: &Store) -> io::Result<bool> {
                 error.classify()
             ))
         };
-        batch.0.extend(from_format1::record(&key, &value).map_err(unreadable)?.map(|new| (key.to_vec(), Some(new))));
+        batch
+            .changes
+            .extend(from_format1::record(&key, &value).map_err(unreadable)?.map(|new| (key.to_vec(), Some(new))));
         (last, bytes) = (Some(key.to_vec()), bytes + value.len());
         if bytes > BYTES_PER_COMMIT {
             break;
@@ -67,9 +73,7 @@ fn convert_some(store: &Store) -> io::Result<bool> {
     }
     let Some(last) = last else { return Ok(false) };
     batch.set(cursor, Some(last));
-    if store.tree.write(batch) {
-        store.tree.sync()?;
-    }
+    store.commit(batch).await;
     Ok(true)
 }
 
@@ -80,7 +84,7 @@ mod tests {
     use crate::store::backup;
     use crate::store::tree::copy_of;
 
-    fn format_1_store() -> tempfile::TempDir {
+    async fn format_1_store() -> tempfile::TempDir {
         let folder = tempfile::tempdir().unwrap();
         let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stores/1/data.tar.gz");
         let tar = std::process::Command::new("tar")
@@ -89,38 +93,38 @@ mod tests {
             .status();
         assert!(tar.unwrap().success());
         // The fixture is smaller than one commit of the migration, so its first entry is stored many times over.
-        let (store, _) = Store::open_as_it_is(folder.path()).unwrap();
-        let (_, entry) = store.all(Kind::Entry).next().unwrap();
+        let (store, _) = Store::open_as_it_is(folder.path()).await.unwrap();
+        let (_, entry) = store.all(Kind::Entry).next().await.unwrap();
         let key = |seq| keys::numbered(Kind::Entry, &ConversationId::stored("web:long"), EntryId(seq));
-        store.tree.write(Batch((1..=1200).map(|seq| (key(seq), Some(entry.to_vec()))).collect()));
-        store.tree.sync().unwrap();
+        store.engine.commit((1..=1200).map(|seq| (key(seq), Some(entry.to_vec()))).collect()).await;
+        store.engine.sync().await.unwrap();
         copy_of(folder.path())
     }
 
-    fn records(store: &Store) -> Vec<(Vec<u8>, Vec<u8>)> {
-        let kept = store.range(..).filter(|(key, _)| key[0] != Kind::Commits as u8);
-        kept.map(|(key, value)| (key.to_vec(), value.to_vec())).collect()
+    async fn records(store: &Store) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let kept = store.scan(.., Direction::Forwards).filter(|(key, _)| key[0] != Kind::Commits as u8);
+        kept.collect().await
     }
 
-    #[test]
-    fn a_migration_that_is_cut_off_after_any_commit_ends_as_a_whole_one_does() {
-        let released = format_1_store();
+    #[tokio::test]
+    async fn a_migration_that_is_cut_off_after_any_commit_ends_as_a_whole_one_does() {
+        let released = format_1_store().await;
         let whole = copy_of(released.path());
-        let expected = records(&Store::open(whole.path()).unwrap());
+        let expected = records(&Store::open(whole.path()).await.unwrap()).await;
         assert_eq!(backup::verify(&whole.path().join(BACKUP_BEFORE)).unwrap(), (4, 1));
 
-        let (store, _) = Store::open_as_it_is(released.path()).unwrap();
-        keep_backup(&store, released.path()).unwrap();
+        let (store, _) = Store::open_as_it_is(released.path()).await.unwrap();
+        keep_backup(&store, released.path()).await.unwrap();
         let mut cuts = vec![copy_of(released.path())];
         Format::OneToTwo.mark(released.path()).unwrap();
         cuts.push(copy_of(released.path()));
-        while convert_some(&store).unwrap() {
-            store.tree.sync().unwrap();
+        while convert_some(&store).await.unwrap() {
+            store.engine.sync().await.unwrap();
             cuts.push(copy_of(released.path()));
         }
         assert_eq!(cuts.len(), 5);
         for cut in cuts {
-            assert!(records(&Store::open(cut.path()).unwrap()) == expected);
+            assert!(records(&Store::open(cut.path()).await.unwrap()).await == expected);
             let kept = std::fs::read_to_string(cut.path().join(BACKUP_BEFORE)).unwrap();
             assert!(kept.contains(r#""version":1"#) && kept.contains(r#""sender""#) && !kept.contains(r#""actor""#));
         }
