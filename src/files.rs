@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::model::{Attachment, ConversationId, Redacted, digest};
+use crate::model::{Attachment, ConversationId, digest};
 
 const LONGEST_NAME: usize = 120;
 /// Models take 5 MB of base64. A larger picture goes as a path.
@@ -45,22 +45,14 @@ pub fn all(data_dir: &Path) -> io::Result<Vec<Stored>> {
     Ok(all)
 }
 
-/// Returns once the file would survive a kill. Its name on disk is new, whatever `name` is.
-pub async fn save(
-    data_dir: &Path,
-    id: &ConversationId,
-    name: Redacted<String>,
-    bytes: Vec<u8>,
-) -> io::Result<Attachment> {
-    let (image, mut name) = (image_format(&bytes), safe_name(&name));
-    if let Some(format) = image.filter(|_| !name.contains('.')) {
+/// With a name on disk that is new, whatever `name` is.
+pub fn new_attachment(id: &ConversationId, name: &str, bytes: &[u8]) -> Attachment {
+    let mut name = safe_name(name);
+    if let Some(format) = image_format(bytes).filter(|_| !name.contains('.')) {
         name = format!("{name}.{format}");
     }
     let file = folder(id).join(format!("{:012x}-{name}", fastrand::u64(..1 << 48)));
-    let attachment = Attachment::new(name, file, &bytes);
-    tokio::fs::create_dir_all(root(data_dir).join(folder(id))).await?;
-    tokio::fs::write(root(data_dir).join(&attachment.file), bytes).await?;
-    Ok(attachment)
+    Attachment::new(name, file, bytes)
 }
 
 /// The attachment that has this name on disk, with its contents.

@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod conversation;
 mod delivery;
+mod disk;
 mod files;
 mod http;
 mod manager;
@@ -11,6 +12,7 @@ mod model;
 mod paths;
 mod random;
 mod runtime;
+mod stderr;
 mod store;
 mod sync;
 mod text;
@@ -25,12 +27,14 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|role| role == reaper::ARGUMENT) {
         return reaper::run(&arguments[2..]);
     }
-    cli::main().map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+    let code = cli::main().map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         // As in `threadline transcript … | head`.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("error: {error:#}");
+        stderr::write(format!("error: {error:#}\n"));
         ExitCode::FAILURE
-    })
+    });
+    stderr::flush();
+    code
 }

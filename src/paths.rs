@@ -43,8 +43,8 @@ pub fn find_program(program: &str, search_path: &OsStr) -> Option<PathBuf> {
 pub fn write_private(file: &Path, contents: &str) -> io::Result<()> {
     let draft = file.with_added_extension("new");
     let mut handle = create_private(&draft)?;
-    handle.write_all(contents.as_bytes())?;
-    handle.sync_data()?;
+    let written = handle.write_all(contents.as_bytes()).and_then(|()| handle.sync_data());
+    written.inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
     std::fs::rename(draft, file)
 }
 

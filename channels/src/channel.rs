@@ -23,6 +23,11 @@ pub trait Channel: Send + Sync {
 
     fn abilities(&self) -> Abilities;
 
+    /// Whether the platform offers a message again after [`Sink::accept`] has refused it.
+    fn redelivers(&self) -> bool {
+        true
+    }
+
     /// How fast the platform lets this bot send to `to`.
     fn pace(&self, to: &Address) -> Pace;
 

@@ -109,9 +109,9 @@ pub enum Health {
     Down(String),
 }
 
-/// The gateway takes no more input; what was offered must not be confirmed to the platform.
+/// The gateway takes no input just now; what was offered must not be confirmed to the platform.
 #[derive(Debug, thiserror::Error)]
-#[error("the gateway is shutting down")]
+#[error("the gateway takes no input just now")]
 pub struct Closed;
 
 #[async_trait]

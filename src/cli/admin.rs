@@ -1,4 +1,4 @@
-//! `pair`, `backup`, `restore` and `erase`.
+//! `pair`, `backup`, `restore`, `repair` and `erase`.
 
 use std::io::Write;
 use std::path::Path;
@@ -11,9 +11,11 @@ use threadline_channels::Loose;
 use super::client::Client;
 use super::output::print;
 use super::{inspect, prompt};
+use crate::config::Config;
+use crate::disk::{Disk, RealDisk};
 use crate::model::ConversationId;
 use crate::paths;
-use crate::store::{BACKUP_BEFORE, backup};
+use crate::store::{self, REPORT, backup};
 
 pub async fn pair(client: &Client, words: &[String], as_json: bool) -> anyhow::Result<()> {
     let words: Vec<_> = words.iter().map(|word| word.to_lowercase()).collect();
@@ -30,16 +32,18 @@ pub async fn pair(client: &Client, words: &[String], as_json: bool) -> anyhow::R
 pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     ensure!(!file.exists() || backup::is_one(file), "{} exists, and is no backup; name another file", file.display());
     ensure!(file != Path::new("-"), "a backup goes to a file; GET /api/v1/backup streams one");
-    let file = &file.canonicalize().unwrap_or(file.into());
+    let file = &file.canonicalize().or_else(|_| std::path::absolute(file))?;
     let draft = file.with_added_extension(format!("{:08x}.part", fastrand::u32(..)));
     let fetch = async {
-        let (mut response, mut out) = (client.download(&["backup"]).await?, paths::create_private(&draft)?);
+        let mut out = paths::create_private(&draft)?;
+        let mut response = client.download(&["backup"], &[("file", file.display().to_string())]).await?;
         while let Some(chunk) = response.chunk().await? {
             out.write_all(&chunk)?;
         }
         out.sync_all()?;
         let counts = backup::verify(&draft)?;
         std::fs::rename(&draft, file)?;
+        file.parent().map(|folder| RealDisk.sync_folder(folder)).transpose()?;
         anyhow::Ok(counts)
     };
     let counts = fetch.await.inspect_err(|_| drop(std::fs::remove_file(&draft)));
@@ -50,10 +54,8 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
 
 pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<()> {
     let (conversations, attachments) = backup::verify(file)?;
-    let crate::store::Restored { aside, paired } = crate::store::restore(file, data_dir, force).await?;
-    aside.iter().try_for_each(|aside| {
-        print(&format!("What was there is now in {}. Delete that when it is no longer needed.", aside.display()))
-    })?;
+    let store::Restored { aside, paired } = store::restore(file, data_dir, force).await?;
+    aside.iter().try_for_each(|aside| print(&format!("What was there is now in {}.", aside.display())))?;
     if !paired.is_empty() {
         print("These are paired, as at the backup. `pair revoke` any who have been shut out since:")?;
         paired.iter().try_for_each(|guest| print(&format!("  {}:{}  {}", guest.channel, guest.id, guest.name)))?;
@@ -68,8 +70,35 @@ pub async fn erase(client: &Client, id: &ConversationId, yes: bool) -> anyhow::R
     let route = ["conversations", id.as_str()];
     client.get(&route, &[]).await?;
     ensure!(yes || prompt::confirm(&format!("Erase all of {id}, for good?"), "--yes")?, "nothing was erased");
-    client.send(Method::DELETE, &route, &Value::Null).await?;
-    print(&format!(
-        "Erased {id}. The platform, the agent, backups ({BACKUP_BEFORE} in the data folder is one) and before-restore folders keep their own copies."
-    ))
+    let erased = client.send(Method::DELETE, &route, &Value::Null).await?;
+    print(&match erased["wiped"] == true {
+        true => format!("Erased {id}. No file of the store holds its text any more."),
+        false => format!(
+            "Erased {id}. Its text stays in the store's files until they have been rewritten: by the next start at the latest, if the disk has room."
+        ),
+    })?;
+    let elsewhere = erased["last_backup_elsewhere"]
+        .as_str()
+        .map(|at| format!("backups that were downloaded or moved, the last made on {}", &at[..at.len().min(10)]));
+    let copies = erased["copies"].items().iter().filter_map(|path| path.given()).chain(elsewhere);
+    print("These may still hold it:")?;
+    copies
+        .chain(["the platform's history, and the agent's own session files".into()])
+        .try_for_each(|copy| print(&format!("  {copy}")))
+}
+
+/// Opening the store already repairs some damage, so this looks at what has been set aside since before that.
+pub async fn repair(config: Config) -> anyhow::Result<()> {
+    let (data_dir, before) = (config.data_dir.clone(), store::set_aside_folders(&config.data_dir));
+    Client::to_store(config).await?.send(Method::POST, &["repair"], &Value::Null).await?;
+    let repairs: Vec<_> =
+        store::set_aside_folders(&data_dir).into_iter().filter(|folder| !before.contains(folder)).collect();
+    for folder in &repairs {
+        print(&format!(
+            "{}What was damaged is kept in {}.",
+            std::fs::read_to_string(folder.join(REPORT))?,
+            folder.display()
+        ))?;
+    }
+    if repairs.is_empty() { print("Every record was read, and no new damage was found.") } else { Ok(()) }
 }

@@ -13,6 +13,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use threadline_channels::describe_error;
 
+use super::log::Log;
 use crate::config::Config;
 use crate::manager::Manager;
 use crate::model::ConversationId;
@@ -69,6 +70,7 @@ impl Client {
         // Or a look inside would leave a store behind, in the way of a restore.
         let made = config.data_dir.join("store").exists();
         ensure!(made, "there is no store in {} yet; the gateway's first start makes it", config.data_dir.display());
+        Log::for_a_command(&config);
         let store = Store::open(&config.data_dir).await?;
         let token = random_token()?;
         config.server.api_token = Some(token.as_str().into());
@@ -103,8 +105,8 @@ impl Client {
         Ok(self.call(self.http.get(self.url(route)?).query(query)).await?.json().await?)
     }
 
-    pub async fn download(&self, route: &[&str]) -> anyhow::Result<Response> {
-        self.call(self.http.get(self.url(route)?)).await
+    pub async fn download(&self, route: &[&str], query: &[(&str, String)]) -> anyhow::Result<Response> {
+        self.call(self.http.get(self.url(route)?).query(query)).await
     }
 
     pub async fn post(&self, id: &ConversationId, route: &str, body: &Value) -> anyhow::Result<Value> {

@@ -9,10 +9,11 @@ use super::check;
 use super::client::Client;
 use super::output::print;
 use crate::config::{ChannelConfig, Config};
+use crate::disk::Room;
 use crate::manager::{Unrecorded, loosened_by_nobody};
-use crate::model::Choice;
+use crate::model::{Choice, megabytes};
 use crate::runtime;
-use crate::store::{self, Store};
+use crate::store::{self, REPORT, Store};
 
 const LOW_DISK: u64 = 500 << 20;
 
@@ -104,6 +105,9 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             Finding::Fine(format!("{} is open in the gateway", folder.display()))
         }
         () if folder.join("format").exists() => match Store::open(folder).await {
+            Ok(store) if let Err(error) = store.check().await => {
+                Finding::Failure(format!("it cannot be checked or repaired: {error}"))
+            }
             Ok(store) => {
                 loosened = loosened_by_nobody(&store, config).await;
                 Finding::Fine(format!(
@@ -122,10 +126,23 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             existing.display()
         )),
     };
-    let free = rustix::fs::statvfs(existing).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
-    let low = (free < LOW_DISK)
-        .then(|| Finding::Warning(format!("only {} MB are free; make room, or shorten [retention]", free >> 20)));
-    [store].into_iter().chain(low).chain(loosened.into_iter().map(unrecorded)).collect()
+    let room = Room::at(existing);
+    let low = match megabytes(room.free) {
+        free if room.free < room.reserve() => {
+            Some(Finding::Failure(format!("only {free} are free, so no new message is taken; make room on this disk")))
+        }
+        free if room.free < LOW_DISK => {
+            Some(Finding::Warning(format!("only {free} are free; make room, or shorten [retention]")))
+        }
+        _ => None,
+    };
+    let repairs = store::set_aside_folders(folder).into_iter().map(|folder| {
+        Finding::Warning(format!(
+            "it has been damaged and repaired; {} says what was lost",
+            folder.join(REPORT).display()
+        ))
+    });
+    [store].into_iter().chain(low).chain(repairs).chain(loosened.into_iter().map(unrecorded)).collect()
 }
 
 fn unrecorded(Unrecorded { conversation, permissions, folder, grants }: Unrecorded) -> Finding {

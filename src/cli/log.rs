@@ -10,6 +10,7 @@ use tracing_subscriber::{EnvFilter, Registry, fmt, reload};
 
 use crate::config::Config;
 use crate::model::Secrets;
+use crate::stderr;
 use crate::sync::lock;
 
 static JSON: AtomicBool = AtomicBool::new(false);
@@ -30,9 +31,18 @@ impl Log {
             .with(text.with_filter(when(false)))
             .with(json.with_filter(when(true)))
             .init();
+        // The default hook writes to stderr itself, and would wait for its reader.
+        std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         let log = Self(handle);
         log.follow(config);
         log
+    }
+
+    /// For a command that opens the store, which may have a repair to report.
+    pub fn for_a_command(config: &Config) {
+        let mut config = config.clone();
+        config.log = crate::config::Log { json: false, level: "warn", message_text: false };
+        Self::start(&config);
     }
 
     pub fn follow(&self, config: &Config) {
@@ -55,7 +65,8 @@ struct Redacting;
 impl Write for Redacting {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let text = lock(&SECRETS).filter(String::from_utf8_lossy(line).into_owned());
-        io::stderr().write_all(text.as_bytes()).map(|()| line.len())
+        stderr::write(text);
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

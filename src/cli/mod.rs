@@ -68,6 +68,8 @@ enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Read the whole store, mend what is damaged, and name what is lost
+    Repair,
     /// Run the gateway as a service of this user
     Service(service::Options),
     /// Print completions for a shell
@@ -189,8 +191,11 @@ impl Command {
             Self::Doctor { json } => doctor::run(&config()?, json).await,
             Self::Attach { conversation, arguments } => attach::run(&config()?, &conversation, &arguments).await,
             Self::Restore { file, force } => {
-                admin::restore(&file, &Config::load(path.as_deref())?.data_dir, force).await
+                let config = Config::load(path.as_deref())?;
+                log::Log::for_a_command(&config);
+                admin::restore(&file, &config.data_dir, force).await
             }
+            Self::Repair => admin::repair(config()?).await,
             Self::Service(options) => service::run(&config()?, options),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

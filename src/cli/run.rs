@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use axum::serve::ListenerExt;
@@ -18,24 +19,32 @@ use super::output::{invocation, print};
 use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
 use crate::random::random_token;
-use crate::store::Store;
+use crate::store::{OpenError, Store};
 use crate::{http, paths};
+
+const RETRY_EVERY: Duration = Duration::from_secs(5);
 
 pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let hangup = signal(SignalKind::hangup())?;
+    // Past a limit on file sizes, a write then fails as on a full disk, instead of ending the process.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
 
     let (data_dir, listen) = (config.data_dir.clone(), config.server.listen);
-    let store = Store::open(&data_dir).await?;
+    let log = Log::start(&config);
+    let store = tokio::select! {
+        store = open_once_there_is_room(&data_dir) => store?,
+        () = signalled() => return Ok(()),
+    };
     let listener = TcpListener::bind(listen).await;
     let listener = listener
         .with_context(|| format!("cannot listen on {listen}; free that port, or change `listen` under [server]"))?;
     let address = reachable(listener.local_addr()?);
     let token = kept_token(&data_dir.join("api_token"))?;
     config.default_api_token(&token);
-    let log = Log::start(&config);
-    Endpoint::publish(&config, address)?;
+    log.follow(&config);
+    let published = Endpoint::publish(&config, address);
     crate::runtime::mcp::listen_at(format!("http://{address}/mcp"))?;
     let codes = http::Codes::default();
     let _ = print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
@@ -43,7 +52,12 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let (reload, current) = watch::channel(Arc::new(config));
     let manager = Manager::new(store, current.clone()).await;
     manager.serve().await;
-    manager.audit_config().await;
+    // On a full disk this waits, and the gateway must still come up to say so.
+    let _ = manager.store.unless_stalled(manager.audit_config()).await;
+    if let Err(error) = published {
+        tracing::warn!("the command line cannot reach this gateway yet: {error:#}");
+        tokio::spawn(keep_publishing(Arc::clone(&manager), address));
+    }
     let router = http::router(http::Running { manager: Arc::clone(&manager), codes }, current);
     let edited = async |edit| {
         log.follow(&manager.config());
@@ -68,6 +82,23 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     manager.stop().await;
     Endpoint::withdraw(&data_dir);
     Ok(())
+}
+
+/// Only a new store and an upgrade need room to open.
+async fn open_once_there_is_room(data_dir: &Path) -> Result<Store, OpenError> {
+    loop {
+        match Store::open(data_dir).await {
+            Err(error) if error.is_for_lack_of_room() => tracing::error!("{error}; the gateway waits for room"),
+            opened => return opened,
+        }
+        tokio::time::sleep(RETRY_EVERY).await;
+    }
+}
+
+async fn keep_publishing(manager: Arc<Manager>, address: SocketAddr) {
+    while Endpoint::publish(&manager.config(), address).is_err() {
+        tokio::time::sleep(RETRY_EVERY).await;
+    }
 }
 
 fn reachable(mut address: SocketAddr) -> SocketAddr {

@@ -1,4 +1,4 @@
-//! `timezone`, `[budgets]`, `[retention]` and `[log]`.
+//! `timezone`, `[budgets]`, `[retention]`, `[store]` and `[log]`.
 
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
@@ -9,6 +9,7 @@ use crate::model::Budget;
 pub(super) const BUDGET_KEYS: &[&str] = &["turns", "tokens", "cost_usd"];
 pub(super) const RETENTION_KEYS: &[&str] =
     &["transcript_days", "attachment_days", "seen_days", "usage_days", "audit_days"];
+pub(super) const STORE_KEYS: &[&str] = &["sync"];
 pub(super) const LOG_KEYS: &[&str] = &["format", "level", "message_text"];
 const LEVELS: [&str; 4] = ["error", "warn", "info", "debug"];
 
@@ -19,6 +20,11 @@ pub struct Retention {
     pub seen: SignedDuration,
     pub usage: SignedDuration,
     pub audit: SignedDuration,
+}
+
+#[derive(Clone, Copy)]
+pub struct Storage {
+    pub sync: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +69,11 @@ pub(super) fn retention(table: &Table<'_>) -> Read<Retention> {
         usage: days("usage_days", 400.0)?,
         audit: days("audit_days", 400.0)?,
     })
+}
+
+pub(super) fn storage(table: &Table<'_>) -> Read<Storage> {
+    table.only(STORE_KEYS)?;
+    Ok(Storage { sync: table.flag("sync")?.unwrap_or(true) })
 }
 
 pub(super) fn log(table: &Table<'_>) -> Read<Log> {

@@ -242,6 +242,7 @@ pub(super) const TOP_KEYS: &[&str] = &[
     "timezone",
     "budgets",
     "retention",
+    "store",
     "log",
     "server",
     "conversations",

@@ -116,6 +116,7 @@ fn the_reference_has_every_key() {
         general::TRANSCRIPTION_KEYS,
         operations::BUDGET_KEYS,
         operations::RETENTION_KEYS,
+        operations::STORE_KEYS,
         operations::LOG_KEYS,
     ];
     let pages = [

@@ -11,7 +11,7 @@ use super::channel::ChannelConfig;
 use super::chats::Chats;
 use super::general::{Pool, Server, Transcription};
 use super::mistake::Mistake;
-use super::operations::{Log, Retention};
+use super::operations::{Log, Retention, Storage};
 use super::providers::Providers;
 use super::source::{Files, Source};
 use super::table::{Read, TOP_KEYS, Table};
@@ -31,6 +31,7 @@ pub struct Config {
     pub server: Server,
     pub pool: Pool,
     pub retention: Retention,
+    pub store: Storage,
     pub log: Log,
     /// Each key by its whole name, with its value as it is written.
     pub outline: BTreeMap<String, String>,
@@ -108,6 +109,7 @@ impl Config {
             .transpose()?;
         Ok(Self {
             retention: operations::retention(&top.table("retention")?)?,
+            store: operations::storage(&top.table("store")?)?,
             log: operations::log(&top.table("log")?)?,
             outline: top.outline().into_iter().chain([(".env".into(), files.dotenv.clone())]).collect(),
             path,

@@ -1,6 +1,6 @@
 //! The only retry loop for sends.
 
-use threadline_channels::{Message, SendError, Upload, backoff};
+use threadline_channels::{Address, Message, SendError, Upload, backoff};
 
 use super::state::{Delivery, OpenChannel};
 use crate::model::ConversationId;
@@ -24,17 +24,20 @@ pub(super) enum Request<'a> {
 }
 
 impl Delivery {
-    /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent.
+    /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent. `route` stands
+    /// in for the stored one.
     pub(super) async fn perform(
         &self,
         id: &ConversationId,
+        route: Option<&str>,
         mut request: Request<'_>,
     ) -> Result<Option<String>, SendError> {
         let mut failures = 0u32;
         loop {
             // Looked up each time, so that a mended token or proxy, or a newer route, takes over in mid-retry.
-            let (OpenChannel { channel, pacer }, to) =
-                (self.open_channel(id.channel()).await, &self.store.address(id).await);
+            let (OpenChannel { channel, pacer }, stored) =
+                (self.open_channel(id.channel()).await, self.store.address(id).await);
+            let to = &Address { route: route.map(String::from).or(stored.route), ..stored };
             let permit = pacer.admit(&to.chat, channel.pace(to)).await;
             let result = match &request {
                 Request::Send(message) => channel.send(to, message).await,

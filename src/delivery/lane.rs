@@ -110,7 +110,7 @@ impl Lane {
     }
 
     async fn perform(&self, request: Request<'_>) -> Result<Option<String>, SendError> {
-        self.delivery.perform(&self.id, request).await
+        self.delivery.perform(&self.id, None, request).await
     }
 
     fn key(&self, number: OutgoingId, piece: usize, content: &str) -> String {

@@ -5,6 +5,7 @@ mod lane;
 mod pacer;
 mod preview;
 mod state;
+mod unstored;
 
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};

@@ -12,6 +12,7 @@ use super::extract::{Named, Running};
 use super::problem::{Problem, Reply};
 use super::views;
 use crate::files;
+use crate::model::StoreTrouble;
 
 #[derive(Deserialize)]
 pub struct Upload {
@@ -24,9 +25,11 @@ pub async fn upload(
     query: Result<Query<Upload>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply {
-    let config = running.manager.config();
-    let saved = files::save(&config.data_dir, &id, config.secrets.redact(query?.0.name), body?.into()).await;
-    Ok(Json(views::attachment(&saved.map_err(Problem::internal)?)))
+    let (name, bytes) = (running.manager.config().secrets.redact(query?.0.name), body?.into());
+    match running.storing(running.manager.store.save_attachment(&id, name, bytes)).await? {
+        Ok(attachment) => Ok(Json(views::attachment(&attachment))),
+        Err(error) => Err(StoreTrouble::CannotWrite { why: error.to_string() }.into()),
+    }
 }
 
 /// Only a picture, known by its content, is shown in the browser. The page's link names the rest.

@@ -23,6 +23,15 @@ pub struct Running {
 }
 
 impl Running {
+    /// For a request that brings new input. It is refused while the store is in trouble, and does not outwait that.
+    pub(super) async fn storing<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
+        let store = &self.manager.store;
+        match store.trouble() {
+            Some(trouble) => Err(trouble.into()),
+            None => Ok(store.unless_stalled(work).await?),
+        }
+    }
+
     /// Notices are worded in the language of the conversation's channel.
     pub(super) fn words(&self, id: &ConversationId) -> Words {
         self.manager.config().chats_on(id.channel()).words

@@ -56,6 +56,7 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/audit", get(operations::audit))
         .route("/api/v1/unrecorded", get(operations::unrecorded))
         .route("/api/v1/backup", get(operations::backup))
+        .route("/api/v1/repair", post(operations::repair))
         .route("/metrics", get(operations::metrics))
         .route("/api/v1/login-links", post(auth::new_link));
     let uploads = Router::new().route("/api/v1/conversations/{id}/attachments", post(attachments::upload));

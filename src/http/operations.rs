@@ -1,6 +1,7 @@
 //! Watching and looking after the gateway: health, metrics, pairing, the audit log, backups and erasure.
 
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use axum::Json;
@@ -21,9 +22,12 @@ use super::problem::{Problem, Reply};
 use super::read::{Period, known};
 use crate::manager::loosened_by_nobody;
 use crate::model::{Actor, AdminNotice, Audited, Decision, Guest, WEB};
+use crate::store::{Copies, REPORT, set_aside_folders};
 use crate::sync::lock;
 
 const STORE_STUCK_AFTER: Duration = Duration::from_secs(5);
+/// A large store takes longer, and goes on after the reply.
+const WIPE_AWAITED: Duration = Duration::from_secs(20);
 const PIPE_BYTES: usize = 256 << 10;
 
 #[derive(Deserialize)]
@@ -32,15 +36,18 @@ pub struct Probe {
     strict: bool,
 }
 
-/// It needs no token, so it names nothing. A channel that is down is no reason for a restart, unless `strict`.
+/// It needs no token, so it names nothing. A restart mends neither a channel nor a full disk, so those fail only
+/// a `strict` probe.
 pub async fn health(State(Running { manager, .. }): State<Running>, Query(probe): Query<Probe>) -> impl IntoResponse {
-    let stuck = tokio::time::timeout(STORE_STUCK_AFTER, manager.store.settled()).await.is_err();
+    let responds = manager.store.unless_stalled(manager.store.responds());
+    let stuck = tokio::time::timeout(STORE_STUCK_AFTER, responds).await.is_err();
     let (config, healths) = (manager.config(), lock(&manager.healths));
     let states =
         || config.channels.keys().map(|name| healths.get(name).and_then(|condition| condition.health.as_ref()));
     let (status, alive) = match () {
         () if stuck => ("stuck", false),
         () if manager.is_draining() => ("stopping", false),
+        () if manager.store.trouble().is_some() => ("paused", !probe.strict),
         () if states().any(|health| matches!(health, Some(Health::Down(_)))) => ("degraded", !probe.strict),
         () if states().any(|health| health.is_none()) => ("connecting", !probe.strict),
         () => ("ok", true),
@@ -97,22 +104,50 @@ pub async fn audit(State(running): State<Running>, query: Result<Query<Period>, 
     Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Vec<_>>().await})))
 }
 
+#[derive(Deserialize)]
+pub struct Destination {
+    /// Where the caller keeps the backup, so that an erasure can name it.
+    #[serde(default)]
+    file: String,
+}
+
 /// A backup that fails ends without its digest, so nobody can take it for a whole one.
-pub async fn backup(State(Running { manager, .. }): State<Running>) -> impl IntoResponse {
-    let (writer, reader) = tokio::io::duplex(PIPE_BYTES);
+pub async fn backup(
+    State(Running { manager, .. }): State<Running>,
+    query: Result<Query<Destination>, QueryRejection>,
+) -> Result<impl IntoResponse, Problem> {
+    let (Query(Destination { file }), (writer, reader)) = (query?, tokio::io::duplex(PIPE_BYTES));
     let writer = io::BufWriter::with_capacity(PIPE_BYTES, SyncIoBridge::new(writer));
+    manager.store.note_backup(&file).await;
     tokio::spawn(async move {
-        if let Err(error) = manager.store.back_up(&manager.config().data_dir, writer).await {
+        if let Err(error) = manager.store.back_up(writer).await {
             tracing::error!("a backup failed: {error}");
         }
     });
-    ([(CONTENT_TYPE, "application/jsonl")], Body::from_stream(ReaderStream::with_capacity(reader, PIPE_BYTES)))
+    Ok(([(CONTENT_TYPE, "application/jsonl")], Body::from_stream(ReaderStream::with_capacity(reader, PIPE_BYTES))))
 }
 
-pub async fn erase(State(running): State<Running>, Named(id): Named) -> Reply {
-    known(&running.manager.store, &id).await?;
-    running.manager.erase(&id).await.ok_or_else(Problem::stopping)?;
-    Ok(Json(json!({})))
+/// It is taken on a nearly full disk too, since it makes room.
+pub async fn erase(State(Running { manager, .. }): State<Running>, Named(id): Named) -> Reply {
+    let store = manager.store.clone();
+    known(&store, &id).await?;
+    store.unless_stalled(manager.erase(&id)).await?.ok_or_else(Problem::stopping)?;
+    let Copies { paths, last_backup_elsewhere } = store.copies().await;
+    let wiping = tokio::spawn(async move { store.wipe_erased().await });
+    let wiped = matches!(tokio::time::timeout(WIPE_AWAITED, wiping).await, Ok(Ok(Ok(()))));
+    let copies: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    Ok(Json(json!({"wiped": wiped, "copies": copies, "last_backup_elsewhere": last_backup_elsewhere})))
+}
+
+pub async fn repair(State(Running { manager, .. }): State<Running>) -> Reply {
+    let folders = || set_aside_folders(&manager.config().data_dir);
+    let before = folders();
+    manager.store.check().await.map_err(|error| Problem::internal(format!("the repair failed: {error}")))?;
+    manager.store.read_everything().await;
+    let repair = |folder: PathBuf| json!({"kept_in": folder.to_string_lossy(), "report": std::fs::read_to_string(folder.join(REPORT)).ok()});
+    Ok(Json(
+        json!({"repairs": folders().into_iter().filter(|folder| !before.contains(folder)).map(repair).collect::<Value>()}),
+    ))
 }
 
 pub async fn unrecorded(State(Running { manager, .. }): State<Running>) -> Reply {

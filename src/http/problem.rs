@@ -7,6 +7,8 @@ use axum::http::header::CONNECTION;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use crate::model::StoreTrouble;
+
 pub(super) type Reply = Result<Json<Value>, Problem>;
 
 /// A status, a code for programs and a sentence for people.
@@ -40,6 +42,12 @@ impl IntoResponse for Problem {
         let unread = matches!(self.0, StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         (self.0, unread.then_some([(CONNECTION, "close")]), Json(json!({"error": self.1, "message": self.2})))
             .into_response()
+    }
+}
+
+impl From<StoreTrouble> for Problem {
+    fn from(trouble: StoreTrouble) -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", format!("{trouble}; send it again later"))
     }
 }
 

@@ -145,7 +145,7 @@ async fn submit(
             "{id} is no chat of a configured channel; web:<name> makes a new conversation"
         )));
     }
-    match running.manager.submit(id, event, dedup).await {
+    match running.storing(async { running.manager.submit(id, event, dedup).await }).await? {
         Ok(Some(receipt)) if receipt.verdict == Verdict::Invalid => {
             Err(Problem::invalid(running.words(id).reply(&receipt.reply).unwrap_or_default()))
         }

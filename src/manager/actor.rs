@@ -10,7 +10,10 @@ use tokio::sync::{mpsc, watch};
 use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::Conversation;
-use crate::model::{ConversationId, Ending, Event, Policy, Progress, Receipt, State, Step, Totals, TurnId, WEB, Write};
+use crate::model::{
+    ConversationId, Ending, Event, OutgoingId, Policy, Progress, Receipt, State, Step, StoreNotice, Totals, TurnId,
+    WEB, Write,
+};
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
 
@@ -44,8 +47,14 @@ pub(super) async fn run(
 
 impl ConversationActor {
     async fn load(manager: Arc<Manager>, id: ConversationId) -> Box<Self> {
-        let conversation = manager.conversation(&id).await;
-        Box::new(Self { manager, id, conversation, preview: None, working: false })
+        let (conversation, lost) = manager.conversation(&id).await;
+        let notice = lost.then(|| StoreNotice::StateLost { session_kept: conversation.state().session.is_some() });
+        let mut actor = Box::new(Self { manager, id, conversation, preview: None, working: false });
+        if let Some(notice) = notice {
+            tracing::error!("its state was lost to damage, and it goes on from its transcript");
+            Box::pin(actor.handle(Event::Notify(notice.into(), Vec::new()), None)).await;
+        }
+        actor
     }
 
     /// `None` retires the actor.
@@ -78,23 +87,13 @@ impl ConversationActor {
             return seen.answered.filter(|(digest, _)| Some(*digest) == dedup.digest).map(|(_, receipt)| receipt);
         }
         self.count_as_working(true);
-        let (config, now) = (manager.config(), Timestamp::now());
-        let Step { writes, orders, jobs, receipt } = self.step(&config, now, event).await;
-
-        // What left no trace, such as a group's own talk, can safely come twice.
-        let dedup = dedup.filter(|dedup| dedup.digest.is_some() || !writes.is_empty());
-        let (mut batch, mut last_outgoing) = (Batch::default(), None);
-        for write in writes {
-            match &write {
-                // The transcript is all the delivery that a web chat has.
-                Write::Outgoing(..) if id.channel() == WEB => continue,
-                Write::Outgoing(number, _) => last_outgoing = Some(*number),
-                other => self.observe(other, &config),
-            }
-            manager.store.stage(&mut batch, &id, write).await;
-        }
+        let (config, now, erases) = (manager.config(), Timestamp::now(), matches!(event, Event::Erase));
+        let (Step { orders, jobs, receipt, .. }, mut batch, last_outgoing) =
+            Box::pin(self.storable_step(&config, now, event)).await;
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
-        if let Some(DedupKey { key, digest, route }) = dedup {
+        // What left no trace, such as a group's own talk, can safely come twice.
+        if let Some(DedupKey { key, digest, route }) = dedup.filter(|dedup| dedup.digest.is_some() || !batch.is_empty())
+        {
             route.iter().for_each(|route| batch.route(&id, route));
             batch.seen(&id, &key, Seen { at: now, answered: digest.zip(receipt.clone()) });
         }
@@ -109,9 +108,42 @@ impl ConversationActor {
         if let Some(number) = last_outgoing {
             manager.delivery.wake(&id, number);
         }
+        if erases {
+            Box::pin(manager.store.remove_erased(&id)).await;
+        }
         manager.feeds.publish(&id, &self.conversation);
         self.show_progress();
         receipt
+    }
+
+    /// A step, with its writes as a batch and the last number that they put into the outbox. If they could not be read
+    /// back, the step is undone and the turn ends instead.
+    async fn storable_step(
+        &mut self,
+        config: &Arc<Config>,
+        now: Timestamp,
+        mut event: Event,
+    ) -> (Step, Batch, Option<OutgoingId>) {
+        loop {
+            let is_fault = matches!(event, Event::Fault);
+            let mut step = self.step(config, now, event).await;
+            let (mut batch, mut last_outgoing) = (Batch::default(), None);
+            for write in std::mem::take(&mut step.writes) {
+                match &write {
+                    // The transcript is all the delivery that a web chat has.
+                    Write::Outgoing(..) if self.id.channel() == WEB => continue,
+                    Write::Outgoing(number, _) => last_outgoing = Some(*number),
+                    other => self.observe(other, config),
+                }
+                self.manager.store.stage(&mut batch, &self.id, write).await;
+            }
+            let Some(what) = &batch.unstorable else { return (step, batch, last_outgoing) };
+            tracing::error!("this cannot be stored, so the step that made it is undone: {what}");
+            (self.conversation, event) = (self.manager.conversation(&self.id).await.0, Event::Fault);
+            if is_fault {
+                return Default::default();
+            }
+        }
     }
 
     fn observe(&self, write: &Write, config: &Config) {

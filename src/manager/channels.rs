@@ -73,7 +73,8 @@ impl Channels {
                             .unwrap_or_default();
                         open_channels.insert(name.clone(), OpenChannel { channel: Arc::clone(&opened), pacer });
                     });
-                    let listener = AbortOnDropHandle::new(tokio::spawn(listen(opened, intake)));
+                    let listener =
+                        AbortOnDropHandle::new(tokio::spawn(listen(opened, intake, Arc::clone(&self.manager))));
                     self.listeners.insert(name.clone(), ((channel.platform.kind, channel.settings.clone()), listener));
                 }
                 Err(error) => intake.health(Health::Down(describe_error(error))),
@@ -97,9 +98,10 @@ impl Manager {
 }
 
 /// A listener returns when the gateway could not take a batch. That batch is unconfirmed, so it will come again.
-async fn listen(channel: Arc<dyn threadline_channels::Channel>, intake: Arc<Intake>) {
+async fn listen(channel: Arc<dyn threadline_channels::Channel>, intake: Arc<Intake>, manager: Arc<Manager>) {
     loop {
         channel.listen(&*intake).await;
         tokio::time::sleep(Duration::from_secs(1)).await;
+        manager.intake_resumed().await;
     }
 }

@@ -9,13 +9,13 @@ use super::rosters;
 use super::rosters::roster_of;
 use super::state::Manager;
 use crate::config::{Config, Edit};
-use crate::model::{AdminNotice, Audited, Guest, digest};
+use crate::model::{AdminNotice, Audited, Guest, Notice, digest};
 use crate::store::Batch;
 
 /// The keys whose values the audit log shows. Any other may hold a secret.
 const SHOWN_TABLES: [&str; 6] = ["budgets", "retention", "log", "conversations", "pool", "timezone"];
-const SHOWN_KEYS: [&str; 9] =
-    ["allow", "admins", "approvers", "groups", "permissions", "provider", "model", "workspace", "roots"];
+const SHOWN_KEYS: [&str; 10] =
+    ["allow", "admins", "approvers", "groups", "permissions", "provider", "model", "workspace", "roots", "sync"];
 const HIDDEN: char = '#';
 
 impl Manager {
@@ -24,6 +24,7 @@ impl Manager {
         match edit {
             Edit::Refused(why) => self.tell_admins(AdminNotice::EditRefused { why }).await,
             Edit::Applied { before, needs_restart } => {
+                self.store.set_sync(self.config().store.sync);
                 self.audit_config().await;
                 self.recheck_rights().await;
                 if needs_restart {
@@ -50,7 +51,7 @@ impl Manager {
         }
     }
 
-    async fn tell_admins(self: &Arc<Self>, notice: AdminNotice) {
+    pub(super) async fn tell_admins(self: &Arc<Self>, notice: impl Into<Notice> + Clone) {
         for channel in self.config().channels.keys() {
             for (_, chat) in self.admin_chats(channel).await {
                 self.notify(&chat, notice.clone(), Vec::new()).await;

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::state::{DedupKey, Manager};
 use crate::model::{
-    AdminNotice, Body, Buttons, CommandNotice, ConversationId, Event, Forward, JobResult, Outgoing, Payload, Recipient,
+    Body, Buttons, CommandNotice, ConversationId, Event, Forward, JobResult, Notice, Outgoing, Payload, Recipient,
     RequestNotice,
 };
 
 impl Manager {
-    pub(super) async fn notify(self: &Arc<Self>, chat: &ConversationId, notice: AdminNotice, buttons: Buttons) {
+    pub(super) async fn notify(self: &Arc<Self>, chat: &ConversationId, notice: impl Into<Notice>, buttons: Buttons) {
         let _ = self.submit(chat, Event::Notify(notice.into(), buttons), None).await;
     }
 

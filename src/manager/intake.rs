@@ -11,7 +11,8 @@ use super::pairing::Application;
 use super::state::{DedupKey, Manager};
 use crate::config::ChannelConfig;
 use crate::model::{
-    Actor, AdminNotice, ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Source, Write,
+    Actor, AdminNotice, ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Source,
+    StoreNotice, Write,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -31,6 +32,48 @@ pub(super) struct Intake {
 #[async_trait]
 impl Sink for Intake {
     async fn accept(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let (store, open) =
+            (&self.manager.store, self.manager.delivery.open_channels.borrow().get(&self.channel).cloned());
+        let only_chance = open.is_some_and(|open| !open.channel.redelivers()).then(|| batch.clone());
+        let begun = store.trouble().is_none();
+        if begun && let Ok(taken) = store.unless_stalled(self.take(batch)).await {
+            return taken;
+        }
+        for inbound in only_chance.ok_or(Closed)? {
+            self.ask_to_send_again(inbound, begun).await;
+        }
+        Ok(())
+    }
+
+    fn health(&self, health: Health) {
+        let mut healths = lock(&self.manager.healths);
+        let condition = healths.entry(self.channel.clone()).or_default();
+        // A platform's own words can repeat a credential.
+        let health = match health {
+            Health::Down(why) => Health::Down(
+                condition.last_error.insert((Timestamp::now(), self.manager.config().secrets.filter(why))).1.clone(),
+            ),
+            other => other,
+        };
+        if condition.health.replace(health.clone()).as_ref() != Some(&health) {
+            match health {
+                Health::Connected(account) => tracing::info!("channel {}: connected as {account}", self.channel),
+                Health::Down(why) => tracing::warn!("channel {}: {why}; retrying", self.channel),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Intake {
+    pub fn new(manager: Arc<Manager>, channel: String) -> Self {
+        Self { manager, channel, told: Mutex::new((Instant::now(), 0)) }
+    }
+
+    async fn take(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
         let (store, config) = (&self.manager.store, self.manager.config());
         let channel = config.channels.get(&self.channel).ok_or(Closed)?;
         let mut commits = Vec::new();
@@ -76,29 +119,23 @@ impl Sink for Intake {
         Ok(())
     }
 
-    fn health(&self, health: Health) {
-        let mut healths = lock(&self.manager.healths);
-        let condition = healths.entry(self.channel.clone()).or_default();
-        // A platform's own words can repeat a credential.
-        let health = match health {
-            Health::Down(why) => Health::Down(
-                condition.last_error.insert((Timestamp::now(), self.manager.config().secrets.filter(why))).1.clone(),
-            ),
-            other => other,
-        };
-        if condition.health.replace(health.clone()).as_ref() != Some(&health) {
-            match health {
-                Health::Connected(account) => tracing::info!("channel {}: connected as {account}", self.channel),
-                Health::Down(why) => tracing::warn!("channel {}: {why}; retrying", self.channel),
-                _ => {}
-            }
+    /// Strangers and unlisted groups get no answer, since the one that they would get has to be stored.
+    async fn ask_to_send_again(&self, inbound: Inbound, in_doubt: bool) {
+        let Inbound { address, sender, in_group, key, message_id, .. } = inbound;
+        let (manager, config) = (&self.manager, self.manager.config());
+        let id = ConversationId::new(&self.channel, &address);
+        let listed = !in_group
+            || config.channels.get(&self.channel).is_some_and(|channel| channel.groups.contains(&address.chat));
+        let allowed = listed && manager.roster(&config, &self.channel).await.0.contains_key(&sender.id);
+        if allowed && manager.store.seen(&id, &key).await.is_none() {
+            tracing::warn!(conversation = %id, "a message could not be stored, and its sender is asked to send it again");
+            manager.delivery.send_unstored(
+                &id,
+                address.route,
+                Some(message_id),
+                StoreNotice::SendAgain { in_doubt }.into(),
+            );
         }
-    }
-}
-
-impl Intake {
-    pub fn new(manager: Arc<Manager>, channel: String) -> Self {
-        Self { manager, channel, told: Mutex::new((Instant::now(), 0)) }
     }
 
     async fn event(&self, id: &ConversationId, sender: Actor, inbound: Inbound) -> Option<Event> {

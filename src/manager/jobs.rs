@@ -112,7 +112,9 @@ impl Manager {
                 words if words.is_empty() => Err(FileProblem::NothingHeard),
                 words => Ok(Piece::Words(words)),
             },
-            None => files::save(&config.data_dir, id, config.secrets.redact(name.clone()), bytes)
+            None => self
+                .store
+                .save_attachment(id, config.secrets.redact(name.clone()), bytes)
                 .await
                 .map(Piece::File)
                 .map_err(|error| failed(error.to_string())),
@@ -124,7 +126,8 @@ impl Manager {
         let config = self.config();
         let failed = |why| FileProblem::Failed { name: snippet(typed, 200), why };
         let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
-        files::save(&config.data_dir, id, config.secrets.redact(typed.into()), bytes)
+        self.store
+            .save_attachment(id, config.secrets.redact(typed.into()), bytes)
             .await
             .map_err(|error| failed(error.to_string()))
     }
@@ -136,7 +139,7 @@ impl Manager {
                 JobResult::Say(changes(&summary, Some(FileProblem::TooLarge { name: PATCH.into() })))
             }
             Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
-                let saved = files::save(&config.data_dir, id, config.secrets.redact(PATCH.into()), patch.into()).await;
+                let saved = self.store.save_attachment(id, config.secrets.redact(PATCH.into()), patch.into()).await;
                 JobResult::Diffed { summary: changes(&summary, None), patch: saved.map_err(|error| error.to_string())? }
             }
             nothing => JobResult::Say(FileNotice::NoChanges { repository: nothing.is_some() }.into()),

@@ -1,11 +1,13 @@
 //! The text that `/metrics` serves.
 
+use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use threadline_channels::Health;
 
 use super::state::Manager;
+use crate::stderr;
 use crate::store::count;
 use crate::sync::lock;
 
@@ -22,6 +24,11 @@ impl Manager {
             "Whether the last edit of the config was refused",
             metrics.config_refused.clone(),
         );
+        registry.register(
+            "log_lines_dropped",
+            "Lines that stderr had no room for",
+            ConstCounter::new(stderr::dropped()),
+        );
         let up = Family::<[(&str, String); 1], Gauge>::default();
         for (name, condition) in lock(&self.healths).iter() {
             up.get_or_create(&[("channel", name.clone())])
@@ -32,6 +39,7 @@ impl Manager {
             ("turns_working", "Turns that are running and wait for no person", *self.working.borrow()),
             ("agent_processes", "Agent processes", self.runtimes.processes().len()),
             ("outbox", "Messages that wait to be sent", outbox),
+            ("intake_paused", "Whether the store keeps new input out", self.store.trouble().is_some().into()),
             ("undelivered", "Messages that a platform refused for good", undelivered),
             (
                 "tasks",

@@ -19,6 +19,7 @@ mod retention;
 mod rosters;
 mod router;
 mod state;
+mod store_watch;
 mod transcribe;
 mod unrecorded;
 
@@ -44,6 +45,7 @@ use crate::store::Store;
 
 /// How long a shutdown waits for the outbox. What is left goes out after the next start.
 const LAST_SENDS: Duration = Duration::from_secs(3);
+const LAST_CHECKPOINT: Duration = Duration::from_secs(3);
 
 impl Manager {
     pub async fn new(store: Store, config: Current) -> Arc<Self> {
@@ -82,6 +84,7 @@ impl Manager {
 
     /// Call it before any input, so that recovery is queued ahead.
     pub async fn serve(self: &Arc<Self>) {
+        self.store.set_sync(self.config().store.sync);
         self.serving.store(true, Ordering::SeqCst);
         for id in self.store.unfinished().await {
             self.post(&id, Event::Recover);
@@ -89,6 +92,8 @@ impl Manager {
         // The config may have been edited while the gateway was down.
         self.recheck_rights().await;
         tokio::spawn(Arc::clone(self).keep_retention());
+        tokio::spawn(Arc::clone(self).report_pauses());
+        tokio::spawn(Arc::clone(self).report_damage());
     }
 
     /// Takes no more input, and gives running turns and then the outbox their time.
@@ -104,6 +109,7 @@ impl Manager {
     pub async fn stop(&self) {
         self.stopped.store(true, Ordering::SeqCst);
         self.runtimes.shut_down().await;
-        self.store.settled().await;
+        // All is in the journal by now, so a snapshot that is under way need not be waited for.
+        let _ = timeout(LAST_CHECKPOINT, self.store.settle()).await;
     }
 }

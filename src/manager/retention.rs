@@ -50,9 +50,6 @@ impl Manager {
         for id in tasks.iter().chain([id]) {
             self.submit(id, Event::Erase, None).await.ok()?;
         }
-        if id.task().is_none() {
-            let _ = tokio::fs::remove_dir_all(files::root(&self.config().data_dir).join(files::folder(id))).await;
-        }
         Some(())
     }
 }

@@ -69,6 +69,6 @@ impl Manager {
     }
 
     pub async fn subscribe(&self, id: &ConversationId) -> Subscription {
-        self.feeds.subscribe(id, self.conversation(id)).await
+        self.feeds.subscribe(id, async { self.conversation(id).await.0 }).await
     }
 }

@@ -65,10 +65,11 @@ impl Manager {
         Arc::clone(&self.config.borrow())
     }
 
-    pub(super) async fn conversation(&self, id: &ConversationId) -> Conversation {
-        let state = self.store.state(id).await.unwrap_or_default();
+    /// As it is stored, and whether damage has taken its state.
+    pub(super) async fn conversation(&self, id: &ConversationId) -> (Conversation, bool) {
+        let (state, lost) = self.store.state_or_stand_in(id).await;
         let drafts = self.store.drafts(id, &state).await;
-        Conversation::restore(state, drafts)
+        (Conversation::restore(state, drafts), lost)
     }
 
     pub(super) async fn roster(&self, config: &Arc<Config>, channel: &str) -> Arc<Roster> {

@@ -15,6 +15,7 @@ use super::provider::Permissions;
 use super::report::{Activity, Failure, Warning};
 use super::request::{Card, Closure};
 use super::session::{Cause, LastWords};
+use super::store_trouble::StoreTrouble;
 use super::summary::{OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
 use super::usage::Totals;
 use super::verdict::Refusal;
@@ -74,6 +75,7 @@ groups! {
     Session(SessionNotice),
     Settings(SettingsNotice),
     Status(StatusNotice),
+    Store(StoreNotice),
     Task(TaskNotice),
     Turn(TurnNotice),
 }
@@ -399,4 +401,27 @@ impl TurnNotice {
     pub fn failed(provider: &str, failure: Failure) -> Self {
         Self::Failed { provider: provider.into(), failure, not_run: Vec::new() }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoreNotice {
+    Paused {
+        trouble: StoreTrouble,
+    },
+    Resumed,
+    /// With `in_doubt`, the message was on its way into the store, and gets there if the gateway lives on.
+    SendAgain {
+        in_doubt: bool,
+    },
+    /// For the admins. `conversations` are the first few that lost something.
+    Repaired {
+        lost: usize,
+        conversations: Vec<ConversationId>,
+        report: String,
+    },
+    RecordsLost,
+    StateLost {
+        session_kept: bool,
+    },
 }

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::engine::Export;
-use super::failure::decode;
+use super::engine::{Export, LOST};
 use super::handle::Store;
+use super::json;
 use super::keys::Kind;
 use crate::files::{self, Stored};
 
@@ -47,23 +47,16 @@ pub(super) enum Line {
 
 impl Store {
     /// Writes the records as they are at this moment, though commits go on meanwhile, and then the attachments.
-    pub async fn back_up(&self, data_dir: &Path, out: impl Write + Send + 'static) -> io::Result<()> {
-        self.write_backup(VERSION, data_dir, out).await
-    }
-
-    /// `version` is the format that the records are in.
-    pub(super) async fn write_backup(
-        &self,
-        version: u32,
-        data_dir: &Path,
-        out: impl Write + Send + 'static,
-    ) -> io::Result<()> {
-        let (records, data_dir) = (self.engine.export().await?, data_dir.to_owned());
-        tokio::task::spawn_blocking(move || write_lines(version, records, &data_dir, out)).await?
+    pub async fn back_up(&self, out: impl Write + Send + 'static) -> io::Result<()> {
+        // So that damage is reported, and not only left out. If it cannot be repaired now, the backup matters all the more.
+        let _ = self.check().await;
+        let (records, data_dir) = (self.engine.export().await?, self.folder.path.clone());
+        tokio::task::spawn_blocking(move || write_lines(VERSION, records, &data_dir, out)).await?
     }
 }
 
-fn write_lines(version: u32, records: Export, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
+/// `version` is the format that the records are in.
+pub(super) fn write_lines(version: u32, records: Export, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
     let mut hash = Sha256::new();
     let mut put = |line: Line| {
         let line = serde_json::to_string(&line)? + "\n";
@@ -73,7 +66,8 @@ fn write_lines(version: u32, records: Export, data_dir: &Path, mut out: impl Wri
     put(Line::ThreadlineBackup { version, at: Timestamp::now() })?;
     for record in records {
         let (key, value) = record?;
-        put(Line::Record { key: BASE64_STANDARD.encode(key), value: decode(&value) })?;
+        let value = json::decode(&value).or_else(|_| json::decode(LOST))?;
+        put(Line::Record { key: BASE64_STANDARD.encode(key), value })?;
     }
     for Stored { path, saved } in files::all(data_dir)? {
         let saved = saved.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
@@ -124,6 +118,9 @@ pub fn verify(file: &Path) -> anyhow::Result<(usize, usize)> {
     let (mut conversations, mut attachments) = (std::collections::HashSet::new(), 0);
     for line in lines(file)? {
         match line? {
+            Line::Record { value, .. } if json::depth(value.get().as_bytes()) > json::DEEPEST => {
+                bail!("a record of the backup nests more than {} deep", json::DEEPEST)
+            }
             Line::Record { key, .. } if BASE64_STANDARD.decode(&key)?.first() == Some(&(Kind::State as u8)) => {
                 conversations.insert(key);
             }

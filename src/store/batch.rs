@@ -3,25 +3,40 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::engine::Change;
-use super::failure::fatal;
+use super::engine::{Change, Key};
+use super::json;
 use super::keys::{self, Kind};
-use super::records::{Pointer, Seen, SentCopy, Stored, Undelivered};
+use super::records::{Erasure, Pointer, Seen, SentCopy, Stored, Undelivered};
 use crate::model::{Audited, CardId, ConversationId, Outgoing, OutgoingId, Redacted, Write};
 
 #[derive(Default)]
 pub struct Batch {
     pub(super) changes: Vec<Change>,
+    /// Why a record was left out. Such a batch is not whole, and should not be committed.
+    pub unstorable: Option<String>,
 }
 
 impl Batch {
-    /// `None` removes the record.
-    pub(super) fn set(&mut self, key: Vec<u8>, record: Option<impl Serialize>) {
-        self.changes.push((key, record.map(|record| serde_json::to_vec(&record).unwrap_or_else(|error| fatal(error)))));
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
     }
 
-    fn put(&mut self, key: Vec<u8>, value: impl Stored) {
-        self.set(key, Some(value.into_record()));
+    /// `None` removes the record.
+    pub(super) fn set(&mut self, key: Key, record: Option<impl Serialize>) {
+        self.add(key, record.map(|record| serde_json::to_vec(&record)).transpose());
+    }
+
+    /// These records hold what agents and people send, so each is read back before it is stored.
+    pub(super) fn put<T: Stored>(&mut self, key: Key, value: T) {
+        let encoded = serde_json::to_vec(&value.into_record());
+        self.add(key, encoded.and_then(|bytes| json::decode::<T::Record>(&bytes).map(|_| Some(bytes))));
+    }
+
+    fn add(&mut self, key: Key, value: serde_json::Result<Option<Vec<u8>>>) {
+        match value {
+            Ok(value) => self.changes.push((key, value)),
+            Err(error) => self.unstorable = Some(format!("{} ({error})", keys::describe(&key))),
+        }
     }
 
     pub fn write(&mut self, id: &ConversationId, write: Write) {
@@ -43,8 +58,10 @@ impl Batch {
             Write::Audit(record) => self.audit(&Audited { conversation: Some(id.to_string()), ..record }),
             Write::Link(code) => self.set(keys::named(Kind::Link, &code, ""), Some(Pointer::to(id))),
             Write::Claim(runtime_id) => self.set(keys::named(Kind::Claim, &runtime_id, ""), Some(Pointer::to(id))),
-            // These depend on what is stored, so `Store::stage` makes them.
-            Write::Spent(..) | Write::Erase => {}
+            Write::Erase => self
+                .set(keys::named(Kind::Erasure, id.as_str(), &fastrand::u64(..).to_string()), Some(Erasure::Removing)),
+            // This depends on what is stored, so `Store::stage` makes it.
+            Write::Spent(..) => {}
         }
     }
 

@@ -1,23 +1,29 @@
 //! An open store, and its untyped reads.
 
+use std::fs::File;
+use std::io;
 use std::ops::{Bound, RangeBounds};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::stream::{self, Stream};
 use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 
 use super::batch::Batch;
-use super::engine::{Direction, Engine, Key, KeyRange, Page, Record};
-use super::failure::decode;
-use super::folder::{Format, OpenError};
+use super::damage::{Damage, DamageLog};
+use super::embedded::{Embedded, Options};
+use super::engine::{Direction, Engine, Key, KeyRange, LOST, Page, Record};
 use super::keys::Kind;
-use super::tree::Tree;
-use super::{folder, keys};
-use crate::model::{ConversationId, Id};
+use super::{json, keys};
+use crate::disk::{Disk, RealDisk, Room};
+use crate::model::{ConversationId, Id, StoreTrouble};
 
+/// The engine's folder, in the data folder.
+pub(super) const RECORDS: &str = "store";
 /// Most scans want only their first few records, so pages start small and double.
 const FIRST_PAGE: usize = 4;
 const LARGEST_PAGE: usize = 256;
@@ -38,42 +44,122 @@ pub async fn count<T>(scan: Scan<T>) -> usize {
 #[derive(Clone)]
 pub struct Store {
     pub(super) engine: Arc<dyn Engine>,
+    pub(super) folder: Arc<DataFolder>,
     /// Sets this store's idempotency keys apart from those of one that had the same numbers.
     pub salt: u64,
-    pub(super) _lock: Arc<std::fs::File>,
+}
+
+pub(super) struct DataFolder {
+    pub path: PathBuf,
+    pub options: Options,
+    pub damage_found: tokio::sync::Mutex<mpsc::UnboundedReceiver<Damage>>,
+    _lock: File,
 }
 
 impl Store {
-    /// With no migration.
-    pub(super) async fn open_as_it_is(data_dir: &Path) -> Result<(Self, Format), OpenError> {
-        let (lock, format) = folder::claim(data_dir)?;
-        let mut store = Self { engine: Arc::new(Tree::open(data_dir)?), salt: 0, _lock: Arc::new(lock) };
-        store.salt = match store.get(&[Kind::Salt as u8]).await {
-            Some(salt) => salt,
-            None => {
-                let (salt, mut batch) = (fastrand::u64(..), Batch::default());
-                batch.set(vec![Kind::Salt as u8], Some(salt));
-                store.commit(batch).await;
-                salt
-            }
-        };
-        Ok((store, format))
+    /// The folder `path` is held by `lock`.
+    pub(super) async fn open_on(disk: Arc<dyn Disk>, path: &Path, lock: File) -> io::Result<Self> {
+        let (damage, found) = DamageLog::new(path);
+        let options = Options { disk, sync: Arc::new(AtomicBool::new(true)), damage };
+        let (records, for_engine) = (path.join(RECORDS), options.clone());
+        let engine = tokio::task::spawn_blocking(move || Embedded::open(&records, for_engine)).await??;
+        let folder = DataFolder { path: path.into(), options, damage_found: found.into(), _lock: lock };
+        Ok(Self { engine: Arc::new(engine), folder: Arc::new(folder), salt: 0 })
     }
 
-    /// Returns once `batch` would survive a kill.
+    pub(super) async fn open_new(path: &Path) -> anyhow::Result<Self> {
+        let (lock, _) = super::folder::claim(path)?;
+        Ok(Self::open_on(Arc::new(RealDisk), path, lock).await?.salted().await?)
+    }
+
+    /// Reads the salt, or makes one up.
+    pub(super) async fn salted(self) -> io::Result<Self> {
+        if let Some(salt) = self.get(&[Kind::Salt as u8]).await {
+            return Ok(Self { salt, ..self });
+        }
+        let (salt, mut batch) = (fastrand::u64(..), Batch::default());
+        batch.set(vec![Kind::Salt as u8], Some(salt));
+        self.commit_or_fail(batch).await.map(|()| Self { salt, ..self })
+    }
+
+    /// Follows `sync` under `[store]`.
+    pub fn set_sync(&self, sync: bool) {
+        self.folder.options.sync.store(sync, Ordering::Relaxed);
+    }
+
+    /// Returns once `batch` is on the drive, or with `sync = false`, once it would survive a kill. While the disk
+    /// refuses it, this waits.
     pub async fn commit(&self, batch: Batch) {
         if !batch.changes.is_empty() {
             self.engine.commit(batch.changes).await;
         }
     }
 
-    /// Returns once all commits are on the drive.
-    pub async fn settled(&self) {
-        let _ = self.engine.sync().await;
+    pub(super) async fn commit_or_fail(&self, batch: Batch) -> io::Result<()> {
+        self.unless_stalled(self.commit(batch)).await.map_err(|trouble| {
+            let room = Room::at(&self.folder.path);
+            let kind = if room.free < room.reserve() { io::ErrorKind::StorageFull } else { io::ErrorKind::Other };
+            io::Error::new(kind, trouble.to_string())
+        })
+    }
+
+    /// For filling a store with any number of records.
+    pub(super) async fn commit_if_large(&self, batch: &mut Batch) -> io::Result<()> {
+        let newest = batch.changes.last().and_then(|(_, value)| value.as_ref()).map_or(0, Vec::len);
+        match batch.changes.len() >= 500 || newest > 16 << 10 {
+            true => self.commit_or_fail(std::mem::take(batch)).await,
+            false => Ok(()),
+        }
+    }
+
+    /// Stops waiting for `work` once commits cannot be stored. Any that it has made are still stored, when they can be.
+    pub async fn unless_stalled<T>(&self, work: impl Future<Output = T>) -> Result<T, StoreTrouble> {
+        tokio::select! {
+            biased;
+            done = work => Ok(done),
+            trouble = self.engine.stalled() => Err(trouble),
+        }
+    }
+
+    /// Why no new input should be taken just now.
+    pub fn trouble(&self) -> Option<StoreTrouble> {
+        self.engine.trouble()
+    }
+
+    /// Returns once the commits before it have been stored.
+    pub async fn responds(&self) {
+        self.engine.commit(Vec::new()).await;
+    }
+
+    /// Call it before the process ends.
+    pub async fn settle(&self) -> io::Result<()> {
+        self.engine.settle().await
+    }
+
+    /// Reads all that is stored, and repairs what is damaged.
+    pub async fn check(&self) -> io::Result<()> {
+        self.engine.check().await
+    }
+
+    /// Each repair since the store was opened, once.
+    pub async fn next_damage(&self) -> Option<Damage> {
+        self.folder.damage_found.lock().await.recv().await
+    }
+
+    #[cfg(test)]
+    pub async fn damage_so_far(&self) -> Vec<Damage> {
+        let mut found = self.folder.damage_found.lock().await;
+        std::iter::from_fn(|| found.try_recv().ok()).collect()
+    }
+
+    /// A record that cannot be read is set aside, and counts as missing.
+    fn decode<T: DeserializeOwned>(&self, key: &[u8], value: &[u8]) -> Option<T> {
+        let value = Some(value).filter(|value| *value != LOST)?;
+        json::decode(value).inspect_err(|_| self.folder.options.damage.keep_record(key, value)).ok()
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Option<T> {
-        self.engine.get(key).await.map(|bytes| decode(&bytes))
+        self.decode(key, &self.engine.get(key).await?)
     }
 
     pub(super) fn scan(&self, keys: impl RangeBounds<Key>, direction: Direction) -> Scan<Record> {
@@ -122,6 +208,7 @@ impl Store {
         records: Scan<Record>,
         item: impl Fn(&[u8], T) -> Item + Send + 'static,
     ) -> Scan<Item> {
-        Box::pin(records.map(move |(key, value)| item(&key, decode(&value))))
+        let store = self.clone();
+        Box::pin(records.filter_map(move |(key, value)| Some(item(&key, store.decode(&key, &value)?))))
     }
 }

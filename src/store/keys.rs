@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::model::{ConversationId, Id, TurnId};
+use crate::model::{ConversationId, EntryId, Id, TurnId};
 
 /// These bytes are part of the stored format.
 #[derive(Clone, Copy)]
@@ -44,10 +44,10 @@ pub(super) enum Kind {
     Undelivered = b'x',
     Copy = b'y',
     Salt = b'z',
-    /// How many commits there have been.
-    Commits = b'C',
-    /// The last key that the migration from format 1 has reached.
-    MigratedTo = b'M',
+    /// An erasure that is not finished.
+    Erasure = b'E',
+    /// Keyed by its file: when a backup was made.
+    Backup = b'B',
     SweptAt = b'S',
     RequestFloor = b'F',
     /// Keyed by a `/link` code.
@@ -92,10 +92,61 @@ pub(super) fn ledger_conversation(key: &[u8]) -> ConversationId {
     conversation(&key[size_of::<u64>()..])
 }
 
+/// What a key has between its kind and its first zero.
+pub(super) fn name(key: &[u8]) -> String {
+    String::from_utf8_lossy(key[1..].split(|byte| *byte == 0).next().unwrap_or_default()).into()
+}
+
 pub(super) fn conversation(key: &[u8]) -> ConversationId {
-    ConversationId::stored(&String::from_utf8_lossy(key[1..].split(|byte| *byte == 0).next().unwrap_or_default()))
+    ConversationId::stored(&name(key))
 }
 
 pub(super) fn number<I: Id>(key: &[u8]) -> I {
     I::new(key.last_chunk().copied().map_or(0, u64::from_be_bytes))
+}
+
+/// The kinds that are keyed by conversation, as a report of damage names them.
+const OF_A_CONVERSATION: [(Kind, &str); 14] = [
+    (Kind::State, "the session, settings and queue"),
+    (Kind::Draft, "a waiting or recent message"),
+    (Kind::Entry, "a transcript entry"),
+    (Kind::Session, "an earlier session"),
+    (Kind::Outbox, "a message that was still to be sent"),
+    (Kind::Undelivered, "an undelivered message"),
+    (Kind::Seen, "the id of a handled message"),
+    (Kind::Card, "the id of a card"),
+    (Kind::Copy, "the copy of a sent message"),
+    (Kind::PartsSent, "a note of the parts sent"),
+    (Kind::Preview, "the id of a live message"),
+    (Kind::Route, "the reply address"),
+    (Kind::Unfinished, "the mark of unfinished work"),
+    (Kind::RightsInUse, "the list of rights in use"),
+];
+const OF_THE_GATEWAY: [(Kind, &str); 7] = [
+    (Kind::Paired, "a pairing"),
+    (Kind::Applicant, "a request for pairing"),
+    (Kind::Pin, "a pinned username"),
+    (Kind::Home, "the address of an admin's chat"),
+    (Kind::Audit, "a line of the audit log"),
+    (Kind::Ledger, "a turn's usage"),
+    (Kind::Spent, "a day's count against a budget"),
+];
+
+fn name_among(kinds: &[(Kind, &'static str)], key: &[u8]) -> Option<&'static str> {
+    kinds.iter().find(|(kind, _)| key.first() == Some(&(*kind as u8))).map(|(_, name)| *name)
+}
+
+pub(super) fn owner(key: &[u8]) -> Option<ConversationId> {
+    name_among(&OF_A_CONVERSATION, key).map(|_| conversation(key))
+}
+
+pub(super) fn describe(key: &[u8]) -> String {
+    match (name_among(&OF_A_CONVERSATION, key), name_among(&OF_THE_GATEWAY, key)) {
+        (Some(_), _) if key[0] == Kind::Entry as u8 => {
+            format!("entry {} in the transcript of {}", number::<EntryId>(key), conversation(key))
+        }
+        (Some(name), _) => format!("{name} of {}", conversation(key)),
+        (_, Some(name)) if [Kind::Audit as u8, Kind::Ledger as u8].contains(&key[0]) => name.into(),
+        (_, name) => format!("{} ({})", name.unwrap_or("a record of the gateway's own"), key.escape_ascii()),
+    }
 }

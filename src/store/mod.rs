@@ -1,12 +1,16 @@
-//! The embedded store: JSON records in one sled tree, behind a journal. No other module names sled.
+//! The store: typed reads, and one atomic commit, over an engine that holds JSON records.
 
+mod attachments;
 pub mod backup;
 mod batch;
+mod damage;
+mod embedded;
 mod engine;
+mod erasure;
 mod failure;
 mod folder;
 mod handle;
-mod journal;
+mod json;
 mod keys;
 mod migrations;
 mod people;
@@ -14,28 +18,39 @@ mod reads;
 mod records;
 mod removal;
 mod restore;
-mod tree;
+mod salvage;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use self::batch::Batch;
+pub use self::damage::{Damage, REPORT, set_aside_folders};
 pub use self::engine::Direction;
-pub use self::folder::is_in_use;
-use self::folder::{Format, OpenError};
+pub use self::erasure::Copies;
+use self::folder::Format;
+pub use self::folder::{OpenError, is_in_use};
 pub use self::handle::{Store, blocking, count};
-pub use self::migrations::BACKUP_BEFORE;
 pub use self::people::Payer;
 pub use self::records::Seen;
 pub use self::removal::Cutoffs;
 pub use self::restore::{Restored, restore};
+use crate::disk::RealDisk;
 
 impl Store {
-    /// A store of an earlier format is migrated first.
+    /// A store of an earlier format is migrated first, and an erasure that was cut off is finished.
     pub async fn open(data_dir: &Path) -> Result<Self, OpenError> {
-        let (store, format) = Self::open_as_it_is(data_dir).await?;
-        if format != Format::Two {
-            migrations::migrate(&store, data_dir, format).await?;
-        }
+        let ((lock, format), failed) = (folder::claim(data_dir)?, |error| OpenError::Io(data_dir.into(), error));
+        let store = match format {
+            Format::One => migrations::migrate(data_dir, lock)
+                .await
+                .map_err(|error| OpenError::Migration(data_dir.into(), error))?,
+            Format::Two => Self::open_on(Arc::new(RealDisk), data_dir, lock).await.map_err(failed)?,
+        };
+        migrations::remove_format_1(data_dir).map_err(failed)?;
+        let store = store.salted().await.map_err(failed)?;
+        store.finish_erasures().await;
         Ok(store)
     }
 }

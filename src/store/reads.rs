@@ -9,6 +9,7 @@ use tokio_stream::StreamExt;
 
 use super::batch::Batch;
 use super::engine::Direction::{self, Backwards, Forwards};
+use super::engine::LOST;
 use super::handle::{Scan, Store, count};
 use super::keys;
 use super::keys::Kind;
@@ -27,13 +28,23 @@ impl Store {
     pub async fn stage(&self, batch: &mut Batch, id: &ConversationId, write: Write) {
         match write {
             Write::Spent(sender, spent) => self.spend(batch, id, &sender, &spent).await,
-            Write::Erase => self.erase(batch, id).await,
             plain => batch.write(id, plain),
         }
     }
 
     pub async fn state(&self, id: &ConversationId) -> Option<State> {
         self.load(&keys::of(Kind::State, id)).await
+    }
+
+    /// Decodes each conversation's records, so that any that cannot be read are set aside now.
+    pub async fn read_everything(&self) {
+        let mut states = self.all(Kind::State);
+        while let Some((key, _)) = states.next().await {
+            let id = keys::conversation(&key);
+            self.drafts(&id, &self.state(&id).await.unwrap_or_default()).await;
+            count(self.transcript(&id, .., Forwards)).await;
+            count(self.past_sessions(&id)).await;
+        }
     }
 
     pub async fn knows(&self, id: &ConversationId) -> bool {
@@ -108,7 +119,11 @@ impl Store {
 
     /// Each item of the outbox, by its conversation and number.
     pub fn outbox(&self) -> Scan<(ConversationId, OutgoingId)> {
-        Box::pin(self.all(Kind::Outbox).map(|(key, _)| (keys::conversation(&key), keys::number(&key))))
+        Box::pin(
+            self.all(Kind::Outbox)
+                .filter(|(_, value)| value != LOST)
+                .map(|(key, _)| (keys::conversation(&key), keys::number(&key))),
+        )
     }
 
     pub async fn parts_sent(&self, id: &ConversationId, outgoing: OutgoingId) -> usize {

@@ -1,15 +1,14 @@
-//! Taking records out: all of one conversation, or all that has grown old.
+//! Taking out the records that have grown old.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use tokio_stream::{Stream, StreamExt};
 
 use super::batch::Batch;
-use super::engine::{Direction, Record};
-use super::failure::decode;
+use super::engine::{Direction, LOST, Record};
 use super::handle::Store;
+use super::json;
 use super::keys::{self, Kind};
-use crate::model::ConversationId;
 
 /// So that a sweep delays no other commit for long.
 const REMOVALS_PER_COMMIT: usize = 500;
@@ -30,18 +29,6 @@ struct Dated {
 }
 
 impl Store {
-    /// Seen ids stay, or a redelivered message would run again. So does the day's count against the budgets.
-    pub(super) async fn erase(&self, batch: &mut Batch, id: &ConversationId) {
-        use Kind::*;
-        for kind in [Draft, Card, Outbox, PartsSent, Session, Entry, Undelivered, Copy] {
-            batch
-                .changes
-                .extend(self.owned_by(kind, id.as_str()).map(|(key, _)| (key, None)).collect::<Vec<_>>().await);
-        }
-        let booked = self.all(Ledger).filter(|(key, _)| keys::ledger_conversation(key) == *id);
-        batch.changes.extend(booked.map(|(key, _)| (key, None)).collect::<Vec<_>>().await);
-    }
-
     pub async fn swept_at(&self) -> Option<Timestamp> {
         self.get(&[Kind::SweptAt as u8]).await
     }
@@ -69,38 +56,48 @@ impl Store {
             removal.add(self.scan(vec![kind as u8]..keys::timed(kind, *cutoff), Direction::Forwards)).await;
         }
         removal.batch.set(vec![Kind::SweptAt as u8], Some(now));
-        removal.finish().await
+        let removed = removal.finish().await;
+        if removed > 0 {
+            // The engine logs a failure, and tries again.
+            let _ = self.engine.wipe_removed().await;
+        }
+        removed
     }
 }
 
+/// A record that has no readable date would otherwise stay for good, and keep the entries after it too.
 fn is_before(record: &[u8], cutoff: Timestamp) -> bool {
-    decode::<Dated>(record).at.is_some_and(|at| at < cutoff)
+    record == LOST || json::decode(record).map_or(true, |Dated { at }| at.is_some_and(|at| at < cutoff))
 }
 
 /// Removes any number of records, in commits of a bounded size.
-struct Removal<'s> {
+pub(super) struct Removal<'s> {
     store: &'s Store,
-    batch: Batch,
+    pub batch: Batch,
     count: usize,
 }
 
 impl<'s> Removal<'s> {
-    fn new(store: &'s Store) -> Self {
+    pub fn new(store: &'s Store) -> Self {
         Self { store, batch: Batch::default(), count: 0 }
     }
 
-    async fn add(&mut self, mut records: impl Stream<Item = Record> + Unpin) {
+    pub async fn add(&mut self, mut records: impl Stream<Item = Record> + Unpin) {
         while let Some((key, _)) = records.next().await {
             self.batch.changes.push((key, None));
             self.count += 1;
-            if self.batch.changes.len() >= REMOVALS_PER_COMMIT {
-                self.store.commit(std::mem::take(&mut self.batch)).await;
-            }
+            self.commit_if_full().await;
+        }
+    }
+
+    pub async fn commit_if_full(&mut self) {
+        if self.batch.changes.len() >= REMOVALS_PER_COMMIT {
+            self.store.commit(std::mem::take(&mut self.batch)).await;
         }
     }
 
     /// Commits what is left, and returns how many records went in all.
-    async fn finish(self) -> usize {
+    pub async fn finish(self) -> usize {
         self.store.commit(self.batch).await;
         self.count
     }

@@ -16,6 +16,7 @@ mod schedules;
 mod sessions;
 mod settings;
 mod status;
+mod store;
 mod tasks;
 mod turns;
 mod words;

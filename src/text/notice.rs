@@ -31,6 +31,7 @@ impl Words {
             Notice::Session(notice) => self.session_notice(notice),
             Notice::Settings(notice) => self.settings_notice(notice),
             Notice::Status(notice) => self.status_notice(notice),
+            Notice::Store(notice) => self.store_notice(notice),
             Notice::Task(notice) => self.task_notice(notice),
             Notice::Turn(notice) => self.turn_notice(notice),
             Notice::FromTask { task, body } => {

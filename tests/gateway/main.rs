@@ -9,6 +9,7 @@ mod api;
 mod background;
 mod command_line;
 mod config;
+mod damage;
 mod delivery;
 mod formats;
 mod limits;

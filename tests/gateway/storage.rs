@@ -1,6 +1,7 @@
-//! Backups, retention, erasure, a full disk, a damaged store, and the stores of earlier releases.
+//! Backups, retention, erasure and a full disk.
 
-use rustix::process::Signal;
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use crate::support::{ADMIN, Gateway, MEMBER, PNG, Setup, eventually, has_all, until};
@@ -96,7 +97,10 @@ async fn an_erased_conversation_leaves_no_word_behind_and_its_chat_starts_afresh
     chat.ask("/new private-two\nwait", "New session").await;
     chat.ask("/queue private-three", "Queued").await;
     assert!(!gateway.cli(&["erase", "telegram:1001"], "n\n").await.0);
-    gateway.ok(&["erase", "telegram:1001", "--yes"]).await;
+    gateway.ok(&["backup", "earlier.jsonl"]).await;
+    assert!(!gateway.files_with("data", "private-").is_empty());
+    has_all(&gateway.ok(&["erase", "telegram:1001", "--yes"]).await, &["No file of the store holds", "earlier.jsonl"]);
+    assert_eq!(gateway.files_with("data", "private-"), [] as [PathBuf; 0]);
     gateway.model.release();
     gateway.fails(&["transcript", "telegram:1001"], "no conversation").await;
     gateway.ok(&["backup", "b.jsonl"]).await;
@@ -111,46 +115,29 @@ async fn an_erased_conversation_leaves_no_word_behind_and_its_chat_starts_afresh
 }
 
 #[tokio::test]
-async fn a_full_disk_stops_the_gateway_before_it_acknowledges_anything_unsaved() {
-    let mut gateway = Gateway::prepare(Setup::default()).await;
-    gateway.run_as(gateway.on_a_small_disk(2 << 20)).await;
-    let mut acknowledged = 0;
-    let text = format!("/whoami {}", "x".repeat(20_000));
-    while gateway.posting("web:a/messages", json!({"text": text})).send().await.is_ok_and(|reply| reply.status() == 200)
-    {
-        acknowledged += 1;
-    }
-    assert!(!gateway.exited().await);
-    gateway.logs("the store failed, so the gateway stops", 1).await;
-    gateway.run().await;
-    let entries = gateway.get("conversations/web:a").await["last_entry"].as_u64().unwrap();
-    assert!(
-        acknowledged > 10 && (acknowledged..=acknowledged + 1).contains(&(entries / 2)),
-        "{acknowledged} {entries}"
-    );
-}
-
-#[tokio::test]
-async fn a_damaged_store_is_not_taken_for_a_shorter_one() {
+#[ignore = "needs a user namespace with a tmpfs; tests/run-real runs it"]
+async fn a_nearly_full_disk_pauses_the_intake_and_running_turns_still_end() {
     let mut gateway = Gateway::start(Setup::default()).await;
-    gateway.chat(ADMIN).ask("say seven", "seven").await;
-    gateway.ok(&["backup", "b.jsonl"]).await;
-    gateway.signal(Signal::TERM);
-    gateway.exited().await;
-    // These may hold enough to mend it.
-    ["a", "b"].iter().for_each(|file| gateway.write(&format!("data/store/journal-{file}"), ""));
-    let whole = std::fs::read(gateway.path("data/store/db")).unwrap();
-    let mut flipped = whole.clone();
-    flipped[whole.windows(5).position(|bytes| bytes == b"seven").unwrap()] ^= 1;
-    for damaged in [flipped, whole[..300].into(), Vec::new()] {
-        std::fs::write(gateway.path("data/store/db"), damaged).unwrap();
-        gateway.fails(&["run"], "is damaged").await;
-    }
-    std::fs::write(gateway.path("data/store/db"), whole).unwrap();
-    gateway.write("data/store/journal-a", &"?".repeat(99));
-    gateway.fails(&["run"], "its newest commits cannot be read").await;
-    gateway.fails(&["doctor"], "restore FILE --force").await;
-    gateway.ok(&["restore", "b.jsonl", "--force"]).await;
-    gateway.run().await;
-    assert_eq!(gateway.chat(ADMIN).recall().await, "recall: say seven | recall");
+    gateway.kill().await;
+    gateway.run_as(gateway.after(&["unshare", "-rm"], "mount -t tmpfs -o size=16m tmpfs data/store")).await;
+    let filler = format!("/proc/{}/root{}", gateway.pid().as_raw_pid(), gateway.path("data/store/filler").display());
+    let (mut admin, mut member) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
+    admin.ask("say one", "one").await;
+    member.say("wait");
+    gateway.model.asked(2).await;
+
+    std::fs::write(&filler, vec![1; 14_800_000]).unwrap();
+    admin.sees("disk is nearly full").await;
+    let refusal = gateway.posting("web:a/messages", json!({"text": "say api"})).send().await.unwrap();
+    assert_eq!(refusal.status(), 503);
+    has_all(&refusal.text().await.unwrap(), &["store_unavailable", "nearly full"]);
+    admin.say("say two");
+    gateway.model.release();
+    member.sees("waited").await;
+    assert_eq!((gateway.metric("intake_paused").await, gateway.model.requests().len()), (1.0, 2));
+
+    std::fs::remove_file(filler).unwrap();
+    admin.sees("takes messages again").await;
+    admin.sees("two").await;
+    assert_eq!(admin.recall().await, "recall: say one | say two | recall");
 }

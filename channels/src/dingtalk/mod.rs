@@ -93,6 +93,10 @@ impl Channel for DingTalk {
         Abilities { live: self.uses_cards(), forgets: self.uses_cards() }
     }
 
+    fn redelivers(&self) -> bool {
+        false
+    }
+
     fn pace(&self, _: &Address) -> Pace {
         self.settings.pace
     }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::format1 as old;
 use crate::model::*;
+use crate::store::json;
 use crate::store::keys::{self, Kind};
 use crate::store::records::{Seen, Stored, Undelivered};
 
@@ -20,7 +21,7 @@ pub fn record(key: &[u8], value: &[u8]) -> Converted<Option<Vec<u8>>> {
         value: &[u8],
         change: impl FnOnce(Old) -> Converted<New>,
     ) -> Converted<Option<Vec<u8>>> {
-        serde_json::to_vec(&change(serde_json::from_slice(value)?)?.into_record()).map(Some)
+        serde_json::to_vec(&change(json::decode(value)?)?.into_record()).map(Some)
     }
     let is = |kind: Kind| key.first() == Some(&(kind as u8));
     match () {

@@ -56,3 +56,12 @@ record! {
         reason: String,
     }
 }
+
+/// How far the erasure of a conversation has come.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Erasure {
+    Removing,
+    /// Its records can no longer be read, but files still hold them.
+    Wiping,
+}

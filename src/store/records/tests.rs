@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde::de::value::{Error, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
-use super::{Pointer, Seen, SentCopy, Stored, Undelivered};
+use super::{Erasure, Pointer, Seen, SentCopy, Stored, Undelivered};
 use crate::model::*;
 
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/store/records/shapes.txt");
@@ -178,6 +178,7 @@ fn what_is_stored_changes_only_on_purpose() {
         probe::<Audited>(shapes, "audit");
         probe::<Guest>(shapes, "applicant, paired");
         probe::<Spent>(shapes, "spent");
+        probe::<Erasure>(shapes, "erasure");
         probe::<Pointer>(shapes, "link, claim");
         probe::<SentCopy>(shapes, "copy");
         (0..20).for_each(|_| probe::<Notice>(shapes, "any notice"));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Method;
-use rustix::process::{Resource, Rlimit, Signal, kill_process, prlimit};
+use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use threadline_channels::Loose;
 use tokio::io::AsyncWriteExt;
@@ -84,7 +84,7 @@ impl Storm {
             platform.say(&Said { user: MEMBER, ..said("/provider agent") });
         }
         storm.gateway.write("config.toml", &config);
-        storm.run().await;
+        storm.gateway.run().await;
         storm
     }
 
@@ -92,10 +92,6 @@ impl Storm {
         let telegram = self.telegram.iter().map(|platform| platform.clone() as Arc<dyn StandIn>);
         let feishu = self.feishu.iter().map(|platform| platform.clone() as _);
         telegram.chain(feishu).chain(self.dingtalk.iter().map(|platform| platform.clone() as _)).collect()
-    }
-
-    async fn run(&mut self) {
-        self.gateway.run_as(self.gateway.on_a_small_disk(1 << 40)).await;
     }
 
     fn tag(&mut self) -> String {
@@ -128,15 +124,15 @@ impl Storm {
             Trouble::Kill => {
                 self.gateway.kill().await;
                 self.cuts += 1;
-                self.run().await;
+                self.gateway.run().await;
             }
             Trouble::FullDisk => {
-                prlimit(Some(self.gateway.pid()), Resource::Fsize, Rlimit { current: Some(0), maximum: Some(0) })
-                    .unwrap();
+                self.gateway.refuse_writes(true);
                 (0..6).for_each(|channel| self.say(channel, ADMIN));
-                assert!(!self.gateway.exited().await, "a full disk is an error");
-                self.cuts += 1;
-                self.run().await;
+                self.gateway.health_is("paused").await;
+                (0..6).for_each(|channel| self.say(channel, ADMIN));
+                self.gateway.refuse_writes(false);
+                self.gateway.health_is("ok").await;
             }
             Trouble::DeadSockets => self.platforms().iter().for_each(|platform| {
                 let mut events = platform.sender().events();
@@ -224,7 +220,7 @@ impl Storm {
 }
 
 /// What became of each of `tags`. It panics if one was lost in silence or ran twice.
-fn account(tags: &[String], transcript: &[Value], fates: &mut BTreeMap<&str, usize>) {
+fn account(tags: &[String], transcript: &[Value], asked_again: &mut usize, fates: &mut BTreeMap<&str, usize>) {
     let with = |role, text: &str| {
         let found = transcript.iter().filter(|entry| entry["role"] == role && entry["text"].text().contains(text));
         found.collect::<Vec<_>>()
@@ -246,6 +242,10 @@ fn account(tags: &[String], transcript: &[Value], fates: &mut BTreeMap<&str, usi
             ([], 0) if failed_starts > 0 => {
                 failed_starts -= 1;
                 "told that the agent could not start"
+            }
+            ([], 0) if *asked_again > 0 => {
+                *asked_again -= 1;
+                "asked to send it again"
             }
             (runs, answers) => panic!("{tag} has {} runs and {answers} answers in {:#}", runs.len(), json!(transcript)),
         };
@@ -273,6 +273,7 @@ async fn every_message_is_answered_or_its_sender_told() {
         let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
         let (shown, mut due): (Vec<_>, _) =
             (platform.bubbles().iter().map(|bubble| letters(&bubble.text)).collect(), BTreeMap::new());
+        let mut asked_again = shown.iter().filter(|shown| shown.contains("senditagainlater")).count();
         for user in [ADMIN, MEMBER] {
             let ours = |view: &&Value| {
                 view["id"].text().starts_with(&format!("c{channel}:")) && view["id"].text().contains(&user.to_string())
@@ -280,7 +281,7 @@ async fn every_message_is_answered_or_its_sender_told() {
             let view = views.iter().find(ours).unwrap();
             assert!(view["session"]["id"] == 1 && view["undelivered"] == 0, "{view:#}");
             let transcript = storm.transcript(&view["id"].text().replace('%', "%25").replace('/', "%2F")).await;
-            account(&storm.sent[&(channel, user)], &transcript, &mut fates);
+            account(&storm.sent[&(channel, user)], &transcript, &mut asked_again, &mut fates);
             for entry in transcript.iter().filter(|entry| entry["role"] == "assistant" || entry["role"] == "notice") {
                 *due.entry(letters(entry["text"].text())).or_insert(0) += 1;
             }
@@ -291,7 +292,7 @@ async fn every_message_is_answered_or_its_sender_told() {
             repeats += found - times;
         }
     }
-    account(&storm.sent_by_api, &storm.transcript(WEB).await, &mut fates);
+    account(&storm.sent_by_api, &storm.transcript(WEB).await, &mut 0, &mut fates);
 
     let jobs = storm.gateway.read("work/jobs");
     assert!(storm.sent.values().flatten().all(|tag| jobs.matches(tag).count() <= 1), "an agent did a job twice");

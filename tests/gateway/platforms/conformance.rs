@@ -11,7 +11,8 @@ macro_rules! conformance {
     ($module:ident, $start:expr) => {
         conformance!($module, $start, [
             follow_up_new_and_drift, approvals_in_a_group, duplicates_and_kill_9, long_answers, media_in_and_out,
-            groups_strangers_and_quotes, the_wire_refuses_or_recovers, all_traffic_takes_the_proxy, doctor_pairing_and_admin_notices ]);
+            groups_strangers_and_quotes, the_wire_refuses_or_recovers, all_traffic_takes_the_proxy, doctor_pairing_and_admin_notices,
+            a_disk_that_refuses_writes_loses_no_message ]);
     };
     ($module:ident, $start:expr, [$($test:ident),*]) => {
         mod $module {
@@ -236,4 +237,24 @@ async fn doctor_pairing_and_admin_notices(platform: Arc<dyn StandIn>) {
     }
     room.sees("has let you in").await;
     room.tell(Said { user: 1009, ..said("recall") }, "recall: recall").await;
+}
+
+async fn a_disk_that_refuses_writes_loses_no_message(platform: Arc<dyn StandIn>) {
+    let redelivers = !platform.table().contains("'dingtalk'");
+    let room = Room::open(platform, "", Setup::default()).await;
+    room.ask("say one", "one").await;
+    room.refuse_writes(true);
+    assert_eq!(room.posting("web:a/messages", json!({"text": "say api"})).send().await.unwrap().status(), 503);
+    room.sees("cannot write to its disk").await;
+    room.platform.say(&said("say two"));
+    if !redelivers {
+        room.sees("was not saved").await;
+    }
+    room.refuse_writes(false);
+    room.sees("takes messages again").await;
+    if !redelivers {
+        room.platform.say(&said("say two"));
+    }
+    room.sees("two").await;
+    room.ask("recall", "recall: say one | say two | recall").await;
 }

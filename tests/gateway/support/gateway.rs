@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use serde_json::Value;
 
 use super::model::Model;
@@ -119,16 +119,37 @@ impl Gateway {
         command
     }
 
-    /// The gateway, with every write past `bytes` in a file refused, as on a full disk.
-    pub fn on_a_small_disk(&self, bytes: usize) -> Command {
-        let mut command = Command::new("/bin/sh");
-        command.args([
-            "-c",
-            &format!("trap '' XFSZ; ulimit -f {}; exec \"$0\"", bytes / 512),
-            env!("CARGO_BIN_EXE_threadline"),
-        ]);
+    /// The gateway, started by `launcher` and then a shell that runs `script` first.
+    pub fn after(&self, launcher: &[&str], script: &str) -> Command {
+        let mut command = Command::new("/usr/bin/env");
+        command.args(launcher).args(["sh", "-ec", &format!("{script}; exec \"$0\""), env!("CARGO_BIN_EXE_threadline")]);
         command.current_dir(self.folder.path()).env_clear().envs(self.env.clone());
         command
+    }
+
+    /// While this is on, every write to a file fails. That includes the log.
+    pub fn refuse_writes(&self, refuse: bool) {
+        prlimit(Some(self.pid()), Resource::Fsize, Rlimit { current: refuse.then_some(0), maximum: None }).unwrap();
+    }
+
+    pub async fn health_is(&self, status: &str) {
+        let probe = async || {
+            let reply = self.request(reqwest::Method::GET, "/healthz", false).send().await.unwrap();
+            (reply.json::<Value>().await.unwrap()["status"] == status).then_some(())
+        };
+        eventually(probe).await.unwrap_or_else(|| panic!("never {status}:\n{}", self.read("log")));
+    }
+
+    pub async fn metric(&self, name: &str) -> f64 {
+        let page = self.request(reqwest::Method::GET, "/metrics", true).send().await.unwrap().text().await.unwrap();
+        let value = page.lines().find_map(|line| line.strip_prefix(&format!("threadline_{name} ")));
+        value.unwrap_or_else(|| panic!("no {name} in {page}")).parse().unwrap()
+    }
+
+    /// The files under `folder` that have `text` in them.
+    pub fn files_with(&self, folder: &str, text: &str) -> Vec<PathBuf> {
+        let found = Command::new("grep").args(["-rlaF", text]).arg(self.path(folder)).output().unwrap().stdout;
+        String::from_utf8(found).unwrap().lines().map(PathBuf::from).collect()
     }
 
     /// A command that has to succeed, and what it prints.
@@ -279,8 +300,7 @@ impl Gateway {
     }
 
     pub async fn has_sent_all(&self) -> bool {
-        let metrics = self.request(reqwest::Method::GET, "/metrics", true).send().await.unwrap();
-        metrics.text().await.unwrap().contains("threadline_outbox 0\n")
+        self.metric("outbox").await == 0.0
     }
 
     pub async fn idle(&self, id: &str) -> Value {
