@@ -95,7 +95,8 @@ async fn a_lost_index_a_lost_seal_and_a_tail_of_zeros_cost_nothing() {
 
 #[tokio::test]
 async fn deeply_nested_tool_arguments_survive_a_restart_and_a_backup() {
-    let mut gateway = Gateway::start(Setup::default().provider_key("delegate_to = ['main']")).await;
+    let setup = Setup::default().provider_key("delegate_to = ['echo']").with("[providers.echo]");
+    let mut gateway = Gateway::start(setup).await;
     for depth in 120..130 {
         let nested = format!(r#"{{"deep":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
         let id = format!("web:{depth}");
