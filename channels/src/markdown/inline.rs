@@ -7,6 +7,8 @@ use super::blocks::{Line, MAX_DEPTH, Span, Style};
 
 /// A longer target is shown as text, so that one link always fits one message.
 const MAX_URL: usize = 2000;
+/// How many times its own size a link may take up.
+const MAX_REPEATS: usize = 8;
 
 /// The Markdown as typed, since the tree does not say which delimiter made an emphasis.
 pub(super) struct Source<'s>(Vec<&'s [u8]>);
@@ -48,7 +50,9 @@ fn between_operands(before: u8, after: u8) -> bool {
 }
 
 fn is_identifier(node: Node<'_>) -> bool {
-    flat_text(node).bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    // Or each level of a deep nest would read all that is inside it.
+    node.descendants().nth(MAX_DEPTH).is_none()
+        && flat_text(node).bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 pub(super) fn lines(block: Node<'_>, style: Style, source: &Source<'_>) -> Vec<Line> {
@@ -118,10 +122,17 @@ impl Writer<'_> {
         let live = (url.starts_with("https://") || url.starts_with("http://"))
             && url.len() <= MAX_URL
             && url.parse().is_ok_and(on_the_web);
-        let style = &Style { link: live.then(|| url.into()), ..style.clone() };
+        let linked = &Style { link: live.then(|| url.into()), ..style.clone() };
         if label.trim().is_empty() {
-            return self.text(url, style);
+            return self.text(url, linked);
         }
+        // Each style and line of a label repeats the target, so a label with many is followed by it instead.
+        if live && node.descendants().count() * url.len() > MAX_REPEATS * (label.len() + url.len()) {
+            self.children(node, &Style { link: None, ..style.clone() }, depth);
+            self.text(" ", style);
+            return self.text(url, linked);
+        }
+        let style = linked;
         self.children(node, style, depth);
         if !live && !url.is_empty() && url.trim_start_matches("mailto:") != label {
             self.text(&format!(" ({url})"), style);

@@ -29,3 +29,6 @@ pub(crate) fn parts(text: &str, format: Format, limit: Size, markup: impl Fn(&[B
     let plain = |blocks: &[Block]| join(blocks, |block| lines(block, unstyled));
     parts.iter().map(|blocks| Part { format, markup: markup(blocks), plain: plain(blocks) }).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@ use super::inline::Source;
 
 /// Raw HTML stays text, and an image becomes a link, so nothing loads or runs.
 pub fn to_html(markdown: &str) -> String {
-    let (arena, source, mut options) = (Arena::new(), Source::new(markdown), super::parse::options());
+    let (arena, source, mut options) = (Arena::new(), Source::new(markdown), super::parse::options(markdown));
     (options.render.escape, options.render.hardbreaks, options.extension.autolink) = (true, true, true);
     let root = parse_document(&arena, markdown, &options);
     let text = |text: String| arena.alloc(NodeValue::Text(text.into()).into());

@@ -9,9 +9,9 @@ use super::table;
 
 const MAX_LANGUAGE: usize = 32;
 
-pub(super) fn options() -> Options<'static> {
+pub(super) fn options(markdown: &str) -> Options<'static> {
     let mut options = Options::default();
-    options.extension.table = true;
+    options.extension.table = !table::has_too_many_cells(markdown);
     options.extension.strikethrough = true;
     options.extension.cjk_friendly_emphasis = true;
     // `[ERROR]: failed` is a link definition to the parser, and would vanish.
@@ -22,7 +22,7 @@ pub(super) fn options() -> Options<'static> {
 pub(crate) fn parse(markdown: &str) -> Vec<Block> {
     let arena = Arena::new();
     let mut flat = Flattener { source: Source::new(markdown), blocks: Vec::new(), marker: None, tight: false };
-    flat.children(parse_document(&arena, markdown, &options()), Nesting::default());
+    flat.children(parse_document(&arena, markdown, &options(markdown)), Nesting::default());
     flat.blocks
 }
 
