@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::descriptors;
 use crate::model::{Attachment, ConversationId, digest};
 
 const LONGEST_NAME: usize = 120;
@@ -59,7 +60,7 @@ pub fn new_attachment(id: &ConversationId, name: &str, bytes: &[u8]) -> Attachme
 pub async fn load(data_dir: &Path, id: &ConversationId, on_disk: &str) -> Option<(Attachment, Vec<u8>)> {
     let (_, name) = on_disk.split_once('-').filter(|_| !on_disk.contains('/'))?;
     let file = folder(id).join(on_disk);
-    let bytes = tokio::fs::read(root(data_dir).join(&file)).await.ok()?;
+    let bytes = descriptors::wait_for_one(|| tokio::fs::read(root(data_dir).join(&file))).await.ok()?;
     Some((Attachment::new(name.into(), file, &bytes), bytes))
 }
 
@@ -97,7 +98,7 @@ impl Attachment {
     /// Its media type and its base64, if a model can be shown it.
     pub fn as_image(&self) -> Option<(&str, String)> {
         let media_type = self.image.as_deref().filter(|_| self.bytes <= LARGEST_IMAGE)?;
-        Some((media_type, BASE64_STANDARD.encode(std::fs::read(&self.file).ok()?)))
+        Some((media_type, BASE64_STANDARD.encode(descriptors::read(&self.file).ok()?)))
     }
 }
 

@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod conversation;
 mod delivery;
+mod descriptors;
 mod disk;
 mod files;
 mod http;

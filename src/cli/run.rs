@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::serve::ListenerExt;
 use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -32,7 +31,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
 
     let (data_dir, listen) = (config.data_dir.clone(), config.server.listen);
-    let log = Log::start(&config);
+    let (log, descriptors) = (Log::start(&config), crate::descriptors::raise_limit());
     let store = tokio::select! {
         store = open_once_there_is_room(&data_dir) => store?,
         () = signalled() => return Ok(()),
@@ -67,7 +66,8 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         }
         manager.config_edited(edit).await;
     };
-    tokio::spawn(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).into_future());
+    // The other descriptors are for models, platforms, agents and the store.
+    tokio::spawn(http::serve(listener, router, descriptors / 4));
     tokio::select! {
         () = config::follow(reload, token, hangup, edited) => {}
         () = Channels::new(Arc::clone(&manager)).run() => {}

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use super::source::Files;
 use super::whole::Config;
+use crate::descriptors;
 use crate::store::is_in_use;
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -32,20 +33,26 @@ pub async fn follow(
 ) {
     let running = Arc::clone(&current.borrow());
     let Some(path) = running.path.clone() else { return std::future::pending().await };
-    let read = || Files::read(&path).map_err(|error| format!("{error:#}"));
+    let read = async || loop {
+        match Files::read(&path) {
+            // That says nothing about the file.
+            Err(error) if descriptors::ran_out(error.as_ref()) => tokio::time::sleep(CHECK_EVERY).await,
+            files => break files.map_err(|error| format!("{error:#}")),
+        }
+    };
     let mut seen = Ok(running.files.clone());
     loop {
         let forced = tokio::select! {
             _ = hangup.recv() => true,
             () = tokio::time::sleep(CHECK_EVERY) => false,
         };
-        let mut files = read();
+        let mut files = read().await;
         if files == seen && !forced {
             continue;
         }
         loop {
             tokio::time::sleep(SETTLE).await;
-            if std::mem::replace(&mut files, read()) == files {
+            if std::mem::replace(&mut files, read().await) == files {
                 break;
             }
         }

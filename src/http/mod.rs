@@ -5,6 +5,7 @@ mod agents;
 mod attachments;
 mod auth;
 mod config;
+mod connections;
 mod events;
 mod extract;
 mod hooks;
@@ -24,6 +25,7 @@ use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::routing::{get, post};
 use threadline_channels::LARGEST_FILE;
 
+pub use self::connections::serve;
 pub use self::extract::Running;
 pub use self::login_codes::Codes;
 use self::problem::Problem;

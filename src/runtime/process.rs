@@ -17,6 +17,7 @@ use super::interface::{Backlog, SessionKey};
 use super::launch::{Plan, codec_for, remote_script};
 use super::preparation::{Preparation, Prepared};
 use super::reaper;
+use crate::descriptors;
 use crate::model::Order;
 use crate::workspace::inherited;
 
@@ -44,7 +45,7 @@ pub async fn drive(
     mut heard: impl FnMut(AgentOutput),
 ) -> io::Result<String> {
     let mut preparation = Preparation::start(plan).await.map_err(io::Error::other)?;
-    let (mut child, preamble) = spawn(plan, lock_file)?;
+    let (mut child, preamble) = descriptors::wait_for_one(|| async { spawn(plan, lock_file) }).await?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(io::ErrorKind::BrokenPipe.into());

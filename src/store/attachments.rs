@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::handle::Store;
+use super::handle::{DataFolder, Store};
 use crate::disk::{self, Disk, Room};
-use crate::files;
 use crate::model::{Attachment, ConversationId, Redacted};
+use crate::{descriptors, files};
 
 impl Store {
     /// Its name on disk is new, whatever `name` is.
@@ -18,18 +18,23 @@ impl Store {
         name: Redacted<String>,
         bytes: Vec<u8>,
     ) -> io::Result<Attachment> {
-        let (attachment, folder) = (files::new_attachment(id, &name, &bytes), Arc::clone(&self.folder));
-        let path = files::root(&folder.path).join(&attachment.file);
-        let save = move || {
-            let room = Room::at(&folder.path);
-            if room.free < room.reserve() / 2 + bytes.len() as u64 {
-                return Err(io::Error::new(io::ErrorKind::StorageFull, "the gateway's disk has no room for it"));
-            }
-            let sync = folder.options.sync.load(Ordering::Relaxed);
-            write(&*folder.options.disk, &path, &bytes, sync).inspect_err(|_| drop(std::fs::remove_file(&path)))
+        let (attachment, bytes) = (files::new_attachment(id, &name, &bytes), Arc::new(bytes));
+        let save = || {
+            let (folder, file, bytes) = (Arc::clone(&self.folder), attachment.file.clone(), Arc::clone(&bytes));
+            async { tokio::task::spawn_blocking(move || save(&folder, &file, &bytes)).await? }
         };
-        tokio::task::spawn_blocking(save).await?.map(|()| attachment)
+        descriptors::wait_for_one(save).await?;
+        Ok(attachment)
     }
+}
+
+fn save(folder: &DataFolder, file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (path, room) = (files::root(&folder.path).join(file), Room::at(&folder.path));
+    if room.free < room.reserve() / 2 + bytes.len() as u64 {
+        return Err(io::Error::new(io::ErrorKind::StorageFull, "the gateway's disk has no room for it"));
+    }
+    let sync = folder.options.sync.load(Ordering::Relaxed);
+    write(&*folder.options.disk, &path, bytes, sync).inspect_err(|_| drop(std::fs::remove_file(&path)))
 }
 
 /// `path` is in a conversation's folder, under the root of all attachments.

@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 use super::machine::{Machine, quote};
 use crate::config::Config;
 use crate::model::{FileProblem, snippet};
-use crate::{files, paths};
+use crate::{descriptors, files, paths};
 
 /// In the remote side's home folder.
 pub const REMOTE_ATTACHMENTS: &str = ".threadline/attachments";
@@ -60,7 +60,7 @@ impl Machine {
 
     /// Copies an attachment there, and returns where it is. Old ones go meanwhile.
     pub async fn upload(&self, config: &Config, file: &Path) -> Result<PathBuf, String> {
-        let bytes = tokio::fs::read(file).await.map_err(|error| error.to_string())?;
+        let bytes = descriptors::wait_for_one(|| tokio::fs::read(file)).await.map_err(|error| error.to_string())?;
         let copy = quote(file.strip_prefix(files::root(&config.data_dir)).map_err(|error| error.to_string())?);
         let days = config.retention.attachments.as_hours() / 24;
         let script = format!(
@@ -79,7 +79,7 @@ async fn read_here(config: &Config, workspace: &Path, typed: &str, name: &str) -
         .ok()
         .filter(|real| real.starts_with(workspace) && real.is_file());
     let real = real.ok_or_else(|| FileProblem::NotInWorkspace { name: name.into() })?;
-    let file = tokio::fs::File::open(&real).await.map_err(failed)?;
+    let file = descriptors::wait_for_one(|| tokio::fs::File::open(&real)).await.map_err(failed)?;
     // A hard link has no path in common with its original.
     let identity = |meta: std::fs::Metadata| (meta.dev(), meta.ino());
     let opened = identity(file.metadata().await.map_err(failed)?);

@@ -10,6 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use crate::config::{Backend, Config};
+use crate::descriptors;
 use crate::model::{Secrets, snippet};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
@@ -78,7 +79,8 @@ impl Machine {
         let mut command = Command::new(&words[0]);
         // A repository's own config can make git run programs, and those must not see the gateway's secrets.
         command.args(&words[1..]).env_clear().envs(inherited(&config.secrets)).kill_on_drop(true);
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let spawned = descriptors::wait_for_one(|| std::future::ready(command.spawn())).await;
         let mut child = spawned.map_err(|error| format!("cannot run {}: {error}", words[0]))?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let complaint = tokio::spawn(read(stderr, COMPLAINT_BYTES));

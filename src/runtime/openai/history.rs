@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tokio_stream::{Stream, StreamExt};
 
+use crate::descriptors;
 use crate::model::{Call, Ending, Entry, Role, clip};
 use crate::text::for_model;
 
@@ -43,7 +44,8 @@ impl Said {
                 said.images.push(format!("data:{media_type};base64,{data}"));
                 continue;
             }
-            let text = std::fs::read_to_string(&file.file).ok().filter(|text| !text.contains('\0'));
+            let text = descriptors::read(&file.file).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            let text = text.filter(|text| !text.contains('\0'));
             let text =
                 text.as_deref().map(|text| text.trim_start_matches('\u{feff}')).map(|text| match text.len() > room {
                     true => format!("{}\n[The rest does not fit]", &text[..text.floor_char_boundary(room)]),

@@ -16,6 +16,7 @@ use self::request::{Refusal, Slot, complete};
 pub use self::request::{client_for, endpoint, error_text, start_of};
 use super::interface::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
+use crate::descriptors;
 use crate::model::{
     Activity, ConversationId, Failure, Opening, Order, Outcome, Prompt, Report, TOOLS, Tool, TurnKind, Warning,
 };
@@ -201,6 +202,10 @@ impl Turn {
                 }
                 Err(Refusal::StreamOptions)
                     if body.as_object_mut().and_then(|body| body.remove("stream_options")).is_some() => {}
+                Err(Refusal::NoDescriptor(why)) => {
+                    descriptors::pause(&why).await;
+                    self.report(Report::Doing(Activity::Retrying(why)));
+                }
                 Err(Refusal::Passing(why, pause)) if attempt < ATTEMPTS => {
                     self.report(Report::Doing(Activity::Retrying(why)));
                     tokio::time::sleep(pause.unwrap_or(threadline_channels::backoff(attempt + 1))).await;

@@ -13,6 +13,7 @@ use threadline_channels::{Loose, describe_error};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::config::Backend;
+use crate::descriptors;
 use crate::model::{Call, Failure, MAX_ANSWER_BYTES, Phase, Report, Usage, Warning, clip};
 
 /// Each takes a socket, and 1,024 open files is a common limit.
@@ -23,6 +24,8 @@ const LARGEST_ERROR: usize = 64 << 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub enum Refusal {
+    /// Nothing was sent, and it is no fault of the server's.
+    NoDescriptor(String),
     /// Worth another try, perhaps after a stated pause.
     Passing(String, Option<Duration>),
     TooLong,
@@ -80,7 +83,10 @@ pub async fn complete(
     if let Some(key) = &backend.api_key {
         request = request.bearer_auth(key.expose_secret());
     }
-    let unreachable = |error| Refusal::Passing(format!("cannot reach it: {}", describe_error(error)), None);
+    let unreachable = |error| match descriptors::ran_out(&error) {
+        true => Refusal::NoDescriptor(describe_error(error)),
+        false => Refusal::Passing(format!("cannot reach it: {}", describe_error(error)), None),
+    };
     let response = request.send().await.map_err(unreachable)?;
     if !response.status().is_success() {
         return Err(refusal(response).await);
