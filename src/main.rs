@@ -12,6 +12,7 @@ mod manager;
 mod model;
 mod paths;
 mod random;
+mod rendering;
 mod runtime;
 mod stderr;
 mod store;

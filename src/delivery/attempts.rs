@@ -1,7 +1,10 @@
 //! The only retry loop for sends.
 
+use std::time::Duration;
+
 use threadline_channels::{Address, Message, SendError, Upload, backoff};
 
+use super::slot::Slot;
 use super::state::{Delivery, OpenChannel};
 use crate::model::ConversationId;
 use crate::store::Batch;
@@ -11,7 +14,8 @@ const TRIES_FOR_COSMETICS: u32 = 3;
 /// A line too slow for a file, or a card that breaks the server, would otherwise stop the chat for good.
 const TRIES_IN_DOUBT: u32 = 5;
 
-const LONG_PAUSE: std::time::Duration = std::time::Duration::from_secs(30);
+const SHORT_PAUSE: Duration = Duration::from_secs(3);
+const LONG_PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub(super) enum Request<'a> {
@@ -25,11 +29,12 @@ pub(super) enum Request<'a> {
 
 impl Delivery {
     /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent. `route` stands
-    /// in for the stored one.
+    /// in for the stored one. `slot` is given up if that takes long while other chats wait.
     pub(super) async fn perform(
         &self,
         id: &ConversationId,
         route: Option<&str>,
+        slot: Option<&Slot>,
         mut request: Request<'_>,
     ) -> Result<Option<String>, SendError> {
         let mut failures = 0u32;
@@ -58,6 +63,9 @@ impl Delivery {
                             return Err(SendError::RetryAfter(pause));
                         }
                     }
+                    if let Some(slot) = slot.filter(|_| pause > SHORT_PAUSE) {
+                        slot.give_way(pause).await;
+                    }
                 }
                 (Err(SendError::Moved(chat)), _) if chat != to.chat => {
                     let mut batch = Batch::default();
@@ -82,6 +90,10 @@ impl Delivery {
                     }
                     if failures.is_power_of_two() {
                         tracing::warn!(failures, "a send failed and will be retried: {error}");
+                    }
+                    // By now, whatever has a limit on its tries has reached it.
+                    if let Some(slot) = slot.filter(|_| failures >= TRIES_IN_DOUBT) {
+                        slot.give_way(backoff(failures)).await;
                     }
                     tokio::time::sleep(backoff(failures)).await;
                 }

@@ -1,57 +1,83 @@
 //! One conversation's outbox, sent in order.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use threadline_channels::{Format, Message, Part, SendError, Upload};
+use tracing::Instrument;
 
 use super::attempts::Request;
+use super::slot::Slot;
 use super::state::{Delivery, keyboard};
-use crate::files;
 use crate::model::{
     Attachment, Body, Buttons, ConversationId, Id, Outgoing, OutgoingId, Post, QueueNotice, StatusNotice, digest,
 };
 use crate::store::Batch;
 use crate::sync::lock;
 use crate::text::{Words, is_markdown};
+use crate::{descriptors, files, rendering};
 
 /// A longer answer comes as its opening and a file, in characters.
 const LONGEST_IN_CHAT: usize = 16_000;
 
-struct Lane {
-    delivery: Arc<Delivery>,
-    id: ConversationId,
+struct Lane<'l> {
+    delivery: &'l Delivery,
+    id: &'l ConversationId,
+    slot: Slot,
 }
 
 pub(super) async fn run(delivery: Arc<Delivery>, id: ConversationId) {
-    let lane = Lane { delivery, id };
     loop {
-        let (committed, stale) = {
-            let mut lanes = lock(&lane.delivery.lanes);
-            let Some(backlog) = lanes.get_mut(&lane.id) else { return };
-            match backlog.committed.take() {
-                None if backlog.stale_previews.is_empty() => return drop(lanes.remove(&lane.id)),
-                None => (None, backlog.stale_previews.pop()),
-                committed => (committed, None),
-            }
-        };
-        if let Some(stale) = stale {
-            lane.retire(&stale).await;
-            let mut batch = Batch::default();
-            batch.preview(&lane.id, &stale, false);
-            lane.delivery.store.commit(batch).await;
-        }
-        // From the start each time, since a notice to someone without access takes the first place.
-        let mut next = OutgoingId(0);
-        while let Some(last) = committed
-            && let Some((number, outgoing)) = lane.delivery.store.next_outgoing(&lane.id, next, last).await
-        {
-            lane.deliver(number, &outgoing).await;
-            next = number.next();
-        }
+        let pacer = delivery.open_channel(id.channel()).await.pacer;
+        let slot = pacer.slots.take().await;
+        // Boxed, so that a chat that waits for a slot holds next to nothing.
+        let sending = Box::pin(Lane { delivery: &delivery, id: &id, slot }.send_all().instrument(id.span()));
+        let Some(pause) = sending.await else { return };
+        Box::pin(tokio::time::sleep(pause)).await;
     }
 }
 
-impl Lane {
+impl Lane<'_> {
+    /// Returns a pause if it has given its slot up before it was done.
+    async fn send_all(self) -> Option<Duration> {
+        loop {
+            let (committed, stale) = {
+                let mut lanes = lock(&self.delivery.lanes);
+                let backlog = lanes.get_mut(self.id)?;
+                match backlog.committed.take() {
+                    None if backlog.stale_previews.is_empty() => return lanes.remove(self.id).and(None),
+                    None => (None, backlog.stale_previews.pop()),
+                    committed => (committed, None),
+                }
+            };
+            if let Some(stale) = stale {
+                self.retire(&stale).await;
+                let mut batch = Batch::default();
+                batch.preview(self.id, &stale, false);
+                self.delivery.store.commit(batch).await;
+            }
+            let Some(last) = committed else { continue };
+            let pause = tokio::select! {
+                biased;
+                () = self.send_up_to(last) => continue,
+                pause = self.slot.given_up() => pause,
+            };
+            let mut lanes = lock(&self.delivery.lanes);
+            let backlog = lanes.get_mut(self.id)?;
+            backlog.committed = backlog.committed.max(committed);
+            return Some(pause);
+        }
+    }
+
+    async fn send_up_to(&self, last: OutgoingId) {
+        // From the start each time, since a notice to someone without access takes the first place.
+        let mut next = OutgoingId(0);
+        while let Some((number, outgoing)) = self.delivery.store.next_outgoing(self.id, next, last).await {
+            self.deliver(number, &outgoing).await;
+            next = number.next();
+        }
+    }
+
     async fn deliver(&self, number: OutgoingId, outgoing: &Outgoing) {
         let mut done = Batch::default();
         let quiet = |body: Body, reply_to| Post { reply_to, silent: true, ..Post::new(body) };
@@ -65,9 +91,9 @@ impl Lane {
                 }
             },
             Outgoing::Revise { card, body, buttons, fallback } => {
-                let message = self.delivery.store.card(&self.id, *card).await;
+                let message = self.delivery.store.card(self.id, *card).await;
                 if buttons.is_empty() {
-                    done.card(&self.id, *card, None);
+                    done.card(self.id, *card, None);
                 }
                 match (self.rewrite(message.as_deref(), body, buttons).await, fallback) {
                     (false, Some(fallback)) => self.post(number, &quiet(fallback.clone(), None), &mut done).await,
@@ -76,7 +102,7 @@ impl Lane {
             }
             // Buttons that stay only say that they are out of date.
             Outgoing::RemoveButtons { message } => {
-                match self.delivery.store.copy(&self.id, message).await {
+                match self.delivery.store.copy(self.id, message).await {
                     Some(text) => drop(self.rewrite(Some(message), &Body::Plain(text), &Vec::new()).await),
                     None => drop(self.perform(Request::RemoveButtons(message)).await),
                 }
@@ -87,7 +113,7 @@ impl Lane {
             // It is rare and large, and unboxed it would take room in every lane of a crowd.
             Box::pin(self.set_aside(number, outgoing.clone(), &error, &mut done)).await;
         }
-        done.remove_outgoing(&self.id, number);
+        done.remove_outgoing(self.id, number);
         self.delivery.store.commit(done).await;
     }
 
@@ -98,7 +124,7 @@ impl Lane {
         let reason = config.secrets.redact(error.cause());
         let notice = StatusNotice::Undeliverable { why: String::clone(&reason) };
         let _ = self.post(number, &Post::notice(notice), done).await;
-        done.undelivered(&self.id, number, outgoing, reason);
+        done.undelivered(self.id, number, outgoing, reason);
     }
 
     fn words(&self) -> Words {
@@ -106,11 +132,12 @@ impl Lane {
     }
 
     async fn render(&self, text: &str, format: Format) -> Vec<Part> {
-        self.delivery.open_channel(self.id.channel()).await.channel.render(text, format)
+        let channel = self.delivery.open_channel(self.id.channel()).await.channel;
+        rendering::render(text, move |text| channel.render(text, format)).await
     }
 
     async fn perform(&self, request: Request<'_>) -> Result<Option<String>, SendError> {
-        self.delivery.perform(&self.id, None, request).await
+        self.delivery.perform(self.id, None, Some(&self.slot), request).await
     }
 
     fn key(&self, number: OutgoingId, piece: usize, content: &str) -> String {
@@ -128,13 +155,15 @@ impl Lane {
 
     async fn retire(&self, preview: &str) {
         if let Some(part) = self.render(&self.words().turn_over(), Format::Plain).await.first() {
-            let _ = self.perform(Request::Retire(preview, Message::new(part))).await;
+            let _ = self.delivery.perform(self.id, None, None, Request::Retire(preview, Message::new(part))).await;
         }
     }
 
     async fn attachment(&self, number: OutgoingId, file: &Attachment) -> Result<(), SendError> {
         let path = files::root(&self.delivery.config().data_dir).join(&file.file);
-        let bytes = tokio::fs::read(path).await.map_err(|error| SendError::Permanent(error.to_string()))?;
+        let bytes = descriptors::wait_for_one(|| tokio::fs::read(&path))
+            .await
+            .map_err(|error| SendError::Permanent(error.to_string()))?;
         self.upload(number, &file.name, &bytes, file.image.is_some()).await
     }
 
@@ -152,8 +181,8 @@ impl Lane {
         let as_file = post.buttons.is_empty() && text.chars().nth(LONGEST_IN_CHAT).is_some();
         let (mut sent, mut outcome) = (0, Ok(()));
         if parts.len() > 1 {
-            sent = store.parts_sent(&self.id, number).await;
-            done.parts_sent(&self.id, number, None);
+            sent = store.parts_sent(self.id, number).await;
+            done.parts_sent(self.id, number, None);
         }
         for (index, part) in parts.iter().enumerate().skip(sent) {
             // If the file is refused, the rest comes as messages after all.
@@ -165,17 +194,19 @@ impl Lane {
             message.buttons = if last { &keyboard } else { &[] };
             message.reply_to = post.reply_to.as_deref().filter(|_| index == 0);
             (message.silent, message.key) = (post.silent || index > 0, &key);
+            // A refusal is known to this run alone, so after one the slot is kept.
+            let slot = outcome.is_ok().then_some(&self.slot);
             // One part may be refused for its content, and the next still go. Two in all are a chat that is gone.
-            let message = match self.perform(Request::Send(message)).await {
+            let message = match self.delivery.perform(self.id, None, slot, Request::Send(message)).await {
                 Ok(message) => message,
                 Err(error) => std::mem::replace(&mut outcome, Err(error)).map(|()| None)?,
             };
             let mut progress = Batch::default();
             let record = if last { &mut *done } else { &mut progress };
-            message.iter().filter(|_| forgets).for_each(|message| record.copy(&self.id, message, &part.plain));
+            message.iter().filter(|_| forgets).for_each(|message| record.copy(self.id, message, &part.plain));
             match post.card {
-                _ if !last => record.parts_sent(&self.id, number, Some(index + 1)),
-                Some(card) => record.card(&self.id, card, message.as_deref()),
+                _ if !last => record.parts_sent(self.id, number, Some(index + 1)),
+                Some(card) => record.card(self.id, card, message.as_deref()),
                 None => {}
             }
             store.commit(progress).await;

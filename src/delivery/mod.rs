@@ -4,6 +4,7 @@ mod attempts;
 mod lane;
 mod pacer;
 mod preview;
+mod slot;
 mod state;
 mod unstored;
 
@@ -13,7 +14,6 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::watch;
 use tokio_stream::StreamExt;
 use tokio_util::task::TaskTracker;
-use tracing::Instrument;
 
 use self::state::Backlog;
 pub use self::state::{Delivery, OpenChannel};
@@ -34,7 +34,7 @@ impl Delivery {
             tasks: TaskTracker::new(),
         });
         for (id, last) in outbox {
-            delivery.wake(&id, last);
+            delivery.with_lane(&id, |backlog| backlog.committed = backlog.committed.max(Some(last)));
         }
         for (id, message) in previews {
             delivery.remove_preview(&id, message);
@@ -44,6 +44,9 @@ impl Delivery {
 
     /// The outbox of `id` is on disk up to the item `committed`.
     pub fn wake(self: &Arc<Self>, id: &ConversationId, committed: OutgoingId) {
+        if !self.config.borrow().channels.contains_key(id.channel()) {
+            tracing::warn!("a message cannot be sent, and waits, because there is no [channels.{}]", id.channel());
+        }
         self.with_lane(id, |backlog| backlog.committed = backlog.committed.max(Some(committed)));
     }
 
@@ -56,7 +59,7 @@ impl Delivery {
             Entry::Occupied(mut running) => add(running.get_mut()),
             Entry::Vacant(idle) => {
                 add(idle.insert(Backlog::default()));
-                self.tasks.spawn(lane::run(Arc::clone(self), id.clone()).instrument(id.span()));
+                self.tasks.spawn(lane::run(Arc::clone(self), id.clone()));
             }
         }
     }

@@ -8,6 +8,7 @@ use threadline_channels::Pace;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 
+use super::slot::Slots;
 use crate::sync::lock;
 
 /// Network jitter bunches requests up, so the budget stays just under the stated one.
@@ -19,6 +20,7 @@ const MAX_IN_FLIGHT: usize = 64;
 pub struct Pacer {
     budgets: Mutex<Budgets>,
     in_flight: Semaphore,
+    pub(super) slots: Slots,
 }
 
 /// A token bucket, as the time at which it is full again.
@@ -59,7 +61,7 @@ impl Budgets {
 impl Default for Pacer {
     fn default() -> Self {
         let budgets = Budgets { overall: Bucket(Instant::now()), chats: HashMap::new(), prune_at: 64 };
-        Self { budgets: Mutex::new(budgets), in_flight: Semaphore::new(MAX_IN_FLIGHT) }
+        Self { budgets: Mutex::new(budgets), in_flight: Semaphore::new(MAX_IN_FLIGHT), slots: Slots::default() }
     }
 }
 

@@ -28,7 +28,7 @@ impl Delivery {
                 for part in delivery.open_channel(id.channel()).await.channel.render(&text, Format::Plain) {
                     let (mut message, key) = (Message::new(&part), format!("{:032x}", fastrand::u128(..)));
                     (message.reply_to, message.key) = (reply_to.as_deref(), &key);
-                    delivery.perform(&id, route.as_deref(), Request::Send(message)).await?;
+                    delivery.perform(&id, route.as_deref(), None, Request::Send(message)).await?;
                 }
                 anyhow::Ok(())
             };

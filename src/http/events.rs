@@ -9,14 +9,16 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt};
 use serde::Deserialize;
 use serde_json::json;
+use threadline_channels::{Loose, to_html};
 
 use super::extract::{Named, Running};
 use super::problem::Problem;
 use super::views;
 use crate::manager::{Feed, Subscription};
 use crate::model::{Activity, Choice, ConversationId, EntryId, Id};
+use crate::rendering;
 use crate::store::Direction;
-use crate::text::Words;
+use crate::text::{Words, is_markdown};
 
 #[derive(Deserialize)]
 pub struct Start {
@@ -72,12 +74,11 @@ impl Follower {
                     .await
             {
                 self.last_entry = entry.seq;
-                return Some(
-                    Event::default()
-                        .event("entry")
-                        .id(entry.seq.to_string())
-                        .data(views::entry(&entry, self.html, self.running.words(&self.id)).to_string()),
-                );
+                let mut view = views::entry(&entry, false, self.running.words(&self.id));
+                if self.html && is_markdown(&entry.body) {
+                    view["html"] = rendering::render(view["text"].text(), to_html).await.into();
+                }
+                return Some(Event::default().event("entry").id(entry.seq.to_string()).data(view.to_string()));
             }
             if self.last_state.as_ref() != Some(&feed) {
                 let Feed { turn, pending, progress, last_entry } = self.last_state.insert(feed);
@@ -86,15 +87,19 @@ impl Follower {
                 let text = progress
                     .as_ref()
                     .map(|progress| self.running.manager.config().secrets.filter(progress.text.clone()));
+                let html = match &text {
+                    Some(text) if self.html => Some(rendering::render(text, to_html).await),
+                    _ => None,
+                };
                 let state = json!({
-                                   "turn": turn,
-                                   "pending": pending,
-                                   "last_entry": last_entry,
-                                   "activity": activity,
-                                   "waits_for_reply": asking,
-                "html": text.as_deref().filter(|_| self.html).map(threadline_channels::to_html),
-                "text": text,
-                               });
+                    "turn": turn,
+                    "pending": pending,
+                    "last_entry": last_entry,
+                    "activity": activity,
+                    "waits_for_reply": asking,
+                    "html": html,
+                    "text": text,
+                });
                 return Some(Event::default().event("state").data(state.to_string()));
             }
             // Each state is rendered whole, so they are spaced out.
