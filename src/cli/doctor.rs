@@ -10,7 +10,7 @@ use super::client::Client;
 use super::output::print;
 use crate::config::{ChannelConfig, Config};
 use crate::disk::Room;
-use crate::manager::{Unrecorded, loosened_by_nobody};
+use crate::manager::{Unrecorded, loosened_by_nobody, stranded};
 use crate::model::{Choice, megabytes};
 use crate::runtime;
 use crate::store::{self, REPORT, Store};
@@ -96,12 +96,14 @@ fn gateway(config: &Config, answer: Option<&anyhow::Result<Value>>) -> Finding {
 async fn data(config: &Config, running: bool) -> Vec<Finding> {
     let folder = &config.data_dir;
     let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
-    let mut loosened = Vec::new();
+    let (mut loosened, mut waiting) = (Vec::new(), Vec::new());
     let store = match () {
         () if running => {
             let listing = async { Client::to_gateway(folder)?.get(&["unrecorded"], &[]).await }.await;
             // A gateway that does not answer has a finding of its own.
             loosened = serde_json::from_value(listing.unwrap_or_default()["unrecorded"].take()).unwrap_or_default();
+            let listing = async { Client::to_gateway(folder)?.get(&["undelivered"], &[]).await }.await;
+            waiting = serde_json::from_value(listing.unwrap_or_default()["stranded"].take()).unwrap_or_default();
             Finding::Fine(format!("{} is open in the gateway", folder.display()))
         }
         () if folder.join("format").exists() => match Store::open(folder).await {
@@ -109,7 +111,7 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
                 Finding::Failure(format!("it cannot be checked or repaired: {error}"))
             }
             Ok(store) => {
-                loosened = loosened_by_nobody(&store, config).await;
+                (loosened, waiting) = (loosened_by_nobody(&store, config).await, stranded(&store, config).await);
                 Finding::Fine(format!(
                     "{} has {} conversations",
                     folder.display(),
@@ -142,7 +144,8 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             folder.join(REPORT).display()
         ))
     });
-    [store].into_iter().chain(low).chain(repairs).chain(loosened.into_iter().map(unrecorded)).collect()
+    let waiting = waiting.iter().map(|stranded| Finding::Warning(stranded.to_string()));
+    [store].into_iter().chain(low).chain(repairs).chain(waiting).chain(loosened.into_iter().map(unrecorded)).collect()
 }
 
 fn unrecorded(Unrecorded { conversation, permissions, folder, grants }: Unrecorded) -> Finding {

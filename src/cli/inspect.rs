@@ -6,6 +6,7 @@ use threadline_channels::Loose;
 use super::client::Client;
 use super::output::print;
 use crate::config::Config;
+use crate::manager::Stranded;
 use crate::model::{ConversationId, snippet};
 
 /// A value as a table shows it.
@@ -142,6 +143,8 @@ pub async fn drifts(config: Config) -> anyhow::Result<()> {
         return print(&format!("\nThere is no store in {}, so nothing was compared.", config.data_dir.display()));
     }
     let drifts = Client::to_store(config).await?.get(&["config", "drifts"], &file).await?;
+    let stranded: Vec<Stranded> = serde_json::from_value(drifts["stranded"].clone()).unwrap_or_default();
+    stranded.iter().try_for_each(|stranded| print(&format!("Warning    {stranded}")))?;
     if drifts["drifts"].items().is_empty() {
         return print("\nNo conversation would drift.");
     }

@@ -2,14 +2,18 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use threadline_channels::{Health, LARGEST_FILE};
 use tokio_stream::StreamExt;
 
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply};
-use crate::manager::DedupKey;
-use crate::model::{Choice, Event, Language, MAX_MESSAGE_CHARS, Outgoing, OutgoingId, Post, QueueNotice, WEB, clip};
+use crate::manager::{DedupKey, stranded};
+use crate::model::{
+    Choice, ConversationId, Event, Language, MAX_MESSAGE_CHARS, Outgoing, OutgoingId, Post, QueueNotice, WEB, clip,
+};
+use crate::store::Direction;
 use crate::sync::lock;
 use crate::text::Words;
 
@@ -47,23 +51,38 @@ pub async fn agents(State(running): State<Running>) -> Json<Value> {
     Json(json!({"agents": running.manager.runtimes.processes(), "max": running.manager.config().pool.max_processes}))
 }
 
+/// What a platform has refused, and then what waits for a channel that is gone.
 pub async fn undelivered(State(running): State<Running>) -> Json<Value> {
-    let items = running.manager.store.set_aside().take(UNDELIVERED_LISTED).map(|(id, number, item)| {
-        let text = match &item.outgoing {
-            Outgoing::Post(Post { body, .. }) | Outgoing::Revise { body, .. } => running.words(&id).body(body),
+    let (store, config) = (&running.manager.store, running.manager.config());
+    let view = |id: &ConversationId, number: OutgoingId, outgoing: &Outgoing, at: Timestamp, reason: &str| {
+        let text = match outgoing {
+            Outgoing::Post(Post { body, .. }) | Outgoing::Revise { body, .. } => running.words(id).body(body),
             Outgoing::File(file) => file.name.as_str().into(),
-            Outgoing::React { .. } => running.words(&id).notice(&QueueNotice::Steered.into()).into(),
+            Outgoing::React { .. } => running.words(id).notice(&QueueNotice::Steered.into()).into(),
             Outgoing::RemoveButtons { message } => message.into(),
         };
-        json!({
-            "conversation": id.as_str(),
-            "number": number,
-            "at": item.at,
-            "reason": item.reason,
-            "text": clip(&text, 300),
-        })
-    });
-    Json(json!({"undelivered": items.collect::<Vec<_>>().await}))
+        json!({"conversation": id.as_str(), "number": number, "at": at, "reason": reason, "text": clip(&text, 300)})
+    };
+    let refused = store.set_aside().map(|(id, number, item)| view(&id, number, &item.outgoing, item.at, &item.reason));
+    let mut items: Vec<_> = refused.take(UNDELIVERED_LISTED).collect().await;
+    let mut waiting =
+        store.outbox().filter(|(id, _)| !config.channels.contains_key(id.channel())).take(UNDELIVERED_LISTED);
+    while let Some((id, number)) = waiting.next().await {
+        let Some((_, outgoing)) = store.next_outgoing(&id, number, number).await else { continue };
+        let newest = store.transcript(&id, .., Direction::Backwards).next().await;
+        items.push(view(
+            &id,
+            number,
+            &outgoing,
+            newest.map_or_else(Timestamp::now, |entry| entry.at),
+            &no_channel(&id),
+        ));
+    }
+    Json(json!({"undelivered": items, "stranded": stranded(store, &config).await}))
+}
+
+fn no_channel(id: &ConversationId) -> String {
+    format!("there is no [channels.{}] in the config; once there is, this is sent", id.channel())
 }
 
 pub async fn resend(
@@ -71,6 +90,10 @@ pub async fn resend(
     Named(id): Named,
     Path((_, number)): Path<(String, OutgoingId)>,
 ) -> Reply {
+    let waits = running.manager.store.next_outgoing(&id, number, number).await.is_some();
+    if waits && !running.manager.config().channels.contains_key(id.channel()) {
+        return Err(Problem::invalid(no_channel(&id)));
+    }
     let item = running.manager.store.set_aside().filter(|item| (&item.0, item.1) == (&id, number)).next().await;
     let (.., item) = item.ok_or_else(|| Problem::not_found("nothing of that number is set aside"))?;
     let dedup = DedupKey { key: format!("resend/{number}"), digest: None, route: None };

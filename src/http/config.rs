@@ -15,7 +15,7 @@ use super::problem::{Problem, Reply, off_the_workers};
 use crate::config::Config;
 use crate::config::editing::Editable;
 use crate::conversation::next_provider;
-use crate::manager::rosters_of;
+use crate::manager::{rosters_of, stranded};
 use crate::model::WEB;
 use crate::store::{Store, blocking};
 use crate::sync::lock;
@@ -83,7 +83,8 @@ pub async fn drifts_on_disk(State(running): State<Running>, query: Result<Query<
     let file = query?.0.file.or_else(|| running.manager.config().path.clone());
     off_the_workers(move || {
         let config = Config::load(file.as_deref()).map_err(|error| Problem::invalid(format!("{error:#}")))?;
-        Ok(Json(json!({"drifts": drifts(&running.manager.store, &config)})))
+        let stranded = tokio::runtime::Handle::current().block_on(stranded(&running.manager.store, &config));
+        Ok(Json(json!({"drifts": drifts(&running.manager.store, &config), "stranded": stranded})))
     })
     .await
 }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::rosters;
 use super::rosters::roster_of;
 use super::state::Manager;
+use super::stranded::log_stranded;
 use crate::config::{Config, Edit};
 use crate::model::{AdminNotice, Audited, Guest, Notice, digest};
 use crate::store::Batch;
@@ -27,6 +28,7 @@ impl Manager {
                 self.store.set_sync(self.config().store.sync);
                 self.audit_config().await;
                 self.recheck_rights().await;
+                log_stranded(&self.store, &self.config()).await;
                 if needs_restart {
                     self.tell_admins(AdminNotice::EditNeedsRestart).await;
                 }

@@ -20,6 +20,7 @@ mod rosters;
 mod router;
 mod state;
 mod store_watch;
+mod stranded;
 mod transcribe;
 mod unrecorded;
 
@@ -36,6 +37,7 @@ pub use self::feed::{Feed, Subscription};
 use self::rosters::Rosters;
 pub use self::rosters::rosters_of;
 pub use self::state::{DedupKey, Manager};
+pub use self::stranded::{Stranded, stranded};
 pub use self::unrecorded::{Unrecorded, loosened_by_nobody};
 use crate::config::Current;
 use crate::delivery::Delivery;
@@ -91,6 +93,7 @@ impl Manager {
         }
         // The config may have been edited while the gateway was down.
         self.recheck_rights().await;
+        stranded::log_stranded(&self.store, &self.config()).await;
         tokio::spawn(Arc::clone(self).keep_retention());
         tokio::spawn(Arc::clone(self).report_pauses());
         tokio::spawn(Arc::clone(self).report_damage());
