@@ -190,6 +190,16 @@ impl Gateway {
         self.logs("Listening on", starts + 1).await;
     }
 
+    /// Starts it with a stderr that only the caller reads.
+    pub async fn run_with_piped_log(&mut self) -> std::process::ChildStderr {
+        let mut process =
+            self.command(&[]).stdout(File::create(self.path("log")).unwrap()).stderr(Stdio::piped()).spawn().unwrap();
+        let stderr = process.stderr.take().unwrap();
+        self.process = Some(process);
+        self.logs("Listening on", 1).await;
+        stderr
+    }
+
     pub async fn logs(&self, text: &str, times: usize) {
         let seen = eventually(async || (self.read("log").matches(text).count() >= times).then_some(())).await;
         seen.unwrap_or_else(|| panic!("the log never had {text:?} {times} times:\n{}", self.read("log")));

@@ -10,7 +10,7 @@ pub use chat::Chat;
 pub use gateway::{ADMIN, Gateway, MEMBER, Setup};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(45);
+pub const PATIENCE: Duration = Duration::from_secs(45);
 
 /// Waits until `probe` finds something, or returns `None`.
 pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> Option<T> {
