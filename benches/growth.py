@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import argparse
 import asyncio
 import signal
 import statistics
@@ -14,6 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "rig"))
 
+from choice import run_chosen
 from gateway import Gateway
 from rig import follow_ups
 from soak import soak
@@ -152,16 +152,5 @@ async def answer(kilobytes: int = 1000) -> None:
             report(sides, dict.fromkeys(["cpu_ms", "wall_ms"], "ratio about 10, or less"))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    commands = parser.add_subparsers(required=True)
-    for bench in (stored, turns, answer, soak):
-        command = commands.add_parser(bench.__name__, help=bench.__doc__, description=bench.__doc__)
-        command.add_argument("size", nargs="?", type=int, metavar="N")
-        command.set_defaults(bench=bench)
-    options = parser.parse_args()
-    asyncio.run(options.bench(options.size) if options.size else options.bench())
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, stored, turns, answer, soak)
