@@ -51,8 +51,10 @@ async def shapes(kilobytes: int = 1000) -> None:
                 gateway.telegram.say(gateway.users[1], "/new")
                 small = await gateway.ask(gateway.users[1])
                 waits.append((small.answered or time.monotonic()) - small.sent)
-            rows.append([name, large.answered - large.sent, gateway.memory_mb("VmHWM"), 1000 * max(waits)])
-    print_table(["shape", "seconds", "peak_mb", "other_chat_worst_ms"], *rows)
+            peak, began = gateway.memory_mb("VmHWM"), time.monotonic()
+            await gateway.call("GET", f"/api/v1/conversations/telegram:{large.chat}/transcript?html=true")
+            rows.append([name, large.answered - large.sent, peak, 1000 * max(waits), time.monotonic() - began])
+    print_table(["shape", "seconds", "peak_mb", "other_chat_worst_ms", "page_seconds"], *rows)
 
 
 async def outage(chats: int = 10_000) -> None:
