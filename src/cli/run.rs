@@ -84,7 +84,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Only a new store and an upgrade need room to open.
+/// Only a new store, an upgrade and an erasure that was cut off need room to open.
 async fn open_once_there_is_room(data_dir: &Path) -> Result<Store, OpenError> {
     loop {
         match Store::open(data_dir).await {

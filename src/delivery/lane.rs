@@ -79,15 +79,15 @@ impl Lane<'_> {
     }
 
     async fn deliver(&self, number: OutgoingId, outgoing: &Outgoing) {
-        let mut done = Batch::default();
+        let (mut done, slot) = (Batch::default(), Some(&self.slot));
         let quiet = |body: Body, reply_to| Post { reply_to, silent: true, ..Post::new(body) };
         let outcome = match outgoing {
-            Outgoing::Post(post) => self.post(number, post, &mut done).await,
+            Outgoing::Post(post) => self.post(number, post, slot, &mut done).await,
             Outgoing::File(file) => self.attachment(number, file).await,
             Outgoing::React { message } => match self.perform(Request::React(message)).await {
                 Ok(_) => Ok(()),
                 Err(_) => {
-                    self.post(number, &quiet(QueueNotice::Steered.into(), Some(message.clone())), &mut done).await
+                    self.post(number, &quiet(QueueNotice::Steered.into(), Some(message.clone())), slot, &mut done).await
                 }
             },
             Outgoing::Revise { card, body, buttons, fallback } => {
@@ -96,7 +96,7 @@ impl Lane<'_> {
                     done.card(self.id, *card, None);
                 }
                 match (self.rewrite(message.as_deref(), body, buttons).await, fallback) {
-                    (false, Some(fallback)) => self.post(number, &quiet(fallback.clone(), None), &mut done).await,
+                    (false, Some(fallback)) => self.post(number, &quiet(fallback.clone(), None), slot, &mut done).await,
                     _ => Ok(()),
                 }
             }
@@ -123,7 +123,8 @@ impl Lane<'_> {
         let config = self.delivery.config();
         let reason = config.secrets.redact(error.cause());
         let notice = StatusNotice::Undeliverable { why: String::clone(&reason) };
-        let _ = self.post(number, &Post::notice(notice), done).await;
+        // The refusal is not stored yet, so the slot is kept.
+        let _ = self.post(number, &Post::notice(notice), None, done).await;
         done.undelivered(self.id, number, outgoing, reason);
     }
 
@@ -172,7 +173,13 @@ impl Lane<'_> {
     }
 
     /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
-    async fn post(&self, number: OutgoingId, post: &Post, done: &mut Batch) -> Result<(), SendError> {
+    async fn post(
+        &self,
+        number: OutgoingId,
+        post: &Post,
+        slot: Option<&Slot>,
+        done: &mut Batch,
+    ) -> Result<(), SendError> {
         let words = self.words();
         let text = words.body(&post.body);
         let parts = self.render(&text, format_of(&post.body)).await;
@@ -195,7 +202,7 @@ impl Lane<'_> {
             message.reply_to = post.reply_to.as_deref().filter(|_| index == 0);
             (message.silent, message.key) = (post.silent || index > 0, &key);
             // A refusal is known to this run alone, so after one the slot is kept.
-            let slot = outcome.is_ok().then_some(&self.slot);
+            let slot = slot.filter(|_| outcome.is_ok());
             // One part may be refused for its content, and the next still go. Two in all are a chat that is gone.
             let message = match self.delivery.perform(self.id, None, slot, Request::Send(message)).await {
                 Ok(message) => message,

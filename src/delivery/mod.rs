@@ -50,6 +50,14 @@ impl Delivery {
         self.with_lane(id, |backlog| backlog.committed = backlog.committed.max(Some(committed)));
     }
 
+    /// Returns once nothing that was read from the outbox of `id` can be sent or stored any more.
+    pub async fn abandon(self: &Arc<Self>, id: &ConversationId) {
+        let Some(Backlog { lane, stale_previews, .. }) = lock(&self.lanes).remove(id) else { return };
+        lane.abort();
+        let _ = lane.await;
+        stale_previews.into_iter().for_each(|message| self.remove_preview(id, message));
+    }
+
     fn remove_preview(self: &Arc<Self>, id: &ConversationId, message: String) {
         self.with_lane(id, |backlog| backlog.stale_previews.push(message));
     }
@@ -58,8 +66,8 @@ impl Delivery {
         match lock(&self.lanes).entry(id.clone()) {
             Entry::Occupied(mut running) => add(running.get_mut()),
             Entry::Vacant(idle) => {
-                add(idle.insert(Backlog::default()));
-                self.tasks.spawn(lane::run(Arc::clone(self), id.clone()));
+                let lane = self.tasks.spawn(lane::run(Arc::clone(self), id.clone()));
+                add(idle.insert(Backlog { lane, committed: None, stale_previews: Vec::new() }));
             }
         }
     }

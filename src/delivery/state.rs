@@ -32,8 +32,8 @@ pub struct Delivery {
     pub(super) tasks: TaskTracker,
 }
 
-#[derive(Default)]
 pub(super) struct Backlog {
+    pub(super) lane: tokio::task::JoinHandle<()>,
     /// The outbox is to be sent up to here.
     pub(super) committed: Option<OutgoingId>,
     /// Deleted once the outbox is empty, so that the answer is there before its preview goes.

@@ -131,10 +131,18 @@ pub async fn backup(
 pub async fn erase(State(Running { manager, .. }): State<Running>, Named(id): Named) -> Reply {
     let store = manager.store.clone();
     known(&store, &id).await?;
-    store.unless_stalled(manager.erase(&id)).await?.ok_or_else(Problem::stopping)?;
-    let Copies { paths, last_backup_elsewhere } = store.copies().await;
-    let wiping = tokio::spawn(async move { store.wipe_erased().await });
+    // While commits are stalled, it is refused before anything is erased.
+    store.unless_stalled(store.responds()).await?;
+    let (erased, is_erased) = tokio::sync::oneshot::channel();
+    // It is a task of its own, so that an erasure that has begun also ends.
+    let wiping = tokio::spawn(async move {
+        let _ = erased.send(manager.erase(&id).await);
+        manager.store.wipe_erased().await
+    });
+    store.unless_stalled(is_erased).await?.ok().flatten().ok_or_else(Problem::stopping)?;
     let wiped = matches!(tokio::time::timeout(WIPE_AWAITED, wiping).await, Ok(Ok(Ok(()))));
+    // The wipe may have met damage, and set a file aside.
+    let Copies { paths, last_backup_elsewhere } = store.copies().await;
     let copies: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     Ok(Json(json!({"wiped": wiped, "copies": copies, "last_backup_elsewhere": last_backup_elsewhere})))
 }

@@ -109,6 +109,7 @@ impl ConversationActor {
             manager.delivery.wake(&id, number);
         }
         if erases {
+            Box::pin(manager.delivery.abandon(&id)).await;
             Box::pin(manager.store.remove_erased(&id)).await;
         }
         manager.feeds.publish(&id, &self.conversation);

@@ -22,11 +22,12 @@ const STRANGERS_TOLD_PER_MINUTE: u32 = 20;
 /// A conversation numbers its outbox from 1, so this place is free even if the stranger is let in later.
 const STRANGER_NOTICE: OutgoingId = OutgoingId(0);
 
+#[derive(Clone)]
 pub(super) struct Intake {
     manager: Arc<Manager>,
     channel: String,
     /// When the minute began, and how many have been told in it.
-    told: Mutex<(Instant, u32)>,
+    told: Arc<Mutex<(Instant, u32)>>,
 }
 
 #[async_trait]
@@ -39,8 +40,12 @@ impl Sink for Intake {
             (&self.manager.store, self.manager.delivery.open_channels.borrow().get(&self.channel).cloned());
         let only_chance = open.is_some_and(|open| !open.channel.redelivers()).then(|| batch.clone());
         let begun = store.trouble().is_none();
-        if begun && let Ok(taken) = store.unless_stalled(self.take(batch)).await {
-            return taken;
+        if begun {
+            // It is a task of its own, since what follows each commit has to happen even if nobody waits any more.
+            let intake = self.clone();
+            if let Ok(taken) = store.unless_stalled(tokio::spawn(async move { intake.take(batch).await })).await {
+                return taken.unwrap_or(Err(Closed));
+            }
         }
         for inbound in only_chance.ok_or(Closed)? {
             self.ask_to_send_again(inbound, begun).await;
@@ -70,7 +75,7 @@ impl Sink for Intake {
 
 impl Intake {
     pub fn new(manager: Arc<Manager>, channel: String) -> Self {
-        Self { manager, channel, told: Mutex::new((Instant::now(), 0)) }
+        Self { manager, channel, told: Arc::new(Mutex::new((Instant::now(), 0))) }
     }
 
     async fn take(&self, batch: Vec<Inbound>) -> Result<(), Closed> {

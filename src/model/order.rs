@@ -24,7 +24,7 @@ pub enum Run {
 pub enum Order {
     Open(Box<Opening>),
     Prompt(Prompt),
-    /// DedupKey `Ended` is reported, a steer that was not `Consumed` must be gone from the runtime.
+    /// Once `Ended` is reported, a steer that was not `Consumed` must be gone from the runtime.
     Steer {
         run: Run,
         input: DraftId,

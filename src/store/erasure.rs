@@ -37,6 +37,8 @@ impl Store {
     /// Seen ids stay, or a redelivered message would run again. So does the day's count against the budgets.
     pub async fn remove_erased(&self, id: &ConversationId) {
         use Kind::{Card, Copy, Draft, Entry, Ledger, Outbox, PartsSent, Session, Undelivered};
+        // A commit of a send that was cut off may still be on its way.
+        self.responds().await;
         let mut removal = Removal::new(self);
         for kind in [Outbox, Draft, Card, PartsSent, Session, Entry, Undelivered, Copy] {
             removal.add(self.owned_by(kind, id.as_str())).await;
@@ -71,12 +73,13 @@ impl Store {
         Ok(())
     }
 
-    pub(super) async fn finish_erasures(&self) {
+    pub(super) async fn finish_erasures(&self) -> io::Result<()> {
         for key in self.erasures(self.all(Kind::Erasure), Erasure::Removing).await {
-            self.remove_erased(&keys::conversation(&key)).await;
+            self.fail_if_stalled(self.remove_erased(&keys::conversation(&key))).await?;
         }
         // The engine logs a failure, and tries again.
         let _ = self.unless_stalled(self.wipe_erased()).await;
+        Ok(())
     }
 
     /// `file` is empty for a backup that was downloaded.

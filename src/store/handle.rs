@@ -96,7 +96,11 @@ impl Store {
     }
 
     pub(super) async fn commit_or_fail(&self, batch: Batch) -> io::Result<()> {
-        self.unless_stalled(self.commit(batch)).await.map_err(|trouble| {
+        self.fail_if_stalled(self.commit(batch)).await
+    }
+
+    pub(super) async fn fail_if_stalled(&self, work: impl Future<Output = ()>) -> io::Result<()> {
+        self.unless_stalled(work).await.map_err(|trouble| {
             let room = Room::at(&self.folder.path);
             let kind = if room.free < room.reserve() { io::ErrorKind::StorageFull } else { io::ErrorKind::Other };
             io::Error::new(kind, trouble.to_string())

@@ -50,7 +50,7 @@ impl Store {
         };
         migrations::remove_format_1(data_dir).map_err(failed)?;
         let store = store.salted().await.map_err(failed)?;
-        store.finish_erasures().await;
+        store.finish_erasures().await.map_err(failed)?;
         Ok(store)
     }
 }

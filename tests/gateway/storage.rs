@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::support::telegram::Fault;
 use crate::support::{ADMIN, Gateway, MEMBER, PNG, Setup, eventually, has_all, until};
 
 async fn send_picture(gateway: &Gateway, user: i64) {
@@ -140,4 +141,32 @@ async fn a_nearly_full_disk_pauses_the_intake_and_running_turns_still_end() {
     admin.sees("takes messages again").await;
     admin.sees("two").await;
     assert_eq!(admin.recall().await, "recall: say one | say two | recall");
+}
+
+#[tokio::test]
+async fn an_erased_answer_that_was_waiting_is_never_sent() {
+    let gateway = Gateway::start(Setup::default()).await;
+    gateway.telegram.fail(|method, _| (method == "sendMessage").then_some(Fault::Refuse(502, "Bad Gateway")));
+    let mut chat = gateway.chat(ADMIN);
+    chat.say("say private-one");
+    gateway.logs("will be retried", 1).await;
+    gateway.ok(&["erase", "telegram:1001", "--yes"]).await;
+    gateway.telegram.mend();
+    chat.ask("say two", "two").await;
+    assert_eq!(chat.count("private-one"), 0);
+}
+
+#[tokio::test]
+async fn a_username_whose_first_message_meets_a_full_disk_still_gets_in() {
+    let gateway = Gateway::start(Setup::default()).await;
+    gateway.edit("allow = [", "allow = ['@user7', ").await;
+    gateway.chat(ADMIN).ask("say one", "one").await;
+    eventually(async || gateway.has_sent_all().await.then_some(())).await.unwrap();
+    gateway.refuse_writes(true);
+    let mut chat = gateway.chat(7);
+    chat.say("say seven");
+    gateway.health_is("paused").await;
+    gateway.refuse_writes(false);
+    chat.sees("seven").await;
+    assert_eq!(chat.count("private"), 0);
 }

@@ -50,6 +50,16 @@ pub struct Embedded {
     commits: mpsc::Sender<writer::Commit>,
     upkeep: mpsc::Sender<Request>,
     low_on_room: AtomicBool,
+    threads: Vec<thread::JoinHandle<()>>,
+}
+
+/// The folder's lock goes next, and whoever takes it must not meet these threads at work.
+impl Drop for Embedded {
+    fn drop(&mut self) {
+        self.shared.closed.store(true, Ordering::Relaxed);
+        (self.commits, self.upkeep) = (mpsc::channel().0, mpsc::channel().0);
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
 }
 
 impl Embedded {
@@ -63,10 +73,14 @@ impl Embedded {
             // The store works without the repair, which is tried again later.
             let _ = keeper.snapshot();
         }
-        thread::Builder::new().name("store upkeep".into()).spawn(move || keeper.run(&jobs))?;
         let (for_writer, wake) = (Arc::clone(&shared), upkeep.clone());
-        thread::Builder::new().name("store writer".into()).spawn(move || writer::run(&for_writer, &to_write, &wake))?;
-        Ok(Self { shared, commits, upkeep, low_on_room: AtomicBool::new(false) })
+        let threads = vec![
+            thread::Builder::new()
+                .name("store writer".into())
+                .spawn(move || writer::run(&for_writer, &to_write, &wake))?,
+            thread::Builder::new().name("store upkeep".into()).spawn(move || keeper.run(&jobs))?,
+        ];
+        Ok(Self { shared, commits, upkeep, low_on_room: AtomicBool::new(false), threads })
     }
 
     async fn have_done(&self, job: Job) -> io::Result<()> {
@@ -86,6 +100,9 @@ impl Embedded {
         let unreadable =
             |error| fatal(format!("cannot read {}: {error}", file.name.under(&self.shared.folder).display()));
         let (value, condition) = file.value(key, at).unwrap_or_else(unreadable);
+        if condition == Condition::Damaged {
+            lock(&self.shared.read_as_lost).insert((at.file, key.into()));
+        }
         if condition != Condition::Whole {
             let _ = self.upkeep.send((Job::Check, None));
         }

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use super::checksum::Condition;
 use super::files::{DataFile, Location};
@@ -42,7 +41,7 @@ impl Reader {
         }
         if from < self.buffered_from || end > self.buffered_from + self.buffer.len() as u64 {
             self.buffer.resize((end.max(from + READ_AHEAD).min(self.size) - from) as usize, 0);
-            self.file.handle.read_exact_at(&mut self.buffer, from)?;
+            self.file.read(&mut self.buffer, from)?;
             self.buffered_from = from;
         }
         Ok(Some(&self.buffer[(from - self.buffered_from) as usize..][..length]))

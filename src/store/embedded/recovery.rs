@@ -57,7 +57,8 @@ pub fn recover(folder: &Path, options: Options) -> io::Result<(Shared, bool)> {
     };
     let layers = Layers { newest, newest_bytes, frozen: Arc::default(), index: Arc::new(index), files };
     let (journal, layers, stalled) = (Mutex::new(journal), Mutex::new(layers), watch::Sender::new(None));
-    Ok((Shared { folder: folder.into(), options, journal, layers, stalled }, damaged))
+    let (read_as_lost, closed) = Default::default();
+    Ok((Shared { folder: folder.into(), options, journal, layers, stalled, read_as_lost, closed }, damaged))
 }
 
 fn open_files(folder: &Path, seal: &Seal) -> io::Result<Files> {

@@ -1,5 +1,6 @@
 //! What the readers, the writer's thread and the upkeep's thread share.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -12,6 +13,7 @@ use super::journal::Journal;
 use super::layers::Layers;
 use crate::disk::Disk;
 use crate::store::damage::DamageLog;
+use crate::store::engine::Key;
 
 #[derive(Clone)]
 pub struct Options {
@@ -29,6 +31,10 @@ pub struct Shared {
     pub layers: Mutex<Layers>,
     /// Why commits cannot be stored just now.
     pub stalled: watch::Sender<Option<String>>,
+    /// The records that a reader has found destroyed, with the number of their file. They may be replaced since.
+    pub read_as_lost: Mutex<BTreeSet<(u32, Key)>>,
+    /// The store has been dropped, so a commit that is stalled is given up.
+    pub closed: AtomicBool,
 }
 
 /// For the upkeep's thread.

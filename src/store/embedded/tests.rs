@@ -19,14 +19,6 @@ fn open(data: &Path) -> (Embedded, UnboundedReceiver<Damage>) {
     (Embedded::open(&data.join("store"), options).unwrap(), found)
 }
 
-fn close(engine: Embedded) {
-    let shared = Arc::downgrade(&engine.shared);
-    drop(engine);
-    while shared.strong_count() > 0 {
-        thread::yield_now();
-    }
-}
-
 fn any_key(random: &mut fastrand::Rng) -> Key {
     vec![b'k', random.u8(..40)]
 }
@@ -68,7 +60,7 @@ async fn it_reads_as_a_map_would_through_checkpoints_snapshots_and_restarts() {
                 0 => engine.settle().await.unwrap(),
                 1 => engine.wipe_removed().await.unwrap(),
                 2 => {
-                    close(engine);
+                    drop(engine);
                     engine = open(data.path()).0;
                 }
                 3 => {
@@ -102,7 +94,7 @@ async fn damage_anywhere_costs_only_what_it_touches_and_is_reported() {
             }
         }
         engine.settle().await.unwrap();
-        close(engine);
+        drop(engine);
 
         let (store, one_bit) = (data.path().join("store"), seed % 3 == 0);
         let file = random.choice(files::FileName::all_in(&store).unwrap()).unwrap().under(&store);
@@ -113,7 +105,8 @@ async fn damage_anywhere_costs_only_what_it_touches_and_is_reported() {
             false => bytes.iter_mut().skip(at).take(16).for_each(|byte| *byte ^= random.u8(1..) | 0x11),
         }
         fs::write(&file, bytes).unwrap();
-        if random.bool() {
+        let without_index = random.bool();
+        if without_index {
             fs::remove_file(store.join(seal::SEAL)).unwrap();
         }
 
@@ -127,11 +120,29 @@ async fn damage_anywhere_costs_only_what_it_touches_and_is_reported() {
         for key in changed {
             let covers = |loss: &Loss| match loss {
                 Loss::Record(named) => named == key && after[key] == LOST,
-                _ => true,
+                // Without the index, nothing says whose records were there.
+                _ => without_index,
             };
             assert!(lost.iter().any(covers), "seed {seed}: {key:?} went in silence");
         }
         engine.check().await.unwrap();
         assert!(found.try_recv().is_err(), "seed {seed}: the repair did not last");
     }
+}
+
+#[tokio::test]
+async fn a_record_that_was_read_as_lost_is_reported_although_it_has_been_replaced() {
+    let data = tempfile::tempdir().unwrap();
+    let ((engine, mut found), journal) = (open(data.path()), data.path().join("store/journal-000001"));
+    engine.commit(vec![(b"key".into(), Some(b"12345678".into()))]).await;
+    let spoiled = [&fs::read(&journal).unwrap()[..frame::HEAD + 3], b"????????"].concat();
+    fs::write(journal, spoiled).unwrap();
+    // A file in the folder's place keeps the repair from going through before the record is replaced.
+    fs::write(data.path().join("set-aside"), "").unwrap();
+    assert_eq!(engine.get(b"key").await.unwrap(), LOST);
+    engine.commit(vec![(b"key".into(), Some(b"1".into()))]).await;
+    engine.check().await.unwrap_err();
+    fs::remove_file(data.path().join("set-aside")).unwrap();
+    engine.check().await.unwrap();
+    assert!(matches!(&found.try_recv().unwrap().lost[..], [Loss::Record(key)] if key == b"key"));
 }

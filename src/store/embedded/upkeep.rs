@@ -1,5 +1,6 @@
 //! The thread that does what no commit waits for: checkpoints into the index, snapshots and repairs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -33,11 +34,13 @@ pub struct Upkeep {
     checkpoint_at: Option<Instant>,
     /// When a snapshot that is owed will be tried again, and the pause that led there.
     retry: Option<(Instant, Duration)>,
+    /// The damaged files that have been set aside.
+    reported: BTreeSet<FileName>,
 }
 
 impl Upkeep {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, sync_at: None, checkpoint_at: None, retry: None }
+        Self { shared, sync_at: None, checkpoint_at: None, retry: None, reported: BTreeSet::new() }
     }
 
     pub fn run(mut self, requests: &Receiver<Request>) {
@@ -142,8 +145,9 @@ impl Upkeep {
         let files = lock(&self.shared.layers).freeze();
         let (index, flaws) = Index::build(&self.shared.folder, &files)?;
         let index = self.adopt(index, |_| {});
-        self.seal(&index, &files)?;
-        self.remove_leftovers()?;
+        if let Err(error) = self.seal(&index, &files).and_then(|()| self.remove_leftovers()) {
+            tracing::warn!("the store's new index works, but the old one could not be put away: {error}");
+        }
         if !flaws.files.is_empty() {
             // Reads can go on whether or not the repair succeeds now.
             let _ = self.snapshot();
@@ -188,7 +192,7 @@ impl Upkeep {
             let mut journal = lock(&self.shared.journal);
             (journal.end(), lock(&self.shared.layers).freeze())
         };
-        let (file, index) = snapshot::take(&self.shared, &files, name, &known)?;
+        let (file, index) = snapshot::take(&self.shared, &files, name, &known, &mut self.reported)?;
         let covered = vec![(name, file.length)];
         let index = self.adopt(index, |files| {
             files.retain(|number, _| *number > name.number);

@@ -49,21 +49,26 @@ pub fn run(shared: &Shared, commits: &Receiver<Commit>, upkeep: &Sender<Request>
         {
             group.add(next);
         }
-        if !group.bytes.is_empty() {
-            store_whenever_possible(shared, &mut group, upkeep);
+        if !group.bytes.is_empty() && !store_whenever_possible(shared, &mut group, upkeep) {
+            return;
         }
         group.callers.into_iter().for_each(|caller| _ = caller.send(()));
     }
 }
 
-fn store_whenever_possible(shared: &Shared, group: &mut Group, upkeep: &Sender<Request>) {
-    let Err(error) = store(shared, group, upkeep) else { return };
+/// `false` if the store was closed first.
+fn store_whenever_possible(shared: &Shared, group: &mut Group, upkeep: &Sender<Request>) -> bool {
+    let Err(error) = store(shared, group, upkeep) else { return true };
     tracing::warn!("a write to the store failed, and is made again in a new file: {error}");
     while let Err(error) = store(shared, group, upkeep) {
         shared.stalled.send_replace(Some(error.to_string()));
         std::thread::sleep(RETRY_EVERY);
+        if shared.closed.load(Ordering::Relaxed) {
+            return false;
+        }
     }
     shared.stalled.send_replace(None);
+    true
 }
 
 fn store(shared: &Shared, group: &mut Group, upkeep: &Sender<Request>) -> io::Result<()> {

@@ -28,8 +28,8 @@ pub const BACKUP_BEFORE: &str = "before-format-2.jsonl";
 
 pub(super) async fn migrate(data_dir: &Path, lock: File) -> io::Result<Store> {
     let old = OldStore::open(data_dir)?;
-    keep_backup(&old, data_dir)?;
     embedded::clear(&data_dir.join(RECORDS))?;
+    keep_backup(&old, data_dir)?;
     let store = Store::open_on(Arc::new(RealDisk), data_dir, lock).await?;
     let mut batch = Batch::default();
     for record in old.records() {

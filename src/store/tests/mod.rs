@@ -154,3 +154,13 @@ async fn something_is_lost_if_any_kind_of_sync_is_taken_out() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_store_that_is_dropped_while_it_cannot_write_leaves_no_writer_behind() {
+    let folder = tempfile::tempdir().unwrap();
+    let disk = SimulatedDisk::under(folder.path(), 0);
+    let store = open(&disk, folder.path()).await;
+    disk.plan(|plan| plan.refuses_all = true);
+    assert!(store.salted().await.is_err());
+    assert_eq!(Arc::strong_count(&disk), 1);
+}

@@ -28,6 +28,7 @@ pub enum Fault {
 pub struct Plan {
     /// With the number of the call that it strikes.
     pub fault: Option<(usize, Fault)>,
+    pub refuses_all: bool,
     /// These calls report success and do nothing.
     pub left_out: Option<Call>,
     /// Whether to note, at each call, what a power cut could leave.
@@ -102,7 +103,7 @@ impl State {
         self.calls += 1;
         let fault = self.plan.fault.filter(|(call, _)| *call == self.calls - 1).map(|(_, fault)| fault);
         self.failed |= fault.is_some();
-        fault
+        fault.or(self.plan.refuses_all.then_some(Fault::Failure))
     }
 
     fn file(&mut self, file: &File) -> &mut Written {
