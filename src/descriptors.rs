@@ -16,14 +16,19 @@ const WANTED: u64 = 16_384;
 const WARN_EVERY: Duration = Duration::from_secs(60);
 pub const RETRY_EVERY: Duration = Duration::from_millis(100);
 
-/// Raises the soft limit as far as is useful and allowed. Returns how many descriptors to plan with.
-pub fn raise_limit() -> usize {
+/// Raises the soft limit as far as is useful and allowed.
+pub fn raise_limit() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(WANTED).min(WANTED);
     if current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
     }
-    getrlimit(Resource::Nofile).current.unwrap_or(WANTED).min(WANTED) as usize
+}
+
+/// The most that one use may take: HTTP clients, requests to models, or half as many for one channel's sends. An idle
+/// connection keeps its descriptor, so a use that took them all would starve the others long after its burst.
+pub fn share() -> usize {
+    (getrlimit(Resource::Nofile).current.unwrap_or(WANTED).min(WANTED) as usize / 4).max(2)
 }
 
 /// Whether `error` comes of having no descriptor left.

@@ -1,7 +1,7 @@
 //! `pair`, `backup`, `restore`, `repair` and `erase`.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use reqwest::Method;
@@ -34,6 +34,7 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     ensure!(file != Path::new("-"), "a backup goes to a file; GET /api/v1/backup streams one");
     let file = &file.canonicalize().or_else(|_| std::path::absolute(file))?;
     let draft = file.with_added_extension(format!("{:08x}.part", fastrand::u32(..)));
+    let repaired_before = store::set_aside_folders(&client.data_dir);
     let fetch = async {
         let mut out = paths::create_private(&draft)?;
         let mut response = client.download(&["backup"], &[("file", file.display().to_string())]).await?;
@@ -49,7 +50,8 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     let counts = fetch.await.inspect_err(|_| drop(std::fs::remove_file(&draft)));
     let (conversations, attachments) =
         counts.with_context(|| format!("no backup was written to {}", file.display()))?;
-    print(&format!("Wrote {} (conversations: {conversations}, attachments: {attachments}).", file.display()))
+    print(&format!("Wrote {} (conversations: {conversations}, attachments: {attachments}).", file.display()))?;
+    print_repairs(&client.data_dir, &repaired_before).map(drop)
 }
 
 pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<()> {
@@ -91,14 +93,20 @@ pub async fn erase(client: &Client, id: &ConversationId, yes: bool) -> anyhow::R
 pub async fn repair(config: Config) -> anyhow::Result<()> {
     let (data_dir, before) = (config.data_dir.clone(), store::set_aside_folders(&config.data_dir));
     Client::to_store(config).await?.send(Method::POST, &["repair"], &Value::Null).await?;
-    let repairs: Vec<_> =
-        store::set_aside_folders(&data_dir).into_iter().filter(|folder| !before.contains(folder)).collect();
-    for folder in &repairs {
-        print(&format!(
-            "{}What was damaged is kept in {}.",
-            std::fs::read_to_string(folder.join(REPORT))?,
-            folder.display()
-        ))?;
+    if print_repairs(&data_dir, &before)? {
+        Ok(())
+    } else {
+        print("Every record was read, and no new damage was found.")
     }
-    if repairs.is_empty() { print("Every record was read, and no new damage was found.") } else { Ok(()) }
+}
+
+/// Those that are not among `before`. Returns whether there are any.
+fn print_repairs(data_dir: &Path, before: &[PathBuf]) -> anyhow::Result<bool> {
+    let repairs: Vec<_> =
+        store::set_aside_folders(data_dir).into_iter().filter(|folder| !before.contains(folder)).collect();
+    for folder in &repairs {
+        let report = std::fs::read_to_string(folder.join(REPORT))?;
+        print(&format!("{report}What was damaged is kept in {}.", folder.display()))?;
+    }
+    Ok(!repairs.is_empty())
 }

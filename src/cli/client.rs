@@ -50,16 +50,21 @@ impl Endpoint {
 pub struct Client {
     http: reqwest::Client,
     pub endpoint: Endpoint,
+    pub data_dir: PathBuf,
 }
 
 impl Client {
-    fn new(endpoint: Endpoint) -> anyhow::Result<Self> {
-        Ok(Self { http: reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build()?, endpoint })
+    fn new(endpoint: Endpoint, data_dir: PathBuf) -> anyhow::Result<Self> {
+        Ok(Self {
+            http: reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build()?,
+            endpoint,
+            data_dir,
+        })
     }
 
     pub fn to_gateway(data_dir: &Path) -> anyhow::Result<Self> {
         let text = std::fs::read_to_string(Endpoint::file(data_dir)).map_err(|_| anyhow!(NOT_RUNNING))?;
-        Self::new(serde_json::from_str(&text).map_err(|_| anyhow!(NOT_RUNNING))?)
+        Self::new(serde_json::from_str(&text).map_err(|_| anyhow!(NOT_RUNNING))?, data_dir.into())
     }
 
     /// The gateway if one runs. Else this process opens the store, and serves the API to itself.
@@ -72,7 +77,7 @@ impl Client {
         ensure!(made, "there is no store in {} yet; the gateway's first start makes it", config.data_dir.display());
         Log::for_a_command(&config);
         let store = Store::open(&config.data_dir).await?;
-        let token = random_token()?;
+        let (token, data_dir) = (random_token()?, config.data_dir.clone());
         config.server.api_token = Some(token.as_str().into());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
@@ -80,7 +85,7 @@ impl Client {
         let running =
             http::Running { manager: Manager::new(store, current.clone()).await, codes: http::Codes::default() };
         tokio::spawn(axum::serve(listener, http::router(running, current)).into_future());
-        Self::new(Endpoint { url, token })
+        Self::new(Endpoint { url, token }, data_dir)
     }
 
     fn url(&self, route: &[&str]) -> anyhow::Result<Url> {

@@ -106,7 +106,7 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             waiting = serde_json::from_value(listing.unwrap_or_default()["stranded"].take()).unwrap_or_default();
             Finding::Fine(format!("{} is open in the gateway", folder.display()))
         }
-        () if folder.join("format").exists() => match Store::open(folder).await {
+        () if folder.join("format").exists() || folder.join("store").exists() => match Store::open(folder).await {
             Ok(store) if let Err(error) = store.check().await => {
                 Finding::Failure(format!("it cannot be checked or repaired: {error}"))
             }

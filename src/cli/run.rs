@@ -1,5 +1,6 @@
 //! `threadline run`: wiring, start-up and shutdown.
 
+use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
 use crate::random::random_token;
 use crate::store::{OpenError, Store};
-use crate::{http, paths};
+use crate::{descriptors, http, paths};
 
 const RETRY_EVERY: Duration = Duration::from_secs(5);
 
@@ -31,16 +32,16 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
 
     let (data_dir, listen) = (config.data_dir.clone(), config.server.listen);
-    let (log, descriptors) = (Log::start(&config), crate::descriptors::raise_limit());
-    let store = tokio::select! {
-        store = open_once_there_is_room(&data_dir) => store?,
+    let log = Log::start(&config);
+    descriptors::raise_limit();
+    let (store, token) = tokio::select! {
+        opened = open_once_there_is_room(&data_dir) => opened?,
         () = signalled() => return Ok(()),
     };
     let listener = TcpListener::bind(listen).await;
     let listener = listener
         .with_context(|| format!("cannot listen on {listen}; free that port, or change `listen` under [server]"))?;
     let address = reachable(listener.local_addr()?);
-    let token = kept_token(&data_dir.join("api_token"))?;
     config.default_api_token(&token);
     log.follow(&config);
     let published = Endpoint::publish(&config, address);
@@ -66,8 +67,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         }
         manager.config_edited(edit).await;
     };
-    // The other descriptors are for models, platforms, agents and the store.
-    tokio::spawn(http::serve(listener, router, descriptors / 4));
+    tokio::spawn(http::serve(listener, router, descriptors::share()));
     tokio::select! {
         () = config::follow(reload, token, hangup, edited) => {}
         () = Channels::new(Arc::clone(&manager)).run() => {}
@@ -85,14 +85,20 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
 }
 
 /// Only a new store, an upgrade and an erasure that was cut off need room to open.
-async fn open_once_there_is_room(data_dir: &Path) -> Result<Store, OpenError> {
+async fn open_once_there_is_room(data_dir: &Path) -> anyhow::Result<(Store, SecretString)> {
+    let open = async || anyhow::Ok((Store::open(data_dir).await?, kept_token(&data_dir.join("api_token"))?));
     loop {
-        match Store::open(data_dir).await {
-            Err(error) if error.is_for_lack_of_room() => tracing::error!("{error}; the gateway waits for room"),
+        match open().await {
+            Err(error) if lacks_room(&error) => tracing::error!("{error:#}; the gateway waits for room"),
             opened => return opened,
         }
         tokio::time::sleep(RETRY_EVERY).await;
     }
+}
+
+fn lacks_room(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref::<OpenError>().map_or_else(|| error.downcast_ref(), OpenError::cause);
+    cause.is_some_and(|cause| matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
 }
 
 async fn keep_publishing(manager: Arc<Manager>, address: SocketAddr) {

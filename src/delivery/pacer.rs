@@ -9,6 +9,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 
 use super::slot::Slots;
+use crate::descriptors;
 use crate::sync::lock;
 
 /// Network jitter bunches requests up, so the budget stays just under the stated one.
@@ -20,6 +21,7 @@ const MAX_IN_FLIGHT: usize = 64;
 pub struct Pacer {
     budgets: Mutex<Budgets>,
     in_flight: Semaphore,
+    max_in_flight: usize,
     pub(super) slots: Slots,
 }
 
@@ -61,7 +63,13 @@ impl Budgets {
 impl Default for Pacer {
     fn default() -> Self {
         let budgets = Budgets { overall: Bucket(Instant::now()), chats: HashMap::new(), prune_at: 64 };
-        Self { budgets: Mutex::new(budgets), in_flight: Semaphore::new(MAX_IN_FLIGHT), slots: Slots::default() }
+        let max_in_flight = MAX_IN_FLIGHT.min(descriptors::share() / 2);
+        Self {
+            budgets: Mutex::new(budgets),
+            in_flight: Semaphore::new(max_in_flight),
+            max_in_flight,
+            slots: Slots::default(),
+        }
     }
 }
 
@@ -100,7 +108,7 @@ impl Pacer {
     pub fn admit_spare(&self, chat: &str, pace: Option<Pace>) -> Option<SemaphorePermit<'_>> {
         let (now, mut budgets) = (Instant::now(), lock(&self.budgets));
         let crowded = budgets.overall.0 > now + Duration::from_millis(300)
-            || self.in_flight.available_permits() < MAX_IN_FLIGHT / 2;
+            || self.in_flight.available_permits() < self.max_in_flight / 2;
         let state = budgets.chat(chat, now);
         if crowded || state.held_until > now || pace.is_some() && state.bucket.0 > now {
             return None;

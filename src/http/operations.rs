@@ -118,6 +118,8 @@ pub async fn backup(
 ) -> Result<impl IntoResponse, Problem> {
     let (Query(Destination { file }), (writer, reader)) = (query?, tokio::io::duplex(PIPE_BYTES));
     let writer = io::BufWriter::with_capacity(PIPE_BYTES, SyncIoBridge::new(writer));
+    // A failure is logged, and must not stand in the way of a backup.
+    let _ = manager.store.check().await;
     manager.store.note_backup(&file).await;
     tokio::spawn(async move {
         if let Err(error) = manager.store.back_up(writer).await {
@@ -139,7 +141,13 @@ pub async fn erase(State(Running { manager, .. }): State<Running>, Named(id): Na
         let _ = erased.send(manager.erase(&id).await);
         manager.store.wipe_erased().await
     });
-    store.unless_stalled(is_erased).await?.ok().flatten().ok_or_else(Problem::stopping)?;
+    let pending = |trouble| {
+        let text = format!(
+            "{trouble}. The erasure has begun, and ends once the store can be written, unless the gateway stops first"
+        );
+        Problem(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", text)
+    };
+    store.unless_stalled(is_erased).await.map_err(pending)?.ok().flatten().ok_or_else(Problem::stopping)?;
     let wiped = matches!(tokio::time::timeout(WIPE_AWAITED, wiping).await, Ok(Ok(Ok(()))));
     // The wipe may have met damage, and set a file aside.
     let Copies { paths, last_backup_elsewhere } = store.copies().await;

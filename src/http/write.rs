@@ -15,7 +15,7 @@ use crate::files::{self};
 use crate::manager::DedupKey;
 use crate::model::{
     Actor, Choice, ConversationId, Event, Input, MAX_FILES, Mail, MailOrigin, Mode, Settings, Source, TurnId, Verdict,
-    snippet,
+    asks_to_stop, snippet,
 };
 
 const LONGEST_KEY: usize = 255;
@@ -116,7 +116,11 @@ pub async fn mail(
 ) -> Result<Json<Value>, Problem> {
     let body = body?;
     let MailBody { text, from, trigger_turn } = parse(&body)?;
-    let from = from.map(|from| snippet(&from, 100)).filter(|from| !from.is_empty()).unwrap_or("a script".into());
+    // A secret that has been cut in two could no longer be recognised.
+    let from = from
+        .map(|from| snippet(&running.manager.config().secrets.filter(from), 100))
+        .filter(|from| !from.is_empty())
+        .unwrap_or("a script".into());
     let origin = MailOrigin { from, schedule: None, trigger_turn: trigger_turn.unwrap_or(false) };
     let mail = Mail { text, actor: Actor::Operator, origin };
     submit(&running, &id, Event::Mail(mail), dedup("mail", &headers, &body)?).await
@@ -145,7 +149,10 @@ async fn submit(
             "{id} is no chat of a configured channel; web:<name> makes a new conversation"
         )));
     }
-    match running.storing(async { running.manager.submit(id, event, dedup).await }).await? {
+    // The agent may be what is filling the disk.
+    let stops = matches!(&event, Event::Input(input) if asks_to_stop(&input.text));
+    let work = async { running.manager.submit(id, event, dedup).await };
+    match if stops { running.manager.store.unless_stalled(work).await? } else { running.storing(work).await? } {
         Ok(Some(receipt)) if receipt.verdict == Verdict::Invalid => {
             Err(Problem::invalid(running.words(id).reply(&receipt.reply).unwrap_or_default()))
         }

@@ -12,7 +12,7 @@ use super::state::{DedupKey, Manager};
 use crate::config::ChannelConfig;
 use crate::model::{
     Actor, AdminNotice, ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Source,
-    StoreNotice, Write,
+    StoreNotice, Write, asks_to_stop,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -39,7 +39,11 @@ impl Sink for Intake {
         let (store, open) =
             (&self.manager.store, self.manager.delivery.open_channels.borrow().get(&self.channel).cloned());
         let only_chance = open.is_some_and(|open| !open.channel.redelivers()).then(|| batch.clone());
-        let begun = store.trouble().is_none();
+        // The agent may be what is filling the disk.
+        let begun = store.trouble().is_none()
+            || batch.iter().all(
+                |inbound| matches!(&inbound.content, Content::Text(text) | Content::Press(text) if asks_to_stop(text)),
+            );
         if begun {
             // It is a task of its own, since what follows each commit has to happen even if nobody waits any more.
             let intake = self.clone();

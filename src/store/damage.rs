@@ -23,7 +23,10 @@ const LOSSES_LOGGED: usize = 20;
 pub enum Loss {
     Record(Key),
     /// Format 1 cannot tell which.
-    OfFormat1,
+    OfFormat1 {
+        read: u64,
+        all: u64,
+    },
     /// No key can be read there.
     Bytes {
         file: PathBuf,
@@ -35,8 +38,10 @@ impl fmt::Display for Loss {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Record(key) => out.write_str(&keys::describe(key)),
-            Self::OfFormat1 => {
-                out.write_str("some records that the earlier release stored; a backup from before the damage has them")
+            Self::OfFormat1 { read, all } => {
+                let what =
+                    if read < all { format!("{} of the {all} commits", all - read) } else { "some records".into() };
+                write!(out, "{what} that the earlier release stored; a backup from before the damage has them")
             }
             Self::Bytes { file, bytes } if bytes.is_empty() => {
                 write!(out, "any records in {} from byte {}", file.display(), bytes.start)

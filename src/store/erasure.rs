@@ -14,7 +14,7 @@ use super::keys::{self, Kind};
 use super::migrations::BACKUP_BEFORE;
 use super::records::{Erasure, Seen, Stored};
 use super::removal::Removal;
-use super::restore::BEFORE_RESTORE;
+use super::restore::{BEFORE_RESTORE, STAGING};
 use crate::files;
 use crate::model::ConversationId;
 
@@ -96,7 +96,9 @@ impl Store {
             backups.collect::<Vec<_>>().await.into_iter().partition(|(file, _)| file.exists());
         let entries = std::fs::read_dir(&self.folder.path).into_iter().flatten().flatten();
         let earlier = entries.filter(|entry| {
-            [BACKUP_BEFORE, BEFORE_RESTORE].iter().any(|name| entry.file_name().to_string_lossy().starts_with(name))
+            [BACKUP_BEFORE, BEFORE_RESTORE, STAGING]
+                .iter()
+                .any(|name| entry.file_name().to_string_lossy().starts_with(name))
         });
         let paths = here.into_iter().map(|(file, _)| file).chain(earlier.map(|entry| entry.path()));
         Copies {

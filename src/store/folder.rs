@@ -4,6 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::embedded;
 use crate::disk::{self, RealDisk};
 use crate::model::snippet;
 
@@ -46,9 +47,11 @@ pub enum OpenError {
 }
 
 impl OpenError {
-    pub fn is_for_lack_of_room(&self) -> bool {
-        use io::ErrorKind::{QuotaExceeded, StorageFull};
-        matches!(self, Self::Io(_, error) | Self::Migration(_, error) if matches!(error.kind(), StorageFull | QuotaExceeded))
+    pub fn cause(&self) -> Option<&io::Error> {
+        match self {
+            Self::Io(_, error) | Self::Migration(_, error) => Some(error),
+            Self::InUse(_) | Self::Format(..) => None,
+        }
     }
 }
 
@@ -74,16 +77,32 @@ pub fn is_in_use(folder: &Path) -> bool {
 /// Locks the folder, and reads its format.
 pub(super) fn claim(folder: &Path) -> Result<(File, Format), OpenError> {
     let (lock, failed) = (lock(folder)?, |error| OpenError::Io(folder.into(), error));
-    let format = match std::fs::read(folder.join("format")).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()) {
-        Ok(found) => {
-            let known = [Format::One, Format::Two].into_iter().find(|format| found.contains(format.marker()));
-            known.ok_or_else(|| {
-                OpenError::Format(folder.into(), snippet(found.lines().next().unwrap_or_default(), 80))
-            })?
-        }
+    let found = match std::fs::read(folder.join("format")) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
-        Err(_) if folder.join("store").exists() => return Err(OpenError::Format(folder.into(), "unmarked".into())),
-        Err(_) => Format::Two.mark(folder).map(|()| Format::Two).map_err(failed)?,
+        found => String::from_utf8_lossy(&found.unwrap_or_default()).into_owned(),
     };
+    if let Some(format) = [Format::One, Format::Two].into_iter().find(|format| found.contains(format.marker())) {
+        return Ok((lock, format));
+    }
+    let records = folder.join("store");
+    let is_empty = records.read_dir().map_or(true, |mut entries| entries.next().is_none());
+    let format = match () {
+        () if is_of_another_release(&found) => None,
+        // A migration that is cut off leaves the files of both, and the old ones are whole.
+        () if records.join("journal-a").exists() => Some(Format::One),
+        () if is_empty || embedded::has_records(&records) => Some(Format::Two),
+        () => None,
+    };
+    let said = found.lines().next().filter(|_| is_of_another_release(&found)).unwrap_or("unmarked");
+    let format = format.ok_or_else(|| OpenError::Format(folder.into(), snippet(said, 80)))?;
+    if !is_empty {
+        tracing::warn!("the file `format` in {} was damaged or missing, and is written again", folder.display());
+    }
+    format.mark(folder).map_err(failed)?;
     Ok((lock, format))
+}
+
+fn is_of_another_release(marker: &str) -> bool {
+    let number = marker.strip_prefix("threadline store ").and_then(|rest| rest.split([',', '\n']).next());
+    number.and_then(|number| number.parse::<u32>().ok()).is_some_and(|number| number > 2)
 }

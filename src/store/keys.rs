@@ -147,6 +147,7 @@ pub(super) fn describe(key: &[u8]) -> String {
         }
         (Some(name), _) => format!("{name} of {}", conversation(key)),
         (_, Some(name)) if [Kind::Audit as u8, Kind::Ledger as u8].contains(&key[0]) => name.into(),
-        (_, name) => format!("{} ({})", name.unwrap_or("a record of the gateway's own"), key.escape_ascii()),
+        (_, Some(name)) => format!("{name} ({})", String::from_utf8_lossy(&key[1..]).replace('\0', " ").trim()),
+        (_, None) => "a record of the gateway's own".into(),
     }
 }

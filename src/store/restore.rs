@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 
@@ -21,6 +21,8 @@ use crate::model::{Audited, Guest};
 
 /// The start of the name of a folder in the data folder.
 pub(super) const BEFORE_RESTORE: &str = "before-restore-";
+/// The folder in which the new store is made.
+pub(super) const STAGING: &str = "restoring";
 /// What makes up a store in the data folder. Only format 1 has the last one.
 const PARTS: [&str; 4] = ["store", "attachments", "format", "seal"];
 
@@ -38,9 +40,28 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
         "{} already has a store; --force moves that aside and restores the backup",
         data_dir.display()
     );
-    let staging = data_dir.join("restoring");
+    let staging = data_dir.join(STAGING);
     let _ = fs::remove_dir_all(&staging);
-    let (store, mut batch) = (Store::open_new(&staging).await?, Batch::default());
+    let paired = fill(&staging, file).await.inspect_err(|_| drop(fs::remove_dir_all(&staging)));
+    let paired = paired.with_context(|| format!("cannot restore into {}, which is as it was", data_dir.display()))?;
+    let aside =
+        occupied.then(|| data_dir.join(format!("{BEFORE_RESTORE}{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
+    if let Some(aside) = &aside {
+        fs::create_dir(aside)?;
+        move_parts(data_dir, aside)?;
+    }
+    move_parts(&staging, data_dir)?;
+    for folder in set_aside_folders(&staging) {
+        disk::make_folder(&RealDisk, &data_dir.join(SET_ASIDE))?;
+        let _ = fs::rename(&folder, data_dir.join(SET_ASIDE).join(folder.file_name().unwrap_or_default()));
+    }
+    fs::remove_dir_all(staging)?;
+    Ok(Restored { aside, paired })
+}
+
+/// Makes a new store in `staging`, and returns who is paired in it.
+async fn fill(staging: &Path, file: &Path) -> anyhow::Result<Vec<Guest>> {
+    let (store, mut batch) = (Store::open_new(staging).await?, Batch::default());
     let mut of_format_1 = false;
     for line in lines(file)? {
         match line? {
@@ -52,7 +73,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
             },
             Line::Removed { key } => batch.changes.push((BASE64_STANDARD.decode(key)?, None)),
             Line::File { path, saved, base64 } => {
-                let file = files::root(&staging).join(path);
+                let file = files::root(staging).join(path);
                 attachments::write(&RealDisk, &file, &BASE64_STANDARD.decode(base64)?, true)?;
                 File::open(file)?.set_modified(UNIX_EPOCH + Duration::from_secs(saved.min(u32::MAX.into())))?;
             }
@@ -75,20 +96,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     store.commit_or_fail(batch).await?;
     let paired = store.paired().await;
     store.settle().await?;
-    drop(store);
-    let aside =
-        occupied.then(|| data_dir.join(format!("{BEFORE_RESTORE}{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
-    if let Some(aside) = &aside {
-        fs::create_dir(aside)?;
-        move_parts(data_dir, aside)?;
-    }
-    move_parts(&staging, data_dir)?;
-    for folder in set_aside_folders(&staging) {
-        disk::make_folder(&RealDisk, &data_dir.join(SET_ASIDE))?;
-        let _ = fs::rename(&folder, data_dir.join(SET_ASIDE).join(folder.file_name().unwrap_or_default()));
-    }
-    fs::remove_dir_all(staging)?;
-    Ok(Restored { aside, paired })
+    Ok(paired)
 }
 
 fn move_parts(from: &Path, to: &Path) -> io::Result<()> {

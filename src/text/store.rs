@@ -60,8 +60,8 @@ impl Words {
             ),
             StoreNotice::StateLost { session_kept: false } => tr!(
                 self,
-                "⚠️ Damage to the gateway's store took this chat's session, settings, queue and schedules. The transcript is kept, and your next message starts a new session.",
-                "⚠️ 网关的存储损坏，本对话的会话、设置、队列和定时消息已丢失。聊天记录仍保留，下一条消息将开始新会话。"
+                "⚠️ Damage to the gateway's store took this chat's session, settings, queue and schedules. Your next message starts a new session.",
+                "⚠️ 网关的存储损坏，本对话的会话、设置、队列和定时消息已丢失。下一条消息将开始新会话。"
             ),
         }
     }

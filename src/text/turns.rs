@@ -175,8 +175,8 @@ impl Words {
         let sentence = match warning {
             Warning::HistoryExpired => tr!(
                 self,
-                "The start of this session is older than transcripts are kept here, so the model no longer sees it.",
-                "本会话的开头已超过对话记录的保留期限，模型不再能看到。"
+                "The start of this session is older than transcripts are kept here, or was damaged, so the model no longer sees it.",
+                "本会话的开头已超过对话记录的保留期限或已损坏，模型不再能看到。"
             ),
             Warning::HistoryTrimmed => tr!(
                 self,

@@ -71,12 +71,14 @@ async fn repair_works_on_a_stopped_gateway_and_a_lost_state_leaves_the_chat_usab
 }
 
 #[tokio::test]
-async fn a_lost_index_a_lost_seal_and_a_tail_of_zeros_cost_nothing() {
+async fn a_lost_marker_index_or_seal_and_a_tail_of_zeros_cost_nothing() {
     let mut gateway = stopped_after_two_chats().await;
     let store = gateway.path("data/store");
     let index = || store.read_dir().unwrap().map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap();
-    let journal = store.join("journal-000001");
-    let mishaps: [&dyn Fn(); 4] = [
+    let (journal, format) = (store.join("journal-000001"), gateway.path("data/format"));
+    let mishaps: [&dyn Fn(); 6] = [
+        &|| fs::write(&format, [0; 80]).unwrap(),
+        &|| fs::remove_file(&format).unwrap(),
         &|| fs::write(index().join("db"), "?".repeat(999)).unwrap(),
         &|| fs::remove_dir_all(index()).unwrap(),
         &|| fs::remove_file(store.join("seal")).unwrap(),
@@ -89,7 +91,10 @@ async fn a_lost_index_a_lost_seal_and_a_tail_of_zeros_cost_nothing() {
         gateway.kill().await;
     }
     gateway.run().await;
-    assert_eq!(gateway.said("telegram:1001", "assistant").await, ["apricot", "round0", "round1", "round2", "round3"]);
+    assert_eq!(
+        gateway.said("telegram:1001", "assistant").await,
+        ["apricot", "round0", "round1", "round2", "round3", "round4", "round5"]
+    );
     assert!(!gateway.path("data/set-aside").exists());
 }
 
@@ -113,4 +118,27 @@ async fn deeply_nested_tool_arguments_survive_a_restart_and_a_backup() {
         assert!(gateway.said(&format!("web:{depth}"), "assistant").await[0].starts_with("result: "), "{depth}");
     }
     has_all(&gateway.ok(&["repair"]).await, &["no new damage"]);
+}
+
+#[tokio::test]
+async fn a_deleted_journal_is_written_again_and_a_deleted_snapshot_is_reported() {
+    let mut gateway = Gateway::start(Setup::default()).await;
+    gateway.chat(ADMIN).ask("say apricot", "apricot").await;
+    fs::remove_file(gateway.path("data/store/journal-000001")).unwrap();
+    gateway.ok(&["repair"]).await;
+    gateway.chat(MEMBER).ask("say blueberry", "blueberry").await;
+    gateway.crash().await;
+    assert_eq!(gateway.said("telegram:1001", "assistant").await, ["apricot"]);
+
+    gateway.kill().await;
+    ["snapshot-000002", "seal"].iter().for_each(|name| fs::remove_file(gateway.path("data/store").join(name)).unwrap());
+    has_all(&gateway.cli(&["backup", "b.jsonl"], "").await.2, &["goes on without", "snapshot-000002"]);
+}
+
+#[tokio::test]
+async fn a_backup_of_a_running_gateway_says_if_the_store_has_lost_records() {
+    let gateway = Gateway::start(Setup::default()).await;
+    gateway.chat(ADMIN).ask("say apricot", "apricot").await;
+    spoil(&gateway, "say apricot", |bytes| bytes.fill(b'?'));
+    has_all(&gateway.ok(&["backup", "b.jsonl"]).await, &["Wrote", "goes on without", "telegram:1001"]);
 }

@@ -19,6 +19,13 @@ async fn connect(gateway: &Gateway, start: &str) -> TcpStream {
     socket
 }
 
+async fn prepare_for(crowd: std::ops::Range<i64>) -> Gateway {
+    let (gateway, allowed) =
+        (Gateway::prepare(Setup::default()).await, crowd.map(|user| format!("{user}, ")).collect::<String>());
+    gateway.write("config.toml", &gateway.read("config.toml").replace("allow = [", &format!("allow = [{allowed}")));
+    gateway
+}
+
 /// What a client may send before it falls silent.
 const STARTS: [&str; 4] = [
     "",
@@ -96,9 +103,7 @@ async fn a_log_that_nobody_reads_holds_nothing_up() {
 #[tokio::test(flavor = "multi_thread")]
 async fn hundreds_of_chats_that_cannot_be_reached_do_not_hold_up_the_next() {
     let crowd = 2000..2300;
-    let mut gateway = Gateway::prepare(Setup::default()).await;
-    let allowed: String = crowd.clone().map(|user| format!("{user}, ")).collect();
-    gateway.write("config.toml", &gateway.read("config.toml").replace("allow = [", &format!("allow = [{allowed}")));
+    let mut gateway = prepare_for(crowd.clone()).await;
     gateway.run().await;
     gateway.telegram.fail(|method, call| {
         (method == "sendMessage" && call["chat_id"] != ADMIN).then_some(Fault::Refuse(502, "Bad Gateway"))
@@ -136,4 +141,15 @@ async fn answers_that_wait_for_a_renamed_channel_are_reported_and_sent_once_it_i
     gateway.logs(warning, 2).await;
     gateway.edit(new, old).await;
     gateway.chat(ADMIN).sees("seven").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crowd_under_a_low_limit_leaves_descriptors_for_sends_and_probes() {
+    let crowd = 2000..2200;
+    let mut gateway = prepare_for(crowd.clone()).await;
+    gateway.run_as(gateway.after(&[], "ulimit -n 128")).await;
+    crowd.clone().for_each(|user| _ = gateway.chat(user).say("slow 1"));
+    until("all have their answer", || crowd.clone().all(|user| gateway.chat(user).count("done") == 1)).await;
+    gateway.health_is("ok").await;
+    assert!(!gateway.read("log").contains("Too many open files"));
 }

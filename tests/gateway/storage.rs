@@ -132,6 +132,7 @@ async fn a_nearly_full_disk_pauses_the_intake_and_running_turns_still_end() {
     let refusal = gateway.posting("web:a/messages", json!({"text": "say api"})).send().await.unwrap();
     assert_eq!(refusal.status(), 503);
     has_all(&refusal.text().await.unwrap(), &["store_unavailable", "nearly full"]);
+    assert_eq!(gateway.post("telegram:1001/messages", json!({"text": "/stop"})).await["verdict"], "command");
     admin.say("say two");
     gateway.model.release();
     member.sees("waited").await;

@@ -46,6 +46,11 @@ pub fn is_stop_word(text: &str) -> bool {
     ["stop", "cancel", "停止", "取消"].iter().any(|stop| word.eq_ignore_ascii_case(stop))
 }
 
+/// Whether it is `/stop`, or a word that means that.
+pub fn asks_to_stop(text: &str) -> bool {
+    is_stop_word(text) || trim(text).split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("/stop"))
+}
+
 /// A number from a listing, however it is dressed.
 pub fn listed_number<I: Id>(typed: &str) -> Option<I> {
     typed.trim().trim_matches(['#', '"', '\'', '.']).parse().ok().map(I::new)

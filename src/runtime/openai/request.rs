@@ -1,6 +1,6 @@
 //! One streamed request to `/chat/completions`.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
@@ -37,12 +37,16 @@ fn failed(why: impl Into<String>) -> Refusal {
     Refusal::Final(Failure::Model(why.into()))
 }
 
+fn max_requests() -> usize {
+    MAX_REQUESTS.min(descriptors::share())
+}
+
 pub fn client_for(url: &Url) -> Result<&'static Client, String> {
     type Built = OnceLock<Result<Client, String>>;
     // No proxy can reach this machine.
     static LOCAL: Built = OnceLock::new();
     static REMOTE: Built = OnceLock::new();
-    let builder = || Client::builder().connect_timeout(Duration::from_secs(10));
+    let builder = || Client::builder().connect_timeout(Duration::from_secs(10)).pool_max_idle_per_host(max_requests());
     let client = match url.host_str() {
         Some("127.0.0.1" | "localhost" | "[::1]") => {
             LOCAL.get_or_init(|| builder().no_proxy().build().map_err(describe_error))
@@ -66,7 +70,7 @@ pub struct Slot {
 
 impl Slot {
     pub async fn wait() -> Self {
-        static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
+        static REQUESTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(max_requests()));
         Self { _permit: REQUESTS.acquire().await.ok() }
     }
 }

@@ -32,7 +32,7 @@ use self::checksum::Condition;
 use self::contents::Contents;
 use self::files::Location;
 use self::layers::BrokenIndex;
-pub use self::recovery::clear;
+pub use self::recovery::{clear, has_records};
 pub use self::shared::Options;
 use self::shared::{Job, Request, Shared};
 use self::upkeep::Upkeep;

@@ -46,7 +46,8 @@ pub fn recover(folder: &Path, options: Options) -> io::Result<(Shared, bool)> {
     let _ = Seal::write(folder, &index, covered);
 
     let size = |file: &DataFile| file.handle.metadata().map_or(0, |metadata| metadata.len());
-    let damaged = !flaws.files.is_empty() || files.values().any(|file| size(file) < file.length);
+    let damaged = !flaws.files.is_empty()
+        || files.values().any(|file| size(file) < file.length || file.name.is_snapshot && file.length == 0);
     let last = files.values().next_back();
     let journal = Journal {
         disk: Arc::clone(&options.disk),
@@ -63,7 +64,13 @@ pub fn recover(folder: &Path, options: Options) -> io::Result<(Shared, bool)> {
 
 fn open_files(folder: &Path, seal: &Seal) -> io::Result<Files> {
     let sealed = seal.files.iter().map(|(name, _)| *name);
-    let names: BTreeSet<_> = FileName::all_in(folder)?.into_iter().chain(sealed).collect();
+    let mut names: BTreeSet<_> = FileName::all_in(folder)?.into_iter().chain(sealed).collect();
+    // Numbers begin at 1, so a snapshot has come before a first journal with a higher one.
+    if let Some(number @ 2..) = names.first().map(|name| name.number)
+        && !names.iter().any(|name| name.is_snapshot)
+    {
+        names.insert(FileName { number: number - 1, is_snapshot: true });
+    }
     let first = names.iter().rfind(|name| name.is_snapshot).map_or(0, |name| name.number);
     let open = |name: FileName| {
         // A file that has gone missing is made anew, and then counts as one that was cut short.
@@ -76,6 +83,10 @@ fn open_files(folder: &Path, seal: &Seal) -> io::Result<Files> {
         Ok((name.number, file))
     };
     names.into_iter().filter(|name| name.number >= first).map(open).collect()
+}
+
+pub fn has_records(folder: &Path) -> bool {
+    FileName::all_in(folder).is_ok_and(|names| !names.is_empty())
 }
 
 /// Removes every record in `folder`, and leaves any other files.

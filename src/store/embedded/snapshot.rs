@@ -109,7 +109,7 @@ fn keep_damaged_files(shared: &Shared, flaws: Flaws, reported: &mut BTreeSet<Fil
     let read_as_lost = lock(&shared.read_as_lost).clone().into_iter();
     let read_as_lost = read_as_lost.filter(|(number, _)| files.iter().any(|file| file.number == *number));
     let lost: BTreeSet<_> = lost.into_iter().chain(read_as_lost.map(|(_, key)| key)).collect();
-    let paths: BTreeSet<_> = files.iter().map(|name| name.under(&shared.folder)).collect();
+    let paths: BTreeSet<_> = files.iter().map(|name| name.under(&shared.folder)).filter(|path| path.exists()).collect();
     let gaps = gaps.into_iter().map(|(name, bytes)| Loss::Bytes { file: name.under(Path::new("")), bytes });
     shared.options.damage.keep_files(&paths, lost.into_iter().map(Loss::Record).chain(gaps).collect())?;
     reported.extend(files);

@@ -114,6 +114,9 @@ impl Upkeep {
     /// Brings the index up to date, so that a start has little to replay.
     fn checkpoint(&mut self) -> io::Result<()> {
         self.checkpoint_at = None;
+        if self.retry.is_none() && self.has_deleted_files() {
+            return self.snapshot();
+        }
         let room = Room::at(&self.shared.folder);
         if room.free < room.reserve() / 2 {
             self.checkpoint_at = Some(Instant::now() + CHECKPOINT_AFTER);
@@ -171,8 +174,21 @@ impl Upkeep {
         Ok(flaws)
     }
 
+    /// What is in a deleted file can be read only for as long as it stays open.
+    fn has_deleted_files(&self) -> bool {
+        let names: Vec<_> = lock(&self.shared.layers).files.values().map(|file| file.name).collect();
+        let deleted = names.iter().find(|name| !name.under(&self.shared.folder).exists());
+        let warn = |name: &&FileName| {
+            tracing::error!(
+                "{} has been deleted, so its records are written again",
+                name.under(&self.shared.folder).display()
+            )
+        };
+        deleted.inspect(warn).is_some()
+    }
+
     fn check(&mut self) -> io::Result<()> {
-        if self.flaws()?.files.is_empty() { Ok(()) } else { self.snapshot() }
+        if self.flaws()?.files.is_empty() && !self.has_deleted_files() { Ok(()) } else { self.snapshot() }
     }
 
     pub fn snapshot(&mut self) -> io::Result<()> {

@@ -24,15 +24,26 @@ pub struct OldStore {
     tree: Option<sled::Db>,
     newer: Arc<BTreeMap<Key, Option<Vec<u8>>>>,
     damaged: Arc<AtomicBool>,
+    /// How many commits can be read, of how many.
+    commits: (u64, u64),
 }
 
 impl OldStore {
     pub fn open(data_dir: &Path) -> io::Result<Self> {
         let folder = data_dir.join(RECORDS);
-        let tree = match sled::Config::new().path(&folder).cache_capacity(8 << 20).flush_every_ms(None).open() {
-            Err(sled::Error::Io(error)) => return Err(error),
-            opened => opened.ok(),
+        let open = || match sled::Config::new().path(&folder).cache_capacity(8 << 20).flush_every_ms(None).open() {
+            Err(sled::Error::Io(error)) if error.kind() != io::ErrorKind::InvalidData => Err(error),
+            opened => Ok(opened.ok()),
         };
+        let mut tree = open()?;
+        if tree.is_none() {
+            // These hold only settings and a summary of `db`, and sled makes them again.
+            let derived = |path: &PathBuf| {
+                path.file_name().is_some_and(|name| name == "conf" || name.to_string_lossy().starts_with("snap."))
+            };
+            paths(data_dir)?.into_iter().filter(derived).try_for_each(fs::remove_file)?;
+            tree = open()?;
+        }
         let number = |text: &[u8]| str::from_utf8(text).ok()?.trim().parse::<u64>().ok();
         let applied = tree.as_ref().and_then(|tree| number(&tree.get(COMMITS).ok()??)).unwrap_or(0);
         let sealed = fs::read(data_dir.join("seal")).ok().and_then(|text| number(&text)).unwrap_or(0);
@@ -44,9 +55,15 @@ impl OldStore {
         let commits = commits.split_off(&(applied + 1));
         let last = commits.keys().next_back().copied().unwrap_or(applied);
         damaged |= last < sealed || last - applied != commits.len() as u64;
-        let mut newer = BTreeMap::new();
+        let (mut newer, counts) = (BTreeMap::new(), (applied + commits.len() as u64, last.max(sealed)));
         commits.into_values().flatten().for_each(|(key, value)| _ = newer.insert(key, value));
-        Ok(Self { data_dir: data_dir.into(), tree, newer: Arc::new(newer), damaged: Arc::new(damaged.into()) })
+        Ok(Self {
+            data_dir: data_dir.into(),
+            tree,
+            newer: Arc::new(newer),
+            damaged: Arc::new(damaged.into()),
+            commits: counts,
+        })
     }
 
     /// Each record once. sled cannot step over a damaged page, so what lies behind one is read from the other end.
@@ -74,15 +91,16 @@ impl OldStore {
         )
     }
 
-    /// Call it after the records have been read.
-    pub fn keep_if_damaged(self, log: &DamageLog) -> io::Result<()> {
+    /// Call it after the records have been read. Returns whether it was damaged.
+    pub fn keep_if_damaged(self, log: &DamageLog) -> io::Result<bool> {
         if !self.damaged.load(Ordering::Relaxed) {
-            return Ok(());
+            return Ok(false);
         }
         let blobs = fs::read_dir(self.data_dir.join(RECORDS).join("blobs")).into_iter().flatten().flatten();
         let files =
             paths(&self.data_dir)?.into_iter().chain(blobs.map(|blob| blob.path())).filter(|path| path.is_file());
-        log.keep_files(&files.collect(), vec![Loss::OfFormat1])
+        let (read, all) = self.commits;
+        log.keep_files(&files.collect(), vec![Loss::OfFormat1 { read, all }]).map(|()| true)
     }
 }
 

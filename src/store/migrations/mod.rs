@@ -38,13 +38,16 @@ pub(super) async fn migrate(data_dir: &Path, lock: File) -> io::Result<Store> {
         store.commit_if_large(&mut batch).await?;
     }
     store.commit_or_fail(batch).await?;
-    old.keep_if_damaged(&store.folder.options.damage)?;
+    let damaged = old.keep_if_damaged(&store.folder.options.damage)?;
     Format::Two.mark(data_dir)?;
     let backup = data_dir.join(BACKUP_BEFORE);
-    stderr::write(format!(
-        "The store was upgraded to format 2. To go back, restore {} with the earlier release.\n",
-        backup.display()
-    ));
+    stderr::write(match damaged {
+        true => "The store was damaged, and what could be read of it was upgraded to format 2.\n".into(),
+        false => format!(
+            "The store was upgraded to format 2. To go back, restore {} with the earlier release.\n",
+            backup.display()
+        ),
+    });
     Ok(store)
 }
 
@@ -115,6 +118,14 @@ mod tests {
             fs::write(&journal, [fs::read(&journal).unwrap(), vec![0; 4096]].concat()).unwrap();
         }
         assert!(opened(zeros.path()).await == opened(whole.path()).await);
+
+        for (file, text) in
+            [("store/conf", "segment_size: 52?288\nuse_compression: false\nversion: 0.34\n????"), ("format", "")]
+        {
+            let mendable = format_1_store();
+            fs::write(mendable.path().join(file), text).unwrap();
+            assert!(opened(mendable.path()).await == opened(whole.path()).await, "{file}");
+        }
 
         File::options().write(true).open(damaged.path().join("store/db")).unwrap().set_len(300).unwrap();
         ["a", "b"]
