@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use crate::config::{Backend, ChannelConfig, Config};
+use crate::config::{AcpAgent, Backend, ChannelConfig, Config};
 use crate::model::{Choice, Provider, WEB};
 
 pub fn describe(config: &Config) -> String {
@@ -47,6 +47,7 @@ fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &P
         (!identity.base_url.is_empty()).then(|| format!("at {}", identity.base_url)),
         (!abilities.own_loop)
             .then(|| format!("works in {}, permissions {}", identity.workspace.display(), permissions.name())),
+        backend.sandbox.then(|| "in a sandbox".into()),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     format!("{name}: {}", if facts.is_empty() { "a wiring check that repeats each message" } else { &facts })
@@ -74,12 +75,32 @@ pub fn warnings(config: &Config) -> Vec<String> {
         {
             warnings.push(format!("{name}: {program} is not installed, or not on PATH"));
         }
+        if backend.acp_agent() == Some(AcpAgent::Other) {
+            let rest = if backend.sandbox {
+                "Only its workspace is safe under read-only"
+            } else {
+                "Under read-only it is stopped once it is seen to write, which is after the fact; sandbox = true prevents that"
+            };
+            warnings.push(format!(
+                "{name}: the gateway cannot promise that this ACP agent asks before it edits or runs anything. {rest}"
+            ));
+        }
+        let config_folder = config.path.as_ref().and_then(|path| Some(crate::paths::real(path).parent()?.to_owned()));
+        if backend.sandbox
+            && let Some(folder) =
+                config_folder.filter(|folder| *folder == backend.workspace || *folder == crate::paths::home())
+        {
+            warnings.push(format!("{name}: its sandbox can make no new file directly in {}, because the config is there; give the config a folder of its own", folder.display()));
+        }
         let private = config
             .private_paths()
             .filter(|path| path.exists() || *path == config.data_dir)
             .filter(|path| !path.ends_with(".env"));
         for path in private.filter(|path| {
-            !abilities.own_loop && backend.launcher.is_empty() && roots.iter().any(|root| path.starts_with(root))
+            !abilities.own_loop
+                && !backend.sandbox
+                && backend.launcher.is_empty()
+                && roots.iter().any(|root| path.starts_with(root))
         }) {
             warnings.push(format!(
                 "{name}: its workspace holds {}, so the agent can read the gateway's secrets",

@@ -19,7 +19,7 @@ mod whole;
 pub use self::channel::{Approvers, ChannelConfig, People};
 pub use self::general::Transcription;
 pub use self::operations::{Log, Retention};
-pub use self::provider::{Backend, Kind};
+pub use self::provider::{AcpAgent, Backend, Kind};
 pub use self::reload::{Edit, follow};
 pub use self::source::{locate, usual_place};
 pub use self::whole::{Config, Current};

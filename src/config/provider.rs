@@ -12,7 +12,7 @@ use crate::model::{Abilities, Choice, Identity, Provider, Secrets, tidy_path};
 use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];
-pub(super) const AGENT_KEYS: &[&str] = &["command", "env", "launcher", "worktrees"];
+pub(super) const AGENT_KEYS: &[&str] = &["command", "env", "launcher", "worktrees", "sandbox"];
 pub(super) const OPENAI_KEYS: &[&str] = &["base_url", "api_key", "context_tokens", "delegate_to"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,6 +61,16 @@ impl Kind {
     }
 }
 
+/// The ACP agents that the gateway knows how to hold to its permissions.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum AcpAgent {
+    Gemini,
+    OpenCode,
+    Qwen,
+    #[default]
+    Other,
+}
+
 /// How a provider is reached: the part of its table that a conversation never sees.
 #[derive(Clone)]
 pub struct Backend {
@@ -69,6 +79,7 @@ pub struct Backend {
     /// What runs a command on the agent's machine; empty for this one.
     pub launcher: Vec<String>,
     pub worktrees: Option<PathBuf>,
+    pub sandbox: bool,
     pub env: BTreeMap<String, String>,
     pub workspace: PathBuf,
     pub base_url: Option<Url>,
@@ -78,6 +89,24 @@ pub struct Backend {
 }
 
 impl Backend {
+    /// By the name of its program, or of the package that `npx` is given.
+    pub fn acp_agent(&self) -> Option<AcpAgent> {
+        let named = |word: &String| match word.rsplit('/').next()?.split('@').next()? {
+            "gemini" | "gemini-cli" => Some(AcpAgent::Gemini),
+            "opencode" | "opencode-ai" => Some(AcpAgent::OpenCode),
+            "qwen" | "qwen-code" => Some(AcpAgent::Qwen),
+            _ => None,
+        };
+        // A later word may be the value of an option, such as a model's name.
+        let mut words =
+            self.command.iter().take_while(|word| !word.starts_with('-') || ["-y", "--yes"].contains(&word.as_str()));
+        match self.kind {
+            Kind::Gemini => Some(AcpAgent::Gemini),
+            Kind::Acp => Some(words.find_map(named).unwrap_or_default()),
+            Kind::Claude | Kind::Codex | Kind::OpenAi | Kind::Echo => None,
+        }
+    }
+
     pub fn is_worktree(&self, folder: &std::path::Path) -> bool {
         self.worktrees.as_deref().is_some_and(|all| folder.parent() == Some(all))
     }
@@ -121,6 +150,10 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         .transpose()?
         .unwrap_or_default();
     let remote = !launcher.is_empty();
+    let sandbox = table.flag("sandbox")?.unwrap_or(false);
+    if sandbox && (remote || !cfg!(target_os = "linux")) {
+        return Err(table.mistake("sandbox", "works only on Linux, and not with a `launcher`"));
+    }
     let place = |key, typed: &str| match remote {
         false => Ok(table.resolve(typed)),
         true if typed.trim().starts_with('/') => Ok(tidy_path(typed.trim().as_ref())),
@@ -159,6 +192,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         command,
         launcher,
         worktrees: worktrees.clone(),
+        sandbox,
         env,
         workspace,
         base_url,
@@ -166,20 +200,9 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         context_tokens: table.number("context_tokens", 256..=10_000_000)?.unwrap_or(32_000),
         secrets,
     };
-    let permissions = table.choice("permissions")?.unwrap_or_default();
-    Ok((
-        Provider {
-            name: name.into(),
-            identity,
-            permissions,
-            abilities: kind.abilities(),
-            roots,
-            worktrees,
-            remote,
-            delegates,
-        },
-        backend,
-    ))
+    let (permissions, mut abilities) = (table.choice("permissions")?.unwrap_or_default(), kind.abilities());
+    abilities.unchecked_under_all |= backend.acp_agent() == Some(AcpAgent::OpenCode);
+    Ok((Provider { name: name.into(), identity, permissions, abilities, roots, worktrees, remote, delegates }, backend))
 }
 
 pub(super) fn openai_url() -> Option<Url> {

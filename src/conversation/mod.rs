@@ -105,7 +105,7 @@ impl Conversation {
         let State { arriving, schedules, turn, requests, .. } = &self.state;
         (arriving.iter().filter_map(|arrival| arrival.open_until))
             .chain(schedules.iter().map(|schedule| schedule.when.next))
-            .chain(turn.as_ref().and_then(|turn| turn::deadline(turn, requests, &self.live)))
+            .chain(turn::deadline(turn.as_ref(), requests, &self.live))
             .min()
     }
 

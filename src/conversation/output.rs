@@ -188,6 +188,11 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// Whether this step has let go of a session's process.
+    pub fn has_released(&self) -> bool {
+        self.step.orders.iter().any(|(_, order)| matches!(order, Order::Release { .. } | Order::Kill))
+    }
+
     pub fn start_job(&mut self, job: Job) {
         self.step.jobs.push(job);
     }

@@ -229,11 +229,13 @@ fn summary(task: &Task, now: Timestamp) -> TaskSummary {
 }
 
 /// In a task: what its chat should hear, now that `turn` runs and is `asking` or not. A turn reports its own end.
-pub fn news_since(before: &State, turn: &Turn, asking: bool) -> Option<TaskNews> {
-    match &before.turn {
-        Some(earlier) if earlier.id == turn.id => {
+pub fn news_since(before: &State, turn: Option<&Turn>, asking: bool) -> Option<TaskNews> {
+    match (before.turn.as_ref().map(|turn| turn.id), turn.map(|turn| turn.id)) {
+        (earlier, now) if earlier == now => {
             (asking == before.requests.is_empty()).then_some(TaskNews::Asking { asking })
         }
-        _ => Some(TaskNews::Running),
+        (_, Some(_)) => Some(TaskNews::Running),
+        // The news of the turn's end has taken the mark off, and its side work may still be asking.
+        (_, None) => asking.then_some(TaskNews::Asking { asking }),
     }
 }

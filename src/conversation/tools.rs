@@ -52,7 +52,7 @@ pub fn read<'a>(call: &'a Call, cx: &Context) -> Result<ToolRequest<'a>, String>
 pub fn approval(call: &Call, schedules: &Schedules, cx: &Context) -> Result<Option<ToolUse>, String> {
     let ToolRequest::Schedule { typed } = read(call, cx)? else { return Ok(None) };
     schedules.read(&typed, cx).map_err(|notice| for_model::notice(&notice))?;
-    Ok(Some(ToolUse { action: Action::Other, target: call.name.clone(), detail: typed, rules: Vec::new() }))
+    Ok(Some(ToolUse::new(Action::Other, &call.name, typed)))
 }
 
 /// The provider that `own` may hand a task to: the one that is named, or else the first.

@@ -10,7 +10,8 @@ use super::attempts::Request;
 use super::slot::Slot;
 use super::state::{Delivery, keyboard};
 use crate::model::{
-    Attachment, Body, Buttons, ConversationId, Id, Outgoing, OutgoingId, Post, QueueNotice, StatusNotice, digest,
+    Attachment, Body, Buttons, ConversationId, Id, Notice, Outgoing, OutgoingId, Post, QueueNotice, StatusNotice,
+    digest,
 };
 use crate::store::Batch;
 use crate::sync::lock;
@@ -186,6 +187,8 @@ impl Lane<'_> {
         let forgets = self.delivery.open_channel(self.id.channel()).await.channel.abilities().forgets;
         let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons, words));
         let as_file = post.buttons.is_empty() && text.chars().nth(LONGEST_IN_CHAT).is_some();
+        let file_name =
+            if matches!(post.body, Body::Notice(Notice::Request(_))) { "full-request.md" } else { "full-answer.md" };
         let (mut sent, mut outcome) = (0, Ok(()));
         if parts.len() > 1 {
             sent = store.parts_sent(self.id, number).await;
@@ -193,7 +196,7 @@ impl Lane<'_> {
         }
         for (index, part) in parts.iter().enumerate().skip(sent) {
             // If the file is refused, the rest comes as messages after all.
-            if as_file && index == 1 && self.upload(number, "full-answer.md", text.as_bytes(), false).await.is_ok() {
+            if as_file && index == 1 && self.upload(number, file_name, text.as_bytes(), false).await.is_ok() {
                 return Ok(());
             }
             let (last, key) = (index + 1 == parts.len(), self.key(number, index, &part.plain));

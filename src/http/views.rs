@@ -71,6 +71,8 @@ pub async fn conversation(store: &Store, id: &ConversationId, state: &State, wor
         "turn": state.turn.as_ref().map(|running| turn(running, &state.requests, words)),
         "queue": queue.collect::<Value>(),
         "mailbox": mailbox.collect::<Value>(),
+        "requests": requests(&state.requests, words),
+        "side_work": state.side_work.iter().map(|running| json!({"kind": running.job.kind, "name": running.job.name})).collect::<Value>(),
         "attached": state.attached,
         "tasks": state.tasks.iter().map(|task| json!({
             "number": task.number,
@@ -115,24 +117,27 @@ pub fn session(session: &Session) -> Value {
     })
 }
 
-fn turn(turn: &Turn, requests: &[Request], words: Words) -> Value {
+fn requests(open: &[Request], words: Words) -> Value {
+    let request = |request: &Request| {
+        let picked = if let Awaited::Answers { picked, .. } = &request.waits_for { picked.as_slice() } else { &[] };
+        json!({"id": request.id, "text": words.card(&request.card), "picked": picked})
+    };
+    open.iter().map(request).collect()
+}
+
+fn turn(turn: &Turn, open: &[Request], words: Words) -> Value {
     let stage = match turn.stage {
         Stage::Dispatching => "dispatching",
         Stage::Running => "running",
         Stage::Finishing { .. } => "finishing",
     };
-    let request = |request: &Request| {
-        let picked = if let Awaited::Answers { picked, .. } = &request.waits_for { picked.as_slice() } else { &[] };
-        json!({"id": request.id, "text": words.card(&request.card), "picked": picked})
-    };
-    let requests: Value = requests.iter().map(request).collect();
     json!({
         "id": turn.id,
         "task": turn.kind,
         "stage": stage,
         "started_at": turn.started_at,
         "unread_steers": turn.steers,
-        "requests": requests,
+        "requests": requests(open, words),
     })
 }
 

@@ -159,6 +159,7 @@ impl ConversationActor {
                 let _turn = in_turn(entry.turn);
                 tracing::info!(role = ?entry.role, text = &*words.body(&entry.body), "said");
             }
+            Write::Ledger(row) if row.totals.turns == 0 => self.manager.metrics.count_turn(row),
             Write::Ledger(row) => {
                 self.manager.metrics.count_turn(row);
                 let (_turn, Totals { millis, usage, .. }) = (in_turn(Some(row.turn)), row.totals);

@@ -36,9 +36,11 @@ impl Metrics {
 
     pub fn count_turn(&self, LedgerRow { provider, ending, totals, .. }: &LedgerRow) {
         let with = |name, value: String| [("provider", provider.clone()), (name, value)];
-        self.turns.get_or_create(&with("ending", format!("{ending:?}").to_lowercase())).inc();
         self.tokens.get_or_create(&with("direction", "in".into())).inc_by(totals.usage.input_tokens);
         self.tokens.get_or_create(&with("direction", "out".into())).inc_by(totals.usage.output_tokens);
-        self.turn_seconds.observe(totals.millis as f64 / 1000.0);
+        if totals.turns > 0 {
+            self.turns.get_or_create(&with("ending", format!("{ending:?}").to_lowercase())).inc();
+            self.turn_seconds.observe(totals.millis as f64 / 1000.0);
+        }
     }
 }

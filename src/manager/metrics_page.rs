@@ -29,6 +29,11 @@ impl Manager {
             "Lines that stderr had no room for",
             ConstCounter::new(stderr::dropped()),
         );
+        registry.register(
+            "agent_messages_unknown",
+            "Messages from agents that were not understood",
+            self.runtimes.unknown_messages(),
+        );
         let up = Family::<[(&str, String); 1], Gauge>::default();
         for (name, condition) in lock(&self.healths).iter() {
             up.get_or_create(&[("channel", name.clone())])

@@ -15,6 +15,7 @@ use super::provider::Permissions;
 use super::report::{Activity, Failure, Warning};
 use super::request::{Card, Closure};
 use super::session::{Cause, LastWords};
+use super::side_work::JobLabel;
 use super::store_trouble::StoreTrouble;
 use super::summary::{OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
 use super::usage::Totals;
@@ -232,6 +233,7 @@ pub enum RequestNotice {
         reached: bool,
     },
     RequestTimedOut,
+    TooLongToShow,
     RequestClosed,
     NothingOpen,
     NotShown,
@@ -377,6 +379,23 @@ pub enum TurnNotice {
     Exited {
         stopped: bool,
         held: usize,
+    },
+    SideWorkStopped {
+        jobs: Vec<JobLabel>,
+    },
+    /// It ended with the agent's process, or when its session was left.
+    SideWorkLost {
+        jobs: Vec<JobLabel>,
+    },
+    /// Whoever started it has lost access, or the chat's permissions have been tightened.
+    SideWorkRevoked {
+        jobs: Vec<JobLabel>,
+    },
+    SubAgentDone {
+        name: String,
+    },
+    BrokeReadOnly {
+        what: String,
     },
     Interrupted,
     StoppedByAgent,

@@ -35,14 +35,17 @@ pub enum Order {
         ticket: String,
         reply: Reply,
     },
+    /// Side work goes on.
     Interrupt,
+    /// By their ids.
+    StopSideWork(Vec<String>),
     /// The turn is over; the session's process may be evicted.
     Finish,
     /// The session is left, and whatever it still runs is stopped. With `exit`, no process stays warm for it.
     Release {
         exit: bool,
     },
-    /// The runtime ignores an interrupt.
+    /// The runtime ignores an interrupt. The session is left, and its process ends as soon as no other turn runs in it.
     Kill,
 }
 

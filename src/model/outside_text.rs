@@ -17,6 +17,7 @@ use super::provider::Change;
 use super::report::{Activity, Failure, Outcome, Question, Report, Subject, ToolUse, Warning};
 use super::secrets::OutsideText;
 use super::session::{LastWords, TerminalSession};
+use super::side_work::SideJob;
 use super::tools::Call;
 
 /// The fields before the `;` hold outside text. Those after it hold ids, numbers, or the gateway's own words.
@@ -43,7 +44,8 @@ outside_text! {
     LastWords { prompt, answer; }
     Fetched { heard, quote, problems; attachments, all_files_failed }
     Call { name, arguments; ticket }
-    ToolUse { target, detail, rules; action }
+    ToolUse { target, detail, rules; action, effects }
+    SideJob { name; id, kind, owner }
     Question { text, options; multiple }
     TerminalSession { title; runtime_id, at }
     Change { values; field }
@@ -86,12 +88,14 @@ impl OutsideText for FileProblem {
 impl OutsideText for Report {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Said(text, _) | Self::Asks { ticket: _, owner: _, subject: Subject::Plan(text) } => each(text),
+            Self::Said(text, _) | Self::Asks { ticket: _, side_job: _, subject: Subject::Plan(text) } => each(text),
             Self::Offers(texts) | Self::Suggests(texts) => texts.visit(each),
             Self::Doing(activity) => activity.visit(each),
-            Self::Asks { ticket: _, owner: _, subject: Subject::Tool(tool) } => tool.visit(each),
-            Self::Asks { ticket: _, owner: _, subject: Subject::Questions(questions) } => questions.visit(each),
+            Self::Asks { ticket: _, side_job: _, subject: Subject::Tool(tool) } => tool.visit(each),
+            Self::Asks { ticket: _, side_job: _, subject: Subject::Questions(questions) } => questions.visit(each),
             Self::Calls(call) => call.visit(each),
+            Self::SideWork(jobs) => jobs.visit(each),
+            Self::BrokeReadOnly(what) | Self::SubAgentDone(what) => each(what),
             Self::Warning(warning) => warning.visit(each),
             Self::Ended(Outcome::Failed(failure)) => failure.visit(each),
             // A secret can lie across two pieces, so a preview is filtered whole when it is shown. None is stored.
@@ -105,6 +109,8 @@ impl OutsideText for Report {
             | Self::Consumed(_)
             | Self::Withdrawn(_)
             | Self::Used(_)
+            | Self::SideWorkLost
+            | Self::SideUsed(..)
             | Self::Ended(Outcome::Completed | Outcome::Stopped) => {}
         }
     }
@@ -118,6 +124,7 @@ impl OutsideText for Activity {
             | Self::WaitingForProcess
             | Self::Thinking
             | Self::Writing
+            | Self::Waiting
             | Self::Compacting
             | Self::WaitingForPerson
             | Self::Stopping => {}
@@ -128,13 +135,8 @@ impl OutsideText for Activity {
 impl OutsideText for Warning {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Error(why) => each(why),
-            Self::HistoryTrimmed
-            | Self::HistoryExpired
-            | Self::SharedFolder
-            | Self::LineSkipped
-            | Self::BackgroundLost
-            | Self::CutShort => {}
+            Self::Error(text) | Self::Refused(text) | Self::NotShown(text) | Self::FromAgent(text) => each(text),
+            Self::HistoryTrimmed | Self::HistoryExpired | Self::SharedFolder | Self::LineSkipped | Self::CutShort => {}
         }
     }
 }
@@ -148,6 +150,7 @@ impl OutsideText for Failure {
             | Self::Model(text)
             | Self::Died(text) => each(text),
             Self::OpenElsewhere
+            | Self::FolderGone(_)
             | Self::OverBudget
             | Self::NothingToReview
             | Self::Unavailable

@@ -1,9 +1,12 @@
 //! What a runtime reports back to a conversation.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::actor::Actor;
 use super::ids::{DraftId, TurnId};
+use super::side_work::SideJob;
 use super::tools::Call;
 use super::usage::Usage;
 
@@ -32,12 +35,22 @@ pub enum Report {
     Asks {
         ticket: String,
         subject: Subject,
-        /// Whom the background work that asks was started for, if it is not the turn itself that asks.
-        owner: Option<Actor>,
+        /// The id of the side job that asks. Such a request needs no turn, and lasts as long as that job.
+        side_job: Option<String>,
     },
     Calls(Call),
     Withdrawn(String),
     Used(Usage),
+    /// All of the session's side work, as it is now. Like the next two, it belongs to no run.
+    SideWork(Vec<SideJob>),
+    /// The process has ended, and its side work with it.
+    SideWorkLost,
+    /// By side work that this actor's turn started.
+    SideUsed(Actor, Usage),
+    /// This sub-agent has finished, and the agent hears of it only in its next turn.
+    SubAgentDone(String),
+    /// The agent has done this under `read-only` without asking.
+    BrokeReadOnly(String),
     Warning(Warning),
     Ended(Outcome),
 }
@@ -59,6 +72,8 @@ pub enum Activity {
     Thinking,
     Writing,
     Tool(String),
+    /// For a sub-agent or a timer, so its silence is no fault.
+    Waiting,
     Compacting,
     Retrying(String),
     WaitingForPerson,
@@ -81,6 +96,30 @@ pub struct ToolUse {
     pub detail: String,
     /// What "Always allow" would grant, in the runtime's own terms.
     pub rules: Vec<String>,
+    /// What an edit does, where its diff alone would not say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Creates,
+    /// A whole file of that many lines.
+    Replaces(usize),
+    /// A whole file, which the diff does not show.
+    ReplacesUnseen,
+    /// The gateway cannot see whether the file is there.
+    MayReplace,
+    Deletes,
+    /// Every place that has the text; `None` if they cannot be counted.
+    ChangesAll(Option<usize>),
+}
+
+impl ToolUse {
+    pub fn new(action: Action, target: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { action, target: target.into(), detail: detail.into(), rules: Vec::new(), effects: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -111,7 +150,12 @@ pub enum Warning {
     HistoryExpired,
     SharedFolder,
     LineSkipped,
-    BackgroundLost,
+    /// The agent asked for something of this kind, which no chat can give.
+    Refused(String),
+    /// The answer held something of this kind, which no chat can show.
+    NotShown(String),
+    /// The agent's own warning.
+    FromAgent(String),
     CutShort,
     Error(String),
 }
@@ -133,6 +177,8 @@ pub enum Failure {
     Model(String),
     /// The process ended, so nobody knows what it had read.
     Died(String),
+    /// The session's folder.
+    FolderGone(PathBuf),
     OpenElsewhere,
     OverBudget,
     NothingToReview,

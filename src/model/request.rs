@@ -25,6 +25,8 @@ pub struct Request {
     /// What the gateway itself does once this is allowed.
     pub call: Option<Call>,
     pub passed_on: Option<PassedOn>,
+    /// The side job that asks.
+    pub side_job: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,9 +57,9 @@ pub struct PassedOn {
 #[serde(rename_all = "snake_case")]
 pub enum Card {
     Tool {
-        tool: ToolUse,
-        /// How many characters were cut from the end of its detail.
-        hidden: usize,
+        tool: Box<ToolUse>,
+        /// The name of the sub-agent that asks.
+        sub_agent: Option<String>,
     },
     Plan,
     Question {

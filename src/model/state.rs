@@ -15,6 +15,7 @@ use super::overrides::Overrides;
 use super::provider::{Abilities, Permissions};
 use super::request::Request;
 use super::session::{Link, Session};
+use super::side_work::RunningJob;
 use super::task::Task;
 use super::usage::Totals;
 use super::when::When;
@@ -26,6 +27,7 @@ pub struct State {
     /// The turn slot.
     pub turn: Option<Turn>,
     pub requests: Vec<Request>,
+    pub side_work: Vec<RunningJob>,
     pub queue: Vec<Queued>,
     pub arriving: Vec<Arrival>,
     pub mailbox: Vec<WaitingMail>,
@@ -165,7 +167,7 @@ impl State {
             .copied()
     }
 
-    /// Who must keep which right for the chat's settings and grants to last.
+    /// Who must keep which right for the chat's settings, grants and side work to last.
     pub fn rights_in_use(&self) -> Vec<(Actor, Right)> {
         let Overrides { workspace, loosenings, .. } = &self.overrides;
         let folder =
@@ -173,7 +175,10 @@ impl State {
         let loosening = loosenings.last().map(|loosening| (&loosening.by, Right::Loosen));
         let grants = self.session.iter().flat_map(|session| &session.grants).map(|grant| (&grant.by, Right::Approve));
         let mut rights = Vec::new();
-        for (actor, right) in folder.chain(loosening).chain(grants).filter(|(actor, _)| actor.person_id().is_some()) {
+        let side_work = self.side_work.iter().map(|running| (&running.job.owner, Right::Chat));
+        for (actor, right) in
+            folder.chain(loosening).chain(grants).chain(side_work).filter(|(actor, _)| actor.person_id().is_some())
+        {
             rights.extend(Some((actor.clone(), right)).filter(|new| !rights.contains(new)));
         }
         rights
@@ -182,6 +187,7 @@ impl State {
     /// Whether a restart has anything to do here.
     pub fn is_unfinished(&self) -> bool {
         self.turn.is_some()
+            || !self.side_work.is_empty()
             || self.attached
             || !self.forwards.is_empty()
             || !self.schedules.is_empty()

@@ -11,6 +11,7 @@ use super::policy::OnBusy;
 use super::provider::{Change, Permissions};
 use super::report::{Activity, Ending};
 use super::session::{Cause, Session};
+use super::side_work::JobLabel;
 use super::usage::Limit;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,6 +102,7 @@ pub struct Status {
     pub folder: Option<(PathBuf, Permissions)>,
     /// What the turn is doing, and how long it has run.
     pub turn: Option<(Activity, SignedDuration)>,
+    pub side_work: Vec<JobLabel>,
     pub attached: bool,
     pub waiting: Waiting,
     pub tasks: usize,

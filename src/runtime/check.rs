@@ -7,8 +7,9 @@ use serde_json::Value;
 use threadline_channels::{Finding, Loose, describe_error};
 
 use super::openai::{client_for, endpoint, start_of};
+use super::sandbox::{Sandbox, invocation_in};
 use crate::config::{Backend, Config, Kind};
-use crate::model::{Choice, Provider, nearest, snippet};
+use crate::model::{Choice, Permissions, Provider, nearest, snippet};
 use crate::workspace::{Machine, Ran, invocation, quote};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,8 +25,28 @@ pub async fn provider(config: &Config, provider: &Provider, backend: &Backend) -
             let agent = Agent { config, backend };
             let mut findings = agent.examine().await.unwrap_or_else(|problem| vec![Finding::Failure(problem)]);
             findings.push(agent.workspace().await.unwrap_or_else(Finding::Failure));
+            if backend.sandbox {
+                findings.push(agent.sandbox().await.unwrap_or_else(Finding::Failure));
+            }
+            if backend.kind == Kind::Codex && findings.iter().all(|finding| !matches!(finding, Finding::Failure(_))) {
+                findings.extend(
+                    agent
+                        .own_sandbox(provider.permissions)
+                        .await
+                        .unwrap_or_else(|problem| Some(Finding::Failure(problem))),
+                );
+            }
             findings
         }
+    }
+}
+
+/// Why bubblewrap does not work here, if it does not.
+pub async fn sandbox_problem(config: &Config) -> Option<String> {
+    let command = [Sandbox::new(config, None, Vec::new()).launcher(), vec!["true".into()]].concat();
+    match Machine::local().run(config, &invocation(&Default::default(), &command), &[], 0).await {
+        Ok(ran) => (ran.code != Some(0)).then_some(ran.complaint),
+        Err(problem) => Some(problem),
     }
 }
 
@@ -64,7 +85,10 @@ impl Agent<'_> {
     async fn run(&self, arguments: &[&str]) -> Result<Ran, String> {
         let command: Vec<_> =
             self.backend.command.iter().cloned().chain(arguments.iter().map(|word| word.to_string())).collect();
-        self.script(&format!("{} </dev/null", invocation(&self.backend.env, &command))).await
+        // A sandbox that cannot start has a finding of its own.
+        let sandbox = (self.backend.sandbox && sandbox_problem(self.config).await.is_none())
+            .then(|| Sandbox::new(self.config, None, Vec::new()));
+        self.script(&format!("{} </dev/null", invocation_in(sandbox.as_ref(), self.backend, &command))).await
     }
 
     async fn script(&self, script: &str) -> Result<Ran, String> {
@@ -112,6 +136,45 @@ impl Agent<'_> {
             }
             _ => Finding::Fine("it has a login or a key".into()),
         })
+    }
+
+    /// Tries, from inside, all that the sandbox is to prevent.
+    async fn sandbox(&self) -> Result<Finding, String> {
+        if let Some(problem) = sandbox_problem(self.config).await {
+            return Err(format!(
+                "its sandbox cannot start ({problem}); install bubblewrap and allow user namespaces, or set sandbox = false"
+            ));
+        }
+        let (workspace, gateway) = (&self.backend.workspace, std::process::id());
+        let private: String = self.config.private_paths().map(|path| format!(" {}", quote(path))).collect();
+        let attempts = format!(
+            r#"for path in{private}; do [ -f "$path" ] || [ -n "$(ls -A "$path" 2>/dev/null)" ] && echo "read $path"; done
+            grep -qs threadline /proc/{gateway}/comm && echo "see the gateway's process"
+            [ -w {0} ] && echo "write to the workspace under read-only"; true"#,
+            quote(workspace)
+        );
+        let sandbox = Sandbox::new(self.config, None, vec![workspace.clone()]);
+        let ran =
+            self.script(&invocation_in(Some(&sandbox), self.backend, &["sh".into(), "-c".into(), attempts])).await?;
+        match String::from_utf8_lossy(&ran.output).lines().next() {
+            _ if ran.code != Some(0) => Err(format!("its sandbox cannot start ({})", ran.complaint)),
+            Some(leak) => Err(format!("in its sandbox it can still {leak}")),
+            None => Ok(Finding::Fine(
+                "in its sandbox it cannot read the config, .env, the data folder or the gateway's environment, or write to the workspace under read-only".into(),
+            )),
+        }
+    }
+
+    /// Codex runs every command in one, except under `all`.
+    async fn own_sandbox(&self, level: Permissions) -> Result<Option<Finding>, String> {
+        let ran = self.run(&["sandbox", "--", "true"]).await?;
+        let text = format!(
+            "Codex's own sandbox cannot start ({}), so its commands fail except under permissions = \"all\". It needs user namespaces: \
+             give `docker run` the options --security-opt seccomp=unconfined --security-opt apparmor=unconfined, or rely on the container and use \"all\"",
+            ran.complaint
+        );
+        let finding = if level == Permissions::All { Finding::Warning(text) } else { Finding::Failure(text) };
+        Ok((ran.code != Some(0)).then_some(finding))
     }
 
     async fn workspace(&self) -> Result<Finding, String> {

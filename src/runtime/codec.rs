@@ -5,11 +5,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::Value;
 
 use super::interface::SessionKey;
-use crate::model::{Failure, Order, Outcome, Report, Run};
+use crate::model::{Failure, Order, Outcome, Report, Run, SideJob, Warning};
+
+/// Of one session.
+pub const MAX_SIDE_JOBS: usize = 100;
+const LONGEST_ID: usize = 500;
 
 pub trait Codec: Send {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out);
-    /// One line from the agent. What is not understood is ignored, or refused if it is a request.
+    /// One line from the agent. What is not understood goes into `unknown`, and is refused if it is a request.
     fn line(&mut self, line: Value, out: &mut Out);
 }
 
@@ -18,13 +22,34 @@ pub struct Out {
     /// For the agent.
     pub lines: Vec<Value>,
     pub reports: Vec<(SessionKey, Run, Report)>,
-    /// Whether the agent now has background tasks, if that has changed.
-    pub background: Option<bool>,
+    /// For each turn that runs in the process, since the agent did not say whose they are.
+    pub warnings: Vec<Warning>,
+    /// The kinds of the messages that were not understood.
+    pub unknown: Vec<String>,
 }
 
 impl Out {
     pub fn report(&mut self, key: &SessionKey, run: Run, report: Report) {
         self.reports.push((key.clone(), run, report));
+    }
+
+    /// For what belongs to no turn.
+    pub fn report_aside(&mut self, key: &SessionKey, report: Report) {
+        self.report(key, unprompted_run(), report);
+    }
+
+    /// Reports a session's side work if it differs from `listed`, which is what was reported last.
+    pub fn list_side_work(&mut self, key: &SessionKey, listed: &mut Vec<SideJob>, jobs: impl Iterator<Item = SideJob>) {
+        let mut unique: Vec<SideJob> = Vec::new();
+        for job in jobs.take(MAX_SIDE_JOBS) {
+            if unique.iter().all(|earlier| earlier.id != job.id) && job.id.len() <= LONGEST_ID {
+                unique.push(job);
+            }
+        }
+        if unique != *listed {
+            listed.clone_from(&unique);
+            self.report_aside(key, Report::SideWork(unique));
+        }
     }
 
     pub fn fail(&mut self, key: &SessionKey, run: Run, failure: Failure) {

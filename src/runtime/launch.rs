@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::codec::Codec;
+use super::sandbox::Sandbox;
 use super::{acp, claude, codex};
-use crate::config::{Backend, Config, Kind};
+use crate::config::{AcpAgent, Backend, Config, Kind};
 use crate::files;
-use crate::model::{ConversationId, Opening, Secrets};
+use crate::model::{ConversationId, Opening, Permissions, Secrets};
 use crate::workspace::{Machine, REMOTE_ATTACHMENTS, invocation, quote};
 
 /// All that a running process cannot change. A session whose launch differs is resumed in a new process.
@@ -22,6 +23,10 @@ pub struct Launch {
     pub env: BTreeMap<String, String>,
     pub folder: PathBuf,
     pub worktrees: Option<PathBuf>,
+    pub acp_agent: Option<AcpAgent>,
+    /// For an agent that only its start can hold to that level.
+    pub read_only: bool,
+    pub sandbox: Option<Sandbox>,
 }
 
 /// How to serve one `Open`.
@@ -29,6 +34,8 @@ pub struct Plan {
     pub launch: Launch,
     /// Arguments that matter only at the start, and so take no new process when they change.
     pub start_arguments: Vec<String>,
+    /// The session has worked in its folder before, so that is not to be made anew.
+    pub resumes: bool,
     /// Inherited variables that hold one of these are withheld from the agent.
     pub withheld: Secrets,
     pub backend: Arc<Backend>,
@@ -59,8 +66,16 @@ impl Plan {
             Kind::Gemini => with(&["--acp", "--skip-trust"]),
             Kind::Acp | Kind::OpenAi | Kind::Echo => with(&[]),
         };
-        let shared = backend.kind != Kind::Claude;
-        let folder = if shared { &backend.workspace } else { &opening.identity.workspace };
+        let (acp_agent, workspace, read_only) =
+            (backend.acp_agent(), &opening.identity.workspace, opening.permissions == Permissions::ReadOnly);
+        let shared = backend.kind != Kind::Claude && !backend.sandbox;
+        // OpenCode's rules are read once, and can be a project's own.
+        let folder = if shared && acp_agent != Some(AcpAgent::OpenCode) { &backend.workspace } else { workspace };
+        let sandbox = backend.sandbox.then(|| {
+            // A worktree keeps its branches in the repository.
+            let protected = [workspace, &backend.workspace].into_iter().filter(|_| read_only).cloned().collect();
+            Sandbox::new(config, Some(&files::root(&config.data_dir).join(files::folder(conversation))), protected)
+        });
         Self {
             launch: Launch {
                 kind: backend.kind,
@@ -70,25 +85,45 @@ impl Plan {
                 env: backend.env.clone(),
                 folder: folder.clone(),
                 worktrees: backend.worktrees.clone(),
+                acp_agent,
+                read_only: read_only && matches!(acp_agent, Some(AcpAgent::Gemini | AcpAgent::Qwen)),
+                sandbox,
             },
             start_arguments,
-
+            resumes: opening.resume.is_some() && folder == workspace,
             withheld: config.secrets.without(&backend.secrets),
-
             backend: Arc::clone(backend),
             config: Arc::clone(config),
+        }
+    }
+
+    /// A script's line.
+    pub fn enter_folder(&self) -> String {
+        let folder = quote(&self.launch.folder);
+        match self.resumes {
+            true => format!(
+                "cd {folder} 2>/dev/null || {{ echo its folder {folder} has been moved or deleted >&2; exit 1; }}"
+            ),
+            false => format!("mkdir -p {folder} && cd {folder} || exit"),
         }
     }
 }
 
 pub fn codec_for(launch: &Launch) -> Box<dyn Codec> {
+    let is_local = !launch.machine.is_remote();
     match launch.kind {
-        Kind::Claude => Box::<claude::Claude>::default(),
-        Kind::Codex => Box::<codex::Codex>::default(),
+        Kind::Claude => Box::new(claude::Claude::new(is_local)),
+        Kind::Codex => Box::new(codex::Codex::new(is_local)),
         Kind::Gemini | Kind::Acp | Kind::OpenAi | Kind::Echo => {
-            Box::new(acp::Acp::new(launch.kind, !launch.machine.is_remote()))
+            Box::new(acp::Acp::new(launch.acp_agent.unwrap_or_default(), is_local))
         }
     }
+}
+
+/// A command line, and the variables that it adds.
+pub struct Start {
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
 }
 
 /// Seconds that a remote agent gets once its connection has gone: before SIGTERM, and then before SIGKILL.
@@ -96,12 +131,11 @@ const REMOTE_GRACE: (u32, u32) = (1, 1);
 
 /// Runs the agent on a remote machine, where there is no reaper. When either the agent or its input ends, so does all
 /// that it started: its process group, and on Linux whatever has inherited the mark.
-pub fn remote_script(Plan { launch, start_arguments, .. }: &Plan) -> String {
-    let (folder, agent) =
-        (quote(&launch.folder), invocation(&launch.env, &[&launch.command[..], start_arguments].concat()));
+pub fn remote_script(plan: &Plan, start: &Start) -> String {
+    let (enter, agent) = (plan.enter_folder(), invocation(&start.env, &start.command));
     let (mark, (first, second)) = (format!("THREADLINE_LAUNCH={:x}", fastrand::u64(..)), REMOTE_GRACE);
     format!(
-        r#"mkdir -p {folder} && cd {folder} || exit
+        r#"{enter}
         marked() {{ grep -ls {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}
         end() {{ trap '' TERM PIPE; kill $(marked) 0; sleep {second}; kill -s KILL $(marked) 0; }} >/dev/null 2>&1
         trap '' HUP

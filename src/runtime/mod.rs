@@ -3,6 +3,7 @@
 //! Outside agents share one pool and one process driver, and differ only in their [`codec::Codec`].
 
 mod acp;
+mod agent_output;
 pub mod check;
 mod claude;
 mod codec;
@@ -16,11 +17,18 @@ pub mod openai;
 mod pool;
 mod preparation;
 mod process;
+mod reading_commands;
 pub mod reaper;
+mod restraints;
 mod rpc;
+pub mod sandbox;
+#[cfg(test)]
+mod schema_tests;
 pub mod terminal_sessions;
 #[cfg(test)]
 mod tests;
+mod unknown;
+mod wire;
 
 use std::sync::Arc;
 
@@ -81,6 +89,10 @@ impl Runtimes {
     /// Closes the processes that have held a session of `conversation`. `false` if another chat's turn keeps one open.
     pub async fn vacate(&self, conversation: &ConversationId) -> bool {
         self.agents.vacate(conversation).await
+    }
+
+    pub fn unknown_messages(&self) -> unknown::Counts {
+        self.agents.unknown_messages()
     }
 
     pub fn processes(&self) -> Vec<ProcessView> {

@@ -66,7 +66,7 @@ impl Preparation {
             Order::Prompt(Prompt { attachments, .. }) | Order::Steer { attachments, .. } => {
                 self.plan.launch.machine.is_remote() && !attachments.is_empty()
             }
-            Order::Reply { .. } | Order::Interrupt | Order::Finish | Order::Kill => false,
+            Order::Reply { .. } | Order::Interrupt | Order::StopSideWork(_) | Order::Finish | Order::Kill => false,
         };
         if !takes_time {
             return self.ready.push_back(Prepared::Order(key, order));

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use threadline_channels::Loose;
 
 use super::codec::Out;
+use super::wire::{fields, or_default};
 
+pub const NOT_RPC: &str = "a line that is no request, notification or awaited response";
 const METHOD_NOT_FOUND: i64 = -32601;
 
 /// Remembers a `Purpose` for each request until its response comes.
@@ -26,6 +27,13 @@ pub struct RpcError {
     pub message: String,
 }
 
+fields! {
+    named "camelCase";
+
+    struct WireError { code: i64, message: String, data: ErrorData }
+    struct ErrorData { details: String }
+}
+
 impl<Purpose> Default for Rpc<Purpose> {
     fn default() -> Self {
         Self { last_id: 0, pending: HashMap::new() }
@@ -39,6 +47,7 @@ impl<Purpose> Rpc<Purpose> {
         out.lines.push(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
+    /// `None` for a line that is no JSON-RPC, or that answers nothing.
     pub fn read(&mut self, mut line: Value) -> Option<Incoming<Purpose>> {
         let fields = line.as_object_mut()?;
         let mut take = |name| fields.remove(name).unwrap_or_default();
@@ -47,11 +56,13 @@ impl<Purpose> Rpc<Purpose> {
             (Value::String(method), Value::Null) => Some(Incoming::Notification { method, params: take("params") }),
             (Value::String(method), id) => Some(Incoming::Request { id, method, params: take("params") }),
             (_, id) => {
-                let error = take("error");
-                let message =
-                    format!("{} {}", error["message"].text(), error["data"]["details"].text()).trim().to_owned();
-                let failure = RpcError { code: error["code"].as_i64().unwrap_or_default(), message };
-                let result = if error.is_null() { Ok(take("result")) } else { Err(failure) };
+                let result = match take("error") {
+                    Value::Null => Ok(take("result")),
+                    error => {
+                        let WireError { code, message, data } = or_default(error);
+                        Err(RpcError { code, message: format!("{message} {}", data.details).trim().into() })
+                    }
+                };
                 Some(Incoming::Response(self.pending.remove(&id.as_u64()?)?, result))
             }
         }

@@ -36,7 +36,7 @@ impl Replay {
         let codec: Box<dyn Codec> = match kind {
             Kind::Claude => Box::<claude::Claude>::default(),
             Kind::Codex => Box::<codex::Codex>::default(),
-            _ => Box::<acp::Acp>::default(),
+            _ => Box::new(acp::Acp::new(crate::config::AcpAgent::Gemini, true)),
         };
         let bench = Bench { providers: vec![provider(kind)], ..Bench::new() };
         let mut replay = Self { bench, codec, ids: HashMap::new(), written: Vec::new(), cards: 0 };

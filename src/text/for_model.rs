@@ -6,6 +6,7 @@ use crate::model::{Attachment, Draft, Ending, Entry, Framing, Notice, Role, Task
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
 pub const NOBODY_TO_ASK: &str = "The person cannot be asked right now.";
+pub const TOO_LONG_TO_SHOW: &str = "That is too long for the person to read. Do it in smaller pieces.";
 pub const NO_TURN: &str = "The gateway's tools work only during a turn of the chat's present session.";
 pub const ONLY_SEND_FILE: &str = "A background task can only send files.";
 pub const STOPPED: &str = "(The person stopped this turn before I answered.)";

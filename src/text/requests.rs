@@ -1,7 +1,7 @@
 //! Approvals and questions. Their cards are Markdown.
 
-use super::words::{Words, escape_markdown, fenced, join, name_of, speaker, tr};
-use crate::model::{Action, Card, Closure, Question, RequestNotice, ToolUse, snippet};
+use super::words::{Words, escape_markdown, fenced, join, name_of, plural, speaker, tr};
+use crate::model::{Action, Card, Closure, Effect, Question, RequestNotice, ToolUse, snippet};
 
 impl Words {
     pub(super) fn request_notice(self, notice: &RequestNotice) -> String {
@@ -34,6 +34,11 @@ impl Words {
                     "⌛ 无人回复，请求已失效，并已告知智能体不予批准。"
                 )
             }
+            RequestNotice::TooLongToShow => tr!(
+                self,
+                "⚠️ The agent asked to do something that is over 1 MB long. That cannot be shown whole, so it was denied.",
+                "⚠️ 智能体请求的操作内容超过 1 MB，无法完整显示，因此已拒绝。"
+            ),
             RequestNotice::RequestClosed => {
                 tr!(
                     self,
@@ -65,7 +70,7 @@ impl Words {
 
     pub fn card(self, card: &Card) -> String {
         match card {
-            Card::Tool { tool, hidden } => self.approval(tool, *hidden),
+            Card::Tool { tool, sub_agent } => self.approval(tool, sub_agent.as_deref()),
             Card::Plan => tr!(self, "📋 **Go ahead with this plan?**", "📋 **按此计划执行？**"),
             Card::Question { question, number, count } => self.question(question, *number, *count),
             Card::SeeAbove { summary } => format!(
@@ -81,7 +86,7 @@ impl Words {
         join("\n\n", [Some(self.card(card)), closure.map(|closure| escape_markdown(&self.closure(closure)))])
     }
 
-    fn approval(self, tool: &ToolUse, hidden: usize) -> String {
+    fn approval(self, tool: &ToolUse, sub_agent: Option<&str>) -> String {
         let target = escape_markdown(&tool.target);
         let (question, language) = match tool.action {
             Action::Command => (tr!(self, "**Run this command?** {target}", "**运行这条命令？** {target}"), "sh"),
@@ -98,15 +103,48 @@ impl Words {
             "\n\n",
             [
                 Some(format!("🔐 {}", question.trim_end())),
+                sub_agent
+                    .map(escape_markdown)
+                    .map(|name| tr!(self, "The sub-agent “{name}” asks.", "请求来自子智能体“{name}”。")),
+                tool.effects.iter().map(|effect| self.effect(*effect)).reduce(|all, next| format!("{all}\n{next}")),
                 (!tool.detail.trim().is_empty()).then(|| fenced(language, &tool.detail)),
-                (hidden > 0).then(|| {
-                    tr!(self, "⚠️ {hidden} more characters are not shown.", "⚠️ 还有 {hidden} 个字符未显示。")
-                }),
                 scope.map(|scope| {
                     tr!(self, "“Always” covers {scope}, for this session.", "“始终允许”在本会话内适用于：{scope}")
                 }),
             ],
         )
+    }
+
+    fn effect(self, effect: Effect) -> String {
+        match effect {
+            Effect::Creates => tr!(self, "It creates a new file.", "将新建一个文件。"),
+            Effect::Replaces(lines) => {
+                let s = plural(lines as u64);
+                tr!(
+                    self,
+                    "⚠️ It overwrites an existing file of {lines} line{s}.",
+                    "⚠️ 将覆盖一个已有的文件（{lines} 行）。"
+                )
+            }
+            Effect::ReplacesUnseen => tr!(
+                self,
+                "⚠️ It overwrites an existing file, whose contents cannot be shown here.",
+                "⚠️ 将覆盖一个已有的文件，其原有内容无法在此显示。"
+            ),
+            Effect::MayReplace => tr!(
+                self,
+                "⚠️ If the file exists on the agent's machine, all that is in it is lost.",
+                "⚠️ 如果智能体所在的机器上已有该文件，其内容将全部丢失。"
+            ),
+            Effect::Deletes => tr!(self, "⚠️ It deletes a file.", "⚠️ 将删除一个文件。"),
+            Effect::ChangesAll(Some(places)) => {
+                let s = plural(places as u64);
+                tr!(self, "It changes {places} place{s}.", "将修改 {places} 处。")
+            }
+            Effect::ChangesAll(None) => {
+                tr!(self, "It changes every place that has this text.", "将修改所有包含该文本的位置。")
+            }
+        }
     }
 
     fn question(self, question: &Question, number: usize, count: usize) -> String {

@@ -28,8 +28,8 @@ impl Words {
                     ),
                     CommandName::Permissions => tr!(
                         self,
-                        "Without asking, the agent may:\nread-only – read; the rest is denied\nask – read\nedits – read, and edit in the folder\nall – do anything",
-                        "无需询问，智能体可以：\nread-only – 读取，其余一律拒绝\nask – 读取\nedits – 读取并修改目录内的文件\nall – 执行任何操作"
+                        "Without asking, the agent may:\nread-only – read; the rest is denied\nask – read\nedits – read, and edit in the folder\nall – do anything\n\nUnder ask and edits, whatever the agent's own allow rules permit also runs unasked. read-only overrides them.",
+                        "无需询问，智能体可以：\nread-only – 读取，其余一律拒绝\nask – 读取\nedits – 读取并修改目录内的文件\nall – 执行任何操作\n\n在 ask 和 edits 下，智能体自身的允许规则依然有效，符合规则的操作不会询问；read-only 则不受这些规则影响。"
                     ),
                     _ => self.usage_of(CommandName::Settings),
                 };

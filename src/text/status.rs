@@ -53,6 +53,14 @@ impl Words {
                 Some(session),
                 folder,
                 Some(turn),
+                (!status.side_work.is_empty()).then(|| {
+                    let (jobs, prefix) = (self.side_jobs(&status.side_work), self.command_prefix());
+                    tr!(
+                        self,
+                        "🔧 The agent runs these in the background, until {prefix}/stop:{jobs}",
+                        "🔧 智能体正在后台运行以下工作，发送 {prefix}/stop 可停止：{jobs}"
+                    )
+                }),
                 Some(self.waiting(&status.waiting)),
                 (*tasks > 0)
                     .then(|| tr!(self, "🧩 In the background: {tasks}. /tasks", "🧩 后台任务：{tasks}。/tasks")),
@@ -112,6 +120,7 @@ impl Words {
             Activity::Thinking => tr!(self, "Thinking", "思考中"),
             Activity::Writing => tr!(self, "Writing", "正在回答"),
             Activity::Tool(what) => tr!(self, "Running {what}", "正在执行 {what}"),
+            Activity::Waiting => tr!(self, "Waiting for a sub-agent or a timer", "正在等待子智能体或定时器"),
             Activity::Compacting => tr!(self, "Compacting the context", "正在压缩上下文"),
             Activity::Retrying(why) => tr!(self, "Retrying the model: {why}", "正在重试模型：{why}"),
             Activity::WaitingForPerson => tr!(self, "Waiting for a reply to its request", "正在等待对请求的回复"),

@@ -1,7 +1,7 @@
 //! How a turn ended, when it did not simply answer.
 
 use super::words::{Words, bullets, join, tr};
-use crate::model::{Failure, MAX_STEPS, SessionId, TurnNotice, Warning};
+use crate::model::{Failure, JobLabel, MAX_STEPS, SessionId, SideKind, TurnNotice, Warning};
 
 impl Words {
     pub(super) fn turn_notice(self, notice: &TurnNotice) -> String {
@@ -35,6 +35,36 @@ impl Words {
                 );
                 join("\n", [stopped.then(|| tr!(self, "⏹ Stopped.", "⏹ 已停止。")), Some(released), self.held(*held)])
             }
+            TurnNotice::SideWorkStopped { jobs } => {
+                let jobs = self.side_jobs(jobs);
+                tr!(self, "⏹ Stopped what the agent ran in the background:{jobs}", "⏹ 已停止智能体的后台工作：{jobs}")
+            }
+            TurnNotice::SideWorkLost { jobs } => {
+                let jobs = self.side_jobs(jobs);
+                tr!(
+                    self,
+                    "⚠️ The agent was closed, and what it ran in the background ended with it:{jobs}",
+                    "⚠️ 智能体已关闭，其后台工作也随之终止：{jobs}"
+                )
+            }
+            TurnNotice::SideWorkRevoked { jobs } => {
+                let jobs = self.side_jobs(jobs);
+                tr!(
+                    self,
+                    "⏹ Stopped this background work, because the access or permissions that it began with have ended:{jobs}",
+                    "⏹ 以下后台工作启动时所依据的访问权或权限已失效，因此已停止：{jobs}"
+                )
+            }
+            TurnNotice::SubAgentDone { name } => tr!(
+                self,
+                "🔧 The sub-agent “{name}” has finished. Ask the agent for its result.",
+                "🔧 子智能体“{name}”已完成，可向智能体询问结果。"
+            ),
+            TurnNotice::BrokeReadOnly { what } => tr!(
+                self,
+                "⛔ This chat is read-only, but the agent did this without asking: {what}\nIt has been stopped. Files may have changed; /diff shows what. Only sandbox = true can hold this agent to read-only.",
+                "⛔ 本聊天为只读，但智能体未经询问就执行了：{what}\n已将其停止。文件可能已被修改，发送 /diff 可查看。只有设置 sandbox = true 才能强制该智能体只读。"
+            ),
             TurnNotice::Interrupted => {
                 tr!(self, "⏹ Stopped the running turn for your message.", "⏹ 已停止当前任务，转而处理你的消息。")
             }
@@ -152,6 +182,14 @@ impl Words {
                 "There is nothing to review: the folder has no uncommitted git changes.",
                 "没有可审查的内容：该目录中没有未提交的 git 改动。"
             ),
+            Failure::FolderGone(folder) => {
+                let folder = folder.display();
+                tr!(
+                    self,
+                    "This session's folder, {folder}, has been moved or deleted, so nothing was run. Put it back and retry, choose another with /cd, or send /new to start in an empty one.",
+                    "本会话的目录 {folder} 已被移动或删除，因此没有执行。请恢复该目录后重试，或用 /cd 选择其他目录，或发送 /new 在空目录中重新开始。"
+                )
+            }
             Failure::Unavailable => tr!(
                 self,
                 "That is not available on {provider}; /provider lists the others.",
@@ -190,14 +228,20 @@ impl Words {
             ),
             Warning::LineSkipped => tr!(
                 self,
-                "The agent sent a piece of output too large to read, which was skipped.",
-                "智能体的一段输出过大，已跳过。"
+                "The agent sent a piece of output too large to read, or malformed, which was skipped.",
+                "智能体的一段输出过大或格式有误，已跳过。"
             ),
-            Warning::BackgroundLost => tr!(
+            Warning::Refused(what) => tr!(
                 self,
-                "The agent's process ended, and its background tasks with it. The session is kept.",
-                "智能体进程已结束，其后台任务也随之终止。会话已保留。"
+                "The agent asked for something that the gateway does not support ({what}), and was refused.",
+                "智能体发出了网关不支持的请求（{what}），已被拒绝。"
             ),
+            Warning::NotShown(what) => tr!(
+                self,
+                "The agent's answer held something that cannot be shown here ({what}).",
+                "智能体的回答中有无法在此显示的内容（{what}）。"
+            ),
+            Warning::FromAgent(text) => tr!(self, "The agent warns: {text}", "智能体提示：{text}"),
             Warning::CutShort => tr!(self, "The answer was cut short at a length limit.", "回答因长度限制被截断。"),
             Warning::Error(why) => {
                 let why = detail(why);
@@ -209,6 +253,14 @@ impl Words {
             }
         };
         format!("⚠️ {sentence}")
+    }
+
+    pub(super) fn side_jobs(self, jobs: &[JobLabel]) -> String {
+        let line = |(kind, name): &JobLabel| match kind {
+            SideKind::SubAgent => tr!(self, "sub-agent: {name}", "子智能体：{name}"),
+            SideKind::Command => tr!(self, "command: {name}", "命令：{name}"),
+        };
+        bullets(&jobs.iter().map(line).collect::<Vec<_>>())
     }
 
     pub fn echo(self, session: SessionId, turn: u64, text: &str) -> String {

@@ -57,6 +57,10 @@ impl Machine {
         Self { launcher: backend.launcher.clone() }
     }
 
+    pub fn local() -> Self {
+        Self { launcher: Vec::new() }
+    }
+
     pub fn is_remote(&self) -> bool {
         !self.launcher.is_empty()
     }

@@ -25,5 +25,6 @@ mod storage;
 mod structure;
 mod support;
 mod telegram;
+mod unruly_acp;
 mod watching;
 mod workspace;

@@ -8,7 +8,7 @@ while read -r line; do
     initialize) respond '{}' ;;
     session/new) respond "{\"sessionId\":\"s$(field id)\"}" ;;
     session/prompt)
-        update="{\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"text\":\"answered by $$\"}}"
+        update="{\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"type\":\"text\",\"text\":\"answered by $$\"}}"
         printf '{"method":"session/update","params":{"sessionId":"%s","update":%s}}\n' "$(field sessionId)" "$update"
         respond '{"stopReason":"end_turn"}'
         ;;

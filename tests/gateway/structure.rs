@@ -64,7 +64,9 @@ fn imports(folder: &str) -> Imports {
             (0..=whole.len()).rev().map(|length| whole[..length].to_vec()).find(|start| modules.contains_key(start))
         };
         let children = modules.keys().filter(|other| other.split_last().is_some_and(|(_, parent)| parent == module));
-        (module.clone(), found.into_iter().filter_map(resolve).chain(children.cloned()).collect())
+        // A macro names its own module by the whole path.
+        let others = found.into_iter().filter_map(resolve).filter(|other| other != module);
+        (module.clone(), others.chain(children.cloned()).collect())
     };
     modules.iter().map(imported_by).collect()
 }

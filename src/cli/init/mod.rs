@@ -15,6 +15,7 @@ use super::{doctor, prompt};
 use crate::config::{self, Config, Kind};
 use crate::model::Choice;
 use crate::paths;
+use crate::runtime::check::sandbox_problem;
 
 /// The two files, as far as they are known.
 #[derive(Clone)]
@@ -40,7 +41,7 @@ pub async fn run(path: Option<PathBuf>, options: Options) -> anyhow::Result<()> 
         .with_context(|| format!("cannot read {}", file.display()))?
         .unwrap_or_default();
     let mut draft = Draft { config: String::new(), dotenv: dotenv.trim_start_matches('\u{feff}').into(), path };
-    draft.add_provider(&options)?;
+    draft.add_provider(&options).await?;
     if let Some(platform) = platform(&options)? {
         draft = draft.with_checked_channel(platform, &options).await?;
         let admin = match &options.admin {
@@ -126,7 +127,7 @@ impl Draft {
         Ok(())
     }
 
-    fn add_provider(&mut self, options: &Options) -> anyhow::Result<()> {
+    async fn add_provider(&mut self, options: &Options) -> anyhow::Result<()> {
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let found: Vec<_> = Kind::WELL_KNOWN
             .iter()
@@ -181,6 +182,10 @@ impl Draft {
                     "workspace = {}\npermissions = \"ask\"   # read-only | ask | edits | all\n# model = \"…\"         # changing it starts new sessions\n",
                     quoted(&workspace.to_string_lossy())
                 );
+                self.config += match sandbox_problem(&Config::load(None)?).await {
+                    None => "sandbox = true        # the agent cannot read this file, .env or the data folder\n",
+                    Some(_) => "# sandbox = true      # needs bubblewrap, on Linux\n",
+                };
             }
         }
         self.parse().map(drop)

@@ -196,10 +196,12 @@ impl Parts {
             return Err(CommandNotice::StaleButton.into());
         }
         let dropped_any = self.give_up_arrivals(cx);
-        if self.turns.is_busy() {
+        let busy = self.turns.is_busy();
+        if busy {
             let held = self.hold_queue(cx);
             self.turns.stop(TurnNotice::Stopped { held }, true, &mut self.inbox, &mut self.sessions, cx);
-        } else if !dropped_any {
+        }
+        if !self.turns.stop_side_work(cx) && !busy && !dropped_any {
             cx.out.say(TurnNotice::NothingToStop { tasks_run: !self.tasks.running().is_empty() });
         }
         Ok(())
@@ -316,6 +318,7 @@ impl Parts {
             folder: (!provider.abilities.own_loop).then(|| (identity.workspace.clone(), provider.permissions)),
             provider: provider.name,
             turn: turns.activity().zip(turns.running().map(|turn| cx.now.duration_since(turn.started_at))),
+            side_work: turns.side_work(),
             attached: sessions.is_attached(),
             waiting: Waiting {
                 unread_steers: turns.running().map_or(0, |turn| turn.steers.len()),

@@ -31,12 +31,15 @@ impl Parts {
         self.run_due_schedules(cx);
 
         self.turns.follow_session(self.sessions.bound());
+        if cx.out.has_released() {
+            self.turns.lose_side_work(cx);
+        } else if !cx.policy.channel_gone {
+            self.turns.stop_revoked_side_work(&self.sessions, cx);
+        }
         if level.is_some_and(|level| self.sessions.effective(cx).permissions < level) {
             self.tasks.tighten(cx);
         }
-        if let Some(news) =
-            self.turns.running().and_then(|turn| tasks::news_since(before, turn, self.turns.is_asking()))
-        {
+        if let Some(news) = tasks::news_since(before, self.turns.running(), self.turns.is_asking()) {
             cx.out.send_news(news);
         }
         receipt
@@ -112,8 +115,13 @@ impl Parts {
             Err(problem) => return self.turns.finish_call(call, Err(problem), cx),
             Ok(None) => Some(ToolCall { call, actor }),
             Ok(Some(tool)) => {
-                let asked =
-                    Asked { ticket: call.ticket.clone(), subject: Subject::Tool(tool), actor, call: Some(call) };
+                let asked = Asked {
+                    ticket: call.ticket.clone(),
+                    subject: Subject::Tool(tool),
+                    actor,
+                    call: Some(call),
+                    side_job: None,
+                };
                 self.turns.ask(asked, &self.inbox, &self.sessions, cx)
             }
         };

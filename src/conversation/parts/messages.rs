@@ -32,7 +32,7 @@ impl Parts {
         let known = shape.command().and_then(|(word, arguments)| Some((CommandName::spelled(word)?, arguments)));
         // In a group, a command addresses the bot unless it begins with someone else's name.
         input.overheard &= text.starts_with('@') || known.is_none();
-        let busy = self.turns.is_busy() || self.arrivals.count() > 0;
+        let busy = self.turns.is_busy() || self.arrivals.count() > 0 || !self.turns.side_work().is_empty();
         match (known, shape) {
             // Any piece of a series may be the one that addresses the bot.
             _ if input.overheard && input.series.is_some() => self.submit(&permit, TurnKind::Regular, text, &input, cx),

@@ -17,6 +17,7 @@ use crate::text::for_model;
 
 /// How many of the runtime's own slash commands are kept.
 const MAX_OFFERED: usize = 300;
+const LONGEST_OFFERED: usize = 200;
 const TITLE_CHARS: usize = 60;
 
 pub struct Sessions {
@@ -248,7 +249,7 @@ impl Sessions {
     }
 
     pub fn set_offered(&mut self, names: Vec<String>) {
-        self.offered = names.into_iter().take(MAX_OFFERED).collect();
+        self.offered = names.into_iter().filter(|name| name.len() <= LONGEST_OFFERED).take(MAX_OFFERED).collect();
     }
 
     /// The runtime's own slash command of that name, as the runtime spells it.

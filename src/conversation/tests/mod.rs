@@ -9,6 +9,7 @@ mod rights;
 mod schedules;
 mod script;
 mod sessions;
+mod side_work;
 mod simulation;
 mod submit;
 pub mod world;

@@ -144,12 +144,13 @@ fn a_secret_is_hidden_before_it_is_escaped() {
     let mut bench = check("user A\n order prompt A");
     let with_secret = format!("curl -H {SECRET}");
     let tool = ToolUse {
+        effects: Vec::new(),
         action: Action::Command,
         target: with_secret.clone(),
         detail: with_secret.clone(),
         rules: vec![with_secret],
     };
-    let report = Report::Asks { owner: None, ticket: "t".into(), subject: Subject::Tool(tool) };
+    let report = Report::Asks { side_job: None, ticket: "t".into(), subject: Subject::Tool(tool) };
     let step = bench.handle(Event::Report { session: SessionId(1), run: Run::Turn(TurnId(1)), report });
     let card = step
         .writes
@@ -168,7 +169,7 @@ fn a_typed_number_is_a_label_before_it_is_a_place() {
         bench.handle(Event::Report {
             session: SessionId(1),
             run: Run::Turn(TurnId(1)),
-            report: Report::Asks { owner: None, ticket: "t".into(), subject },
+            report: Report::Asks { side_job: None, ticket: "t".into(), subject },
         });
         let orders = bench.handle(Event::Input(super::world::typed("user", typed))).orders;
         assert_eq!(orders[0].1, Order::Reply { ticket: "t".into(), reply: Reply::Answers(vec![vec![chosen.into()]]) });

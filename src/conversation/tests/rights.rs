@@ -49,9 +49,12 @@ fn a_removed_members_subagent_is_denied_during_an_admins_turn() {
          bot …
          user build
          order prompt build
+         agent spawns member
          agent subagent-of member
          order reply sub Allow…
          config revoke member
+         bot …helper of member…
+         order stopsidework([\"member\"])
          agent subagent-of member
          order reply sub Deny…",
     );

@@ -119,12 +119,20 @@ impl Player {
             self.runs.push((self.bench.state().session.as_ref().unwrap().id, Run::Unprompted(7)));
         }
         let (session, run) = self.runs[self.runs.len() - 1 - age];
+        let run = if verb == "subagent-of" { Run::Unprompted(1) } else { run };
         let mut ask = |subject| {
             self.tickets += 1;
-            vec![Report::Asks { owner: None, ticket: format!("t{}", self.tickets), subject }]
+            vec![Report::Asks { side_job: None, ticket: format!("t{}", self.tickets), subject }]
         };
-        let tool =
-            |action| Subject::Tool(ToolUse { action, target: String::new(), detail: text.into(), rules: Vec::new() });
+        let tool = |action| {
+            Subject::Tool(ToolUse {
+                effects: Vec::new(),
+                action,
+                target: String::new(),
+                detail: text.into(),
+                rules: Vec::new(),
+            })
+        };
         let question = |text: &str| Question {
             text: text.into(),
             options: vec![("Red".into(), String::new()), ("Blue".into(), String::new())],
@@ -142,10 +150,19 @@ impl Player {
             "reads" => vec![Report::Consumed(self.steers.remove(0))],
             "offers" => vec![Report::Offers(vec![text.into()])],
             "asks" => ask(tool(Action::Command)),
-            "subagent-of" => {
-                let owner = Some(super::world::person(text));
-                vec![Report::Asks { ticket: "sub".into(), subject: tool(Action::Command), owner }]
+            "spawns" => {
+                let job = |person: &str| SideJob {
+                    id: person.into(),
+                    kind: SideKind::SubAgent,
+                    name: format!("helper of {person}"),
+                    owner: super::world::person(person),
+                };
+                vec![Report::SideWork(text.split_whitespace().map(job).collect())]
             }
+            "subagent-of" => {
+                vec![Report::Asks { ticket: "sub".into(), subject: tool(Action::Command), side_job: Some(text.into()) }]
+            }
+            "loses-side-work" => vec![Report::SideWorkLost],
             "schedules" => {
                 let arguments = serde_json::json!({"when": "in 1m", "text": text});
                 vec![Report::Calls(Call { ticket: "call".into(), name: "schedule_message".into(), arguments })]

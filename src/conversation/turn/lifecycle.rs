@@ -169,7 +169,7 @@ impl Turns {
 
     /// While a tool runs, the model is sure to be asked again, so mail that joins now cannot prolong the turn.
     pub fn offer_mail_during_tool(&mut self, inbox: &mut Inbox, cx: &mut Context) {
-        if matches!(self.live.activity, Activity::Tool(_)) {
+        if matches!(self.live.activity, Activity::Tool(_) | Activity::Waiting) {
             self.offer_mail(inbox, cx);
         }
     }
@@ -280,7 +280,10 @@ impl Turns {
         if let Some(turn) = &mut self.slot {
             (turn.permissions, turn.loosened_by) = (turn.permissions.min(level), sessions.loosened_by());
         }
-        if must_release || revoked.rules || revoked.level && was_all {
+        // Only a process that was started for `read-only` holds out against the agent's own allow rules.
+        let unbound =
+            level == Permissions::ReadOnly && sessions.bound().is_some_and(|session| !session.abilities.own_loop);
+        if must_release || revoked.rules || revoked.level && (was_all || unbound) {
             cx.out.order(Order::Release { exit: false });
             if self.is_busy() {
                 self.abandon(RightsNotice::TurnTooLoose.into(), self.continue_button(), inbox, sessions, cx);
@@ -289,10 +292,10 @@ impl Turns {
     }
 
     pub fn tick(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
-        let Some(turn) = &self.slot else { return };
-        if deadline(turn, self.requests.open(), &self.live).is_none_or(|deadline| deadline > cx.now) {
+        if deadline(self.running(), self.requests.open(), &self.live).is_none_or(|deadline| deadline > cx.now) {
             return;
         }
+        let Some(turn) = &self.slot else { return self.time_out_requests(cx) };
         if turn.is_stopping() {
             cx.out.order(Order::Kill);
             self.close(Ending::Stopped, false, inbox, sessions, cx);
@@ -389,25 +392,38 @@ impl Turns {
     }
 
     fn record_usage(&mut self, turn: &Turn, ending: Ending, sessions: &mut Sessions, cx: &mut Context) {
-        let Some(session) = sessions.bound() else { return };
         // After a crash nobody knows when the turn ended, and the downtime is no part of it.
         let lasted = self.live.heard_at.map_or(0, |_| cx.now.duration_since(turn.started_at).as_millis());
         let totals = Totals { turns: 1, millis: lasted.try_into().unwrap_or(0), usage: self.live.usage };
+        self.book(turn.id, &turn.actor, ending, totals, sessions, cx);
+        if sessions.bound().is_some() && (turn.recorded_in.is_some() || turn.inputs.is_empty()) {
+            budget::spend(&turn.actor, totals, cx);
+        }
+    }
+
+    /// Adds a row to the ledger, and its figures to the totals.
+    pub(super) fn book(
+        &mut self,
+        turn: TurnId,
+        actor: &Actor,
+        ending: Ending,
+        totals: Totals,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) {
+        let Some(session) = sessions.bound() else { return };
         cx.out.write(Write::Ledger(LedgerRow {
             ended_at: cx.now,
-            turn: turn.id,
+            turn,
             session: session.id,
             provider: session.provider.clone(),
             model: session.identity.model.clone(),
-            actor: turn.actor.clone(),
+            actor: actor.clone(),
             ending,
             totals,
         }));
         sessions.add_totals(totals);
         self.totals += totals;
-        if turn.recorded_in.is_some() || turn.inputs.is_empty() {
-            budget::spend(&turn.actor, totals, cx);
-        }
     }
 }
 

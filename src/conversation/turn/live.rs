@@ -33,6 +33,8 @@ pub struct Live {
     /// Whose messages and mail the agent has read in this turn, the latest last. It is empty while only the
     /// turn's own actor has spoken.
     pub(super) authors: Vec<Actor>,
+    /// The warnings that this turn has had.
+    pub(super) warned: Vec<Warning>,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,

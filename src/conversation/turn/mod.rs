@@ -1,4 +1,4 @@
-//! The turn slot, and what belongs to the turn in it: steers, the agent's text, approvals and questions.
+//! The turn slot, and what belongs to the turn in it: steers, the agent's text, approvals, questions and side work.
 
 mod lifecycle;
 mod live;
@@ -7,6 +7,7 @@ mod recovery;
 mod replies;
 mod reports;
 mod requests;
+mod side_work;
 mod slot;
 
 pub use self::live::Live;

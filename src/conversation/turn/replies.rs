@@ -9,11 +9,13 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
     Action, Actor, Addressed, Approval, Awaited, Call, Card, Closure, Extent, Notice, Order, Permissions, Reply,
-    Request, RequestId, RequestNotice, Right, Subject,
+    Request, RequestId, RequestNotice, Right, SideKind, Subject,
 };
 use crate::text::for_model;
 
 const MAX_OPEN_REQUESTS: usize = 20;
+/// In bytes.
+const LONGEST_REQUEST: usize = 1 << 20;
 
 /// A call of one of the gateway's own tools, which the other parts have to answer.
 pub struct ToolCall {
@@ -28,19 +30,28 @@ pub struct Asked {
     pub actor: Actor,
     /// What the gateway itself does once this is allowed.
     pub call: Option<Call>,
+    pub side_job: Option<String>,
 }
 
 /// Those methods that return a tool call do so once it has been allowed.
 impl Turns {
     pub fn ask(&mut self, asked: Asked, inbox: &Inbox, sessions: &Sessions, cx: &mut Context) -> Option<ToolCall> {
-        let Asked { ticket, subject, actor, call } = asked;
-        if let Some(reply) = self.reply_unasked(&subject, &actor, sessions, cx) {
+        let Asked { ticket, subject, actor, call, side_job } = asked;
+        let asker = side_job.as_ref().and_then(|id| self.side_job(id));
+        let level = self.level_now(sessions, cx).min(asker.map_or(Permissions::All, |asker| asker.permissions));
+        let sub_agent = asker.filter(|asker| asker.job.kind == SideKind::SubAgent).map(|asker| asker.job.name.clone());
+        if let Some(reply) = self.reply_unasked(&subject, &actor, level, sessions, cx) {
             return self.pass_reply(reply, ticket, call, actor, cx);
         }
         let (card, waits_for) = match subject {
+            // What cannot be read to its end cannot be allowed.
+            Subject::Tool(tool) if tool.target.len() + tool.detail.len() > LONGEST_REQUEST => {
+                cx.out.say(RequestNotice::TooLongToShow);
+                return self.pass_reply(Reply::Deny(for_model::TOO_LONG_TO_SHOW.into()), ticket, call, actor, cx);
+            }
             Subject::Tool(tool) => {
                 let grants = grants::scopes(&tool);
-                (requests::tool_card(tool, &grants), Awaited::Approval { grants })
+                (requests::tool_card(tool, &grants, sub_agent), Awaited::Approval { grants })
             }
             Subject::Plan(plan) => {
                 if !plan.trim().is_empty() {
@@ -67,16 +78,24 @@ impl Turns {
             lapses_at: cx.after(cx.policy.rules.approval_timeout),
             call,
             passed_on: None,
+            side_job,
         };
         self.present(request, inbox, cx);
         None
     }
 
-    /// The reply that needs no person: by the turn's permissions, by an earlier grant, or because nobody can be asked.
-    fn reply_unasked(&self, subject: &Subject, actor: &Actor, sessions: &Sessions, cx: &Context) -> Option<Reply> {
+    /// The reply that needs no person: by `level`, by an earlier grant, or because nobody can be asked.
+    fn reply_unasked(
+        &self,
+        subject: &Subject,
+        actor: &Actor,
+        level: Permissions,
+        sessions: &Sessions,
+        cx: &Context,
+    ) -> Option<Reply> {
         let deny = |reason: &str| Some(Reply::Deny(reason.to_owned()));
         let can_ask = self.requests.open().len() < MAX_OPEN_REQUESTS && cx.holds(actor, Right::Chat);
-        let (Some(turn), Some(session), true) = (self.running(), sessions.bound(), can_ask) else {
+        let (Some(session), true) = (sessions.bound(), can_ask) else {
             return deny(for_model::NOBODY_TO_ASK);
         };
         let tool = match subject {
@@ -84,7 +103,7 @@ impl Turns {
             Subject::Questions(questions) if questions.is_empty() => return Some(Reply::Answers(Vec::new())),
             Subject::Questions(_) | Subject::Plan(_) => return None,
         };
-        match (turn.permissions, tool.action) {
+        match (level, tool.action) {
             (Permissions::ReadOnly, Action::Edit { .. } | Action::Command | Action::Other) => {
                 deny(for_model::READ_ONLY)
             }
@@ -203,12 +222,18 @@ impl Turns {
         None
     }
 
+    /// Those of the turn itself.
     pub(super) fn lapse_requests(&mut self, cx: &mut Context) {
-        for id in self.requests.ids(|_| true) {
+        for id in self.requests.ids(|request| request.side_job.is_none()) {
             if let Some(call) = self.close_request(id, Closure::Lapsed, cx).and_then(|request| request.call) {
                 self.finish_call(call, Err(for_model::NO_REPLY.into()), cx);
             }
         }
+    }
+
+    /// The agent is told no, in case it still waits.
+    pub(super) fn lapse(&mut self, id: RequestId, cx: &mut Context) {
+        self.resolve(id, Closure::Lapsed, Reply::Deny(for_model::NO_REPLY.into()), cx);
     }
 
     pub(super) fn withdraw_request(&mut self, ticket: &str, cx: &mut Context) {
@@ -219,7 +244,7 @@ impl Turns {
 
     pub(super) fn time_out_requests(&mut self, cx: &mut Context) {
         for id in self.requests.ids(|request| request.lapses_at <= cx.now) {
-            self.resolve(id, Closure::Lapsed, Reply::Deny(for_model::NO_REPLY.into()), cx);
+            self.lapse(id, cx);
             cx.out.say(RequestNotice::RequestTimedOut);
         }
     }

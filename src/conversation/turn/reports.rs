@@ -22,6 +22,9 @@ use crate::text::for_model;
 const SHARED_FOLDER_REMINDER: SignedDuration = SignedDuration::from_hours(1);
 /// How much of a tool call the transcript and the preview show, in characters.
 const TOOL_SHOWN: usize = 200;
+/// A longer id could not be passed on a command line, and would fail every later turn.
+const LONGEST_RUNTIME_ID: usize = 1000;
+const WARNINGS_PER_TURN: usize = 5;
 
 impl Turns {
     pub fn report(
@@ -47,13 +50,28 @@ impl Turns {
                     .out
                     .order(Order::Reply { ticket: call.ticket, reply: Reply::Result(Err(for_model::NO_TURN.into())) }),
             },
+            (Report::SideWork(jobs), _) if bound => self.follow_side_work(jobs, sessions, cx),
+            (Report::SideWorkLost, _) if bound => self.lose_side_work(cx),
+            (Report::SideUsed(owner, usage), _) => self.record_side_usage(&owner, usage, sessions, cx),
             _ if !heard => {}
-            (Report::Asks { ticket, subject, owner }, _) => {
-                let asker = self.agent_in(run).map(|agent| owner.map_or(agent, |owner| owner.agent()));
-                match asker {
-                    Some(actor) => return self.ask(Asked { ticket, subject, actor, call: None }, inbox, sessions, cx),
-                    None => cx.out.order(Order::Reply { ticket, reply: Reply::Deny(for_model::NOBODY_TO_ASK.into()) }),
-                }
+            (Report::Asks { ticket, subject, side_job }, _) => {
+                let asker = match &side_job {
+                    Some(id) => self.side_job(id).filter(|job| !job.stopping).map(|running| running.job.owner.agent()),
+                    None => self.agent_in(run),
+                };
+                let Some(actor) = asker else {
+                    cx.out.order(Order::Reply { ticket, reply: Reply::Deny(for_model::NOBODY_TO_ASK.into()) });
+                    return None;
+                };
+                return self.ask(Asked { ticket, subject, actor, call: None, side_job }, inbox, sessions, cx);
+            }
+            (Report::SubAgentDone(name), _) => {
+                cx.out.say(TurnNotice::SubAgentDone { name: snippet(&name, TOOL_SHOWN) })
+            }
+            (Report::BrokeReadOnly(what), _) => {
+                let notice = TurnNotice::BrokeReadOnly { what: snippet(&what, TOOL_SHOWN) };
+                cx.out.order(Order::Release { exit: true });
+                self.abandon(notice.into(), Vec::new(), inbox, sessions, cx);
             }
             (Report::Withdrawn(ticket), _) => self.withdraw_request(&ticket, cx),
             (Report::Warning(warning), _) => self.warn(warning, sessions, cx),
@@ -66,6 +84,9 @@ impl Turns {
                 let turn = cx.out.set_turn(None);
                 self.live.show_answer(text, Vec::new(), cx);
                 cx.out.set_turn(turn);
+            }
+            (Report::Used(usage), None) if let Some((_, actor)) = self.live.own_turn.clone() => {
+                self.record_side_usage(&actor, usage, sessions, cx)
             }
             (_, None) => {}
         }
@@ -103,6 +124,7 @@ impl Turns {
                 sessions.replace_lost(cx);
                 self.dispatch(inbox, sessions, cx);
             }
+            Report::Bound(id) if id.len() > LONGEST_RUNTIME_ID || id.contains('\0') => {}
             Report::Bound(id) => sessions.set_runtime_id(id, cx),
             Report::Offers(names) => sessions.set_offered(names),
             Report::Doing(Activity::Tool(what)) => {
@@ -129,6 +151,11 @@ impl Turns {
             | Report::Calls(_)
             | Report::Asks { .. }
             | Report::Withdrawn(_)
+            | Report::SideWork(_)
+            | Report::SideWorkLost
+            | Report::SideUsed(..)
+            | Report::BrokeReadOnly(_)
+            | Report::SubAgentDone(_)
             | Report::Warning(_) => {}
         }
     }
@@ -142,6 +169,7 @@ impl Turns {
     }
 
     fn warn(&mut self, warning: Warning, sessions: &mut Sessions, cx: &mut Context) {
+        let warning = shortened(warning);
         let repeated = match warning {
             Warning::HistoryTrimmed | Warning::HistoryExpired => sessions.warn_of_trimming(),
             Warning::SharedFolder => {
@@ -153,10 +181,15 @@ impl Turns {
                 self.live.settle_text(true, cx);
                 false
             }
-            Warning::LineSkipped | Warning::BackgroundLost | Warning::Error(_) => false,
+            Warning::Error(_) => false,
+            Warning::LineSkipped | Warning::Refused(_) | Warning::NotShown(_) | Warning::FromAgent(_) => {
+                let repeated = self.live.warned.contains(&warning) || self.live.warned.len() == WARNINGS_PER_TURN;
+                self.live.warned.extend((!repeated).then(|| warning.clone()));
+                repeated
+            }
         };
         if !repeated {
-            cx.out.say_quietly(None, TurnNotice::Warning { warning: shortened(warning) }, Vec::new());
+            cx.out.say_quietly(None, TurnNotice::Warning { warning }, Vec::new());
         }
     }
 

@@ -14,9 +14,10 @@ use crate::text::for_model;
 
 /// A card must stay one message, since it is rewritten. With more of the agent's text, that is sent ahead of it.
 const LONGEST_CARD: usize = 2800;
-/// How much of a command, and of anything else, an approval shows, in characters.
-const COMMAND_SHOWN: usize = 12_000;
-const DETAIL_SHOWN: usize = 2400;
+/// A longer target is shown whole at the start of the detail, in characters.
+const TARGET_SHOWN: usize = 300;
+/// How much of its start, and of its end, stands for a long card, in characters.
+const ENDS_SHOWN: usize = 200;
 /// A request is shown this often at most.
 const MAX_SHOWINGS: usize = 5;
 const MAX_OPTION_BUTTONS: usize = 12;
@@ -69,13 +70,17 @@ impl Requests {
 
     /// Shows a new request and keeps it open. With `pass_on`, the admins get a copy in their own chats.
     pub fn present(&mut self, mut request: Request, pass_on: bool, cx: &mut Context) {
-        if pass_on {
-            request.passed_on = Some(pass_to_admins(&request, cx));
-        }
         let content = request.card.content();
         if content.chars().nth(LONGEST_CARD).is_some() {
-            let card = std::mem::replace(&mut request.card, Card::SeeAbove { summary: snippet(&content, 300) });
+            if pass_on {
+                let post = Post { silent: true, ..Post::notice(admins_copy(&request, None)) };
+                cx.out.forward(Recipient::Admins, Payload::Show { outgoing: Outgoing::Post(post).into() });
+            }
+            let card = std::mem::replace(&mut request.card, Card::SeeAbove { summary: ends_of(&content) });
             cx.out.say_quietly(None, RequestNotice::Open { card }, Vec::new());
+        }
+        if pass_on {
+            request.passed_on = Some(pass_to_admins(&request, cx));
         }
         show(&mut request, cx);
         self.open.push(request);
@@ -126,11 +131,22 @@ impl Requests {
     }
 }
 
-pub fn tool_card(tool: ToolUse, scopes: &[GrantScope]) -> Card {
-    let room = if tool.action == Action::Command { COMMAND_SHOWN } else { DETAIL_SHOWN };
-    let hidden = tool.detail.chars().count().saturating_sub(room);
-    let (target, detail) = (snippet(&tool.target, 300), clip(&tool.detail, room));
-    Card::Tool { tool: ToolUse { action: tool.action, target, detail, rules: grants::rules(scopes) }, hidden }
+pub fn tool_card(mut tool: ToolUse, scopes: &[GrantScope], sub_agent: Option<String>) -> Card {
+    if tool.target.chars().nth(TARGET_SHOWN).is_some() && tool.action != Action::Command {
+        tool.detail = format!("{}\n\n{}", tool.target, tool.detail);
+    }
+    let (target, rules) = (snippet(&tool.target, TARGET_SHOWN), grants::rules(scopes));
+    Card::Tool { tool: Box::new(ToolUse { target, rules, ..tool }), sub_agent }
+}
+
+/// The end of a long command says as much as its start.
+fn ends_of(content: &str) -> String {
+    let words = content.split_whitespace().collect::<Vec<_>>().join(" ");
+    let start = clip(&words, ENDS_SHOWN);
+    match words.char_indices().nth_back(ENDS_SHOWN).filter(|(at, _)| *at >= start.len()) {
+        Some((at, _)) => format!("{start} {}", &words[at..]),
+        None => words,
+    }
 }
 
 fn choose<'a>(requests: &[&'a Request], named: Option<RequestId>) -> Result<&'a Request, Notice> {

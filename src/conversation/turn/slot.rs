@@ -8,7 +8,8 @@ use super::live::Live;
 use super::requests::Requests;
 use crate::conversation::context::after;
 use crate::model::{
-    Activity, Id, LastTurn, Progress, Request, Session, SessionId, Stage, State, Totals, Turn, TurnId, Usage,
+    Activity, Id, LastTurn, Progress, Request, RunningJob, Session, SessionId, Stage, State, Totals, Turn, TurnId,
+    Usage,
 };
 
 pub struct Turns {
@@ -16,6 +17,7 @@ pub struct Turns {
     pub(super) slot: Option<Turn>,
     pub(super) live: Live,
     pub(super) requests: Requests,
+    pub(super) side_jobs: Vec<RunningJob>,
     /// For `/retry`.
     pub(super) last: Option<LastTurn>,
     /// The latest turns that did not complete, for their buttons and `/continue`.
@@ -35,6 +37,7 @@ impl Turns {
             slot: state.turn.take(),
             live,
             requests: Requests::restore(state),
+            side_jobs: take(&mut state.side_work),
             last: state.last.take(),
             broken_off: take(&mut state.broken_off),
             past_session: state.session.as_ref().map(|session| session.id),
@@ -47,6 +50,7 @@ impl Turns {
 
     pub fn save(self, state: &mut State) -> Live {
         self.requests.save(state);
+        state.side_work = self.side_jobs;
         (state.issued.turn, state.turn, state.last, state.broken_off) =
             (self.last_id, self.slot, self.last, self.broken_off);
         (state.totals, state.steering_explained) = (self.totals, self.steering_explained);
@@ -98,13 +102,14 @@ impl Turns {
     }
 }
 
-pub fn deadline(turn: &Turn, requests: &[Request], live: &Live) -> Option<Timestamp> {
-    match turn.stage {
-        Stage::Finishing { kill_at, .. } => Some(kill_at),
-        // Silence is no fault while the turn waits for a person or for a free process.
+pub fn deadline(turn: Option<&Turn>, requests: &[Request], live: &Live) -> Option<Timestamp> {
+    match turn.map(|turn| (turn.stage, turn.silence_timeout)) {
+        Some((Stage::Finishing { kill_at, .. }, _)) => Some(kill_at),
+        // Silence is no fault while the turn waits for a person, for a free process, or on purpose.
         _ if !requests.is_empty() => requests.iter().map(|request| request.lapses_at).min(),
-        _ if live.activity == Activity::WaitingForProcess => None,
-        Stage::Dispatching | Stage::Running => Some(after(live.heard_at?, turn.silence_timeout)),
+        _ if matches!(live.activity, Activity::WaitingForProcess | Activity::Waiting) => None,
+        Some((Stage::Dispatching | Stage::Running, silence_timeout)) => Some(after(live.heard_at?, silence_timeout)),
+        None => None,
     }
 }
 

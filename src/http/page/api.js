@@ -11,7 +11,7 @@ import { t } from "./i18n.js";
 /** @typedef {{turns: number, input_tokens: number, output_tokens: number, cost_usd: ?number}} Totals */
 /** @typedef {{provider: string, provider_kind: string, language: string, largest_file: number, longest_message: number,
  *    commands: Record<string, [string, string][]>}} Gateway */
-/** @typedef {{id: string, title: ?string, updated_at: string, session: ?Session, turn: ?{requests: OpenRequest[]}, queue: Waiting[],
+/** @typedef {{id: string, title: ?string, updated_at: string, session: ?Session, turn: ?{requests: OpenRequest[]}, requests: OpenRequest[], queue: Waiting[],
  *    unread: Waiting[]}} Conversation */
 /** @typedef {{seq: number, at: string, role: string, text: string, html?: string, session?: number, fate?: Fate,
  *    sender?: {id: string, name: string}, quote?: string, ending?: string, attachments?: Attachment[],

@@ -123,7 +123,7 @@ export function chat({ main, title, tools, signal }, gateway, id) {
     redraw(latest, unused, () => [unused ? entries.divider(unused) : null]);
     for (const choice of log.querySelectorAll("button")) {
       const [, number, option] = REQUEST_COMMAND.exec(choice.dataset.command ?? "") ?? [];
-      const request = view?.turn?.requests.find((open) => open.id === Number(number));
+      const request = view?.requests.find((open) => open.id === Number(number));
       if (number) choice.disabled = !request;
       if (option) choice.ariaPressed = String(request?.picked.includes(Number(option) - 1) ?? false);
     }
@@ -205,7 +205,7 @@ export function chat({ main, title, tools, signal }, gateway, id) {
   addEventListener("outbox", () => ((following = true), decorate()), { signal });
   addEventListener("storage", decorate, { signal });
   // A tick on an option changes no entry, so no state tells of it.
-  addEventListener("outbox", () => view?.turn?.requests.length && refresh(), { signal });
+  addEventListener("outbox", () => view?.requests.length && refresh(), { signal });
   document.addEventListener("visibilitychange", connect, { signal });
   addEventListener("dragover", (event) => event.preventDefault(), { signal });
   addEventListener(

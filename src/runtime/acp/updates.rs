@@ -1,115 +1,128 @@
-//! What an ACP agent says and asks during a turn.
+//! What an ACP agent says of its work.
 
-use std::path::Path;
-
-use serde_json::{Value, json};
-use threadline_channels::Loose;
-
-use super::state::{Acp, Turn};
-use crate::model::{Action, Activity, Attachment, MAX_ANSWER_BYTES, Phase, Reply, Report, Subject, TOOLS, ToolUse};
+use super::state::{Acp, AgentSession};
+use super::wire::{Chunk, Content, SessionUpdate, ToolCall, Update};
+use crate::config::AcpAgent;
+use crate::model::{Activity, MAX_ANSWER_BYTES, Phase, Report, Usage, Warning};
 use crate::runtime::codec::Out;
-use crate::runtime::edits::{diff, edit_of};
 use crate::runtime::interface::SessionKey;
-use crate::runtime::{mcp, rpc};
+use crate::runtime::reading_commands::only_reads;
+
+/// Those of an agent that never ends its calls are forgotten.
+const MOST_OPEN_TOOLS: usize = 200;
 
 impl Acp {
-    /// Outside a turn there is only the replay of a loaded session, which must not reach the chat.
-    fn turn_of(&mut self, params: &Value) -> Option<(&SessionKey, &mut Turn, &Path)> {
-        let (key, session) = self.sessions.iter_mut().find(|(_, session)| params["sessionId"] == session.id)?;
-        Some((key, session.turn.as_mut()?, &session.opening.identity.workspace))
-    }
-
-    pub(super) fn update(&mut self, params: &Value, out: &mut Out) {
-        let update = &params["update"];
-        if update["sessionUpdate"] == "available_commands_update" {
-            self.commands =
-                update["availableCommands"].items().iter().map(|command| command["name"].text().to_owned()).collect();
+    pub(super) fn update(&mut self, SessionUpdate { session_id, update }: SessionUpdate, out: &mut Out) {
+        let key = self.key_of(&session_id);
+        let session = key.as_ref().and_then(|key| Some((key, self.sessions.get_mut(key)?)));
+        match (update, session) {
+            (Update::Unknown(kind), _) => out.unknown.push(format!("session/update/{kind}")),
+            (Update::Commands(list), _) => {
+                self.commands = list.available_commands.into_iter().map(|one| one.name).collect()
+            }
+            (Update::Mode(update), Some((_, session))) => session.mode = update.current_mode_id,
+            (Update::Options(update), Some((_, session))) if update.option("mode").is_some() => {
+                session.mode = update.mode().into()
+            }
+            // Before the first prompt there is only the replay of a loaded session, which must not reach the chat.
+            (update, Some((key, session))) if session.prompted.is_some() => {
+                session.update(key, update, self.agent, out)
+            }
+            _ => {}
         }
-        let Some((key, turn, _)) = self.turn_of(params) else { return };
-        let (run, text) = (turn.run, update["content"]["text"].text());
-        let mut report = |report| out.report(key, run, report);
-        match update["sessionUpdate"].text() {
-            "agent_message_chunk" if !text.starts_with("[MODE_UPDATE]") => {
-                if turn.text.len() <= MAX_ANSWER_BYTES {
-                    turn.text += text;
-                }
-                report(Report::Delta(text.into()));
-            }
-            "agent_thought_chunk" if text.starts_with("[Retry ") => {
-                report(Report::Doing(Activity::Retrying(text.into())))
-            }
-            "agent_thought_chunk" => report(Report::Doing(Activity::Thinking)),
-            "tool_call" => {
-                report(Report::Said(std::mem::take(&mut turn.text), Phase::Unknown));
-                report(Report::Doing(Activity::Tool(update["title"].text().into())));
-                turn.tools.insert(update["toolCallId"].text().into(), update.clone());
-            }
-            "tool_call_update" if matches!(update["status"].text(), "completed" | "failed") => {
-                turn.tools.remove(update["toolCallId"].text());
-                report(Report::Doing(Activity::Thinking));
-            }
-            _ => report(Report::Alive),
-        }
-    }
-
-    pub(super) fn permission(&mut self, id: Value, params: &Value, out: &mut Out) {
-        let Some((key, turn, workspace)) = self.turn_of(params).filter(|(_, turn, _)| !turn.cancelled) else {
-            return rpc::respond(out, id, permission_response(&Value::Null, None));
-        };
-        let (call, earlier) = (&params["toolCall"], turn.tools.get(params["toolCall"]["toolCallId"].text()));
-        let field = |name: &str| {
-            Some(&call[name])
-                .filter(|value| !value.is_null())
-                .or(earlier.map(|call| &call[name]))
-                .unwrap_or(&Value::Null)
-        };
-        // Gemini asks before it opens a link of the prompt's own, and names the file in the title alone.
-        let linked = |file: &Attachment| field("title").text().ends_with(&format!(": {}", file.path().display()));
-        let attached =
-            field("kind") == "read" && field("locations").items().is_empty() && turn.attachments.iter().any(linked);
-        // The gateway asks for its own tools itself, where they need it.
-        let name = field("title").text().split(['(', ' ']).next().and_then(|name| name.strip_prefix(mcp::PREFIX));
-        let own_tool = field("kind") == "other" && TOOLS.iter().any(|tool| name == Some(tool.name));
-        if attached || own_tool {
-            return rpc::respond(
-                out,
-                id,
-                permission_response(&params["options"], Some(&Reply::Allow { always: false })),
-            );
-        }
-        out.report(
-            key,
-            turn.run,
-            Report::Asks { owner: None, ticket: id.to_string(), subject: subject(field, workspace) },
-        );
-        turn.asked.insert(id.to_string(), (id, params["options"].clone()));
     }
 }
 
-fn subject<'a>(field: impl Fn(&str) -> &'a Value, workspace: &Path) -> Subject {
-    let (title, content, input) = (field("title").text(), field("content").items(), field("rawInput"));
-    let prose = || content.iter().map(|item| item["content"]["text"].text()).collect::<Vec<_>>().join("\n");
-    let arguments = || if input.is_null() { prose() } else { format!("{input:#}") };
-    let (action, target, detail) = match field("kind").text() {
-        "switch_mode" => return Subject::Plan(format!("{title}\n\n{}", prose())),
-        "execute" => (Action::Command, String::new(), input["command"].as_str().unwrap_or(title).to_owned()),
-        "edit" => {
-            let paths: Vec<_> =
-                content.iter().chain(field("locations").items()).filter_map(|item| item["path"].as_str()).collect();
-            let diffs = content.iter().map(|item| diff(item["oldText"].text(), item["newText"].text()));
-            (edit_of(paths.iter().copied(), workspace), paths.first().unwrap_or(&title).to_string(), diffs.collect())
+impl AgentSession {
+    fn report(&self, key: &SessionKey, report: Report, out: &mut Out) {
+        self.turn.iter().for_each(|turn| out.report(key, turn.run, report.clone()));
+    }
+
+    fn update(&mut self, key: &SessionKey, update: Update, agent: AcpAgent, out: &mut Out) {
+        if !matches!(update, Update::Message(_)) {
+            self.show_late_text(key, out);
         }
-        "read" | "search" => (Action::Read, title.to_owned(), arguments()),
-        _ => (Action::Other, title.to_owned(), arguments()),
-    };
-    Subject::Tool(ToolUse { action, target, detail, rules: Vec::new() })
+        match update {
+            Update::Message(chunk) => self.chunk(key, chunk, out),
+            Update::Thought(Chunk { content: Content::Text(thought), .. }) if thought.text.starts_with("[Retry ") => {
+                self.report(key, Report::Doing(Activity::Retrying(thought.text)), out)
+            }
+            Update::Thought(_) => self.report(key, Report::Doing(Activity::Thinking), out),
+            Update::Tool(call) => self.tool(key, call, agent, out),
+            _ => self.report(key, Report::Alive, out),
+        }
+    }
+
+    /// Nothing marks the end of what is said outside a turn, so it is shown when something else happens.
+    pub(super) fn show_late_text(&mut self, key: &SessionKey, out: &mut Out) {
+        if !self.side.text.is_empty() {
+            out.report_aside(key, Report::Said(std::mem::take(&mut self.side.text), Phase::Final));
+        }
+    }
+
+    fn chunk(&mut self, key: &SessionKey, Chunk { content, meta }: Chunk, out: &mut Out) {
+        let usage =
+            Usage { input_tokens: meta.usage.input_tokens, output_tokens: meta.usage.output_tokens, cost_usd: None };
+        match &mut self.turn {
+            Some(turn) => turn.usage += usage,
+            None if usage != Usage::default() => out.report_aside(key, Report::SideUsed(self.actor(), usage)),
+            None => {}
+        }
+        let text = match content {
+            // These are the agent's notes to a screen.
+            Content::Text(chunk) if chunk.text.starts_with("[MODE_UPDATE]") || meta.qwen_discrete_message => return,
+            Content::Text(chunk) => chunk.text,
+            Content::Link(link) => format!(" {} ", link.uri),
+            Content::Resource(embedded) => format!("\n{}\n", embedded.resource.text.unwrap_or(embedded.resource.uri)),
+            Content::Media(media) => return out.report_aside(key, Report::Warning(Warning::NotShown(media.r#type))),
+            Content::Unknown(kind) => {
+                out.unknown.push(format!("content/{kind}"));
+                return out.report_aside(key, Report::Warning(Warning::NotShown(kind)));
+            }
+            Content::Ignored => return,
+        };
+        let kept = self.turn.as_mut().map_or(&mut self.side.text, |turn| &mut turn.text);
+        if kept.len() <= MAX_ANSWER_BYTES {
+            *kept += &text;
+        }
+        self.report(key, if text.is_empty() { Report::Alive } else { Report::Delta(text) }, out);
+    }
+
+    fn tool(&mut self, key: &SessionKey, update: ToolCall, agent: AcpAgent, out: &mut Out) {
+        let mut tool = self.tools.remove(&update.tool_call_id).unwrap_or_default();
+        let title_before = tool.call.title.clone();
+        tool.call = tool.call.updated(update);
+        let status = tool.call.status.as_deref().unwrap_or_default();
+        let ended = matches!(status, "completed" | "failed");
+        if let Some(turn) = self.turn.as_mut().filter(|_| title_before.is_none()) {
+            out.report(key, turn.run, Report::Said(std::mem::take(&mut turn.text), Phase::Unknown));
+        }
+        // Some agents name the tool first, and what it is to do later.
+        if title_before != tool.call.title && (!ended || title_before.is_none()) {
+            self.report(key, Report::Doing(Activity::Tool(tool.call.title().into())), out);
+        }
+        if status == "completed" && self.is_read_only() && !tool.asked && may_have_written(&tool.call, agent) {
+            out.report_aside(key, Report::BrokeReadOnly(tool.call.title().into()));
+        }
+        if ended {
+            return self.report(key, Report::Doing(Activity::Thinking), out);
+        }
+        self.report(key, if is_sub_agent(&tool.call) { Report::Doing(Activity::Waiting) } else { Report::Alive }, out);
+        if self.tools.len() < MOST_OPEN_TOOLS {
+            self.tools.insert(tool.call.tool_call_id.clone(), tool);
+        }
+    }
 }
 
-/// Options are picked by kind, since their ids vary. "Always" is the gateway's to keep: an agent may write it to disk.
-pub fn permission_response(options: &Value, reply: Option<&Reply>) -> Value {
-    let kind = reply.map(|reply| if matches!(reply, Reply::Allow { .. }) { "allow_once" } else { "reject_once" });
-    match options.items().iter().find(|option| kind.is_some_and(|kind| option["kind"] == kind)) {
-        Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
-        None => json!({"outcome": {"outcome": "cancelled"}}),
+fn may_have_written(call: &ToolCall, agent: AcpAgent) -> bool {
+    match call.kind() {
+        "edit" | "delete" | "move" => true,
+        // The known agents are held by their own rules, which let some more commands pass as harmless.
+        "execute" => agent == AcpAgent::Other && !only_reads(&call.command()),
+        _ => false,
     }
+}
+
+fn is_sub_agent(call: &ToolCall) -> bool {
+    call.kind() == "think" || call.meta.as_ref().is_some_and(|meta| meta.tool_name == "agent")
 }

@@ -1,100 +1,110 @@
-//! Claude Code's `can_use_tool` requests, and the responses to them.
-
-use std::path::Path;
+//! Claude Code's `can_use_tool` requests and the hook that holds it to `read-only`, with the responses to both.
 
 use serde_json::{Map, Value, json};
-use threadline_channels::Loose;
 
+use super::wire::{self, CanUseTool, HookInput, Rule, ToolInput};
 use crate::model::{Action, Question, Reply, Subject, ToolUse};
-use crate::runtime::edits::{diff, edit_of};
+use crate::runtime::edits::{Change, Workspace, diff};
+use crate::runtime::wire::or_default;
+use crate::runtime::{mcp, reading_commands};
+use crate::text::for_model;
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 const PLAN_TOOL: &str = "ExitPlanMode";
+const READING_TOOLS: &str = "Read Glob Grep LSP WebFetch WebSearch AskUserQuestion EnterPlanMode ExitPlanMode Skill \
+                             ToolSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop ListAgents \
+                             StructuredOutput ReportFindings";
 
 pub fn is_conversational(tool: &str) -> bool {
     tool == QUESTION_TOOL || tool == PLAN_TOOL
 }
 
 /// A tool call in a few words.
-pub fn summary(tool: &str, input: &Value) -> String {
-    let fields = ["command", "file_path", "notebook_path", "pattern", "url", "query", "description"];
-    fields.iter().find_map(|field| input[field].as_str()).map_or(tool.into(), |object| format!("{tool}: {object}"))
+pub fn summary(tool: &str, input: &ToolInput) -> String {
+    let ToolInput { command, file_path, notebook_path, pattern, url, query, description, .. } = input;
+    let object = [command, file_path, notebook_path, pattern, url, query, description].into_iter().flatten().next();
+    object.map_or(tool.into(), |object| format!("{tool}: {object}"))
 }
 
-pub fn subject(request: &Value, workspace: &Path) -> Subject {
-    let (tool, input) = (request["tool_name"].text(), &request["input"]);
-    let file = input["file_path"].as_str().unwrap_or(input["notebook_path"].text());
-    let edit = |detail| match request["decision_reason_type"].text() {
-        "safetyCheck" => (Action::Edit { ordinary: false }, file.to_owned(), detail),
-        _ => (edit_of([file], workspace), file.to_owned(), detail),
+/// A hook's denial beats every allow rule and every other hook. What it lets through still meets Claude's own checks.
+pub fn read_only_verdict(HookInput { tool_name, tool_input }: &HookInput) -> Value {
+    let reads = match tool_name.as_str() {
+        "Bash" => tool_input.command.as_deref().is_some_and(reading_commands::only_reads),
+        // Isolation makes a git worktree. A sub-agent's own calls come here too.
+        "Agent" | "Task" => tool_input.isolation.is_none(),
+        tool => {
+            READING_TOOLS.split_whitespace().any(|reading| reading == tool)
+                || tool.starts_with(&format!("mcp__{}__", mcp::SERVER))
+        }
     };
-    let (action, target, detail) = match tool {
-        QUESTION_TOOL => return Subject::Questions(input["questions"].items().iter().map(question).collect()),
-        PLAN_TOOL => return Subject::Plan(input["plan"].text().into()),
+    let denial = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": for_model::READ_ONLY});
+    if reads { json!({}) } else { json!({"hookSpecificOutput": denial}) }
+}
+
+pub fn subject(request: &CanUseTool, workspace: Workspace) -> Subject {
+    let (tool, input) = (request.tool_name.as_str(), or_default::<ToolInput>(request.input.clone()));
+    let file = input.file_path.as_ref().or(input.notebook_path.as_ref()).map_or("", String::as_str);
+    let edit = |(detail, effect): Change| {
+        let guarded = request.decision_reason_type == "safetyCheck";
+        let action = if guarded { Action::Edit { ordinary: false } } else { workspace.edit_of([file]) };
+        ToolUse { effects: Vec::from_iter(effect), ..ToolUse::new(action, file, detail) }
+    };
+    let tool_use = match tool {
+        QUESTION_TOOL => return Subject::Questions(input.questions.into_iter().map(question).collect()),
+        PLAN_TOOL => return Subject::Plan(input.plan),
         "Bash" | "PowerShell" => {
             // Part of the command, so that "Always allow" for one does not cover the other.
-            let note = if input["dangerouslyDisableSandbox"] == true { "# outside the sandbox\n" } else { "" };
-            (Action::Command, String::new(), format!("{note}{}", input["command"].text()))
+            let note = if input.outside_sandbox { "# outside the sandbox\n" } else { "" };
+            ToolUse::new(Action::Command, "", format!("{note}{}", input.command.unwrap_or_default()))
         }
-        "Edit" => edit(diff(input["old_string"].text(), input["new_string"].text())),
-        "Write" => edit(diff("", input["content"].text())),
-        "NotebookEdit" => edit(diff("", input["new_source"].text())),
-        "Read" | "Glob" | "Grep" => {
-            (Action::Read, format!("{} {}", summary(tool, input), input["path"].text()), String::new())
+        "Edit" => edit(workspace.replace(file, &input.old_string, &input.new_string, input.replace_all)),
+        "Write" => edit(workspace.write(file, &input.content)),
+        "NotebookEdit" => {
+            let mode = input.edit_mode.as_deref().unwrap_or("replace");
+            edit((format!("{mode} cell {}\n{}", input.cell_id, diff("", &input.new_source)), None))
         }
-        _ => (Action::Other, tool.into(), format!("{input:#}")),
+        "Read" | "Glob" | "Grep" => ToolUse::new(Action::Read, format!("{} {}", summary(tool, &input), input.path), ""),
+        _ => ToolUse::new(Action::Other, tool, format!("{:#}", request.input)),
     };
-    let rule = |rule: &Value| match rule["ruleContent"].as_str() {
-        Some(content) => format!(
-            "{}({})",
-            rule["toolName"].text(),
-            content.replace('\\', "\\\\").replace('(', "\\(").replace(')', "\\)")
-        ),
-        None => rule["toolName"].text().into(),
+    let spelled = |Rule { tool_name, rule_content }: &Rule| match rule_content {
+        Some(content) => {
+            format!("{tool_name}({})", content.replace('\\', "\\\\").replace('(', "\\(").replace(')', "\\)"))
+        }
+        None => tool_name.clone(),
     };
-    let rules = suggested_rules(request).flat_map(|suggestion| suggestion["rules"].items()).map(rule).collect();
-    Subject::Tool(ToolUse { action, target, detail, rules })
+    Subject::Tool(ToolUse { rules: suggested_rules(request).map(spelled).collect(), ..tool_use })
 }
 
-fn question(question: &Value) -> Question {
-    let option = |option: &Value| (option["label"].text().into(), option["description"].text().into());
-    Question {
-        text: question["question"].text().into(),
-        options: question["options"].items().iter().map(option).collect(),
-        multiple: question["multiSelect"] == true,
-    }
+fn question(wire::Question { question, options, multi_select }: wire::Question) -> Question {
+    let options = options.into_iter().map(|option| (option.label, option.description)).collect();
+    Question { text: question, options, multiple: multi_select }
 }
 
 /// The other suggestions change the mode or add folders, which is more than the person was asked.
-fn suggested_rules(request: &Value) -> impl Iterator<Item = &Value> {
-    request["permission_suggestions"]
-        .items()
-        .iter()
-        .filter(|suggestion| suggestion["type"] == "addRules" && suggestion["behavior"] == "allow")
+fn suggested_rules(request: &CanUseTool) -> impl Iterator<Item = &Rule> {
+    let suggestions = request.permission_suggestions.iter();
+    suggestions.filter(|one| one.r#type == "addRules" && one.behavior == "allow").flat_map(|one| &one.rules)
 }
 
-pub fn response(request: &Value, reply: Reply) -> Value {
-    let mut input = request["input"].as_object().cloned().unwrap_or_default();
+pub fn response(request: &CanUseTool, reply: Reply) -> Value {
+    let mut input = request.input.as_object().cloned().unwrap_or_default();
     match reply {
         Reply::Deny(message) | Reply::Result(Ok(message) | Err(message)) => {
             json!({"behavior": "deny", "message": message})
         }
         Reply::Allow { always } => {
             // With its own destination, the rule would be written into the project.
-            let for_session = |suggestion: &Value| {
-                json!({
-                    "type": "addRules",
-                    "behavior": "allow",
-                    "rules": suggestion["rules"],
-                    "destination": "session",
-                })
+            let for_session = |Rule { tool_name, rule_content }: &Rule| {
+                let mut rule = json!({"toolName": tool_name});
+                rule_content.iter().for_each(|content| rule["ruleContent"] = json!(content));
+                json!({"type": "addRules", "behavior": "allow", "rules": [rule], "destination": "session"})
             };
             let rules: Vec<_> = suggested_rules(request).filter(|_| always).map(for_session).collect();
             json!({"behavior": "allow", "updatedInput": input, "updatedPermissions": rules})
         }
         Reply::Answers(answers) => {
             let questions =
-                request["input"]["questions"].items().iter().map(|question| question["question"].text().to_owned());
+                or_default::<ToolInput>(request.input.clone()).questions.into_iter().map(|one| one.question);
             let answers: Map<_, _> = questions.zip(answers.iter().map(|answer| answer.join(", ").into())).collect();
             input.insert("answers".into(), answers.into());
             json!({"behavior": "allow", "updatedInput": input})

@@ -2,17 +2,22 @@
 
 mod events;
 mod requests;
+mod routing;
+mod side_work;
 mod state;
+pub(super) mod wire;
 
 use serde_json::{Value, json};
-use threadline_channels::Loose;
 
 pub use self::state::Codex;
 use self::state::{Purpose, Thread, Turn};
 use super::codec::{Codec, Out};
 use super::interface::SessionKey;
 use super::rpc::{self, Incoming, RpcError};
-use crate::model::{Attachment, Call, Failure, Opening, Order, Outcome, Permissions, Prompt, Report, TOOLS, TurnKind};
+use super::wire::or_default;
+use crate::model::{Attachment, Failure, Opening, Order, Outcome, Permissions, Prompt, Report, TOOLS, TurnKind};
+
+const READ_ONLY_PROFILE: &str = "threadline-read-only";
 
 impl Codec for Codex {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
@@ -25,15 +30,20 @@ impl Codec for Codex {
             (Order::Steer { run, input, text, attachments }, Some(turn)) if turn.run == run => {
                 turn.unsent_steers.push((input, content(&text, &attachments)))
             }
-            (Order::Reply { ticket, reply }, Some(turn)) => {
-                if let Some((id, method, params)) = turn.asked.remove(&ticket) {
-                    rpc::respond(out, id, requests::response(&method, &params, reply));
+            (Order::Reply { ticket, reply }, _) => {
+                if let Some(asked) = thread.asked.remove(&ticket) {
+                    rpc::respond(out, asked.id, requests::response(asked.request, reply));
+                    thread.list_side_work(key, out);
                 }
             }
+            (Order::StopSideWork(ids), _) => ids.iter().for_each(|id| thread.stop_side_job(id, &mut self.rpc, out)),
             (Order::Interrupt, Some(turn)) => turn.stopping = true,
             (Order::Release { .. }, turn) => {
                 turn.iter_mut().for_each(|turn| turn.stopping = true);
                 (thread.released, thread.wanted) = (true, false);
+                for job in thread.side.listed.clone() {
+                    thread.stop_side_job(&job.id, &mut self.rpc, out);
+                }
             }
             _ => {}
         }
@@ -43,9 +53,9 @@ impl Codec for Codex {
     fn line(&mut self, line: Value, out: &mut Out) {
         match self.rpc.read(line) {
             Some(Incoming::Response(purpose, result)) => self.response(purpose, result, out),
-            Some(Incoming::Notification { method, params }) => self.notification(&method, &params, out),
-            Some(Incoming::Request { id, method, params }) => self.request(id, method, params, out),
-            None => {}
+            Some(Incoming::Notification { method, params }) => self.notification(&method, params, out),
+            Some(Incoming::Request { id, method, params }) => self.request(id, &method, params, out),
+            None => out.unknown.push(rpc::NOT_RPC.into()),
         }
     }
 }
@@ -70,6 +80,10 @@ impl Codex {
             released: false,
             turn: None,
             total_tokens: 0,
+            actor: opening.actor.clone(),
+            changes: Default::default(),
+            asked: Default::default(),
+            side: Default::default(),
         });
         (thread.opening, thread.wanted, thread.released) = (opening, true, false);
         self.advance(key, out);
@@ -91,12 +105,7 @@ impl Codex {
                 self.rpc.request(out, "turn/steer", params, Purpose::Nothing);
             }
             if std::mem::take(&mut turn.stopping) {
-                self.rpc.request(
-                    out,
-                    "turn/interrupt",
-                    json!({"threadId": thread.id, "turnId": turn_id}),
-                    Purpose::Nothing,
-                );
+                side_work::interrupt(&mut self.rpc, out, &thread.id, turn_id);
             }
             return;
         }
@@ -105,13 +114,7 @@ impl Codex {
         }
         if thread.released {
             if thread.loaded.is_some() {
-                self.rpc.request(
-                    out,
-                    "thread/backgroundTerminals/clean",
-                    json!({"threadId": thread.id}),
-                    Purpose::Nothing,
-                );
-                self.rpc.request(out, "thread/unsubscribe", json!({"threadId": thread.id}), Purpose::Nothing);
+                thread.unload(key, &mut self.rpc, out);
             }
             self.threads.remove(key);
             return self.owners.retain(|_, owner| owner != key);
@@ -134,6 +137,7 @@ impl Codex {
 
     fn prompt(&mut self, key: &SessionKey, Prompt { kind, text, attachments, .. }: Prompt, out: &mut Out) {
         let Some(thread) = self.threads.get_mut(key) else { return };
+        thread.actor = thread.opening.actor.clone();
         let (id, run) = (&thread.id, thread.opening.run);
         let (method, params) = match kind {
             TurnKind::Regular | TurnKind::Native => (
@@ -168,7 +172,9 @@ impl Codex {
             }
             (Purpose::Initialize, Err(error)) => self.settle(Err(Failure::CannotStart(error.message)), out),
             // Without this check a turn would start anyway, and retry for a long time.
-            (Purpose::Account, Ok(login)) if login["account"].is_null() && login["requiresOpenaiAuth"] == true => {
+            (Purpose::Account, Ok(login))
+                if let wire::Login { account: None, requires_openai_auth: true } = or_default(login.clone()) =>
+            {
                 self.settle(Err(Failure::LoggedOut("no account".into())), out);
             }
             (Purpose::Account, _) => self.settle(Ok(()), out),
@@ -177,7 +183,7 @@ impl Codex {
                 thread.loading = false;
                 match result {
                     Ok(loaded) => {
-                        thread.id = loaded["thread"]["id"].as_str().unwrap_or(&thread.id).to_owned();
+                        thread.id = or_default::<wire::OfThread>(loaded).thread.id.unwrap_or(thread.id.clone());
                         thread.loaded = Some((model, permissions));
                         self.owners.insert(thread.id.clone(), key.clone());
                     }
@@ -203,6 +209,26 @@ impl Codex {
                 out.fail(&key, run, Failure::Model(error.message));
                 self.advance(&key, out);
             }
+            (Purpose::Identify(id), result) => {
+                self.identified(id, or_default::<wire::OfThread>(result.unwrap_or_default()).thread, out)
+            }
+            (Purpose::LeftRunning { thread: id, actor, interrupted }, result) => {
+                let found = self.owners.get(&id).and_then(|key| Some((key, self.threads.get_mut(key)?)));
+                match (found, result) {
+                    (Some((key, thread)), Ok(terminals)) => {
+                        thread.take_terminals(
+                            &id,
+                            or_default(terminals),
+                            Some(actor).filter(|_| !interrupted),
+                            &mut self.rpc,
+                            out,
+                        );
+                        thread.list_side_work(key, out);
+                    }
+                    _ if interrupted => side_work::end_commands(&mut self.rpc, out, &id),
+                    _ => {}
+                }
+            }
             (Purpose::Start(..), Ok(_)) | (Purpose::Nothing, _) => {}
         }
     }
@@ -212,31 +238,6 @@ impl Codex {
         for key in self.threads.keys().cloned().collect::<Vec<_>>() {
             self.advance(&key, out);
         }
-    }
-
-    fn request(&mut self, id: Value, method: String, params: Value, out: &mut Out) {
-        let key = self.owners.get(params["threadId"].text());
-        let found = key.and_then(|key| {
-            let thread = self.threads.get_mut(key)?;
-            let turn = thread.turn.as_mut()?;
-            let changes = turn.changes.get(params["itemId"].text()).unwrap_or(&Value::Null);
-            let report = match method.as_str() {
-                requests::TOOL_CALL => Report::Calls(Call {
-                    ticket: id.to_string(),
-                    name: params["tool"].text().into(),
-                    arguments: params["arguments"].clone(),
-                }),
-                _ => Report::Asks {
-                    owner: None,
-                    ticket: id.to_string(),
-                    subject: requests::subject(&method, &params, changes, &thread.opening.identity.workspace)?,
-                },
-            };
-            Some((key, report, turn))
-        });
-        let Some((key, report, turn)) = found else { return rpc::refuse(out, id) };
-        out.report(key, turn.run, report);
-        turn.asked.insert(id.to_string(), (id, method, params));
     }
 }
 
@@ -250,24 +251,30 @@ fn load_request(thread: &Thread) -> (&'static str, Value) {
     let Opening { identity, permissions, .. } = &*thread.opening;
     let set = |value: &String| Some(value.clone()).filter(|value| !value.is_empty());
     // `on-request` would let a command fail in the sandbox, or run in it, unasked.
-    let (approvals, sandbox, sandbox_policy) = match permissions {
-        Permissions::ReadOnly => ("never", "read-only", "readOnly"),
-        Permissions::Ask | Permissions::Edits => ("untrusted", "workspace-write", "workspaceWrite"),
-        Permissions::All => ("never", "danger-full-access", "dangerFullAccess"),
+    let (approvals, sandbox) = match permissions {
+        Permissions::ReadOnly => ("never", None),
+        Permissions::Ask | Permissions::Edits => ("untrusted", Some(("workspace-write", "workspaceWrite"))),
+        Permissions::All => ("never", Some(("danger-full-access", "dangerFullAccess"))),
     };
     let mut params = json!({"model": set(&identity.model), "approvalPolicy": approvals, "approvalsReviewer": "user"});
     if !thread.id.is_empty() {
         params["threadId"] = json!(thread.id);
     }
-    if let Some((_, level)) = &thread.loaded {
-        if level != permissions {
-            params["sandboxPolicy"] = json!({"type": sandbox_policy});
-        }
+    match (sandbox, &thread.loaded) {
+        (_, Some((_, level))) if level == permissions => {}
+        (None, _) => params["permissions"] = json!(READ_ONLY_PROFILE),
+        (Some((_, policy)), Some(_)) => params["sandboxPolicy"] = json!({"type": policy}),
+        (Some((mode, _)), None) => params["sandbox"] = json!(mode),
+    }
+    if thread.loaded.is_some() {
         return ("thread/settings/update", params);
     }
-    // A resumed thread has forgotten its sandbox and its config.
-    params["sandbox"] = json!(sandbox);
-    params["config"] = json!({"features.default_mode_request_user_input": true});
+    // A resumed thread has forgotten its sandbox and its config. A command that Codex's own rules allow runs outside the
+    // sandbox, unless the profile denies reading something. So this one does.
+    params["config"] = json!({
+        "features.default_mode_request_user_input": true,
+        format!("permissions.{READ_ONLY_PROFILE}.filesystem"): {":root": "read", "/etc/shadow": "deny"},
+    });
     params["cwd"] = json!(identity.workspace.to_string_lossy());
     params["developerInstructions"] = json!(set(&identity.instructions));
     if thread.id.is_empty() {

@@ -3,91 +3,122 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use threadline_channels::Loose;
 
-use crate::model::{Action, Question, Reply, Subject, ToolUse};
-use crate::runtime::edits::{diff, edit_of};
+use super::state::{Asked, Thread};
+use super::wire::{self, Change, Request};
+use crate::model::{Action, Call, Effect, Question, Reply, Report, Subject, ToolUse, Warning};
+use crate::runtime::codec::{Out, unprompted_run};
+use crate::runtime::edits::{Workspace, add_change, diff};
+use crate::runtime::interface::SessionKey;
+use crate::runtime::rpc;
 
-pub const TOOL_CALL: &str = "item/tool/call";
-const COMMAND: &str = "item/commandExecution/requestApproval";
-const FILE_CHANGE: &str = "item/fileChange/requestApproval";
-const PERMISSIONS: &str = "item/permissions/requestApproval";
-const QUESTIONS: &str = "item/tool/requestUserInput";
-const ELICITATION: &str = "mcpServer/elicitation/request";
+impl Thread {
+    /// `method` names it for the chat, if it has to be refused.
+    pub(super) fn request(&mut self, key: &SessionKey, asked: Asked, method: String, is_local: bool, out: &mut Out) {
+        let (ticket, workspace) =
+            (asked.id.to_string(), Workspace { path: &self.opening.identity.workspace, is_local });
+        let side_job = Some(asked.thread.clone()).filter(|thread| *thread != self.id);
+        let run = self.turn.as_ref().map_or_else(unprompted_run, |turn| turn.run);
+        let (run, report) = match (&asked.request, self.subject(&asked.request, workspace)) {
+            (Request::ToolCall(call), _) => (
+                run,
+                Report::Calls(Call {
+                    ticket: ticket.clone(),
+                    name: call.tool.clone(),
+                    arguments: call.arguments.clone(),
+                }),
+            ),
+            (_, Some(subject)) => {
+                let run = if side_job.is_some() { unprompted_run() } else { run };
+                (run, Report::Asks { ticket: ticket.clone(), subject, side_job })
+            }
+            (_, None) => {
+                rpc::refuse(out, asked.id);
+                return out.report_aside(key, Report::Warning(Warning::Refused(method)));
+            }
+        };
+        self.asked.insert(ticket, asked);
+        self.list_side_work(key, out);
+        out.report(key, run, report);
+    }
 
-/// `None` for a request that a chat cannot answer.
-pub fn subject(method: &str, params: &Value, changes: &Value, workspace: &Path) -> Option<Subject> {
-    let reason = params["reason"].text();
-    let (action, target, detail) = match method {
-        COMMAND => match params["command"].as_str() {
-            Some(command) => {
-                let elsewhere = params["cwd"].as_str().filter(|folder| Path::new(folder) != workspace);
-                (
+    /// `None` for a request that a chat cannot answer.
+    fn subject(&self, request: &Request, workspace: Workspace) -> Option<Subject> {
+        Some(Subject::Tool(match request {
+            Request::Command(wire::CommandApproval { command: Some(command), cwd, reason, .. }) => {
+                let elsewhere = cwd.as_ref().filter(|folder| Path::new(folder) != workspace.path);
+                ToolUse::new(
                     Action::Command,
-                    reason.to_owned(),
-                    elsewhere.map_or(command.into(), |folder| format!("# in {folder}\n{command}")),
+                    reason,
+                    elsewhere.map_or(command.clone(), |folder| format!("# in {folder}\n{command}")),
                 )
             }
-            None => (Action::Other, reason.to_owned(), format!("{:#}", params["networkApprovalContext"])),
-        },
-        FILE_CHANGE => {
-            let paths = changes
-                .items()
-                .iter()
-                .flat_map(|change| [change["path"].as_str(), change["kind"]["move_path"].as_str()]);
-            let paths: Vec<_> = paths.flatten().chain(params["grantRoot"].as_str()).collect();
-            (edit_of(paths.iter().copied(), workspace), paths.join(", "), changes.items().iter().map(change).collect())
-        }
-        PERMISSIONS => (Action::Other, reason.to_owned(), format!("{:#}", params["permissions"])),
-        // With no fields to fill in, it is a yes or no: Codex asks for an MCP tool call that way.
-        ELICITATION if params["mode"] == "form" && params["requestedSchema"]["required"].items().is_empty() => {
-            let arguments = Some(&params["_meta"]["tool_params"]).filter(|arguments| !arguments.is_null());
-            (
-                Action::Other,
-                params["message"].text().into(),
-                arguments.map(|arguments| format!("{arguments:#}")).unwrap_or_default(),
-            )
-        }
-        QUESTIONS => return Some(Subject::Questions(params["questions"].items().iter().map(question).collect())),
-        _ => return None,
-    };
-    Some(Subject::Tool(ToolUse { action, target, detail, rules: Vec::new() }))
-}
-
-fn change(change: &Value) -> String {
-    match (change["kind"]["type"].text(), change["diff"].text()) {
-        ("add", content) => diff("", content),
-        ("delete", content) => diff(content, ""),
-        (_, patch) => format!("{}\n", patch.trim_end()),
+            Request::Command(request) => {
+                ToolUse::new(Action::Other, &request.reason, format!("{:#}", request.network_approval_context))
+            }
+            Request::FileChange(request) => edit(
+                self.changes.get(&request.item_id).map_or(&[], Vec::as_slice),
+                request.grant_root.as_deref(),
+                workspace,
+            ),
+            Request::Permissions(request) => {
+                ToolUse::new(Action::Other, &request.reason, format!("{:#}", request.permissions))
+            }
+            // With no fields to fill in, it is a yes or no: Codex asks for an MCP tool call that way.
+            Request::Elicitation(request) if request.mode == "form" && request.requested_schema.required.is_empty() => {
+                let arguments = request.meta.tool_params.as_ref().map(|arguments| format!("{arguments:#}"));
+                ToolUse::new(Action::Other, &request.message, arguments.unwrap_or_default())
+            }
+            Request::Questions(request) => {
+                return Some(Subject::Questions(request.questions.iter().map(question).collect()));
+            }
+            Request::Elicitation(_) | Request::ToolCall(_) | Request::Ignored | Request::Unknown(_) => return None,
+        }))
     }
 }
 
-fn question(question: &Value) -> Question {
-    let option = |option: &Value| (option["label"].text().into(), option["description"].text().into());
-    Question {
-        text: question["question"].text().into(),
-        options: question["options"].items().iter().map(option).collect(),
-        multiple: false,
+fn edit(changes: &[Change], granted_folder: Option<&str>, workspace: Workspace) -> ToolUse {
+    let paths = changes.iter().flat_map(|change| [Some(change.path.as_str()), change.kind.move_path.as_deref()]);
+    let paths: Vec<_> = paths.flatten().chain(granted_folder).collect();
+    let mut tool = ToolUse::new(workspace.edit_of(paths.iter().copied()), paths.join(", "), "");
+    for Change { path, kind, diff: text } in changes {
+        let change = match (kind.r#type.as_str(), &kind.move_path) {
+            // Adding a file that exists overwrites it, and so does a move onto one.
+            ("add", _) => workspace.write(path, text),
+            ("delete", _) => (diff(text, ""), Some(Effect::Deletes)),
+            (_, moved_to) => {
+                (format!("{}\n", text.trim_end()), moved_to.as_ref().and_then(|path| workspace.write(path, "").1))
+            }
+        };
+        add_change(&mut tool, (changes.len() > 1).then_some(path), change);
     }
+    tool
+}
+
+fn question(question: &wire::Question) -> Question {
+    let options = question.options.iter().map(|option| (option.label.clone(), option.description.clone())).collect();
+    Question { text: question.question.clone(), options, multiple: false }
 }
 
 /// "Always" is never passed on: the gateway keeps such grants, so that they survive a resume and end with a tightening.
-pub fn response(method: &str, params: &Value, reply: Reply) -> Value {
+pub fn response(request: Request, reply: Reply) -> Value {
     let allowed = matches!(reply, Reply::Allow { .. });
     let decision = if allowed { "accept" } else { "decline" };
-    match method {
-        QUESTIONS => {
+    match request {
+        Request::Questions(request) => {
             let answers = if let Reply::Answers(answers) = reply { answers } else { Vec::new() };
-            let ids = params["questions"].items().iter().map(|question| question["id"].text().to_owned());
+            let ids = request.questions.into_iter().map(|question| question.id);
             json!({"answers": ids.zip(answers.iter().map(|answer| json!({"answers": answer}))).collect::<Map<_, _>>()})
         }
-        TOOL_CALL => {
+        Request::ToolCall(_) => {
             let result = reply.into_result();
             let (success, Ok(text) | Err(text)) = (result.is_ok(), result);
             json!({"success": success, "contentItems": [{"type": "inputText", "text": text}]})
         }
-        PERMISSIONS => json!({"permissions": if allowed { params["permissions"].clone() } else { json!({}) }}),
-        ELICITATION => json!({"action": decision, "content": allowed.then(|| json!({}))}),
-        _ => json!({"decision": decision}),
+        Request::Permissions(request) => json!({"permissions": if allowed { request.permissions } else { json!({}) }}),
+        Request::Elicitation(_) => json!({"action": decision, "content": allowed.then(|| json!({}))}),
+        Request::Command(_) | Request::FileChange(_) | Request::Ignored | Request::Unknown(_) => {
+            json!({"decision": decision})
+        }
     }
 }

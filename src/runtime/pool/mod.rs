@@ -5,7 +5,7 @@
 
 mod registry;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
@@ -20,12 +20,16 @@ use self::registry::{Placement, Process, ProcessId, Registry};
 use super::codec::{Out, unprompted_run};
 use super::interface::{Backlog, Reporter, Runtime, SessionKey};
 use super::launch::Plan;
-use super::process::{self, AgentOutput};
 use super::terminal_sessions::TerminalSessions;
+use super::unknown::{Counts, UnknownMessages};
+use super::{process, sandbox};
 use crate::config::{Config, Current};
 use crate::model::{Activity, Choice, ConversationId, Failure, Opening, Order, Outcome, Report, Warning};
+use crate::paths;
 use crate::sync::lock;
 
+/// A shared process in which an abandoned turn lasts longer is closed, once no other turn runs in it.
+const TIME_TO_STOP: Duration = Duration::from_secs(5);
 const TIME_TO_VACATE: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
@@ -39,6 +43,7 @@ struct Shared {
     earlier_agents_gone: OnceCell<()>,
     registry: Mutex<Registry>,
     an_exit: Notify,
+    unknown: UnknownMessages,
 }
 
 impl Runtime for Pool {
@@ -58,15 +63,13 @@ impl Runtime for Pool {
                 }
                 registry.forward(conversation, order);
             }),
-            Order::Release { exit } => self.change(|registry| registry.release(conversation, exit)),
-            Order::Kill => self.change(|registry| {
-                if let Some(id) = registry.placements.remove(conversation).and_then(|placement| placement.process) {
-                    registry.close(id);
-                }
-            }),
-            Order::Prompt(_) | Order::Steer { .. } | Order::Reply { .. } | Order::Interrupt => {
-                lock(&self.0.registry).forward(conversation, order)
-            }
+            Order::Release { exit } => self.release(conversation, exit, TIME_TO_STOP),
+            Order::Kill => self.release(conversation, true, Duration::ZERO),
+            Order::Prompt(_)
+            | Order::Steer { .. }
+            | Order::Reply { .. }
+            | Order::Interrupt
+            | Order::StopSideWork(_) => lock(&self.0.registry).forward(conversation, order),
         }
     }
 }
@@ -76,6 +79,15 @@ fn plan(conversation: &ConversationId, opening: &Opening, config: &Arc<Config>) 
     let backend = config.providers.backend(&opening.provider).filter(|backend| backend.program().is_some());
     let backend =
         backend.ok_or_else(|| Failure::Missing(opening.identity.command.first().cloned().unwrap_or_default()))?;
+    let folder = &opening.identity.workspace;
+    // A worktree is made again from its branch, and a far folder is looked for there.
+    if opening.resume.is_some() && backend.launcher.is_empty() && !backend.is_worktree(folder) && !folder.is_dir() {
+        return Err(Failure::FolderGone(folder.clone()));
+    }
+    if backend.sandbox && paths::find_program(sandbox::PROGRAM, &std::env::var_os("PATH").unwrap_or_default()).is_none()
+    {
+        return Err(Failure::Missing("bubblewrap".into()));
+    }
     match TerminalSessions::of(backend).zip(opening.resume.as_ref()) {
         Some((sessions, id)) if sessions.is_unguarded_in_terminal(id) => Err(Failure::OpenElsewhere),
         _ => Ok(Plan::new(conversation, opening, backend, config)),
@@ -92,6 +104,7 @@ impl Pool {
             earlier_agents_gone: OnceCell::new(),
             registry: Mutex::default(),
             an_exit: Notify::new(),
+            unknown: UnknownMessages::default(),
         }))
     }
 
@@ -137,6 +150,26 @@ impl Pool {
         *lock(&self.0.registry) = Registry::default();
         self.0.tasks.close();
         self.0.tasks.wait().await;
+    }
+
+    pub fn unknown_messages(&self) -> Counts {
+        self.0.unknown.counts.clone()
+    }
+
+    fn release(&self, conversation: &ConversationId, exit: bool, time_to_stop: Duration) {
+        let (mut in_doubt, pool) = (None, self.clone());
+        self.change(|registry| in_doubt = registry.release(conversation, exit));
+        let Some(id) = in_doubt else { return };
+        tokio::spawn(async move {
+            tokio::time::sleep(time_to_stop).await;
+            pool.change(|registry| {
+                let mut abandoned =
+                    registry.processes.get(&id).into_iter().flat_map(|process| process.abandoned.values());
+                if abandoned.any(|since| since.elapsed() >= time_to_stop) {
+                    registry.retire(id);
+                }
+            });
+        });
     }
 
     fn change(&self, change: impl FnOnce(&mut Registry)) {
@@ -214,6 +247,9 @@ impl Pool {
     ) -> Result<ProcessId, bool> {
         let fits = |process: &Process| process.orders.is_some() && process.launch == plan.launch;
         if let Some((&id, holder)) = registry.processes.iter().find(|(_, process)| process.held.contains(key)) {
+            if holder.abandoned.contains_key(key) {
+                return Err(holder.retiring);
+            }
             if fits(holder) {
                 return Ok(id);
             }
@@ -234,7 +270,8 @@ impl Pool {
         }
         let idle =
             registry.processes.iter().filter(|(id, process)| process.orders.is_some() && !registry.is_busy(**id));
-        let longest_idle = idle.min_by_key(|(_, process)| (process.background, process.used_at)).map(|(id, _)| *id);
+        let longest_idle =
+            idle.min_by_key(|(_, process)| (!process.side_work.is_empty(), process.used_at)).map(|(id, _)| *id);
         longest_idle.inspect(|id| registry.close(*id));
         Err(longest_idle.is_none())
     }
@@ -247,7 +284,8 @@ impl Pool {
             orders: Some(sender),
             retiring: false,
             has_been_ready: false,
-            background: false,
+            side_work: HashSet::new(),
+            abandoned: HashMap::new(),
             held: HashSet::new(),
             used_at: Instant::now(),
         };
@@ -273,7 +311,8 @@ impl Pool {
             let (idle, now) = (config.borrow_and_update().pool.idle, Instant::now());
             let due = {
                 let mut registry = lock(&self.0.registry);
-                let quiet = registry.processes.get(&id).filter(|process| !process.background && !registry.is_busy(id));
+                let quiet =
+                    registry.processes.get(&id).filter(|process| process.side_work.is_empty() && !registry.is_busy(id));
                 let due = quiet.map(|process| process.used_at + idle);
                 if due.is_some_and(|due| due <= now) {
                     registry.close(id);
@@ -287,22 +326,19 @@ impl Pool {
         }
     }
 
-    fn hear(&self, id: ProcessId, heard: AgentOutput) {
+    fn hear(&self, id: ProcessId, Out { reports, warnings, unknown, .. }: Out) {
         let registry = &mut *lock(&self.0.registry);
-        let AgentOutput::Out(Out { reports, background, .. }) = heard else {
-            let in_turn = registry
-                .placements
-                .values()
-                .filter(|placement| placement.process == Some(id))
-                .filter_map(|placement| Some((placement, placement.runs().next()?)));
-            return in_turn.for_each(|(placement, run)| {
-                (self.0.reporter)(&placement.key, run, Report::Warning(Warning::LineSkipped))
-            });
-        };
         let Some(process) = registry.processes.get_mut(&id) else { return };
-        process.background = background.unwrap_or(process.background);
+        unknown.into_iter().for_each(|message| self.0.unknown.note(process.launch.kind, message));
+        for warning in warnings {
+            let placed = registry.placements.values().filter(|placement| placement.process == Some(id));
+            for (placement, run) in placed.filter_map(|placement| Some((placement, placement.runs().next()?))) {
+                (self.0.reporter)(&placement.key, run, Report::Warning(warning.clone()));
+            }
+        }
         let mut freed = false;
         for (key, run, report) in reports {
+            freed |= matches!(report, Report::Ended(_)) && process.abandoned.remove(&key).is_some();
             let Some(placement) = registry
                 .placements
                 .get_mut(&key.conversation)
@@ -315,6 +351,8 @@ impl Pool {
                 Report::Ready => (placement.unopened, process.has_been_ready) = (None, true),
                 Report::Lost => (placement.unopened, placement.in_turn) = (None, false),
                 Report::Began(_) => placement.unprompted = Some(run),
+                Report::SideWork(jobs) if jobs.is_empty() => drop(process.side_work.remove(&key)),
+                Report::SideWork(_) => drop(process.side_work.insert(key.clone())),
                 Report::Ended(outcome) => {
                     freed |= placement.unprompted.take_if(|unprompted| *unprompted == run).is_some();
                     // A new process reads the login afresh.
@@ -345,9 +383,8 @@ impl Pool {
                 placement.runs().for_each(|run| fail(run, Failure::Died(ending.clone())));
             }
         }
-        // Sessions that the chat has left are no longer heard, so only the bound one is told.
-        for key in process.held.iter().filter(|_| process.background) {
-            (self.0.reporter)(key, unprompted_run(), Report::Warning(Warning::BackgroundLost));
+        for key in &process.side_work {
+            (self.0.reporter)(key, unprompted_run(), Report::SideWorkLost);
         }
         self.settle(registry);
     }

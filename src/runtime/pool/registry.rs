@@ -28,7 +28,10 @@ pub struct Process {
     /// It takes no new sessions, and closes as soon as no turn runs in it.
     pub retiring: bool,
     pub has_been_ready: bool,
-    pub background: bool,
+    /// The sessions that have side work in it.
+    pub side_work: HashSet<SessionKey>,
+    /// The sessions that were left in mid-turn, and since when. Their turns may still be running.
+    pub abandoned: HashMap<SessionKey, Instant>,
     pub held: HashSet<SessionKey>,
     pub used_at: Instant,
 }
@@ -81,17 +84,22 @@ impl Registry {
         }
     }
 
-    pub fn release(&mut self, conversation: &ConversationId, exit: bool) {
+    /// Returns the process if it has to be looked at again, once the abandoned turn has had time to end.
+    pub fn release(&mut self, conversation: &ConversationId, exit: bool) -> Option<ProcessId> {
         self.forward(conversation, Order::Release { exit });
-        let Some(Placement { process: Some(id), in_turn, unprompted, .. }) = self.placements.remove(conversation)
-        else {
-            return;
-        };
-        let shared = self.processes.get(&id).is_some_and(|process| process.launch.shared);
+        let placement = self.placements.remove(conversation)?;
+        let (id, in_turn) = (placement.process?, placement.runs().next().is_some());
         let alone = !self.placements.values().any(|placement| placement.process == Some(id));
-        // Only the end of the process is proof that an abandoned turn has stopped.
-        if !shared || in_turn || unprompted.is_some() || exit && alone {
+        let (others_in_turn, process) = (self.is_busy(id), self.processes.get_mut(&id)?);
+        process.side_work.remove(&placement.key);
+        if in_turn && (others_in_turn || !process.side_work.is_empty()) {
+            process.abandoned.insert(placement.key, Instant::now());
+            return Some(id);
+        }
+        // Where no other chat is at work, the end of the process is the best proof that an abandoned turn has stopped.
+        if !process.launch.shared || in_turn || exit && alone {
             self.retire(id);
         }
+        None
     }
 }

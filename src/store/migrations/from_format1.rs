@@ -123,6 +123,7 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         wakes: old.wakes,
         reports_to_agent: old.assignment.is_some_and(|assignment| assignment.by_agent),
         link: old.link.map(|(code, until)| Link { code, until, by: Actor::Unrecorded }),
+        side_work: Vec::new(),
         attached: old.attached,
         erased: old.erased,
     })
@@ -226,6 +227,7 @@ fn request(old: old::Request, asker: &Actor) -> Converted<Request> {
         messages: same(old.cards)?,
         lapses_at: old.lapses_at,
         call: same(old.call)?,
+        side_job: None,
         passed_on: old.passed_on.map(|(card, _)| PassedOn { card: CardId(card), shown_to: Vec::new() }),
     })
 }

@@ -16,6 +16,7 @@ record! {
         session: Option<SessionRecord>,
         turn: Option<TurnRecord>,
         requests: Vec<RequestRecord>,
+        side_work: Vec<RunningJob>,
         queue: Vec<QueuedRecord>,
         arriving: Vec<ArrivalRecord>,
         mailbox: Vec<WaitingMailRecord>,
@@ -129,6 +130,7 @@ record! {
         messages: Vec<CardId>,
         call: Option<Call>,
         passed_on: Option<PassedOn>,
+        side_job: Option<String>,
     }
 }
 

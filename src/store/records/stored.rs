@@ -73,7 +73,7 @@ stored_as_they_are! {
     Abilities, Actor, Attachment, Awaited, Body, Button, Call, Card, Cause, Chosen<Level>, Chosen<OnBusy>,
     Chosen<String>, ChosenFolder, Ending, Exchange, Fate, Framing, Grant, Identity, Link, Loosening, MailOrigin, Mode,
     OnBusy, Question,
-    PassedOn, PendingDownloads, Permissions, Recipient, Role, Run, Settings, Stage, TaskNews, Totals, TurnKind, Typed,
+    PassedOn, PendingDownloads, Permissions, Recipient, Role, Run, RunningJob, Settings, Stage, TaskNews, Totals, TurnKind, Typed,
     Verdict, When,
 }
 

@@ -39,6 +39,11 @@ impl Setup {
         Self { provider: format!("kind = 'claude'\ncommand = ['{script}']"), ..Self::default() }
     }
 
+    pub fn unruly_acp() -> Self {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gateway/unruly_acp_agent.sh");
+        Self { provider: format!("kind = 'acp'\ncommand = ['{script}']"), ..Self::default() }
+    }
+
     pub fn with(self, tables: &str) -> Self {
         Self { tables: tables.into(), ..self }
     }
@@ -122,7 +127,12 @@ impl Gateway {
     /// The gateway, started by `launcher` and then a shell that runs `script` first.
     pub fn after(&self, launcher: &[&str], script: &str) -> Command {
         let mut command = Command::new("/usr/bin/env");
-        command.args(launcher).args(["sh", "-ec", &format!("{script}; exec \"$0\""), env!("CARGO_BIN_EXE_threadline")]);
+        command.args(launcher).args([
+            "sh",
+            "-ec",
+            &format!("{script}; exec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_threadline"),
+        ]);
         command.current_dir(self.folder.path()).env_clear().envs(self.env.clone());
         command
     }

@@ -208,6 +208,7 @@ impl Simulation {
         let (mark, ticket) = (self.new_mark(&actor), format!("t{}", self.counter));
         let call = |name: &str, arguments| Report::Calls(Call { ticket: ticket.clone(), name: name.into(), arguments });
         let tool = ToolUse {
+            effects: Vec::new(),
             action: Action::Command,
             target: SECRET.into(),
             detail: "make".into(),
@@ -222,7 +223,7 @@ impl Simulation {
             (true, 5) => Report::Ended(Outcome::Failed(Failure::Model(format!("401 {SECRET}")))),
             (true, 6) => Report::Ended(Outcome::Failed(Failure::Died("killed".into()))),
             (true, 7) => Report::Doing(Activity::Tool(format!("make {SECRET}"))),
-            (true, 8..11) => Report::Asks { owner: None, ticket, subject: Subject::Tool(tool) },
+            (true, 8..11) => Report::Asks { side_job: None, ticket, subject: Subject::Tool(tool) },
             (true, 11) => call("schedule_message", json!({"when": "in 20s", "text": mark})),
             (true, 12) => call("start_task", json!({"prompt": mark})),
             (true, 13..15) if has_unread => Report::Consumed(turn.unread[0].0),

@@ -1,0 +1,89 @@
+//! What the Claude codec remembers of its process.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::background::BackgroundWork;
+use super::wire::CanUseTool;
+use crate::model::{Actor, DraftId, Opening, Outcome, Report, Run, SideJob};
+use crate::runtime::codec::Out;
+use crate::runtime::interface::SessionKey;
+
+#[derive(Default)]
+pub struct Claude {
+    /// It runs on this machine.
+    pub(super) is_local: bool,
+    pub(super) opened: Option<(SessionKey, Box<Opening>)>,
+    pub(super) ready: bool,
+    pub(super) session_id: String,
+    /// The turn that output belongs to.
+    pub(super) turn: Option<Turn>,
+    /// A prompt that is written and not started. It differs from `turn` while Claude runs one of its own.
+    pub(super) prompt: Option<(String, Run)>,
+    /// Steers that are written and not started, by uuid.
+    pub(super) unread: HashMap<String, (Run, DraftId)>,
+    /// The open requests, by their ids.
+    pub(super) asked: HashMap<String, Asked>,
+    pub(super) background: BackgroundWork,
+    /// The side work as it was last reported.
+    pub(super) listed: Vec<SideJob>,
+}
+
+pub(super) struct Turn {
+    pub(super) run: Run,
+    /// Whom it acts for.
+    pub(super) led_by: Option<Actor>,
+    /// The message that began it.
+    pub(super) uuid: String,
+    /// The outcome of a result after which steers were still unread.
+    pub(super) paused: Option<Outcome>,
+    pub(super) said: bool,
+    /// It came of `/stop` ending a sub-agent. It is interrupted at once, and the chat hears nothing of it.
+    pub(super) unwanted: bool,
+}
+
+pub(super) enum Asked {
+    /// With the side job that asks.
+    Permission(CanUseTool, Option<SideJob>),
+    /// The MCP message.
+    ToolCall(Value),
+}
+
+impl Asked {
+    pub(super) fn side_job(&self) -> Option<&SideJob> {
+        if let Self::Permission(_, job) = self { job.as_ref() } else { None }
+    }
+}
+
+impl Claude {
+    pub fn new(is_local: bool) -> Self {
+        Self { is_local, ..Self::default() }
+    }
+
+    /// In the running turn.
+    pub(super) fn report(&self, out: &mut Out, report: Report) {
+        if let Some(((key, _), turn)) = self.opened.as_ref().zip(self.turn.as_ref().filter(|turn| !turn.unwanted)) {
+            out.report(key, turn.run, report);
+        }
+    }
+
+    pub(super) fn report_aside(&self, out: &mut Out, report: Report) {
+        if let Some((key, _)) = &self.opened {
+            out.report_aside(key, report);
+        }
+    }
+
+    /// Whom the running turn acts for.
+    pub(super) fn actor(&self) -> Option<Actor> {
+        let led_by = self.turn.as_ref().and_then(|turn| turn.led_by.as_ref());
+        led_by.or(self.opened.as_ref().map(|(_, opening)| &opening.actor)).cloned()
+    }
+
+    pub(super) fn list_side_work(&mut self, out: &mut Out) {
+        let askers = self.asked.values().filter_map(Asked::side_job).cloned();
+        if let Some((key, _)) = &self.opened {
+            out.list_side_work(key, &mut self.listed, self.background.jobs().chain(askers));
+        }
+    }
+}
