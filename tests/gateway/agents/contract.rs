@@ -31,6 +31,8 @@ macro_rules! contract {
 contract!(claude, super::Agent::Claude);
 contract!(codex, super::Agent::Codex);
 contract!(gemini, super::Agent::Gemini);
+contract!(opencode, super::Agent::OpenCode);
+contract!(qwen, super::Agent::Qwen);
 contract!(claude_through_ssh, super::Agent::Claude);
 contract!(codex_through_ssh, super::Agent::Codex);
 contract!(gemini_through_ssh, super::Agent::Gemini);
@@ -79,9 +81,9 @@ async fn a_mid_turn_message_is_answered_once(agent: Agent) {
     let mut chat = stage.chat(ADMIN);
     chat.say("slow 3");
     stage.model_hears("slow 3").await;
-    chat.ask("say use-YAML", if agent == Agent::Gemini { "Queued, number 1" } else { "Steered" }).await;
+    chat.ask("say use-YAML", if agent.speaks_acp() { "Queued, number 1" } else { "Steered" }).await;
     chat.sees("use-YAML").await;
-    assert_eq!(stage.session().await["turns"], if agent == Agent::Gemini { 2 } else { 1 });
+    assert_eq!(stage.session().await["turns"], if agent.speaks_acp() { 2 } else { 1 });
     assert_eq!(stage.said(CHAT, "user").await, ["slow 3", "say use-YAML"]);
     assert_eq!(chat.recall().await.matches("use-YAML").count(), 1);
 }
@@ -142,12 +144,13 @@ async fn model_and_key_change_inside_the_session(agent: Agent) {
     let model = match agent {
         Agent::Claude => "haiku",
         Agent::Gemini => "gemini-2.5-pro",
-        Agent::Codex | Agent::OpenAi => "model-b",
+        Agent::OpenCode => "fake/model-b",
+        Agent::Codex | Agent::Qwen | Agent::OpenAi => "model-b",
     };
     chat.ask(&format!("/model {model}"), "in the same session").await;
     assert!(chat.recall().await.contains("say seven"));
     let request = stage.request_with("recall").unwrap();
-    assert!(request["model"].as_str().unwrap().contains(model), "{}", request["model"]);
+    assert!(request["model"].as_str().unwrap().contains(model.trim_start_matches("fake/")), "{}", request["model"]);
 
     stage.edit("first-secret-key", "second-secret-key").await;
     assert!(chat.recall().await.contains("say seven"));
@@ -174,7 +177,8 @@ async fn approvals_allow_deny_and_remember(agent: Agent) {
     stage.chat(MEMBER).press(&card, "Allow");
     chat.sees("Only an admin").await;
     chat.press(&card, "Deny");
-    chat.sees("result:").await;
+    // Qwen Code ends its turn at a denial.
+    chat.sees(if agent == Agent::Qwen { "no answer in words" } else { "result:" }).await;
     assert!(chat.sees_closed(&card, "Denied by User 1001").await.text.contains("touch denied.txt"));
     assert!(!stage.work("denied.txt").exists());
 
@@ -217,11 +221,12 @@ async fn permission_levels_decide_unasked(agent: Agent) {
     std::fs::remove_file(stage.work("command.txt")).unwrap();
 
     stage.edit("permissions = 'all'", "permissions = 'read-only'").await;
-    chat.ask("run touch command.txt", "result:").await;
+    let has_shell = agent != Agent::Qwen;
+    chat.ask("run touch command.txt", if has_shell { "result:" } else { "no such tool" }).await;
     chat.say(&stage.write_file(&stage.work("never.txt"), "text"));
     stage.view(CHAT, |view| view["session"]["turns"] == 5 && view["turn"].is_null()).await;
     assert!(!stage.work("command.txt").exists() && !stage.work("never.txt").exists());
-    chat.ask("run ls", "edit.txt").await;
+    chat.ask(if has_shell { "run ls" } else { r#"tool glob {"pattern": "*.txt"}"# }, "edit.txt").await;
     assert_eq!((chat.count("🔐"), chat.count("New session")), (1, 0));
 }
 
@@ -234,6 +239,8 @@ async fn a_lost_session_is_replaced_with_a_recap(agent: Agent) {
     let history = match agent {
         Agent::Claude => "home/.claude/projects",
         Agent::Codex => "home/.codex/sessions",
+        Agent::OpenCode => "home/.local/share/opencode",
+        Agent::Qwen => "home/.qwen/projects",
         Agent::Gemini | Agent::OpenAi => "home/.gemini/tmp",
     };
     std::fs::remove_dir_all(stage.path(history)).unwrap();
@@ -285,7 +292,8 @@ async fn pictures_and_files_reach_the_model(agent: Agent) {
     chat.send(json!({"photo": [{"file_id": "p"}], "caption": "images"}));
     chat.sees("images: 1").await;
     chat.send(json!({"document": {"file_id": "d", "file_name": "notes.txt"}, "caption": "say got-it"}));
-    chat.sees("got-it").await;
+    stage.model_hears("notes.txt").await;
+    stage.idle(CHAT).await;
 
     let request = stage.request_with("notes.txt").unwrap().to_string();
     let path = request.rsplit_once("[Attached: ").unwrap().1.split_once(']').unwrap().0;
@@ -298,7 +306,12 @@ async fn pictures_and_files_reach_the_model(agent: Agent) {
             chat.ask("/permissions read-only", "Saved").await;
             chat.ask(&format!("run cat \"{path}\""), "the-attached-words").await;
         }
-        Agent::Gemini | Agent::OpenAi => assert!(request.contains("the-attached-words"), "{:?}", chat.texts()),
+        Agent::Qwen => {
+            drop(chat.ask(&format!("tool read_file {}", json!({"file_path": path})), "the-attached-words").await)
+        }
+        Agent::Gemini | Agent::OpenCode | Agent::OpenAi => {
+            assert!(request.contains("the-attached-words"), "{:?}", chat.texts())
+        }
     }
     assert_eq!(chat.count("🔐"), 0);
 }
@@ -313,12 +326,19 @@ async fn the_agent_uses_the_gateways_tools(agent: Agent) {
         assert!(stage.request_with("start_task").is_none());
         return assert_eq!(chat.ask("/get report.txt", "report.txt").await.file.unwrap(), b"the-report");
     }
-    chat.ask(r#"tool send_file {"path": "report.txt"}"#, "on its way").await;
+    // Qwen Code reaches an MCP server's tools through one of its own.
+    let call = |name: &str, arguments| match agent {
+        Agent::Qwen => {
+            format!("tool tool_call {}", json!({"name": format!("mcp__threadline__{name}"), "arguments": arguments}))
+        }
+        _ => format!("tool {name} {arguments}"),
+    };
+    chat.ask(&call("send_file", json!({"path": "report.txt"})), "on its way").await;
     assert_eq!(chat.find("the file", |shown| shown.file.is_some()).await.file.unwrap(), b"the-report");
     chat.ask("/exit", "released").await;
-    chat.ask(&format!("tool send_file {}", json!({"path": stage.path("config.toml")})), "There is no file").await;
+    chat.ask(&call("send_file", json!({"path": stage.path("config.toml")})), "There is no file").await;
     assert_eq!(chat.count("🔐"), 0);
-    chat.ask(r#"tool schedule_message {"when": "daily 09:00", "text": "look"}"#, "Use this tool?").await;
+    chat.ask(&call("schedule_message", json!({"when": "daily 09:00", "text": "look"})), "Use this tool?").await;
     chat.ask("/approve", "result: ").await;
     assert_eq!(stage.idle(CHAT).await["schedules"][0]["text"], "look");
 }

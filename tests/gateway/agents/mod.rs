@@ -1,10 +1,14 @@
-//! The real Claude Code, Codex and Gemini CLI from the pinned install, against `tests/agents/fake_model.py`.
+//! The real Claude Code, Codex, Gemini CLI, OpenCode and Qwen Code from the pinned install, against `tests/agents/fake_model.py`.
 
+mod cards;
 mod claude;
 mod codex;
 mod contract;
 mod gemini;
 mod handoff;
+mod permissions;
+mod sandbox;
+mod side_work;
 mod sshd;
 
 use std::io::{BufRead, BufReader};
@@ -12,7 +16,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Gateway, Setup};
 
@@ -23,8 +27,33 @@ pub enum Agent {
     Claude,
     Codex,
     Gemini,
+    OpenCode,
+    Qwen,
     OpenAi,
 }
+
+impl Agent {
+    fn speaks_acp(self) -> bool {
+        matches!(self, Self::Gemini | Self::OpenCode | Self::Qwen)
+    }
+}
+
+/// Runs each test on each agent, in a module of the agent's name.
+macro_rules! on_agents {
+    ($tests:tt on $($module:ident: $agent:ident),*) => { $(on_agents!($module, $agent, $tests);)* };
+    ($module:ident, $agent:ident, [$($test:ident),*]) => {
+        mod $module {
+            $(
+                #[tokio::test]
+                #[ignore = "needs the pinned agents: run tests/run-real"]
+                async fn $test() {
+                    super::$test(crate::agents::Agent::$agent).await;
+                }
+            )*
+        }
+    };
+}
+use on_agents;
 
 /// A gateway whose provider is `agent`, and that agent's model.
 pub struct Stage {
@@ -95,12 +124,27 @@ impl Stage {
                 "gemini",
                 "model = 'gemini-2.5-flash'\n[providers.main.env]\nGOOGLE_GEMINI_BASE_URL = '${FAKE}'\nGEMINI_API_KEY = 'first-secret-key'",
             ),
+            Agent::OpenCode => (
+                "opencode",
+                "model = 'fake/model-a'\n[providers.main.env]\nFAKE_API_KEY = 'first-secret-key'\nOPENCODE_DISABLE_MODELS_FETCH = 1\n\
+                 OPENCODE_DISABLE_DEFAULT_PLUGINS = 1\nOPENCODE_DISABLE_LSP_DOWNLOAD = 1\nnpm_config_offline = true",
+            ),
+            // It looks for the gateway's tools in the background, and the fake model would answer before it has them.
+            Agent::Qwen => (
+                "qwen",
+                "model = 'model-a'\n[providers.main.env]\nFAKE_API_KEY = 'first-secret-key'\nQWEN_CODE_LEGACY_MCP_BLOCKING = 1",
+            ),
         };
         let program = pinned().join("node_modules/.bin").join(kind);
         assert!(program.exists(), "{} is missing; run these tests with tests/run-real", program.display());
 
+        let (kind, argument) = match agent {
+            Agent::OpenCode => ("acp", ", 'acp'"),
+            Agent::Qwen => ("acp", ", '--acp'"),
+            _ => (kind, ""),
+        };
         let setup = Setup {
-            provider: format!("kind = '{kind}'\ncommand = ['{}']\n{keys}", program.display()),
+            provider: format!("kind = '{kind}'\ncommand = ['{}'{argument}]\n{keys}", program.display()),
             env: vec![("PATH".into(), search_path())],
             ..Setup::default()
         };
@@ -122,6 +166,22 @@ impl Stage {
         let gemini = r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
             "general": {"maxAttempts": 2, "enableAutoUpdate": false, "enableAutoUpdateNotification": false}}"#;
         gateway.write("home/.gemini/settings.json", gemini);
+        let server = json!({"baseURL": format!("{url}/v1"), "apiKey": "{env:FAKE_API_KEY}"});
+        let model = json!({"modalities": {"input": ["text", "image"], "output": ["text"]}});
+        let fake = json!({"npm": "@ai-sdk/openai-compatible", "options": server, "models": {"model-a": model, "model-b": model}});
+        let opencode = json!({"provider": {"fake": fake}, "enabled_providers": ["fake"], "autoupdate": false, "share": "disabled", "agent": {"title": {"disable": true}}});
+        gateway.write("home/.config/opencode/opencode.json", &opencode.to_string());
+        let model = |id| json!({"id": id, "baseUrl": format!("{url}/v1"), "envKey": "FAKE_API_KEY", "generationConfig": {"maxRetries": 0, "modalities": {"image": true}}});
+        let qwen = json!({
+            "security": {"auth": {"selectedType": "openai"}},
+            "model": {"name": "model-a"},
+            "modelProviders": {"openai": [model("model-a"), model("model-b")]},
+            "privacy": {"usageStatisticsEnabled": false},
+            "general": {"enableAutoUpdate": false},
+            "memory": {"enableManagedAutoMemory": false},
+            "ui": {"enableFollowupSuggestions": false},
+        });
+        gateway.write("home/.qwen/settings.json", &qwen.to_string());
         // Or the agents would take the checkout around the folder for their project.
         assert!(Command::new("git").args(["init", "-q"]).arg(gateway.path("work")).status().unwrap().success());
         Self { agent, gateway, fake_model: Some(fake_model), sshd: None, work: "work" }
@@ -144,6 +204,20 @@ impl Stage {
         crate::support::until(text, || self.request_with(text).is_some()).await;
     }
 
+    /// Adds `more` to the top level of a JSON file.
+    pub fn add_settings(&self, file: &str, more: Value) {
+        let mut settings: serde_json::Map<_, _> = serde_json::from_str(&self.read(file)).unwrap_or_default();
+        settings.extend(more.as_object().unwrap().clone());
+        self.write(file, &json!(settings).to_string());
+    }
+
+    /// Sends `text`, and waits for the end of its turn, whatever that says.
+    pub async fn complete(&self, text: &str) {
+        let turn = self.post(&format!("{CHAT}/messages"), json!({"text": text})).await;
+        assert_eq!(turn["verdict"], "started");
+        self.idle(CHAT).await;
+    }
+
     pub async fn session(&self) -> Value {
         self.idle(CHAT).await["session"].clone()
     }
@@ -153,10 +227,11 @@ impl Stage {
         let patch =
             format!("apply_patch <<'P'\n*** Begin Patch\n*** Add File: {}\n+{text}\n*** End Patch\nP", file.display());
         match self.agent {
-            Agent::Codex => format!("tool exec_command {}", serde_json::json!({"cmd": patch})),
-            Agent::Gemini => format!("tool write_file {}", serde_json::json!({"file_path": file, "content": text})),
+            Agent::Codex => format!("tool exec_command {}", json!({"cmd": patch})),
+            Agent::OpenCode => format!("tool write {}", json!({"filePath": file, "content": text})),
+            Agent::Gemini | Agent::Qwen => format!("tool write_file {}", json!({"file_path": file, "content": text})),
             Agent::Claude | Agent::OpenAi => {
-                format!("tool Write {}", serde_json::json!({"file_path": file, "content": text}))
+                format!("tool Write {}", json!({"file_path": file, "content": text}))
             }
         }
     }
@@ -182,5 +257,8 @@ impl Drop for Stage {
             let _ = model.kill();
             let _ = model.wait();
         }
+        let log = self.read("log");
+        let unknown: Vec<_> = log.lines().filter(|line| line.contains("this version does not know")).collect();
+        assert!(unknown.is_empty() || std::thread::panicking(), "{unknown:#?}");
     }
 }
