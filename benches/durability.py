@@ -146,7 +146,7 @@ async def power(cuts: int = 100) -> Counter[str]:
                         await asyncio.sleep(dice.uniform(0.02, 0.4))
                         assert gateway.process
                         gateway.process.send_signal(signal.SIGSTOP)
-                        os.waitpid(gateway.process.pid, os.WUNTRACED)
+                        await asyncio.to_thread(os.waitpid, gateway.process.pid, os.WUNTRACED)
                         run("cp", "--sparse=always", drive, copy)
                         await gateway.stop(signal.SIGKILL)
                 copy.replace(drive)

@@ -21,7 +21,7 @@ prompt() {
             printf '{"id":"x","method":"future/request","params":{"sessionId":"%s"}}\n' "$(field sessionId)"
         done
         update '{"sessionUpdate":"agent_message_chunk","content":{"type":"image"}}'
-        printf '{"deep":%s%s}\n' "$(yes [ | head -n 9999 | tr -d '\n')" "$(yes ] | head -n 9999 | tr -d '\n')"
+        printf '{"deep":%s%s}\n' "$(yes '[' | head -n 9999 | tr -d '\n')" "$(yes ']' | head -n 9999 | tr -d '\n')"
         answer 'after the oddities'
         ;;
     later)
