@@ -22,6 +22,10 @@ pub struct Inbound {
     pub series: Option<Series>,
     /// The id of the message on which its thread was opened.
     pub topic_root: Option<String>,
+    /// It has a part of a kind that cannot be read, beside those that can.
+    pub unread: bool,
+    /// In seconds since 1970, if the platform says.
+    pub sent_at: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,6 +65,33 @@ pub struct Quote {
     /// `None` if it has to be looked up.
     pub text: Option<String>,
     pub files: Vec<RemoteFile>,
+    /// As [`Inbound::unread`].
+    pub unread: bool,
+}
+
+/// What could be read of a message.
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub text: String,
+    pub files: Vec<RemoteFile>,
+    pub unread: bool,
+}
+
+impl Reading {
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.files.is_empty()
+    }
+
+    pub fn into_content(self) -> (Content, Vec<RemoteFile>, bool) {
+        let content =
+            if self.unread && self.is_empty() { Content::Unsupported } else { Content::Text(self.text.trim().into()) };
+        (content, self.files, self.unread)
+    }
+
+    pub fn into_quote(self, id: String, from_bot: bool) -> Quote {
+        let text = (!self.is_empty()).then(|| self.text.trim().into());
+        Quote { id, from_bot, unread: self.unread && text.is_some(), text, files: self.files }
+    }
 }
 
 /// A file that is still on the platform. The gateway stores this until it has the file.

@@ -31,3 +31,19 @@ impl Loose for Value {
         self.as_u64().or_else(|| self.text().parse().ok()).unwrap_or_default()
     }
 }
+
+/// A null counts as missing, and what does not fit the type gives its default.
+pub(crate) fn typed<T: serde::de::DeserializeOwned + Default>(value: &Value) -> T {
+    fn without_nulls(value: &Value) -> Value {
+        match value {
+            Value::Object(fields) => fields
+                .iter()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(name, value)| (name, without_nulls(value)))
+                .collect(),
+            Value::Array(items) => items.iter().map(without_nulls).collect(),
+            other => other.clone(),
+        }
+    }
+    serde_json::from_value(without_nulls(value)).unwrap_or_default()
+}

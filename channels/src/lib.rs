@@ -32,7 +32,7 @@ pub use json::Loose;
 pub use markdown::to_html;
 pub use net::{Proxy, describe_error};
 pub use outbound::{Abilities, Button, Format, LARGEST_FILE, Message, Pace, Part, SendError, Upload};
-pub use platform::{Form, Key, Need, Platform, Settings};
+pub use platform::{CreateApp, Form, Key, Need, NewApp, Platform, Settings, ShowLink};
 
 /// A new platform is its folder and its line here.
 pub const PLATFORMS: &[Platform] = &[telegram::PLATFORM, feishu::PLATFORM, dingtalk::PLATFORM];

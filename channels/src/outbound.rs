@@ -22,6 +22,8 @@ pub struct Part {
     pub markup: String,
     /// The same words, for when the platform refuses the markup.
     pub plain: String,
+    /// In a newer markup, which is tried first.
+    pub(crate) rich: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

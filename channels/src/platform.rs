@@ -24,6 +24,21 @@ pub struct Platform {
     /// Whether a person's or group's id is enough to write there, with no message from there first.
     pub chats_by_id: bool,
     pub open: fn(Settings) -> reqwest::Result<Arc<dyn Channel>>,
+    /// Makes a new app, for whoever opens the link that it shows.
+    pub create_app: Option<CreateApp>,
+}
+
+pub type CreateApp = fn(Settings, ShowLink) -> futures_util::future::BoxFuture<'static, Result<NewApp, String>>;
+pub type ShowLink = Box<dyn Fn(&str) + Send + Sync>;
+
+#[non_exhaustive]
+pub struct NewApp {
+    /// As [`Settings::values`].
+    pub values: BTreeMap<&'static str, String>,
+    /// The id of the person who made it.
+    pub owner: Option<String>,
+    /// If it is not at the platform's usual address.
+    pub api_url: Option<String>,
 }
 
 #[non_exhaustive]

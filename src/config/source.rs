@@ -61,7 +61,8 @@ impl Source {
             Mistake {
                 file: folder.join(".env").display().to_string(),
                 line: line_at(&files.dotenv, at.unwrap_or(0)),
-                problem: "this should be NAME=value, with quotes around a value that has spaces".into(),
+                problem: pasting_slip(&files.dotenv, at.unwrap_or(0))
+                    .unwrap_or("this should be NAME=value, with quotes around a value that has spaces".into()),
             }
         })?;
         let name = path.map_or("the built-in config".into(), |path| path.display().to_string());
@@ -70,6 +71,11 @@ impl Source {
 
     pub fn mistake(&self, offset: usize, problem: String) -> Mistake {
         Mistake { file: self.name.clone(), line: line_at(&self.text, offset), problem }
+    }
+
+    /// `problem` is the parser's own account.
+    pub fn syntax_mistake(&self, offset: usize, problem: String) -> Mistake {
+        self.mistake(offset, pasting_slip(&self.text, offset).unwrap_or(problem))
     }
 
     /// Fills in each `${NAME}`, or returns the name that is not set. `$${` is a literal `${`.
@@ -92,6 +98,32 @@ impl Source {
         }
         Ok(expanded + rest)
     }
+}
+
+/// What copying from a page or a chat has left in the line at `offset`. A parser names only the symptom.
+fn pasting_slip(text: &str, offset: usize) -> Option<String> {
+    let line = text.lines().nth(line_at(text, offset) - 1)?.trim_start_matches([' ', '\t']);
+    if line.starts_with("```") || line.starts_with("~~~") {
+        return Some(
+            "this line is a Markdown fence, which came along with the paste; delete it, and the one that matches it"
+                .into(),
+        );
+    }
+    // Inside a string or a comment, these characters are fine.
+    let outside = line.split(['"', '\'']).step_by(2).collect::<String>();
+    outside.split('#').next()?.chars().find_map(|c| {
+        let (what, mend) = match c {
+            '\u{a0}' | '\u{202f}' => ("a non-breaking space", "type a plain space in its place"),
+            '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => ("an invisible character", "type the line again"),
+            _ if c.is_whitespace() && !c.is_ascii() => ("a wide or typeset space", "type a plain space in its place"),
+            '“' | '”' | '‘' | '’' => ("a curly quote", "type straight ones"),
+            '＝' | '，' | '［' | '］' | '【' | '】' | '＂' | '＃' => {
+                ("a full-width sign", "type the ASCII one")
+            }
+            _ => return None,
+        };
+        Some(format!("this line has {what} (U+{:04X}); {mend}", u32::from(c)))
+    })
 }
 
 fn line_at(text: &str, offset: usize) -> usize {

@@ -70,7 +70,7 @@ impl Config {
         let source = Source::new(path.as_deref(), &files)?;
         // The error's own text quotes the line, which may hold a secret.
         let document = DeTable::parse(&source.text).map_err(|error| {
-            source.mistake(error.span().map_or(0, |at| at.start), error.message().trim().replace('\n', "; "))
+            source.syntax_mistake(error.span().map_or(0, |at| at.start), error.message().trim().replace('\n', "; "))
         })?;
         let top = Table::new(&source, String::new(), 0, Some(document.get_ref()));
         top.only(TOP_KEYS)?;

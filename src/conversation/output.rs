@@ -76,6 +76,7 @@ impl<'a> Output<'a> {
             ending: None,
             fate: None,
             exchange: None,
+            server_fields: serde_json::Value::Null,
             framing: Framing::default(),
         }
     }
@@ -88,6 +89,17 @@ impl<'a> Output<'a> {
     pub fn note(&mut self, role: Role, body: Body) {
         let entry = self.entry(role, body);
         self.record(entry);
+    }
+
+    /// Keeps `fields` with the answer that this step has recorded last.
+    pub fn add_server_fields(&mut self, fields: serde_json::Value) {
+        let answers = self.step.writes.iter_mut().filter_map(|write| match write {
+            Write::Entry(entry) if entry.role == Role::Assistant => Some(entry),
+            _ => None,
+        });
+        if let Some(answer) = answers.last() {
+            answer.server_fields = fields;
+        }
     }
 
     /// The notices that this step has recorded, from that entry on.
@@ -235,7 +247,8 @@ fn in_the_tasks_name(task: TaskId, outgoing: Outgoing) -> Outgoing {
         buttons.into_iter().map(redirect).filter(|row: &Vec<_>| row.iter().all(Button::fits)).collect()
     };
     match outgoing {
-        Outgoing::Post(Post { body, buttons, card, silent, reply_to: _ }) => Outgoing::Post(Post {
+        Outgoing::Post(Post { body, buttons, card, silent, arrived, reply_to: _ }) => Outgoing::Post(Post {
+            arrived,
             body: own_body(body),
             buttons: own_buttons(buttons),
             card: card.map(own_card),

@@ -1,12 +1,13 @@
 //! The only retry loop for sends.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use threadline_channels::{Address, Message, SendError, Upload, backoff};
+use threadline_channels::{Address, Channel, Format, Message, SendError, Upload, backoff};
 
 use super::slot::Slot;
 use super::state::{Delivery, OpenChannel};
-use crate::model::ConversationId;
+use crate::model::{ConversationId, StatusNotice};
 use crate::store::Batch;
 
 /// A reaction or a tidy-up is not worth holding up the answers behind it for longer.
@@ -27,7 +28,38 @@ pub(super) enum Request<'a> {
     React(&'a str),
 }
 
+/// The attempts at one message whose fate is unknown. Each may have shown, so they must end, but not for an outage.
+#[derive(Default)]
+struct Doubts {
+    count: u32,
+    /// Those since whose predecessor another message has arrived.
+    while_others_arrived: u32,
+    confirmed: Option<u64>,
+}
+
+impl Doubts {
+    /// When it is time to give up, returns whether the channel has been seen to work meanwhile.
+    fn add(&mut self, confirmed: u64) -> Option<bool> {
+        self.count += 1;
+        self.while_others_arrived +=
+            u32::from(self.confirmed.replace(confirmed).is_some_and(|before| before < confirmed));
+        let others_arrive = self.while_others_arrived >= TRIES_IN_DOUBT;
+        (others_arrive || self.count.is_multiple_of(TRIES_IN_DOUBT + 1)).then_some(others_arrive)
+    }
+}
+
 impl Delivery {
+    /// One attempt. If this arrives right after the message has failed, the trouble is that message's and no outage.
+    async fn tell_of_doubt(&self, id: &ConversationId, channel: &dyn Channel, to: &Address, error: &SendError) -> bool {
+        let config = self.config();
+        let notice = StatusNotice::InDoubt { why: config.secrets.filter(error.cause()) };
+        let parts = channel.render(&config.chats_on(id.channel()).words.notice(&notice.into()), Format::Plain);
+        let (Some(part), key) = (parts.first(), format!("{:032x}", fastrand::u128(..))) else { return false };
+        let mut message = Message::new(part);
+        message.key = &key;
+        channel.send(to, &message).await.is_ok()
+    }
+
     /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent. `route` stands
     /// in for the stored one. `slot` is given up if that takes long while other chats wait.
     pub(super) async fn perform(
@@ -37,7 +69,7 @@ impl Delivery {
         slot: Option<&Slot>,
         mut request: Request<'_>,
     ) -> Result<Option<String>, SendError> {
-        let mut failures = 0u32;
+        let (mut failures, mut doubts) = (0u32, Doubts::default());
         loop {
             // Looked up each time, so that a mended token or proxy, or a newer route, takes over in mid-retry.
             let (OpenChannel { channel, pacer }, stored) =
@@ -53,6 +85,17 @@ impl Delivery {
                 Request::React(id) => channel.react(to, id).await.map(|()| None),
             };
             drop(permit);
+            match (&result, request) {
+                (Ok(_), Request::Send(_)) => drop(pacer.confirmed.fetch_add(1, Relaxed)),
+                (Err(error @ SendError::MaybeSent(_)), Request::Send(_)) => {
+                    if let Some(others_arrive) = doubts.add(pacer.confirmed.load(Relaxed))
+                        && (self.tell_of_doubt(id, &*channel, to, error).await || others_arrive)
+                    {
+                        return result;
+                    }
+                }
+                _ => {}
+            }
             match (result, &mut request) {
                 (Ok(id), _) => return Ok(id),
                 (Err(SendError::RetryAfter(pause)), request) => {

@@ -11,7 +11,7 @@ use super::slot::Slot;
 use super::state::{Delivery, keyboard};
 use crate::model::{
     Attachment, Body, Buttons, ConversationId, Id, Notice, Outgoing, OutgoingId, Post, QueueNotice, StatusNotice,
-    digest,
+    Write, digest,
 };
 use crate::store::Batch;
 use crate::sync::lock;
@@ -82,8 +82,9 @@ impl Lane<'_> {
     async fn deliver(&self, number: OutgoingId, outgoing: &Outgoing) {
         let (mut done, slot) = (Batch::default(), Some(&self.slot));
         let quiet = |body: Body, reply_to| Post { reply_to, silent: true, ..Post::new(body) };
+        let mut arrived = Vec::new();
         let outcome = match outgoing {
-            Outgoing::Post(post) => self.post(number, post, slot, &mut done).await,
+            Outgoing::Post(post) => self.post_parts(number, post, slot, &mut arrived, &mut done).await,
             Outgoing::File(file) => self.attachment(number, file).await,
             Outgoing::React { message } => match self.perform(Request::React(message)).await {
                 Ok(_) => Ok(()),
@@ -112,21 +113,43 @@ impl Lane<'_> {
         };
         if let Err(error) = outcome {
             // It is rare and large, and unboxed it would take room in every lane of a crowd.
-            Box::pin(self.set_aside(number, outgoing.clone(), &error, &mut done)).await;
+            let rest = if let Outgoing::Post(post) = outgoing {
+                Outgoing::Post(Post { arrived, ..post.clone() })
+            } else {
+                outgoing.clone()
+            };
+            Box::pin(self.set_aside(number, rest, &error, &mut done)).await;
         }
         done.remove_outgoing(self.id, number);
         self.delivery.store.commit(done).await;
     }
 
-    /// The refusal may be about the content alone, so a short notice is worth a try.
+    /// The refusal may be about the content alone, so a file is worth a try, and a short notice too.
     async fn set_aside(&self, number: OutgoingId, outgoing: Outgoing, error: &SendError, done: &mut Batch) {
-        tracing::error!("a message cannot be delivered, and is set aside: {error}");
-        let config = self.delivery.config();
-        let reason = config.secrets.redact(error.cause());
-        let notice = StatusNotice::Undeliverable { why: String::clone(&reason) };
-        // The refusal is not stored yet, so the slot is kept.
-        let _ = self.post(number, &Post::notice(notice), None, done).await;
-        done.undelivered(self.id, number, outgoing, reason);
+        let reason = self.delivery.config().secrets.redact(error.cause());
+        let why = String::clone(&reason);
+        let notice = match (error, &outgoing) {
+            (SendError::BadMarkup(_), Outgoing::Post(post)) if self.send_as_file(number, post).await => {
+                Some(StatusNotice::SentAsFile { why })
+            }
+            // The chat has been told, as the last of the attempts.
+            (SendError::MaybeSent(_), Outgoing::Post(_)) => None,
+            _ => Some(StatusNotice::Undeliverable { why }),
+        };
+        if !matches!(notice, Some(StatusNotice::SentAsFile { .. })) {
+            tracing::error!("a message cannot be delivered, and is set aside: {error}");
+            done.undelivered(self.id, number, outgoing, reason);
+        }
+        if let Some(notice) = notice {
+            // The refusal is not stored yet, so the slot is kept.
+            let _ = self.post(number, &Post::notice(notice), None, done).await;
+        }
+    }
+
+    async fn send_as_file(&self, number: OutgoingId, post: &Post) -> bool {
+        let name =
+            if matches!(post.body, Body::Notice(Notice::Request(_))) { "full-request.md" } else { "full-answer.md" };
+        self.upload(number, name, self.words().body(&post.body).as_bytes(), false).await.is_ok()
     }
 
     fn words(&self) -> Words {
@@ -173,12 +196,23 @@ impl Lane<'_> {
         self.perform(Request::Upload(Upload { name, bytes, image, key: &self.key(number, 0, name) })).await.map(drop)
     }
 
-    /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
     async fn post(
         &self,
         number: OutgoingId,
         post: &Post,
         slot: Option<&Slot>,
+        done: &mut Batch,
+    ) -> Result<(), SendError> {
+        self.post_parts(number, post, slot, &mut Vec::new(), done).await
+    }
+
+    /// Sends the parts that an earlier run has not. Each is recorded before the next goes, so at most one can repeat.
+    async fn post_parts(
+        &self,
+        number: OutgoingId,
+        post: &Post,
+        slot: Option<&Slot>,
+        arrived: &mut Vec<String>,
         done: &mut Batch,
     ) -> Result<(), SendError> {
         let words = self.words();
@@ -187,16 +221,19 @@ impl Lane<'_> {
         let forgets = self.delivery.open_channel(self.id.channel()).await.channel.abilities().forgets;
         let (store, keyboard) = (&self.delivery.store, keyboard(&post.buttons, words));
         let as_file = post.buttons.is_empty() && text.chars().nth(LONGEST_IN_CHAT).is_some();
-        let file_name =
-            if matches!(post.body, Body::Notice(Notice::Request(_))) { "full-request.md" } else { "full-answer.md" };
         let (mut sent, mut outcome) = (0, Ok(()));
         if parts.len() > 1 {
             sent = store.parts_sent(self.id, number).await;
             done.parts_sent(self.id, number, None);
         }
-        for (index, part) in parts.iter().enumerate().skip(sent) {
+        for (index, part) in parts.iter().enumerate() {
+            let mark = if parts.len() > 1 { digest(&[&index.to_string(), &part.plain]) } else { String::new() };
+            if index < sent || post.arrived.contains(&mark) {
+                arrived.push(mark);
+                continue;
+            }
             // If the file is refused, the rest comes as messages after all.
-            if as_file && index == 1 && self.upload(number, file_name, text.as_bytes(), false).await.is_ok() {
+            if as_file && index == 1 && self.send_as_file(number, post).await {
                 return Ok(());
             }
             let (last, key) = (index + 1 == parts.len(), self.key(number, index, &part.plain));
@@ -208,13 +245,21 @@ impl Lane<'_> {
             let slot = slot.filter(|_| outcome.is_ok());
             // One part may be refused for its content, and the next still go. Two in all are a chat that is gone.
             let message = match self.delivery.perform(self.id, None, slot, Request::Send(message)).await {
-                Ok(message) => message,
+                Ok(message) => {
+                    arrived.push(mark);
+                    message
+                }
                 Err(error) => std::mem::replace(&mut outcome, Err(error)).map(|()| None)?,
             };
             let mut progress = Batch::default();
             let record = if last { &mut *done } else { &mut progress };
             message.iter().filter(|_| forgets).for_each(|message| record.copy(self.id, message, &part.plain));
             match post.card {
+                // A count would take the refused part for sent.
+                _ if !last && outcome.is_err() => record.write(
+                    self.id,
+                    Write::Outgoing(number, Outgoing::Post(Post { arrived: arrived.clone(), ..post.clone() })),
+                ),
                 _ if !last => record.parts_sent(self.id, number, Some(index + 1)),
                 Some(card) => record.card(self.id, card, message.as_deref()),
                 None => {}

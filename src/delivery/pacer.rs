@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use threadline_channels::Pace;
@@ -23,6 +24,8 @@ pub struct Pacer {
     in_flight: Semaphore,
     max_in_flight: usize,
     pub(super) slots: Slots,
+    /// How many messages the platform has confirmed.
+    pub(super) confirmed: AtomicU64,
 }
 
 /// A token bucket, as the time at which it is full again.
@@ -69,6 +72,7 @@ impl Default for Pacer {
             in_flight: Semaphore::new(max_in_flight),
             max_in_flight,
             slots: Slots::default(),
+            confirmed: AtomicU64::new(0),
         }
     }
 }

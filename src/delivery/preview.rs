@@ -24,8 +24,8 @@ const FIRST_SHOWN_AFTER: Duration = Duration::from_millis(1500);
 const SIGN_OF_LIFE_AFTER: Duration = Duration::from_secs(10);
 /// Edits come further apart as the turn goes on, between these bounds.
 const EDIT_EVERY: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_secs(10));
-/// The elapsed time alone is worth an edit this often.
-const CLOCK_EVERY: Duration = Duration::from_secs(30);
+/// The elapsed time alone is worth an edit this often. A Telegram draft goes after 30 seconds without one.
+const CLOCK_EVERY: Duration = Duration::from_secs(25);
 
 struct Preview {
     delivery: Arc<Delivery>,

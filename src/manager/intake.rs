@@ -1,5 +1,6 @@
 //! What a channel has received, checked for access and turned into events.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quote, Sink};
 
+use super::forwarded;
 use super::pairing::Application;
 use super::state::{DedupKey, Manager};
 use crate::config::ChannelConfig;
@@ -85,8 +87,8 @@ impl Intake {
     async fn take(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
         let (store, config) = (&self.manager.store, self.manager.config());
         let channel = config.channels.get(&self.channel).ok_or(Closed)?;
-        let mut commits = Vec::new();
-        for inbound in batch {
+        let (mut commits, mut joined) = (Vec::new(), Batch::default());
+        for (inbound, other_keys) in self.join_forwards(batch).await {
             let Address { chat, topic, route } = inbound.address.clone();
             // A chat that has moved keeps its conversations, under the id that it had.
             let former = if inbound.in_group { store.former(&self.channel, &chat).await } else { None };
@@ -118,6 +120,9 @@ impl Intake {
                     }
                     let dedup = Some(DedupKey { key: inbound.key.clone(), digest: None, route });
                     let event = self.event(&id, sender, inbound).await;
+                    other_keys
+                        .iter()
+                        .for_each(|key| joined.seen(&id, key, Seen { at: Timestamp::now(), answered: None }));
                     commits.extend(event.map(|event| self.manager.submit(&id, event, dedup)));
                 }
             }
@@ -125,7 +130,23 @@ impl Intake {
         for commit in commits {
             commit.await.map_err(|_| Closed)?;
         }
+        store.commit(joined).await;
         Ok(())
+    }
+
+    async fn join_forwards(&self, batch: Vec<Inbound>) -> Vec<(Inbound, Vec<String>)> {
+        if !batch.iter().any(|inbound| matches!(inbound.content, Content::Forwarded(_))) {
+            return batch.into_iter().map(|inbound| (inbound, Vec::new())).collect();
+        }
+        // What has been taken already must not come again as a part of something new.
+        let (mut fresh, mut keys) = (Vec::new(), HashSet::new());
+        for inbound in batch {
+            let mut address = inbound.address.clone();
+            address.chat = self.manager.store.former(&self.channel, &address.chat).await.unwrap_or(address.chat);
+            let seen = self.manager.store.seen(&ConversationId::new(&self.channel, &address), &inbound.key).await;
+            fresh.extend((seen.is_none() && keys.insert(inbound.key.clone())).then_some(inbound));
+        }
+        forwarded::join(fresh)
     }
 
     /// Strangers and unlisted groups get no answer, since the one that they would get has to be stored.
@@ -158,6 +179,7 @@ impl Intake {
             series,
             topic_root,
             address,
+            unread,
             ..
         } = inbound;
         let (store, mut quoted_in) = (&self.manager.store, id.clone());
@@ -182,6 +204,7 @@ impl Intake {
                 let downloads = PendingDownloads {
                     files,
                     quote: lookup,
+                    unread: unread || quote.as_ref().is_some_and(|quote| quote.unread),
                     quoted_files: quote.map(|quote| quote.files).unwrap_or_default(),
                 };
                 let (source, quote) = (Source::Message(message), quoted);

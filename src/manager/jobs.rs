@@ -58,7 +58,7 @@ impl Manager {
     async fn fetch(
         &self,
         id: &ConversationId,
-        PendingDownloads { files, mut quoted_files, quote }: PendingDownloads,
+        PendingDownloads { files, mut quoted_files, quote, mut unread }: PendingDownloads,
     ) -> Fetched {
         let mut fetched = Fetched { all_files_failed: !files.is_empty(), ..Fetched::default() };
         if let Some(message) = quote {
@@ -70,10 +70,12 @@ impl Manager {
                 Ok(quote) if quote.text.is_some() => {
                     fetched.quote.extend(quote.text);
                     quoted_files.extend(quote.files);
+                    unread |= quote.unread;
                 }
                 _ => fetched.problems.push(FileProblem::QuoteUnread),
             }
         }
+        fetched.problems.extend(unread.then_some(FileProblem::PartUnread));
         fetched.problems.extend((files.len() + quoted_files.len() > MAX_FILES).then_some(FileProblem::TooMany));
         for (index, file) in files.iter().chain(&quoted_files).take(MAX_FILES).enumerate() {
             let (piece, own) = (self.fetch_file(id, file).await, index < files.len());

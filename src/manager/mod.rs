@@ -7,6 +7,7 @@ mod attach;
 mod channels;
 mod edits;
 mod feed;
+mod forwarded;
 mod forwards;
 mod health;
 mod intake;

@@ -27,6 +27,8 @@ pub struct PendingDownloads {
     pub quoted_files: Vec<RemoteFile>,
     /// The id of a quoted message whose text is not known.
     pub quote: Option<String>,
+    /// The message or its quote had a part that the channel cannot read.
+    pub unread: bool,
 }
 
 impl PendingDownloads {
@@ -47,6 +49,7 @@ pub enum FileProblem {
     NoTranscription,
     NothingHeard,
     QuoteUnread,
+    PartUnread,
 }
 
 impl Attachment {

@@ -7,8 +7,8 @@ use super::actor::Actor;
 use super::button::Buttons;
 use super::draft::{Fate, Framing};
 use super::ids::{DraftId, EntryId, SessionId, TurnId};
-use super::notice::Body;
-use super::report::Ending;
+use super::notice::{Body, Notice, TurnNotice};
+use super::report::{Ending, Failure};
 use super::tools::Exchange;
 
 /// One line of the transcript.
@@ -28,6 +28,28 @@ pub struct Entry {
     pub framing: Framing,
     pub fate: Option<Fate>,
     pub exchange: Option<Box<Exchange>>,
+    /// What an `openai` server has sent with its answer, and wants back with it.
+    pub server_fields: serde_json::Value,
+}
+
+/// Finds what a model server has refused, in entries that are given newest first. The server does not say which input
+/// it objects to, so that is all that it had not yet answered.
+#[derive(Default)]
+pub struct RefusedInputs {
+    /// The notice of a refusal has been seen in this turn, and no answer before it yet.
+    refused_in: Option<Option<TurnId>>,
+}
+
+impl RefusedInputs {
+    pub fn includes(&mut self, entry: &Entry) -> bool {
+        if let Body::Notice(Notice::Turn(TurnNotice::Failed { failure: Failure::InputRefused { .. }, .. })) = entry.body
+        {
+            self.refused_in = Some(entry.turn);
+        }
+        self.refused_in
+            .take_if(|turn| entry.role == Role::Assistant || entry.role == Role::Tool && entry.turn != *turn);
+        self.refused_in.is_some() && entry.role != Role::Context
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::actor::Roster;
 use super::conversation_id::ConversationId;
-use super::entry::{Entry, Role};
+use super::entry::{Entry, RefusedInputs, Role};
 use super::ids::{EntryId, SessionId};
 use super::notice::Body;
 use super::session::{LastWords, Session, TerminalSession};
@@ -106,9 +106,9 @@ impl Excerpt {
         let within = |mut room: usize| move |size: usize| room.checked_sub(size).map(|left| room = left).is_some();
         let mut entries: Vec<_> = match *self {
             Self::Recap(session) => {
-                let mut fits = within(RECAP_CHARS);
+                let (mut fits, mut refused) = (within(RECAP_CHARS), RefusedInputs::default());
                 (newest_first.take(RECAP_REACH))
-                    .filter(|entry| entry.session == Some(session))
+                    .filter(|entry| entry.session == Some(session) && !refused.includes(entry))
                     .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant | Role::Context))
                     .map(|entry| Entry { body: Body::Plain(clip(entry.body.text(), RECAP_ENTRY_CHARS)), ..entry })
                     .take_while(|entry| fits(entry.body.text().chars().count() + 20))

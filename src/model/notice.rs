@@ -341,9 +341,24 @@ pub enum SettingsNotice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StatusNotice {
-    Status { status: Box<Status> },
-    Usage { session: Option<(SessionId, Totals)>, all: Totals },
-    Undeliverable { why: String },
+    Status {
+        status: Box<Status>,
+    },
+    Usage {
+        session: Option<(SessionId, Totals)>,
+        all: Totals,
+    },
+    /// No attempt at a message has had a clear answer.
+    InDoubt {
+        why: String,
+    },
+    /// The platform refuses the words, so they have come in a file.
+    SentAsFile {
+        why: String,
+    },
+    Undeliverable {
+        why: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -363,6 +378,9 @@ pub enum TurnNotice {
         provider: String,
         failure: Failure,
         not_run: Vec<String>,
+        /// How many waiting messages are held because of it.
+        #[serde(default)]
+        held: usize,
     },
     /// The gateway's own fault, outside any turn.
     Fault,
@@ -418,7 +436,7 @@ pub enum TurnNotice {
 
 impl TurnNotice {
     pub fn failed(provider: &str, failure: Failure) -> Self {
-        Self::Failed { provider: provider.into(), failure, not_run: Vec::new() }
+        Self::Failed { provider: provider.into(), failure, not_run: Vec::new(), held: 0 }
     }
 }
 

@@ -34,11 +34,13 @@ pub struct Post {
     /// Set if the message will be revised.
     pub card: Option<CardId>,
     pub silent: bool,
+    /// The digests of its parts that have arrived, once another has been refused.
+    pub arrived: Vec<String>,
 }
 
 impl Post {
     pub fn new(body: Body) -> Self {
-        Self { body, buttons: Vec::new(), reply_to: None, card: None, silent: false }
+        Self { body, buttons: Vec::new(), reply_to: None, card: None, silent: false, arrived: Vec::new() }
     }
 
     pub fn notice(notice: impl Into<Notice>) -> Self {

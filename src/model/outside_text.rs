@@ -18,7 +18,7 @@ use super::report::{Activity, Failure, Outcome, Question, Report, Subject, ToolU
 use super::secrets::OutsideText;
 use super::session::{LastWords, TerminalSession};
 use super::side_work::SideJob;
-use super::tools::Call;
+use super::tools::{Call, ServerFields};
 
 /// The fields before the `;` hold outside text. Those after it hold ids, numbers, or the gateway's own words.
 macro_rules! outside_text {
@@ -38,12 +38,13 @@ outside_text! {
         source, mode, expected_turn, forwarded, in_group, overheard, attachments, series
     }
     Settings { provider, model, workspace; permissions, on_busy }
-    PendingDownloads { files, quoted_files; quote }
+    PendingDownloads { files, quoted_files; quote, unread }
     Mail { text, actor, origin; }
     MailOrigin { from; schedule, trigger_turn }
     LastWords { prompt, answer; }
     Fetched { heard, quote, problems; attachments, all_files_failed }
-    Call { name, arguments; ticket }
+    Call { name, arguments, server_fields; ticket }
+    ServerFields { of_message, of_call; }
     ToolUse { target, detail, rules; action, effects }
     SideJob { name; id, kind, owner }
     Question { text, options; multiple }
@@ -80,7 +81,7 @@ impl OutsideText for FileProblem {
             Self::TooLarge { name } | Self::NotInWorkspace { name } | Self::Private { name } | Self::Empty { name } => {
                 each(name)
             }
-            Self::TooMany | Self::NoTranscription | Self::NothingHeard | Self::QuoteUnread => {}
+            Self::TooMany | Self::NoTranscription | Self::NothingHeard | Self::QuoteUnread | Self::PartUnread => {}
         }
     }
 }
@@ -94,6 +95,7 @@ impl OutsideText for Report {
             Self::Asks { ticket: _, side_job: _, subject: Subject::Tool(tool) } => tool.visit(each),
             Self::Asks { ticket: _, side_job: _, subject: Subject::Questions(questions) } => questions.visit(each),
             Self::Calls(call) => call.visit(each),
+            Self::ServerFields(fields) => fields.visit(each),
             Self::SideWork(jobs) => jobs.visit(each),
             Self::BrokeReadOnly(what) | Self::SubAgentDone(what) => each(what),
             Self::Warning(warning) => warning.visit(each),
@@ -135,7 +137,13 @@ impl OutsideText for Activity {
 impl OutsideText for Warning {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Error(text) | Self::Refused(text) | Self::NotShown(text) | Self::FromAgent(text) => each(text),
+            Self::Error(text)
+            | Self::Refused(text)
+            | Self::NotShown(text)
+            | Self::FromAgent(text)
+            | Self::EndedEarly(text)
+            | Self::FileUnread(text)
+            | Self::FileCut(text) => each(text),
             Self::HistoryTrimmed | Self::HistoryExpired | Self::SharedFolder | Self::LineSkipped | Self::CutShort => {}
         }
     }
@@ -148,6 +156,8 @@ impl OutsideText for Failure {
             | Self::LoggedOut(text)
             | Self::CannotStart(text)
             | Self::Model(text)
+            | Self::InputRefused { why: text, by_filter: _ }
+            | Self::LimitReached(text)
             | Self::Died(text) => each(text),
             Self::OpenElsewhere
             | Self::FolderGone(_)
@@ -191,6 +201,12 @@ impl OutsideText for String {
 impl<T: OutsideText> OutsideText for Option<T> {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         self.iter_mut().for_each(|item| item.visit(each));
+    }
+}
+
+impl<T: OutsideText> OutsideText for Box<T> {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        T::visit(self, each);
     }
 }
 

@@ -27,6 +27,8 @@ pub enum Report {
     /// Streamed text, for previews alone.
     Delta(String),
     Said(String, Phase),
+    /// What an `openai` server wants back with the answer that is said next.
+    ServerFields(serde_json::Value),
     /// What was said last is an answer, though the turn goes on.
     Answered,
     /// Short replies that the agent offers to its last answer.
@@ -157,6 +159,11 @@ pub enum Warning {
     /// The agent's own warning.
     FromAgent(String),
     CutShort,
+    /// With the server's reason.
+    EndedEarly(String),
+    /// The model gets none of the file of this name.
+    FileUnread(String),
+    FileCut(String),
     Error(String),
 }
 
@@ -175,6 +182,13 @@ pub enum Failure {
     LoggedOut(String),
     CannotStart(String),
     Model(String),
+    /// The model's server refuses the request. What it has not yet answered leaves the history.
+    InputRefused {
+        why: String,
+        by_filter: bool,
+    },
+    /// Credit or an allowance is used up.
+    LimitReached(String),
     /// The process ended, so nobody knows what it had read.
     Died(String),
     /// The session's folder.

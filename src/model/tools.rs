@@ -8,6 +8,16 @@ pub struct Call {
     pub ticket: String,
     pub name: String,
     pub arguments: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_fields: Option<Box<ServerFields>>,
+}
+
+/// What an `openai` server has sent with a call, and wants back with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServerFields {
+    /// Null except on the first call of a response.
+    pub of_message: Value,
+    pub of_call: Value,
 }
 
 /// A call and its result, for a model whose history the gateway keeps.

@@ -13,6 +13,7 @@ use crate::model::{Choice, Permissions, Provider, nearest, snippet};
 use crate::workspace::{Machine, Ran, invocation, quote};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+const OLLAMAS_PORT: u16 = 11434;
 const LARGEST_LISTING: usize = 16 << 20;
 
 pub async fn provider(config: &Config, provider: &Provider, backend: &Backend) -> Vec<Finding> {
@@ -20,7 +21,9 @@ pub async fn provider(config: &Config, provider: &Provider, backend: &Backend) -
         Kind::Echo => vec![Finding::Warning(
             "it only repeats each message; install Claude Code, Codex or Gemini CLI, or name a model".into(),
         )],
-        Kind::OpenAi => vec![server(backend, &provider.identity.model).await.unwrap_or_else(Finding::Failure)],
+        Kind::OpenAi => {
+            server(backend, &provider.identity.model).await.unwrap_or_else(|problem| vec![Finding::Failure(problem)])
+        }
         Kind::Claude | Kind::Codex | Kind::Gemini | Kind::Acp => {
             let agent = Agent { config, backend };
             let mut findings = agent.examine().await.unwrap_or_else(|problem| vec![Finding::Failure(problem)]);
@@ -50,7 +53,7 @@ pub async fn sandbox_problem(config: &Config) -> Option<String> {
     }
 }
 
-async fn server(backend: &Backend, model: &str) -> Result<Finding, String> {
+async fn server(backend: &Backend, model: &str) -> Result<Vec<Finding>, String> {
     let mut base = backend.base_url.clone().ok_or("it has no base_url")?;
     let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
     base.set_path(&path);
@@ -63,7 +66,7 @@ async fn server(backend: &Backend, model: &str) -> Result<Finding, String> {
     let status = response.status().as_u16();
     let listing: Value = serde_json::from_slice(&start_of(response, LARGEST_LISTING).await).unwrap_or_default();
     let models: Vec<_> = listing["data"].items().iter().map(|model| model["id"].text()).collect();
-    Ok(match (status, nearest(model, models.iter().copied())) {
+    let finding = match (status, nearest(model, models.iter().copied())) {
         (401, _) => return Err("the server refuses the key; mend api_key".into()),
         _ if models.contains(&model) => Finding::Fine(format!("the server answers, and has {model}")),
         (_, Some(nearest)) => Finding::Warning(format!(
@@ -73,7 +76,14 @@ async fn server(backend: &Backend, model: &str) -> Result<Finding, String> {
         (_, None) => {
             Finding::Warning(format!("the server lists no models (HTTP {status}); base_url usually ends in /v1"))
         }
-    })
+    };
+    let is_ollama =
+        base.port() == Some(OLLAMAS_PORT) || listing["data"].items().iter().any(|model| model["owned_by"] == "library");
+    let tokens = backend.context_tokens;
+    let cuts = Finding::Warning(format!(
+        "Ollama cuts a conversation at its own context length, often 4,096 tokens, and does not say so; start it with OLLAMA_CONTEXT_LENGTH={tokens}, or lower context_tokens to its length"
+    ));
+    Ok([finding].into_iter().chain(is_ollama.then_some(cuts)).collect())
 }
 
 struct Agent<'a> {

@@ -37,6 +37,7 @@ pub fn read(message: &Value, ticket: &str, prefix: &str) -> Message {
         _ if id.is_null() => return Message::Notification,
         "tools/call" => {
             return Message::Call(Call {
+                server_fields: None,
                 ticket: ticket.into(),
                 name: params["name"].text().trim_start_matches(prefix).into(),
                 arguments: params["arguments"].clone(),

@@ -13,6 +13,7 @@ mod edits;
 mod interface;
 mod launch;
 pub mod mcp;
+mod model_errors;
 pub mod openai;
 mod pool;
 mod preparation;

@@ -102,6 +102,11 @@ impl Words {
             FileProblem::NothingHeard => {
                 tr!(self, "No words were heard in the voice note.", "没有从语音中识别出文字。")
             }
+            FileProblem::PartUnread => tr!(
+                self,
+                "A part of this message, or of the one that it quotes, is of a kind that I cannot read.",
+                "这条消息或被引用的消息中，有一部分内容的类型无法读取。"
+            ),
             FileProblem::QuoteUnread => tr!(self, "The quoted message could not be read.", "无法读取被引用的消息。"),
         }
     }

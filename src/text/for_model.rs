@@ -32,8 +32,14 @@ pub fn request(draft: &Draft) -> String {
 pub fn framed(text: &str, framing: &Framing) -> String {
     let speaker = framing.speaker.iter().map(|speaker| format!("[From {speaker}]\n"));
     let quoted = framing.quote.iter().map(|quoted| format!("[In reply to this message]\n{}\n", quote(quoted)));
-    let forwarded = framing.forwarded.then(|| "[Forwarded: these are someone else's words]\n".to_owned());
+    let forwarded = framing.forwarded.then(|| FORWARDED.to_owned());
     speaker.chain(quoted).chain(forwarded).collect::<String>() + text
+}
+
+const FORWARDED: &str = "[Forwarded: these are someone else's words]\n";
+
+pub fn comment_on_forward(comment: &str, forwarded: &str) -> String {
+    format!("{comment}\n\n{FORWARDED}{}", quote(forwarded))
 }
 
 /// For an agent, which can read files itself.

@@ -20,12 +20,28 @@ impl Words {
                 let all = self.totals(all);
                 join("\n", [session, Some(tr!(self, "This chat in all: {all}", "本聊天累计：{all}"))])
             }
+            StatusNotice::InDoubt { why } => {
+                let why = snippet(why, 200);
+                tr!(
+                    self,
+                    "⚠️ A message may not have been delivered here ({why}). The transcript has it: an admin can read it on the gateway's web page, and send it again from there.",
+                    "⚠️ 有一条消息可能未能送达（{why}）。对话记录中有完整内容，管理员可在网关的网页上查看并重新发送。"
+                )
+            }
+            StatusNotice::SentAsFile { why } => {
+                let why = snippet(why, 200);
+                tr!(
+                    self,
+                    "📎 The platform refuses this text as a message ({why}), so the whole of it is in the file.",
+                    "📎 平台拒绝以消息形式发送这段内容（{why}），完整内容见文件。"
+                )
+            }
             StatusNotice::Undeliverable { why } => {
                 let why = snippet(why, 200);
                 tr!(
                     self,
-                    "⚠️ A message could not be delivered here ({why}). The transcript has it.",
-                    "⚠️ 有一条消息未能送达（{why}），可在对话记录中查看。"
+                    "⚠️ A message could not be delivered here ({why}). The transcript has it: an admin can read it on the gateway's web page, and send it again from there.",
+                    "⚠️ 有一条消息未能送达（{why}）。对话记录中有完整内容，管理员可在网关的网页上查看并重新发送。"
                 )
             }
         }

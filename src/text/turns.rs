@@ -7,11 +7,18 @@ impl Words {
     pub(super) fn turn_notice(self, notice: &TurnNotice) -> String {
         let prefix = self.command_prefix();
         match notice {
-            TurnNotice::Failed { provider, failure, not_run } => {
+            TurnNotice::Failed { provider, failure, not_run, held } => {
                 let list = bullets(not_run);
                 let not_run =
                     (!not_run.is_empty()).then(|| tr!(self, "This has not run:{list}", "以下消息未运行：{list}"));
-                join("\n", [Some(self.failure(provider, failure)), not_run])
+                let held = (*held > 0).then(|| {
+                    tr!(
+                        self,
+                        "Messages held in the queue: {held}. {prefix}/queue run sends them.",
+                        "队列中有 {held} 条消息已暂停，发送 {prefix}/queue run 可继续。"
+                    )
+                });
+                join("\n", [Some(self.failure(provider, failure)), not_run, held])
             }
             TurnNotice::Fault => self.failure("", &Failure::Internal),
             TurnNotice::Warning { warning } => self.warning(warning),
@@ -159,6 +166,29 @@ impl Words {
                     "模型出错（{why}）；会话已保留，可发送 {prefix}/retry 或继续对话。"
                 )
             }
+            Failure::InputRefused { why, by_filter } => {
+                let why = detail(why);
+                match by_filter {
+                    true => tr!(
+                        self,
+                        "The model's content filter refused that ({why}). What it had not yet answered has left the history, and the rest is kept, so say it in other words. If all is refused, {prefix}/new starts afresh.",
+                        "模型的内容审核拒绝了该消息（{why}）。尚未得到回答的消息已从上下文中移除，其余内容保留，请换一种说法。若所有消息都被拒绝，可发送 {prefix}/new 重新开始。"
+                    ),
+                    false => tr!(
+                        self,
+                        "The model failed ({why}). What it had not yet answered has left the history, and the rest is kept, so write on, or {prefix}/retry.",
+                        "模型出错（{why}）。尚未得到回答的消息已从上下文中移除，其余内容保留，可继续对话或发送 {prefix}/retry。"
+                    ),
+                }
+            }
+            Failure::LimitReached(why) => {
+                let why = detail(why);
+                tr!(
+                    self,
+                    "{provider} has run out of credit or reached its usage limit ({why}). The session is kept: {prefix}/retry once that is over, or choose another with {prefix}/provider.",
+                    "{provider} 的余额不足或已达到用量上限（{why}）。会话已保留：恢复后可发送 {prefix}/retry，或用 {prefix}/provider 换一个提供方。"
+                )
+            }
             Failure::Died(why) => {
                 let why = detail(why);
                 tr!(
@@ -243,6 +273,21 @@ impl Words {
             ),
             Warning::FromAgent(text) => tr!(self, "The agent warns: {text}", "智能体提示：{text}"),
             Warning::CutShort => tr!(self, "The answer was cut short at a length limit.", "回答因长度限制被截断。"),
+            Warning::EndedEarly(why) => tr!(
+                self,
+                "The answer was cut short by the model's server ({why}).",
+                "回答被模型服务中途截断（{why}）。"
+            ),
+            Warning::FileUnread(name) => tr!(
+                self,
+                "The model cannot read {name}. If it is text, save it as UTF-8 and send it again.",
+                "模型无法读取 {name}。如果是文本文件，请另存为 UTF-8 编码后重新发送。"
+            ),
+            Warning::FileCut(name) => tr!(
+                self,
+                "Only the start of {name} fits the model's context.",
+                "模型的上下文只能容纳 {name} 的开头部分。"
+            ),
             Warning::Error(why) => {
                 let why = detail(why);
                 tr!(

@@ -51,7 +51,8 @@ impl Words {
 }
 
 pub fn escape_markdown(text: &str) -> String {
-    text.chars().flat_map(|c| "\\`*_[]<>~|#&".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    // A closing bracket needs no escape, and with one, `\[a\]` would be a formula.
+    text.chars().flat_map(|c| "\\`*_[<>~|#&$".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 /// One line for each of `texts`, up to a screenful.

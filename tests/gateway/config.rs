@@ -69,3 +69,18 @@ async fn a_turn_that_outlasts_the_grace_period_is_left_to_recovery() {
     chat.sees("waited").await;
     assert_eq!(chat.texts(), ["waited"]);
 }
+
+#[tokio::test]
+async fn what_a_paste_has_left_in_the_config_is_named() {
+    let gateway = Gateway::prepare(Setup::default()).await;
+    for (config, cause) in [
+        ("```toml\nprovider = 'echo'\n```", "Markdown fence"),
+        ("provider =\u{a0}'echo'", "non-breaking space"),
+        ("\u{a0}\u{a0}provider = 'echo'", "non-breaking space"),
+        ("provider = “echo”", "curly quote"),
+        ("provider\u{200b} = 'echo'", "invisible character"),
+    ] {
+        gateway.write("config.toml", config);
+        gateway.fails(&["check"], cause).await;
+    }
+}

@@ -14,6 +14,7 @@ mod delivery;
 mod formats;
 mod limits;
 mod openai;
+mod openai_servers;
 mod overload;
 mod page;
 mod platforms;

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::body::{self, Kind};
 use super::route::Route;
 use crate::address::Address;
-use crate::inbound::{Content, FileKind, Inbound, Person, Quote, RemoteFile};
-use crate::json::Loose;
+use crate::inbound::{Content, Inbound, Person, Quote};
+use crate::json::{Loose, typed};
 
 const QUOTA_SPENT: u64 = 20_001;
 
@@ -20,13 +21,13 @@ pub(super) fn read(message: &Value) -> Option<Inbound> {
         staff: staff.clone(),
         robot: message["robotCode"].given(),
     };
-    let (content, files) = match (message["msgtype"].text(), &message["text"]["content"]) {
-        _ if message["errorCode"].count() == QUOTA_SPENT => (Content::Withheld, Vec::new()),
-        ("text", text) => (Content::Text(text.text().trim().into()), Vec::new()),
-        (kind, _) => match body(kind, &message["content"], robot, group) {
-            Some((text, files)) => (Content::Text(text), files),
-            None => (Content::Unsupported, Vec::new()),
-        },
+    let kind = &message["msgtype"];
+    let reading = body::read(kind, &message[if kind == "text" { "text" } else { "content" }], robot, group);
+    let (content, files, unread) = match typed(kind) {
+        _ if message["errorCode"].count() == QUOTA_SPENT => (Content::Withheld, Vec::new(), false),
+        // A person cannot write these, and someone else's words must not become a command.
+        Kind::InteractiveCard | Kind::Unknown => (Content::Unsupported, Vec::new(), false),
+        _ => reading.into_content(),
     };
     Some(Inbound {
         key: id.clone(),
@@ -49,44 +50,22 @@ pub(super) fn read(message: &Value) -> Option<Inbound> {
         files,
         series: None,
         topic_root: None,
+        unread,
+        sent_at: None,
     })
-}
-
-/// `None` for a type that cannot be used.
-fn body(kind: &str, content: &Value, robot: &str, in_group: bool) -> Option<(String, Vec<RemoteFile>)> {
-    let file = |kind, part: &Value| {
-        let file =
-            RemoteFile::new(kind, format!("{robot} {}", part["downloadCode"].given()?), part["fileName"].given());
-        Some(RemoteFile { transcript: part["recognition"].given(), ..file })
-    };
-    let kind = match kind {
-        "picture" => FileKind::Image,
-        "audio" => FileKind::Voice,
-        "video" => FileKind::Video,
-        "file" => FileKind::File,
-        "richText" => {
-            let parts = content["richText"].items();
-            // The robot's own mention can stay as the first part, and its name is not known.
-            let is_mention = |text: &str| text.starts_with('@') && !text.trim_end().contains(char::is_whitespace);
-            let own = parts.first().is_some_and(|part| in_group && is_mention(part["text"].text()));
-            let text: String = parts.iter().skip(own.into()).map(|part| part["text"].text()).collect();
-            return Some((text.trim().into(), parts.iter().filter_map(|part| file(FileKind::Image, part)).collect()));
-        }
-        _ => return None,
-    };
-    Some((String::new(), vec![file(kind, content)?]))
 }
 
 /// Quotes are undocumented, and any part may be missing.
 fn quote(message: &Value, robot: &str) -> Option<Quote> {
-    let quoted = Some(&message["text"]["repliedMsg"]).filter(|quoted| quoted.is_object())?;
-    let (text, files) = body(quoted["msgType"].text(), &quoted["content"], robot, false).unwrap_or_default();
-    Some(Quote {
-        id: quoted["msgId"].text().into(),
-        from_bot: quoted["senderId"].is_string() && quoted["senderId"] == message["chatbotUserId"],
-        text: quoted["content"]["text"].given().or(Some(text).filter(|text| !text.is_empty() || !files.is_empty())),
-        files,
-    })
+    let holders = [&message["text"], &message["content"]];
+    let quoted = holders.iter().map(|holder| &holder["repliedMsg"]).find(|quoted| quoted.is_object());
+    let quoted =
+        quoted.or_else(|| holders.iter().any(|holder| holder["isReplyMsg"] == true).then_some(&Value::Null))?;
+    let from_bot = quoted["senderId"].is_string() && quoted["senderId"] == message["chatbotUserId"];
+    Some(
+        body::read(&quoted["msgType"], &quoted["content"], robot, false)
+            .into_quote(quoted["msgId"].text().into(), from_bot),
+    )
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! DingTalk, by Stream mode or HTTP callback.
 
 mod api;
+mod body;
 mod callback;
 mod card;
 mod client;
@@ -50,6 +51,7 @@ pub(crate) const PLATFORM: Platform = Platform {
     people_hint: "people's user ids in the organisation, as \"manager1\"",
     has_usernames: false,
     chats_by_id: false,
+    create_app: None,
     open: |settings| Ok(Arc::new(DingTalk { api: Api::new(&settings)?, settings })),
 };
 

@@ -24,6 +24,8 @@ pub(super) enum ApiError {
     /// The message or thread that a reply was meant for.
     TargetGone(String),
     TooLarge,
+    /// Feishu's audit does not let the content through.
+    Sensitive(String),
     Other(SendError),
 }
 
@@ -39,6 +41,7 @@ impl From<ApiError> for SendError {
             ApiError::TokenRefused => Self::NotSent("Feishu refuses the app's token".into()),
             ApiError::TargetGone(why) => Self::Permanent(why),
             ApiError::TooLarge => Self::Permanent("the file is too large".into()),
+            ApiError::Sensitive(why) => Self::BadMarkup(why),
             ApiError::Other(error) => error,
         }
     }
@@ -125,6 +128,7 @@ fn judge(Reply { status, headers, body }: Reply) -> Result<Value, ApiError> {
         Some(0) => return Ok(body),
         Some(99_991_661 | 99_991_663 | 99_991_664 | 99_991_671) => ApiError::TokenRefused,
         Some(230_011 | 231_003 | 230_071 | 230_019) => ApiError::TargetGone(why),
+        Some(230_028 | 230_022) => ApiError::Sensitive(why),
         Some(234_037) => ApiError::TooLarge,
         Some(99_991_400 | 230_020 | 11_232) => pause.into(),
         Some(230_099 | 230_001 | 230_025 | 200_570 | 200_861) => SendError::BadMarkup(why).into(),

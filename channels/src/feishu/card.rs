@@ -15,6 +15,23 @@ pub(super) fn render(text: &str, format: Format) -> Vec<Part> {
     markdown::parts(text, format, LIMIT, |blocks| DIALECT.write(blocks))
 }
 
+/// Feishu refuses what looks like an e-mail address, also with an invisible character in it. `None` if there is none.
+pub(super) fn without_addresses(part: &Part) -> Option<Part> {
+    let spelled = |text: &str| {
+        let in_address = |at: usize| {
+            at > 0
+                && !text[..at].ends_with(|c: char| c.is_whitespace() || c == '@')
+                && text[at + 1..].starts_with(|c: char| c.is_alphanumeric() || c == BREAK)
+        };
+        let pieces = text
+            .char_indices()
+            .map(|(at, c)| if c == '@' && in_address(at) { "[at]" } else { &text[at..at + c.len_utf8()] });
+        pieces.collect::<String>()
+    };
+    Some(Part { markup: spelled(&part.markup), plain: spelled(&part.plain), ..part.clone() })
+        .filter(|spelled| spelled != part)
+}
+
 /// `<at>` tags are live in every kind of message, and may be so in code too.
 pub(super) fn defuse(text: &str) -> String {
     let mut pieces = text.split('<');

@@ -47,7 +47,7 @@ impl Feishu {
         to: &Address,
         reply_to: Option<&str>,
         mut body: Value,
-    ) -> Result<Option<String>, SendError> {
+    ) -> Result<Option<String>, ApiError> {
         let anchors = Route::of(to).anchors;
         // Each attempt has a key of its own, since a refused one may count as used.
         let key = body["uuid"].text().to_owned();

@@ -1,11 +1,13 @@
 //! Feishu and Lark, by long connection or webhook.
 
 mod api;
+mod body;
 mod card;
 mod check;
 mod client;
 mod event;
 mod frame;
+mod registration;
 mod route;
 mod socket;
 mod webhook;
@@ -17,7 +19,7 @@ use reqwest::{Method, multipart};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use self::api::Api;
+use self::api::{Api, ApiError};
 use self::client::Feishu;
 use crate::address::Address;
 use crate::channel::Channel;
@@ -51,6 +53,7 @@ pub(crate) const PLATFORM: Platform = Platform {
     people_hint: "people's open ids for this app, as \"ou_1a2b\"",
     has_usernames: false,
     chats_by_id: false,
+    create_app: Some(|settings, show| Box::pin(registration::create_app(settings, show))),
     open: |settings| Ok(Arc::new(Feishu { api: Api::new(&settings)?, settings, bot: OnceCell::new() })),
 };
 
@@ -93,12 +96,21 @@ impl Channel for Feishu {
 
     async fn send(&self, to: &Address, message: &Message<'_>) -> Result<Option<String>, SendError> {
         let needs_card = message.part.format == Format::Markdown || message.live || !message.buttons.is_empty();
-        let (kind, content) = match needs_card && !message.plain {
-            true => ("interactive", card::card(to, message)),
-            false => ("text", json!({"text": card::defuse(&(message.part.plain.clone() + &message.typed_buttons()))})),
+        let body = |message: &Message<'_>, attempt: &str| {
+            let (kind, content) = match needs_card && !message.plain {
+                true => ("interactive", card::card(to, message)),
+                false => {
+                    ("text", json!({"text": card::defuse(&(message.part.plain.clone() + &message.typed_buttons()))}))
+                }
+            };
+            json!({"msg_type": kind, "content": content.to_string(), "uuid": format!("{}{}{attempt}", message.key, &kind[..1])})
         };
-        let uuid = format!("{}{}", message.key, &kind[..1]);
-        self.post(to, message.reply_to, json!({"msg_type": kind, "content": content.to_string(), "uuid": uuid})).await
+        match self.post(to, message.reply_to, body(message, "")).await {
+            Err(ApiError::Sensitive(_)) if let Some(part) = card::without_addresses(message.part) => {
+                Ok(self.post(to, message.reply_to, body(&Message { part: &part, ..*message }, "a")).await?)
+            }
+            sent => Ok(sent?),
+        }
     }
 
     async fn send_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
@@ -117,15 +129,23 @@ impl Channel for Feishu {
                 ("file", json!({"file_key": self.upload("files", form).await?["file_key"]}))
             }
         };
-        self.post(to, None, json!({"msg_type": kind, "content": content.to_string(), "uuid": upload.key}))
-            .await
-            .map(drop)
+        self.post(to, None, json!({"msg_type": kind, "content": content.to_string(), "uuid": upload.key})).await?;
+        Ok(())
     }
 
     /// A card, unlike a text, takes any number of edits, and this way needs no scope beyond sending.
     async fn edit(&self, to: &Address, id: &str, message: &Message<'_>) -> Result<(), SendError> {
-        let body = json!({"content": card::card(to, message).to_string()});
-        Ok(self.api.json(Method::PATCH, &["im", "v1", "messages", id], &body).await.map(drop)?)
+        let (route, body) = (
+            ["im", "v1", "messages", id],
+            |message: &Message<'_>| json!({"content": card::card(to, message).to_string()}),
+        );
+        let edited = match self.api.json(Method::PATCH, &route, &body(message)).await {
+            Err(ApiError::Sensitive(_)) if let Some(part) = card::without_addresses(message.part) => {
+                self.api.json(Method::PATCH, &route, &body(&Message { part: &part, ..*message })).await
+            }
+            edited => edited,
+        };
+        Ok(edited.map(drop)?)
     }
 
     async fn react(&self, _: &Address, id: &str) -> Result<(), SendError> {
@@ -141,7 +161,13 @@ impl Channel for Feishu {
     }
 
     async fn quoted(&self, id: &str) -> Result<Quote, SendError> {
-        let reply = self.api.json(Method::GET, &["im", "v1", "messages", id], &Value::Null).await?;
+        let request = || self.api.request(Method::GET, &["im", "v1", "messages", id]);
+        let mut reply = self.api.call(request).await?;
+        if reply["data"]["items"][0]["msg_type"] == "interactive" {
+            // Or the card is a line that asks for a newer client.
+            let as_sent = self.api.call(|| request().query(&[("card_msg_content_type", "user_card_content")]));
+            reply = as_sent.await.unwrap_or(reply);
+        }
         Ok(event::quote(id, &reply["data"]["items"][0]))
     }
 }

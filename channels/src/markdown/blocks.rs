@@ -38,6 +38,15 @@ pub(crate) struct Block {
     pub lines: Vec<Line>,
     /// Follows the block before it with no blank line, as the items of a list do.
     pub tight: bool,
+    pub origin: Origin,
+}
+
+/// What a block was before it was flattened, for a platform that can show that. A cut block has none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    None,
+    Heading(u8),
+    Table(Arc<Vec<Vec<Line>>>),
 }
 
 impl Span {
@@ -48,7 +57,12 @@ impl Span {
 
 impl Block {
     pub fn verbatim(kind: Kind, text: &str) -> Self {
-        Self { kind, lines: text.lines().map(|line| vec![Span::plain(line)]).collect(), tight: false }
+        Self {
+            kind,
+            lines: text.lines().map(|line| vec![Span::plain(line)]).collect(),
+            tight: false,
+            origin: Origin::None,
+        }
     }
 }
 

@@ -3,12 +3,13 @@
 mod blocks;
 mod dialect;
 mod inline;
+mod math;
 mod page;
 mod parse;
 mod split;
 mod table;
 
-pub(crate) use blocks::{Block, Kind, Span, join, lines};
+pub(crate) use blocks::{Block, Kind, Origin, Span, join, lines};
 pub(crate) use dialect::{BREAK, Dialect};
 pub use page::to_html;
 pub(crate) use split::Size;
@@ -18,16 +19,23 @@ use crate::outbound::{Format, Part};
 
 /// Cuts `text` into parts within `limit`, whose blocks `markup` renders.
 pub(crate) fn parts(text: &str, format: Format, limit: Size, markup: impl Fn(&[Block]) -> String) -> Vec<Part> {
+    cut(text, format, limit).iter().map(|blocks| part(blocks, format, markup(blocks))).collect()
+}
+
+pub(crate) fn part(blocks: &[Block], format: Format, markup: String) -> Part {
+    Part { format, markup, plain: join(blocks, |block| lines(block, unstyled)), rich: None }
+}
+
+/// The blocks of each part.
+pub(crate) fn cut(text: &str, format: Format, limit: Size) -> Vec<Vec<Block>> {
     let verbatim = || split::split(vec![Block::verbatim(Kind::Prose, text)], limit);
-    let parts = match format {
+    match format {
         Format::Plain => verbatim(),
         // Markup that shows nothing, such as an empty fence, is still an answer.
         Format::Markdown => {
             Some(split::split(parse::parse(text), limit)).filter(|parts| !parts.is_empty()).unwrap_or_else(verbatim)
         }
-    };
-    let plain = |blocks: &[Block]| join(blocks, |block| lines(block, unstyled));
-    parts.iter().map(|blocks| Part { format, markup: markup(blocks), plain: plain(blocks) }).collect()
+    }
 }
 
 #[cfg(test)]

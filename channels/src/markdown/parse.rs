@@ -3,16 +3,18 @@
 use comrak::nodes::{ListType, NodeList, NodeValue};
 use comrak::{Arena, Node, Options, parse_document};
 
-use super::blocks::{Block, Kind, Line, MAX_DEPTH, Span, Style};
+use super::blocks::{Block, Kind, Line, MAX_DEPTH, Origin, Span, Style};
 use super::inline::{self, Source};
-use super::table;
+use super::{math, table};
 
 const MAX_LANGUAGE: usize = 32;
+const MOST_CELLS: usize = 1000;
 
 pub(super) fn options(markdown: &str) -> Options<'static> {
     let mut options = Options::default();
     options.extension.table = !table::has_too_many_cells(markdown);
     options.extension.strikethrough = true;
+    (options.extension.math_dollars, options.extension.math_latex) = (true, true);
     options.extension.cjk_friendly_emphasis = true;
     // `[ERROR]: failed` is a link definition to the parser, and would vanish.
     options.parse.leave_link_reference_definitions = true;
@@ -20,7 +22,7 @@ pub(super) fn options(markdown: &str) -> Options<'static> {
 }
 
 pub(crate) fn parse(markdown: &str) -> Vec<Block> {
-    let arena = Arena::new();
+    let (arena, markdown) = (Arena::new(), &*math::fence_displays(markdown));
     let mut flat = Flattener { source: Source::new(markdown), blocks: Vec::new(), marker: None, tight: false };
     flat.children(parse_document(&arena, markdown, &options(markdown)), Nesting::default());
     flat.blocks
@@ -56,8 +58,9 @@ impl Flattener<'_> {
         }
         match &node.data().value {
             NodeValue::Paragraph => self.prose(inline::lines(node, Style::default(), &self.source), nesting),
-            NodeValue::Heading(_) => {
+            NodeValue::Heading(heading) => {
                 self.prose(inline::lines(node, Style { bold: true, ..Style::default() }, &self.source), nesting);
+                self.mark_last(Origin::Heading(heading.level), nesting);
             }
             NodeValue::CodeBlock(code) => {
                 if has_caption(&code.info) {
@@ -66,7 +69,13 @@ impl Flattener<'_> {
                 self.monospace(language(&code.info), &code.literal, nesting);
             }
             NodeValue::Table(shape) => {
-                self.monospace("", &table::align(node, &shape.alignments, &self.source), nesting)
+                self.monospace("", &table::align(node, &shape.alignments, &self.source), nesting);
+                let cell = |cell| inline::lines(cell, Style::default(), &self.source).concat();
+                let rows = || node.children().map(|row| row.children().map(cell).collect()).collect::<Vec<_>>();
+                // A larger one is cut, and so loses its origin anyway.
+                if node.children().count() * shape.alignments.len() <= MOST_CELLS {
+                    self.mark_last(Origin::Table(rows().into()), nesting);
+                }
             }
             NodeValue::HtmlBlock(html) => self.prose(Block::verbatim(Kind::Prose, &html.literal).lines, nesting),
             NodeValue::ThematicBreak(_) => self.prose(vec![vec![Span::plain("────────")]], nesting),
@@ -77,6 +86,12 @@ impl Flattener<'_> {
             NodeValue::BlockQuote => self.children(node, Nesting { quoted: true, ..nesting }),
             NodeValue::List(list) => self.list(node, list, nesting),
             _ => self.children(node, nesting),
+        }
+    }
+
+    fn mark_last(&mut self, origin: Origin, nesting: Nesting) {
+        if let Some(last) = self.blocks.last_mut().filter(|_| !nesting.quoted && nesting.indent == 0) {
+            last.origin = origin;
         }
     }
 
@@ -110,7 +125,7 @@ impl Flattener<'_> {
             }
         }
         let kind = if nesting.quoted { Kind::Quote } else { Kind::Prose };
-        self.push(Block { kind, lines, tight: false }, nesting);
+        self.push(Block { kind, lines, tight: false, origin: Origin::None }, nesting);
     }
 
     fn monospace(&mut self, language: &str, text: &str, nesting: Nesting) {

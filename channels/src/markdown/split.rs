@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use super::blocks::{Block, Kind, Line, Span, Style};
+use super::blocks::{Block, Kind, Line, Origin, Span, Style};
 
 /// How much of a message something takes up, in each way that platforms count.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,7 +90,8 @@ impl Packer {
                 Some(last) if open => last.lines.push(line),
                 _ => {
                     self.used = self.used + frame;
-                    self.part.push(Block { kind: block.kind.clone(), lines: vec![line], tight: block.tight });
+                    let origin = if whole.within(self.limit) { block.origin.clone() } else { Origin::None };
+                    self.part.push(Block { kind: block.kind.clone(), lines: vec![line], tight: block.tight, origin });
                     open = true;
                 }
             }

@@ -13,6 +13,7 @@ use teloxide::payloads::GetFile;
 use teloxide::requests::Payload;
 use teloxide::types::FileId;
 
+use crate::address::Address;
 use crate::json::Loose;
 use crate::net::{FILE_TIMEOUT, Http};
 use crate::outbound::{LARGEST_FILE, SendError};
@@ -65,6 +66,13 @@ impl Api {
         self.send(self.post(P::NAME).json(payload).timeout(timeout)).await
     }
 
+    /// For a method that is newer than teloxide.
+    pub async fn call_in(&self, to: &Address, method: &str, mut request: Value) -> Result<Value, ApiError> {
+        request["chat_id"] = to.chat.parse::<i64>().ok().into();
+        to.topic.iter().for_each(|topic| request["message_thread_id"] = topic.parse::<i64>().ok().into());
+        self.send(self.post(method).json(&request)).await
+    }
+
     pub async fn upload(&self, method: &str, form: Form) -> Result<Value, ApiError> {
         self.send(self.post(method).multipart(form).timeout(FILE_TIMEOUT)).await
     }
@@ -100,6 +108,11 @@ impl ApiError {
     /// An edit that changes nothing, as when it is repeated after a crash.
     pub fn is_unchanged(&self) -> bool {
         matches!(self, Self::Refused(_, why) if why.to_lowercase().contains("message is not modified"))
+    }
+
+    /// A server that does not have a method answers as it does to a bad token.
+    pub fn may_want_older_form(&self) -> bool {
+        matches!(self, Self::Refused(..) | Self::BadToken)
     }
 
     /// What an admin should read when receiving fails.

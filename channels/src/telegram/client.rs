@@ -14,6 +14,7 @@ use crate::platform::Settings;
 pub(super) struct Telegram {
     pub(super) api: Arc<Api>,
     pub(super) settings: Settings,
+    pub(super) drafts: super::drafts::Drafts,
     pub(super) bot: OnceCell<update::Bot>,
 }
 

@@ -1,15 +1,49 @@
 //! Renders text as the HTML subset of the Bot API.
 
-use crate::markdown::{self, Block, Kind, Size, Span};
+use crate::markdown::{self, Block, Kind, Origin, Size, Span};
 use crate::outbound::{Format, Part};
 
 /// Telegram allows 4,096 characters, and drops the styling past its 100th entity.
 const LIMIT: Size = Size { units: 4096, entities: 100 };
 
-pub(super) fn render(text: &str, format: Format) -> Vec<Part> {
+const MOST_COLUMNS: usize = 20;
+
+/// With `rich`, a part that has a table or a heading is also written as a rich message.
+pub(super) fn render(text: &str, format: Format, rich: bool) -> Vec<Part> {
     // In an agent's words a /command must not be one tap from running; in the gateway's own it should be.
     let sigils: &[char] = if format == Format::Plain { &['@'] } else { &['@', '/'] };
-    markdown::parts(text, format, LIMIT, |blocks| markdown::join(blocks, |block| block_html(block, sigils)))
+    let part = |blocks: &Vec<Block>| {
+        let gains = rich && blocks.iter().any(|block| block.origin != Origin::None);
+        let markup = markdown::join(blocks, |block| block_html(block, sigils));
+        Part {
+            rich: gains.then(|| blocks.iter().map(|block| rich_html(block, sigils)).collect()),
+            ..markdown::part(blocks, format, markup)
+        }
+    };
+    markdown::cut(text, format, LIMIT).iter().map(part).collect()
+}
+
+/// A rich message's Markdown has live HTML in it, so this uses its HTML, in which text is easily kept as text.
+fn rich_html(block: &Block, sigils: &[char]) -> String {
+    let html = block_html(block, sigils);
+    let lines = || html.replace('\n', "<br>").replace("  ", "&nbsp;&nbsp;");
+    match (&block.origin, &block.kind) {
+        (Origin::Heading(level), _) => format!("<h{level}>{}</h{level}>", lines()),
+        (Origin::Table(rows), _) if rows.iter().all(|row| row.len() <= MOST_COLUMNS) => {
+            let row = |(index, cells): (usize, &Vec<Vec<Span>>)| {
+                let tag = if index == 0 { "th" } else { "td" };
+                let text = |cell: &Vec<Span>| cell.iter().map(|span| span_html(span, sigils)).collect::<String>();
+                format!(
+                    "<tr>{}</tr>",
+                    cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", text(cell))).collect::<String>()
+                )
+            };
+            format!("<table bordered>{}</table>", rows.iter().enumerate().map(row).collect::<String>())
+        }
+        (_, Kind::Code(_)) => html,
+        (_, Kind::Quote) => lines(),
+        (_, Kind::Prose) => format!("<p>{}</p>", lines()),
+    }
 }
 
 fn block_html(block: &Block, sigils: &[char]) -> String {

@@ -2,6 +2,10 @@ use proptest::prelude::*;
 
 use super::*;
 
+fn render(text: &str, format: Format) -> Vec<Part> {
+    super::render(text, format, false)
+}
+
 fn html(markdown: &str) -> String {
     let parts = render(markdown, Format::Markdown);
     assert_eq!(parts.len(), 1, "{parts:?}");

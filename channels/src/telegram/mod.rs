@@ -3,14 +3,17 @@
 mod api;
 mod check;
 mod client;
+mod drafts;
 mod html;
+mod media;
 mod receive;
+mod rich_in;
 mod update;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Value, json};
 use teloxide::payloads::{
     DeleteMessage, EditMessageReplyMarkup, EditMessageText, SendChatAction, SendMessage, SetMessageReaction,
 };
@@ -43,13 +46,23 @@ pub(crate) const PLATFORM: Platform = Platform {
         ),
         Key::new("webhook_secret", Need::Optional, Form::Secret(Some("_-")), "letters, digits, `_` and `-`"),
         Key::new("poll_seconds", Need::Optional, Form::Number(1, 50), "how long one poll waits"),
+        Key::new("drafts", Need::Optional, Form::Flag, "whether a running turn shows as a draft in a direct chat"),
+        Key::new("rich_messages", Need::Optional, Form::Flag, "whether tables and headings are sent as rich messages"),
     ],
     pace: Pace { overall: 30.0, per_chat: 1.0 },
     person: |typed| typed.parse::<u64>().ok().map(|id| id.to_string()),
     people_hint: "people's ids, as 1001, and usernames with their @, as \"@ada\"",
     has_usernames: true,
     chats_by_id: true,
-    open: |settings| Ok(Arc::new(Telegram { api: Arc::new(Api::new(&settings)?), settings, bot: OnceCell::new() })),
+    create_app: None,
+    open: |settings| {
+        Ok(Arc::new(Telegram {
+            api: Arc::new(Api::new(&settings)?),
+            settings,
+            drafts: Default::default(),
+            bot: OnceCell::new(),
+        }))
+    },
 };
 
 /// A group takes 20 messages a minute.
@@ -88,7 +101,7 @@ impl Channel for Telegram {
     }
 
     fn render(&self, text: &str, format: Format) -> Vec<Part> {
-        html::render(text, format)
+        html::render(text, format, self.settings.or("rich_messages", false))
     }
 
     async fn send(&self, to: &Address, message: &Message<'_>) -> Result<Option<String>, SendError> {
@@ -103,7 +116,27 @@ impl Channel for Telegram {
             reply_markup: keyboard(message).map(Into::into),
             ..SendMessage::new(chat(to)?, text)
         };
-        Ok(self.api.call(&request).await?["message_id"].as_i64().map(|id| id.to_string()))
+        let id = |sent: Value| sent["message_id"].as_i64().map(|id| id.to_string());
+        // A message with buttons may be edited, which is done in the usual form.
+        let newer = match message.part.rich.as_ref().filter(|_| !message.plain && message.buttons.is_empty()) {
+            Some(html) => {
+                let mut rich = json!({"rich_message": {"html": html, "skip_entity_detection": true}, "disable_notification": message.silent});
+                request.reply_parameters.iter().for_each(|reply| rich["reply_parameters"] = json!(reply));
+                Some(self.api.call_in(to, "sendRichMessage", rich).await.map(id))
+            }
+            None if message.live && self.settings.or("drafts", false) && !to.chat.starts_with('-') => {
+                Some(self.drafts.show(&self.api, to, None, message).await.map(Some))
+            }
+            None => None,
+        };
+        match newer {
+            Some(Err(error)) if error.may_want_older_form() => {
+                tracing::debug!("the usual form is sent: {}", error.advice())
+            }
+            Some(sent) => return Ok(sent?),
+            None => {}
+        }
+        Ok(id(self.api.call(&request).await?))
     }
 
     async fn send_file(&self, to: &Address, upload: &Upload<'_>) -> Result<(), SendError> {
@@ -127,6 +160,9 @@ impl Channel for Telegram {
     }
 
     async fn edit(&self, to: &Address, id: &str, message: &Message<'_>) -> Result<(), SendError> {
+        if let Some(draft) = drafts::number(id) {
+            return Ok(self.drafts.show(&self.api, to, Some(draft), message).await.map(drop)?);
+        }
         let (text, parse_mode) = body(message);
         self.perform(EditMessageText {
             parse_mode,
@@ -142,6 +178,10 @@ impl Channel for Telegram {
     }
 
     async fn retire(&self, to: &Address, id: &str, _: &Message<'_>) -> Result<(), SendError> {
+        if let Some(draft) = drafts::number(id) {
+            self.drafts.forget(draft);
+            return Ok(());
+        }
         self.perform(DeleteMessage::new(chat(to)?, message_id(id)?)).await
     }
 

@@ -8,7 +8,7 @@ use teloxide::payloads::{
     AnswerCallbackQuery, DeleteWebhook, GetMe, GetUpdates, GetWebhookInfo, SetMyCommands, SetWebhook,
 };
 use teloxide::requests::Payload;
-use teloxide::types::{AllowedUpdate, BotCommand, CallbackQueryId};
+use teloxide::types::{BotCommand, CallbackQueryId};
 
 use super::api::ApiError;
 use super::client::Telegram;
@@ -19,8 +19,7 @@ use crate::inbound::{Closed, Health, Sink};
 use crate::json::Loose;
 
 /// Telegram remembers this list, even from another program, so it is always sent.
-const UPDATES: [AllowedUpdate; 3] =
-    [AllowedUpdate::Message, AllowedUpdate::EditedMessage, AllowedUpdate::CallbackQuery];
+const UPDATES: [&str; 3] = ["message", "edited_message", "callback_query"];
 /// Only Telegram knows that it cannot reach the webhook, so it is asked this often.
 const WEBHOOK_CHECK: Duration = Duration::from_secs(60);
 /// Often enough to notice that a token works again, and too seldom to look like guessing.
@@ -33,6 +32,7 @@ struct Poll {
     request: GetUpdates,
     #[serde(skip_serializing_if = "Option::is_none")]
     offset: Option<i64>,
+    allowed_updates: Vec<&'static str>,
 }
 
 impl Payload for Poll {
@@ -88,7 +88,8 @@ impl Telegram {
     /// The webhook stays registered when the gateway stops, so that Telegram keeps what comes meanwhile.
     pub(super) async fn keep_webhook(&self, sink: &dyn Sink) {
         let url = &self.settings.hook_url;
-        let register = Register(json!({"url": url, "secret_token": self.webhook_secret(), "allowed_updates": UPDATES}));
+        let register =
+            Register(json!({"url": url, "secret_token": self.webhook_secret(), "allowed_updates": self.updates()}));
         let mut failures = 0;
         loop {
             let bot = match self.connect(&register).await {
@@ -110,6 +111,10 @@ impl Telegram {
             }
             sink.health(Health::Down("another program has changed this bot's webhook; stop it".into()));
         }
+    }
+
+    fn updates(&self) -> Vec<&'static str> {
+        UPDATES.into_iter().chain(self.settings.or("drafts", false).then_some(super::drafts::STOP_UPDATE)).collect()
     }
 
     /// By default it follows from the token, so it needs no storing and survives a restart.
@@ -147,16 +152,17 @@ impl Telegram {
 
     async fn fetch(&self, offset: Option<i64>, wait: bool) -> Result<Vec<Value>, ApiError> {
         let (mut request, seconds) = (GetUpdates::new(), self.settings.or("poll_seconds", 25));
-        (request.timeout, request.allowed_updates) = (Some(if wait { seconds } else { 0 }), Some(UPDATES.into()));
+        request.timeout = Some(if wait { seconds } else { 0 });
         let deadline = Duration::from_secs(seconds.into()).mul_f64(1.2) + Duration::from_secs(2);
-        match self.api.call_within(&Poll { request, offset }, deadline).await? {
+        match self.api.call_within(&Poll { request, offset, allowed_updates: self.updates() }, deadline).await? {
             Value::Array(batch) => Ok(batch),
             _ => Err(ApiError::NoAnswer("the updates are not a list".into())),
         }
     }
 
     async fn hand_over(&self, batch: &[Value], bot: &Bot, sink: &dyn Sink) -> Result<(), Closed> {
-        sink.accept(batch.iter().filter_map(|update| update::read(update, bot)).collect()).await?;
+        let read = |update| update::read(update, bot).or_else(|| self.drafts.press(update, bot.id));
+        sink.accept(batch.iter().filter_map(read).collect()).await?;
         for id in batch.iter().filter_map(|update| update["callback_query"]["id"].given()) {
             // This only stops the button's spinner, so a failure is of no consequence.
             let api = Arc::clone(&self.api);

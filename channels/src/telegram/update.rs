@@ -2,38 +2,66 @@
 
 use serde_json::Value;
 
+use super::{media, rich_in};
 use crate::address::Address;
-use crate::inbound::{Content, FileKind, Inbound, Person, Quote, RemoteFile, Series};
+use crate::inbound::{Content, Inbound, Person, Quote, Reading, Series};
 use crate::json::Loose;
 
-/// What else a person can send. Any other message without text or a file is a service message.
-const UNSUPPORTED: [&str; 10] = [
-    "checklist",
-    "contact",
-    "dice",
-    "live_photo",
-    "location",
-    "paid_media",
-    "poll",
-    "rich_message",
-    "sticker",
-    "story",
-];
-/// An animation is also a document, and counts once.
-const FILES: [(&str, FileKind); 6] = [
-    ("animation", FileKind::Video),
-    ("document", FileKind::File),
-    ("audio", FileKind::File),
-    ("video", FileKind::Video),
-    ("video_note", FileKind::Video),
-    ("voice", FileKind::Voice),
-];
+/// The fields that mark a message of Telegram's own, which nobody has sent to the bot. A star stands for any rest.
+const SERVICE: &str = "new_chat_* left_chat_member delete_chat_photo group_chat_created supergroup_chat_created \
+    channel_chat_created pinned_message forum_topic_* general_forum_topic_* video_chat_* chat_owner_* chat_background_set \
+    community_* managed_bot_created message_auto_delete_timer_changed checklist_tasks_* poll_option_* suggested_post_a* \
+    suggested_post_declined suggested_post_paid suggested_post_refunded direct_message_price_changed \
+    paid_message_price_changed successful_payment refunded_payment connected_website write_access_allowed \
+    proximity_alert_triggered boost_added giveaway_created giveaway_completed gift_upgrade_sent";
+/// The fields of a message that says nothing, as one that the bot may not see.
+const ENVELOPE: &str = "message_id message_thread_id is_topic_message from chat date";
 /// Clients cut a long paste at a line or word before 4,096 units, or else right there.
 const PASTE_UNITS: std::ops::Range<usize> = 3000..4096;
 
 pub(super) struct Bot {
     pub id: u64,
     pub username: String,
+}
+
+enum Body {
+    Read(Words),
+    Service,
+    Empty,
+    /// A sticker, a poll, a location, or a kind that is newer than this code.
+    Unknown,
+}
+
+impl Body {
+    fn of(message: &Value, bot: &Bot) -> Self {
+        let mut fields =
+            message.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).map(|(name, _)| name);
+        let listed = |list: &str, field: &str| {
+            list.split(' ').any(|name| name.strip_suffix('*').map_or(name == field, |start| field.starts_with(start)))
+        };
+        if message["rich_message"].is_object() {
+            let rich_in::Reader { reading, mentions_bot, .. } =
+                rich_in::Reader::read(&message["rich_message"], &bot.username);
+            let unreadable = reading.is_empty() && !mentions_bot;
+            return if unreadable {
+                Self::Unknown
+            } else {
+                Self::Read(Words { reading, mentions_bot, for_another_bot: false })
+            };
+        }
+        let (mut words, file) = (Words::of(message, bot), media::file(message));
+        if message["text"].is_string() || message["caption"].is_string() || file.is_some() {
+            words.reading.unread = file.is_none() && message["caption"].is_string();
+            words.reading.files.extend(file);
+            Self::Read(words)
+        } else if fields.clone().any(|field| listed(SERVICE, field)) {
+            Self::Service
+        } else if fields.all(|field| listed(ENVELOPE, field)) {
+            Self::Empty
+        } else {
+            Self::Unknown
+        }
+    }
 }
 
 /// `None` for what is to be confirmed and skipped.
@@ -54,6 +82,7 @@ pub(super) fn read(update: &Value, bot: &Bot) -> Option<Inbound> {
             name: from["first_name"].text().into(),
         },
         message_id: id(&message["message_id"])?,
+        sent_at: message["date"].as_u64(),
         ..Inbound::default()
     };
     if press.is_object() {
@@ -71,31 +100,27 @@ pub(super) fn read(update: &Value, bot: &Bot) -> Option<Inbound> {
         return None;
     }
 
-    let words = Words::of(message, bot);
+    let words = match Body::of(message, bot) {
+        Body::Read(words) => words,
+        // A live location is edited as it moves.
+        Body::Unknown if !edit.is_object() => {
+            return Some(Inbound { content: Content::Unsupported, quote: quote(message, bot), ..inbound });
+        }
+        Body::Unknown | Body::Service | Body::Empty => return None,
+    };
     let forwarded = message["forward_origin"].is_object();
     if words.for_another_bot && !forwarded && inbound.in_group {
         return None;
     }
     (inbound.mentions_bot, inbound.quote) = (words.mentions_bot && !forwarded, quote(message, bot));
-    (inbound.files, inbound.series) = (file(message).into_iter().collect(), series(message));
-    inbound.content = match words.text {
+    let Reading { text, files, unread } = words.reading;
+    (inbound.files, inbound.unread, inbound.series) = (files, unread, series(message));
+    inbound.content = match text {
         text if edit.is_object() => Content::Edited(text),
-        _ if UNSUPPORTED.iter().any(|kind| message[kind].is_object()) && inbound.files.is_empty() => {
-            Content::Unsupported
-        }
-        _ if !message["text"].is_string() && inbound.files.is_empty() => return None,
         text if forwarded => Content::Forwarded(text),
         text => Content::Text(text),
     };
     Some(inbound)
-}
-
-fn file(message: &Value) -> Option<RemoteFile> {
-    let photo =
-        message["photo"].items().iter().max_by_key(|size| size["width"].count().saturating_mul(size["height"].count()));
-    let others = FILES.iter().map(|(field, kind)| (&message[field], *kind));
-    let mut files = photo.map(|photo| (photo, FileKind::Image)).into_iter().chain(others);
-    files.find_map(|(file, kind)| Some(RemoteFile::new(kind, file["file_id"].given()?, file["file_name"].given())))
 }
 
 fn series(message: &Value) -> Option<Series> {
@@ -107,20 +132,20 @@ fn series(message: &Value) -> Option<Series> {
 
 fn quote(message: &Value, bot: &Bot) -> Option<Quote> {
     // Every message in a topic is a reply to the topic's header.
-    let replies = [&message["reply_to_message"], &message["external_reply"]];
+    let replies = [&message["reply_to_message"], &message["external_reply"], &message["reply_to_story"]];
     let quoted = replies.into_iter().find(|quoted| quoted.is_object() && quoted["forum_topic_created"].is_null())?;
-    Some(Quote {
-        id: quoted["message_id"].count().to_string(),
-        from_bot: quoted["from"]["id"] == bot.id,
-        text: Some(message["quote"]["text"].given().unwrap_or_else(|| Words::of(quoted, bot).text)),
-        files: file(quoted).into_iter().collect(),
-    })
+    let (id, from_bot) = (quoted["message_id"].count().to_string(), quoted["from"]["id"] == bot.id);
+    let (Reading { text, files, unread }, readable) = match Body::of(quoted, bot) {
+        Body::Read(words) => (words.reading, true),
+        body => (Reading::default(), matches!(body, Body::Empty)),
+    };
+    Some(Quote { id, from_bot, text: message["quote"]["text"].given().or(readable.then_some(text)), files, unread })
 }
 
 /// A message's text or caption, with its entities applied.
 #[derive(Default)]
 struct Words {
-    text: String,
+    reading: Reading,
     mentions_bot: bool,
     for_another_bot: bool,
 }
@@ -164,10 +189,10 @@ impl Words {
         edits.sort_by_key(|(start, ..)| *start);
         let mut done = 0;
         for (start, end, mark) in edits {
-            words.text += &(String::from_utf16_lossy(&units[done..start.max(done)]) + &mark);
+            words.reading.text += &(String::from_utf16_lossy(&units[done..start.max(done)]) + &mark);
             done = end.max(done);
         }
-        words.text = (words.text + &String::from_utf16_lossy(&units[done..])).trim().to_owned();
+        words.reading.text = (words.reading.text + &String::from_utf16_lossy(&units[done..])).trim().to_owned();
         words
     }
 }
@@ -192,7 +217,7 @@ mod tests {
     fn entity_offsets_count_utf16_units_and_a_name_in_code_is_no_mention() {
         let code = json!({"type": "code", "offset": 3, "length": 20});
         let words = Words::of(&json!({"text": "🚀 @threadline_demo_bot now", "entities": [code]}), &bot());
-        assert_eq!((words.text.as_str(), words.mentions_bot), ("🚀 `@threadline_demo_bot` now", false));
+        assert_eq!((words.reading.text.as_str(), words.mentions_bot), ("🚀 `@threadline_demo_bot` now", false));
     }
 
     #[test]

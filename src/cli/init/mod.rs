@@ -1,13 +1,14 @@
 //! `threadline init`: from nothing to a config that has been seen to work.
 
 mod first_message;
+mod new_app;
 mod options;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use threadline_channels::{Finding, Form, Need, PLATFORMS, Platform};
+use threadline_channels::{Finding, Form, Need, PLATFORMS, Platform, Settings};
 
 pub use self::options::Options;
 use super::output::{invocation, print};
@@ -25,7 +26,7 @@ struct Draft {
     dotenv: String,
 }
 
-pub async fn run(path: Option<PathBuf>, options: Options) -> anyhow::Result<()> {
+pub async fn run(path: Option<PathBuf>, mut options: Options) -> anyhow::Result<()> {
     let path = std::path::absolute(path.or_else(config::locate).unwrap_or_else(config::usual_place))?;
     let replace = || prompt::confirm(&format!("{} exists. Replace it, and keep a copy?", path.display()), "--force");
     ensure!(
@@ -43,6 +44,12 @@ pub async fn run(path: Option<PathBuf>, options: Options) -> anyhow::Result<()> 
     let mut draft = Draft { config: String::new(), dotenv: dotenv.trim_start_matches('\u{feff}').into(), path };
     draft.add_provider(&options).await?;
     if let Some(platform) = platform(&options)? {
+        if options.qr {
+            let settings = draft.network_settings(platform, &options)?;
+            new_app::create(platform, settings, &mut options).await?;
+        } else if platform.create_app.is_some() && options.credentials.0.is_empty() {
+            print("With no app yet, run this again with --qr, which creates one from a QR code.")?;
+        }
         draft = draft.with_checked_channel(platform, &options).await?;
         let admin = match &options.admin {
             Some(admin) => admin.trim().to_owned(),
@@ -92,6 +99,7 @@ impl Options {
 fn platform(options: &Options) -> anyhow::Result<Option<&'static Platform>> {
     let given =
         PLATFORMS.iter().find(|platform| platform.keys.iter().any(|key| options.credentials.0.contains_key(key.name)));
+    let given = given.or(PLATFORMS.iter().find(|platform| options.qr && platform.create_app.is_some()));
     let kinds = PLATFORMS.iter().map(|platform| platform.kind).collect::<Vec<_>>().join(", ");
     let named = options.channel.clone().or(given.map(|platform| platform.kind.into()));
     let default = if options.yes { "none" } else { PLATFORMS[0].kind };
@@ -219,9 +227,10 @@ impl Draft {
             };
             findings.iter().try_for_each(|(result, text)| print(&format!("{result}: {text}")))?;
             match findings.iter().any(|(result, _)| *result == "FAILED") {
-                false => return Ok(draft),
-                true if typed => {}
-                true => bail!("the channel does not work, so nothing was written"),
+                // A new app's secret is shown only once.
+                failed if !failed || options.qr => return Ok(draft),
+                _ if typed => {}
+                _ => bail!("the channel does not work, so nothing was written"),
             }
         }
     }
@@ -241,10 +250,23 @@ impl Draft {
                 self.config += &format!("{} = {}\n", key.name, quoted(&options.ask(&given, &question, "", &flag)?));
             }
         }
+        self.add_network_keys(options);
+        Ok(typed)
+    }
+
+    fn add_network_keys(&mut self, options: &Options) {
         for (key, value) in [("api_url", &options.api_url), ("proxy", &options.proxy)] {
             self.config.extend(value.iter().map(|value| format!("{key} = {}\n", quoted(value))));
         }
-        Ok(typed)
+    }
+
+    /// How to reach the platform, read as the config reads it, for a channel that has no credentials yet.
+    fn network_settings(&self, platform: &Platform, options: &Options) -> anyhow::Result<Settings> {
+        let (mut draft, needed) = (self.clone(), platform.keys.iter().filter(|key| key.need == Need::Always));
+        draft.config += &format!("\n[channels.{}]\n", platform.kind);
+        draft.config.extend(needed.map(|key| format!("{} = \"unknown\"\n", key.name)));
+        draft.add_network_keys(options);
+        Ok(draft.parse()?.channels[platform.kind].settings.clone())
     }
 
     fn save(&self) -> std::io::Result<()> {

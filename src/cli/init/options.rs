@@ -27,6 +27,9 @@ pub struct Options {
     pub channel: Option<String>,
     #[command(flatten)]
     pub credentials: Credentials,
+    /// For feishu: create the app by scanning a QR code, in place of giving its credentials
+    #[arg(long)]
+    pub qr: bool,
     /// The platform's address, as for Lark
     #[arg(long, value_name = "URL")]
     pub api_url: Option<String>,

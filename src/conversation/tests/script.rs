@@ -165,7 +165,12 @@ impl Player {
             "loses-side-work" => vec![Report::SideWorkLost],
             "schedules" => {
                 let arguments = serde_json::json!({"when": "in 1m", "text": text});
-                vec![Report::Calls(Call { ticket: "call".into(), name: "schedule_message".into(), arguments })]
+                vec![Report::Calls(Call {
+                    server_fields: None,
+                    ticket: "call".into(),
+                    name: "schedule_message".into(),
+                    arguments,
+                })]
             }
             "edits" => ask(tool(Action::Edit { ordinary: true })),
             "wonders" => ask(Subject::Questions(text.split(" + ").map(question).collect())),

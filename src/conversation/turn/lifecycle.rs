@@ -323,13 +323,25 @@ impl Turns {
         if failure == Failure::OpenElsewhere {
             cx.out.order(Order::Release { exit: false });
         }
-        let hopeless =
-            matches!(failure, Failure::Revoked | Failure::Unavailable | Failure::NothingToReview | Failure::OverBudget);
+        let hopeless = matches!(
+            failure,
+            Failure::Revoked
+                | Failure::Unavailable
+                | Failure::NothingToReview
+                | Failure::OverBudget
+                | Failure::InputRefused { by_filter: true, .. }
+        );
         let steers_known = !matches!(failure, Failure::Died(_) | Failure::Internal);
-        let buttons = if hopeless { Vec::new() } else { self.retry_button() };
+        let (mut buttons, mut held) = (if hopeless { Vec::new() } else { self.retry_button() }, 0);
+        // Each message that waits would run into the same error.
+        if matches!(failure, Failure::LimitReached(_)) {
+            self.return_steers(false, inbox, cx);
+            held = inbox.queue.hold_where(|_| true);
+            buttons.extend(inbox.queue.held_buttons());
+        }
         self.live.announce(
             Ending::Failed,
-            TurnNotice::Failed { provider, failure: shortened(failure), not_run },
+            TurnNotice::Failed { provider, failure: shortened(failure), not_run, held },
             buttons,
             cx,
         );

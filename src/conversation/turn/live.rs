@@ -35,6 +35,8 @@ pub struct Live {
     pub(super) authors: Vec<Actor>,
     /// The warnings that this turn has had.
     pub(super) warned: Vec<Warning>,
+    /// They belong to the answer that comes next.
+    pub(super) server_fields: serde_json::Value,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,
@@ -123,6 +125,7 @@ impl Live {
             text.truncate(text.floor_char_boundary(MAX_ANSWER_BYTES));
             (self.result, self.answered) = (text.as_str().into(), true);
             cx.out.note(Role::Assistant, Body::Markdown(text));
+            cx.out.add_server_fields(self.server_fields.take());
         }
     }
 
@@ -141,6 +144,7 @@ impl Live {
         self.answered = true;
         self.streamed.clear();
         self.show_answer(text, buttons, cx);
+        cx.out.add_server_fields(self.server_fields.take());
     }
 
     pub(super) fn show_answer(&mut self, text: String, buttons: Buttons, cx: &mut Context) {

@@ -139,6 +139,7 @@ impl Turns {
             }
             Report::Doing(activity) => self.live.activity = activity,
             Report::Said(text, phase) => self.live.hear(text, phase, cx),
+            Report::ServerFields(fields) => self.live.server_fields = fields,
             Report::Answered => self.live.settle_text(true, cx),
             Report::Suggests(replies) => self.live.suggest(replies, cx),
             Report::Consumed(input) => self.consume(input, inbox, sessions, cx),
@@ -177,13 +178,20 @@ impl Turns {
                 last.take_if(|at| after(*at, SHARED_FOLDER_REMINDER) <= cx.now);
                 last.replace(last.unwrap_or(cx.now)).is_some()
             }
-            Warning::CutShort => {
+            Warning::CutShort | Warning::EndedEarly(_) => {
                 self.live.settle_text(true, cx);
                 false
             }
             Warning::Error(_) => false,
-            Warning::LineSkipped | Warning::Refused(_) | Warning::NotShown(_) | Warning::FromAgent(_) => {
-                let repeated = self.live.warned.contains(&warning) || self.live.warned.len() == WARNINGS_PER_TURN;
+            Warning::LineSkipped
+            | Warning::Refused(_)
+            | Warning::NotShown(_)
+            | Warning::FromAgent(_)
+            | Warning::FileUnread(_)
+            | Warning::FileCut(_) => {
+                let about_a_file = matches!(warning, Warning::FileUnread(_) | Warning::FileCut(_));
+                let repeated =
+                    self.live.warned.contains(&warning) || self.live.warned.len() >= WARNINGS_PER_TURN && !about_a_file;
                 self.live.warned.extend((!repeated).then(|| warning.clone()));
                 repeated
             }

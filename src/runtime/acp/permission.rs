@@ -67,7 +67,8 @@ impl AgentSession {
             // The gateway asks for its own tools itself, where they need it.
             "other" => {
                 let name = call.tool_name().split(['(', ' ']).next().unwrap_or_default();
-let name = name.strip_prefix(&format!("mcp__{}__", mcp::SERVER)).unwrap_or(name).strip_prefix(mcp::PREFIX);
+                let name =
+                    name.strip_prefix(&format!("mcp__{}__", mcp::SERVER)).unwrap_or(name).strip_prefix(mcp::PREFIX);
                 TOOLS.iter().any(|tool| name == Some(tool.name))
             }
             "execute" => self.is_read_only() && only_reads_inside(&call.command(), &self.opening.identity.workspace),

@@ -6,7 +6,7 @@ use super::opening::failure;
 use super::state::{Acp, AgentSession, Purpose, Turn};
 use super::wire::PromptResult;
 use crate::config::AcpAgent;
-use crate::model::{Attachment, Failure, Outcome, Phase, Prompt, Report, TurnKind, Usage, Warning};
+use crate::model::{Attachment, Outcome, Phase, Prompt, Report, TurnKind, Usage, Warning};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 use crate::runtime::rpc::RpcError;
@@ -86,7 +86,7 @@ impl AgentSession {
             }
             Err(error) => {
                 report(Report::Said(text, Phase::Commentary));
-                Outcome::Failed(failure(error, Failure::Model))
+                Outcome::Failed(failure(error, crate::runtime::model_errors::failure))
             }
         };
         if let Some(prompt) = prompt {

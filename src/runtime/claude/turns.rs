@@ -78,7 +78,10 @@ impl Claude {
             let all_read = !self.has_unread();
             let Some(turn) = &mut self.turn else { return };
             if state == "started" {
-                if let Some(Outcome::Failed(Failure::Model(why) | Failure::LoggedOut(why))) = turn.paused.take() {
+                if let Some(Outcome::Failed(
+                    Failure::Model(why) | Failure::LoggedOut(why) | Failure::LimitReached(why),
+                )) = turn.paused.take()
+                {
                     self.report(out, Report::Warning(Warning::Error(why)));
                 }
                 self.report(out, Report::Consumed(input));
@@ -112,7 +115,8 @@ impl Claude {
             _ if result.terminal_reason.starts_with("aborted") => Outcome::Stopped,
             true if result.api_error == "no_credential" => Outcome::Failed(Failure::LoggedOut("no credential".into())),
             true if result.api_error_status == 401 => Outcome::Failed(Failure::LoggedOut(why)),
-            true => Outcome::Failed(Failure::Model(why)),
+            true if result.api_error == "usage_limit_reached" => Outcome::Failed(Failure::LimitReached(why)),
+            true => Outcome::Failed(crate::runtime::model_errors::failure(why)),
             false => Outcome::Completed,
         };
         // A review's text, and a structured output, are in the result alone.

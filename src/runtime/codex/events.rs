@@ -154,7 +154,8 @@ fn outcome(wire::Turn { status, error, .. }: &wire::Turn) -> Outcome {
         _ if *info == "unauthorized" || info["httpConnectionFailed"]["httpStatusCode"] == 401 => {
             Outcome::Failed(Failure::LoggedOut(why))
         }
-        _ => Outcome::Failed(Failure::Model(why)),
+        _ if *info == "usageLimitExceeded" => Outcome::Failed(Failure::LimitReached(why)),
+        _ => Outcome::Failed(crate::runtime::model_errors::failure(why)),
     }
 }
 

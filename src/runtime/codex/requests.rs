@@ -23,6 +23,7 @@ impl Thread {
             (Request::ToolCall(call), _) => (
                 run,
                 Report::Calls(Call {
+                    server_fields: None,
                     ticket: ticket.clone(),
                     name: call.tool.clone(),
                     arguments: call.arguments.clone(),

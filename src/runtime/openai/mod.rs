@@ -1,7 +1,12 @@
 //! Any OpenAI-compatible server. The conversation owns the turn loop; each `Prompt` is one model request.
 
+mod answer;
 mod history;
+mod inline_files;
+mod reasoning;
+mod refusal;
 mod request;
+mod server_fields;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -12,8 +17,10 @@ use tokio::task::AbortHandle;
 use tokio_stream::StreamExt;
 
 use self::history::History;
-use self::request::{Refusal, Slot, complete};
-pub use self::request::{client_for, endpoint, error_text, start_of};
+use self::refusal::Refusal;
+pub use self::refusal::error_text;
+use self::request::{Slot, complete};
+pub use self::request::{client_for, endpoint, start_of};
 use super::interface::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
 use crate::descriptors;
@@ -159,6 +166,7 @@ impl Turn {
         }
 
         let (mut attempt, mut images, mut first_slot) = (1, history::MAX_IMAGES, Some(slot));
+        let mut with_server_fields = true;
         loop {
             let slot = match first_slot.take() {
                 Some(slot) => slot,
@@ -175,7 +183,15 @@ impl Turn {
             .await
             .ok_or(Failure::OverBudget)?;
             let (trimmed, size, has_images) = (history.trimmed, history.tokens, history.has_images());
-            body["messages"] = history.into_messages(&instructions);
+            let server_fields = history.server_field_names();
+            // A picture that the server has refused has a warning of its own.
+            let is_new = |name: &String| {
+                prompt.attachments.iter().any(|file| file.name == *name && (images > 0 || file.image.is_none()))
+            };
+            for (name, warning) in history.file_warnings() {
+                is_new(&name).then(|| self.report(Report::Warning(warning)));
+            }
+            body["messages"] = history.into_messages(&instructions, with_server_fields);
             match complete(slot, &self.backend, &body, |report| self.report(report)).await {
                 Ok(calls) => {
                     if trimmed && prompt.kind != TurnKind::Compact {
@@ -192,7 +208,7 @@ impl Turn {
                 // The server's context is smaller than the config says.
                 Err(Refusal::TooLong) => budget = size * 2 / 3,
                 // Or one picture would fail every later turn of a model that takes none.
-                Err(Refusal::Final(Failure::Model(why)) | Refusal::Passing(why, _))
+                Err(Refusal::Final(Failure::Model(why)) | Refusal::BadRequest(why) | Refusal::Passing(why, _))
                     if has_images && refuses_images(&why) =>
                 {
                     images = 0;
@@ -200,8 +216,15 @@ impl Turn {
                         self.report(Report::Warning(Warning::Error(why)));
                     }
                 }
-                Err(Refusal::StreamOptions)
-                    if body.as_object_mut().and_then(|body| body.remove("stream_options")).is_some() => {}
+                // Some servers refuse the very fields that they have sent.
+                Err(Refusal::BadRequest(why))
+                    if with_server_fields && server_fields.iter().any(|name| why.contains(name)) =>
+                {
+                    with_server_fields = false
+                }
+                Err(Refusal::BadRequest(why))
+                    if why.contains("stream_options")
+                        && body.as_object_mut().and_then(|body| body.remove("stream_options")).is_some() => {}
                 Err(Refusal::NoDescriptor(why)) => {
                     descriptors::pause(&why).await;
                     self.report(Report::Doing(Activity::Retrying(why)));
@@ -211,9 +234,8 @@ impl Turn {
                     tokio::time::sleep(pause.unwrap_or(threadline_channels::backoff(attempt + 1))).await;
                     attempt += 1;
                 }
-                Err(Refusal::StreamOptions) => {
-                    return Err(Failure::Model("the server refuses the request's options".into()));
-                }
+                // No list has every filter's words, so the input leaves the history whatever the reason.
+                Err(Refusal::BadRequest(why)) => return Err(Failure::InputRefused { why, by_filter: false }),
                 Err(Refusal::Passing(why, _)) => return Err(Failure::Model(why)),
                 Err(Refusal::Final(failure)) => return Err(failure),
             }

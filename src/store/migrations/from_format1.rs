@@ -318,6 +318,7 @@ fn buttons(rows: old::Buttons) -> Buttons {
 
 fn entry(old: old::Entry) -> Converted<Entry> {
     Ok(Entry {
+        server_fields: serde_json::Value::Null,
         seq: EntryId(old.seq),
         at: old.at,
         role: same(old.role)?,
@@ -338,6 +339,7 @@ fn outgoing(old: old::Outgoing) -> Converted<Outgoing> {
     Ok(match old {
         old::Outgoing::Post(old::Post { text, markdown, buttons: rows, reply_to, card, silent }) => {
             Outgoing::Post(Post {
+                arrived: Vec::new(),
                 body: body(text, markdown),
                 buttons: buttons(rows),
                 reply_to,

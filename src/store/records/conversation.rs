@@ -255,6 +255,7 @@ record! {
         framing: Framing,
         fate: Option<Fate>,
         exchange: Option<Box<Exchange>>,
+        server_fields: Value,
     }
 }
 
@@ -266,6 +267,7 @@ record! {
         reply_to: Option<String>,
         card: Option<CardId>,
         silent: bool,
+        arrived: Vec<String>,
     }
 }
 

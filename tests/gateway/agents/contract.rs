@@ -329,7 +329,10 @@ async fn the_agent_uses_the_gateways_tools(agent: Agent) {
     // Qwen Code reaches an MCP server's tools through one of its own.
     let call = |name: &str, arguments| match agent {
         Agent::Qwen => {
-            format!("tool tool_call {}", json!({"name": format!("mcp__threadline__threadline_{name}"), "arguments": arguments}))
+            format!(
+                "tool tool_call {}",
+                json!({"name": format!("mcp__threadline__threadline_{name}"), "arguments": arguments})
+            )
         }
         _ => format!("tool {name} {arguments}"),
     };

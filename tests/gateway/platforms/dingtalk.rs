@@ -289,14 +289,16 @@ impl StandIn for DingTalk {
             .as_ref()
             .map(|quote| json!({"msgType": "text", "senderId": "$:bot", "content": {"text": quote.text}}));
         let id = format!("msg{code}+/=");
-        self.sender.push(json!({
+        let mut message = json!({
             "msgId": id, "conversationId": if said.in_group { GROUP.into() } else { format!("cid:{}+/=", said.user) },
             "conversationType": if said.in_group { "2" } else { "1" }, "isInAtList": said.mention, "chatbotUserId": "$:bot",
             "senderStaffId": format!("0{}", said.user), "senderId": "$:LWCP_v1:$x", "senderNick": format!("User {}", said.user),
             "sessionWebhook": format!("{host}/robot/sendBySession?session={}", said.in_group), "sessionWebhookExpiredTime": now + 5_400_000,
             "robotCode": APP[0], "createAt": now, "msgtype": kind, "content": content,
             "text": {"content": format!(" {}", said.text), "repliedMsg": quote},
-        }));
+        });
+        message.as_object_mut().unwrap().extend(said.fields.clone());
+        self.sender.push(message);
         id
     }
 

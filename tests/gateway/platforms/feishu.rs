@@ -29,7 +29,7 @@ pub struct Records {
     cards: Vec<String>,
     /// People's messages, by id.
     pub messages: HashMap<String, Value>,
-    files: HashMap<String, (String, Vec<u8>)>,
+    pub files: HashMap<String, (String, Vec<u8>)>,
     sent: HashMap<String, String>,
     /// Only the newest works.
     pub token: u32,
@@ -37,6 +37,7 @@ pub struct Records {
     /// Codes for the next sends, which come under HTTP 200. Zero delivers, and then loses the reply.
     pub faults: Vec<u32>,
     pub reactions: usize,
+    registration_calls: u32,
     pub unpublished: bool,
 }
 
@@ -140,31 +141,31 @@ impl Feishu {
         let (connection, mut in_flight) = (self.sender.connected(), None);
         loop {
             tokio::select! {
-                            event = self.sender.next(), if in_flight.is_none() => {
-                                self.sender.alive(connection).await;
-                                let (event, id) = (afresh(&event).into_bytes(), in_flight.insert(fastrand::u64(..).to_string()));
-                                for (seq, part) in [("1", &event[50..]), ("0", &event[..50])] {
-                                    let headers = [("type", "event"), ("message_id", id), ("sum", "2"), ("seq", seq), ("trace_id", "t")];
-                                    socket.send(packet(1, &headers, part)).await.ok()?;
-                                }
-                            }
-                            received = socket.recv() => {
-                                self.sender.alive(connection).await;
-                                let Packet::Binary(bytes) = received?.ok()? else { continue };
-                                let frame = Frame::decode(bytes).unwrap();
-                                assert!(frame.seq_id.and(frame.log_id).is_some() && frame.service == Some(7));
-                                if frame.method.unwrap() == 0 {
-            self.sender.events().pings += 1;
-                                    let config = br#"{"PingInterval":1,"ReconnectCount":-1,"ReconnectInterval":1,"ReconnectNonce":1}"#;
-                                    socket.send(packet(0, &[("type", "pong")], config)).await.ok()?;
-                                    continue;
-                                }
-                                assert!(in_flight.take().as_ref() == frame.headers.get("message_id") && frame.headers.contains_key("biz_rt"));
-                                if serde_json::from_slice::<Value>(&frame.payload).unwrap()["code"] == 200 {
-                                    self.sender.acknowledged();
-                                }
-                            }
-                        }
+                event = self.sender.next(), if in_flight.is_none() => {
+                    self.sender.alive(connection).await;
+                    let (event, id) = (afresh(&event).into_bytes(), in_flight.insert(fastrand::u64(..).to_string()));
+                    for (seq, part) in [("1", &event[50..]), ("0", &event[..50])] {
+                        let headers = [("type", "event"), ("message_id", id), ("sum", "2"), ("seq", seq), ("trace_id", "t")];
+                        socket.send(packet(1, &headers, part)).await.ok()?;
+                    }
+                }
+                received = socket.recv() => {
+                    self.sender.alive(connection).await;
+                    let Packet::Binary(bytes) = received?.ok()? else { continue };
+                    let frame = Frame::decode(bytes).unwrap();
+                    assert!(frame.seq_id.and(frame.log_id).is_some() && frame.service == Some(7));
+                    if frame.method.unwrap() == 0 {
+                        self.sender.events().pings += 1;
+                        let config = br#"{"PingInterval":1,"ReconnectCount":-1,"ReconnectInterval":1,"ReconnectNonce":1}"#;
+                        socket.send(packet(0, &[("type", "pong")], config)).await.ok()?;
+                        continue;
+                    }
+                    assert!(in_flight.take().as_ref() == frame.headers.get("message_id") && frame.headers.contains_key("biz_rt"));
+                    if serde_json::from_slice::<Value>(&frame.payload).unwrap()["code"] == 200 {
+                        self.sender.acknowledged();
+                    }
+                }
+            }
         }
     }
 }
@@ -176,6 +177,12 @@ impl Records {
         assert!(!content.to_string().to_lowercase().contains("<at "), "a live mention in {content}");
         match kind {
             _ if size > if kind == "text" { 150_000 } else { 30_000 } => return Err(230_025),
+            _ if ["@example.com", "13800138000"]
+                .iter()
+                .any(|private| content.to_string().replace('\u{200b}', "").contains(private)) =>
+            {
+                return Err(230_028);
+            }
             "text" => bubble.text = content["text"].given().ok_or(230_001_u32)?,
             "image" | "file" => {
                 let (name, bytes) = self.files.get(content[format!("{kind}_key")].text()).ok_or(230_001_u32)?.clone();
@@ -250,10 +257,16 @@ impl Records {
                 (bubble.text, bubble.buttons) = (text, buttons);
                 Ok(json!({}))
             }
-            ("GET", ["messages", id]) => Ok(json!({"items": [match self.messages.get(*id) {
-                Some(message) => json!({"msg_type": message["message_type"], "body": {"content": message["content"]}}),
-                None => json!({"msg_type": "interactive", "body": {"content": "{}"}}),
-            }]})),
+            ("GET", ["messages", id]) => Ok(
+                json!({"items": [match self.messages.get(id.trim_end_matches("?card_msg_content_type=user_card_content")) {
+                    Some(card) if card["message_type"] == "interactive" && !id.contains('?') => {
+                        let elements = json!({"elements": [[{"tag": "text", "text": "请升级至最新版本客户端，以查看内容"}]]});
+                        json!({"msg_type": "interactive", "body": {"content": elements.to_string()}})
+                    }
+                    Some(message) => json!({"msg_type": message["message_type"], "body": {"content": message["content"]}}),
+                    None => json!({"msg_type": "interactive", "body": {"content": "{}"}}),
+                }]}),
+            ),
             ("POST", [kind @ ("images" | "files")])
                 if body["image_type"] == "message" || body["file_name"].is_string() =>
             {
@@ -303,6 +316,14 @@ async fn handle(State(feishu): State<Arc<Feishu>>, request: Request) -> Response
                 "code": 0,
                 "data": {"URL": format!("{host}/ws?device_id=1&service_id=7&ticket={ticket}"), "ClientConfig": config},
             })
+        }
+        ["oauth", "v1", "app", "registration"] => {
+            records.registration_calls += 1;
+            match records.registration_calls {
+                1 => json!({"device_code": "d", "verification_uri_complete": "https://open.feishu.cn/page/launcher?user_code=A", "interval": 1}),
+                2 => return (StatusCode::BAD_REQUEST, Json(json!({"error": "authorization_pending"}))).into_response(),
+                _ => json!({"client_id": APP[0], "client_secret": APP[1], "user_info": {"open_id": "ou_1001", "tenant_brand": "feishu"}}),
+            }
         }
         ["auth" | "callback", ..] => json!({"code": 10014, "msg": "app secret invalid"}),
         _ if bearer.is_none_or(|bearer| bearer != format!("Bearer {token}")) => {
@@ -369,11 +390,12 @@ impl StandIn for Feishu {
         let (chat, chat_type) =
             if said.in_group { ("oc_group".into(), "group") } else { (format!("oc_{}", said.user), "p2p") };
         let mentions = said.mention.then(|| json!([{"key": "@_user_1", "id": {"open_id": "ou_bot"}, "name": "Test"}]));
-        let message = json!({
+        let mut message = json!({
             "message_id": id, "chat_id": chat, "chat_type": chat_type, "message_type": kind, "content": content.to_string(),
             "mentions": mentions, "thread_id": said.topic.map(|topic| format!("omt_{topic}")),
             "parent_id": said.quote.as_ref().map(|quote| &quote.id), "root_id": said.quote.as_ref().map(|quote| &quote.id),
         });
+        message.as_object_mut().unwrap().extend(said.fields.clone());
         let sender = json!({"sender_id": {"open_id": format!("ou_{}", said.user)}, "sender_type": "user"});
         self.sender.push(envelope("im.message.receive_v1", json!({"message": message, "sender": sender})));
         records.messages.insert(id.clone(), message);

@@ -5,6 +5,8 @@ mod conformance;
 mod dingtalk;
 mod event_sender;
 mod feishu;
+mod message_kinds;
+mod outgoing;
 mod particulars;
 mod sdks;
 mod telegram;
@@ -29,6 +31,8 @@ pub struct Said {
     /// `image`, `file`, `voice` or `sticker`, with the bytes.
     pub media: Option<(&'static str, Vec<u8>)>,
     pub quote: Option<Bubble>,
+    /// These replace those of the platform's own message.
+    pub fields: serde_json::Map<String, Value>,
 }
 
 pub fn said(text: &str) -> Said {

@@ -1,6 +1,7 @@
 //! A scripted OpenAI-compatible model. It knows the directives of `tests/agents/fake_model.py` that need no tools,
 //! and a few of its own. The last line of the newest user message that is one picks the behaviour.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -24,6 +25,8 @@ pub struct Model {
     requests: Arc<Mutex<Vec<Value>>>,
     /// `wait` answers once this is set.
     released: watch::Sender<bool>,
+    /// These are given first, in order, whatever is asked.
+    canned: Arc<Mutex<VecDeque<Response>>>,
 }
 
 impl Model {
@@ -47,6 +50,28 @@ impl Model {
         super::until("a request to the model", || self.requests().len() >= times).await;
     }
 
+    pub fn refuses(&self, status: u16, body: Value) {
+        self.canned.lock().unwrap().push_back((StatusCode::from_u16(status).unwrap(), Json(body)).into_response());
+    }
+
+    /// An event that is a string is sent as it is, and "drop" cuts the connection.
+    pub fn streams(&self, events: impl IntoIterator<Item = Value>) {
+        let chunks = futures_util::stream::iter(events.into_iter().collect::<Vec<_>>()).then(async |event| match event
+            .as_str()
+        {
+            Some("drop") => {
+                tokio::task::yield_now().await;
+                Err(std::io::Error::other("cut"))
+            }
+            Some(raw) => Ok(format!("{raw}\n\n")),
+            None => Ok(format!("data: {event}\n\n")),
+        });
+        self.canned
+            .lock()
+            .unwrap()
+            .push_back(([("content-type", "text/event-stream")], Body::from_stream(chunks)).into_response());
+    }
+
     pub fn release(&self) {
         self.released.send_replace(true);
     }
@@ -63,6 +88,9 @@ async fn transcribe(request: axum::extract::Request) -> Json<Value> {
 async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body): Json<Value>) -> Response {
     body["authorization"] = headers.get("authorization").map(|key| key.to_str().unwrap()).into();
     model.requests.lock().unwrap().push(body.clone());
+    if let Some(canned) = model.canned.lock().unwrap().pop_front() {
+        return canned;
+    }
     let refuse = |status, why: String| {
         (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": why}}))).into_response()
     };
@@ -117,7 +145,11 @@ async fn complete(State(model): State<Model>, headers: HeaderMap, Json(mut body)
             (0..count.parse().unwrap()).map(|n: u32| format!("line{n}-{}\n", "x".repeat(90))).collect()
         }
         Some(("wait", _)) => {
-            model.released.subscribe().wait_for(|released| *released).await.map(|_| "waited".into()).unwrap()
+            model.released.subscribe().wait_for(|released| *released).await.map(drop).unwrap();
+            if let Some(canned) = model.canned.lock().unwrap().pop_front() {
+                return canned;
+            }
+            "waited".into()
         }
         Some((_, seconds)) => {
             pause = Duration::from_millis(250);

@@ -173,7 +173,7 @@ impl Telegram {
             }
             ("setWebhook", _) => records.webhook = Some(params),
             ("deleteWebhook", _) => records.webhook = None,
-            ("sendMessage" | "sendDocument" | "sendPhoto", _) => {
+            ("sendMessage" | "sendRichMessage" | "sendDocument" | "sendPhoto", _) => {
                 records.last_id += 1;
                 let shown = Shown {
                     id: records.last_id,
@@ -192,6 +192,7 @@ impl Telegram {
             ("editMessageText", Some(shown)) => (shown.text, shown.request) = (visible(&params)?, params),
             ("editMessageReplyMarkup", Some(shown)) => shown.request["reply_markup"] = params["reply_markup"].clone(),
             ("deleteMessage", Some(shown)) => shown.deleted = true,
+            ("sendMessageDraft", _) if params["chat_id"].as_i64() > Some(0) => {}
             ("setMyCommands" | "sendChatAction" | "setMessageReaction" | "answerCallbackQuery", _) => {}
             _ => return Err("Bad Request: message to edit not found"),
         }
@@ -200,8 +201,9 @@ impl Telegram {
 }
 
 fn visible(params: &Value) -> Result<String, &'static str> {
-    let mut text = params["text"].as_str().unwrap().to_owned();
-    if params["parse_mode"] == "HTML" {
+    let rich = params["rich_message"]["html"].as_str();
+    let mut text = params["text"].as_str().or(rich).unwrap().to_owned();
+    if params["parse_mode"] == "HTML" || rich.is_some() {
         let words = text
             .split('<')
             .enumerate()

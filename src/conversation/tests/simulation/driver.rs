@@ -206,7 +206,9 @@ impl Simulation {
         let (actor, prompted, has_unread) =
             self.open.get(&id).map(|turn| (turn.actor.clone(), turn.prompted, !turn.unread.is_empty()))?;
         let (mark, ticket) = (self.new_mark(&actor), format!("t{}", self.counter));
-        let call = |name: &str, arguments| Report::Calls(Call { ticket: ticket.clone(), name: name.into(), arguments });
+        let call = |name: &str, arguments| {
+            Report::Calls(Call { server_fields: None, ticket: ticket.clone(), name: name.into(), arguments })
+        };
         let tool = ToolUse {
             effects: Vec::new(),
             action: Action::Command,
