@@ -7,9 +7,9 @@ use serde_json::Value;
 use threadline_channels::{Finding, Loose, describe_error};
 
 use super::openai::{client_for, endpoint, start_of};
-use super::sandbox::{Sandbox, invocation_in};
 use crate::config::{Backend, Config, Kind};
 use crate::model::{Choice, Permissions, Provider, nearest, snippet};
+use crate::workspace::sandbox::{Sandbox, invocation_in};
 use crate::workspace::{Machine, Ran, invocation, quote};
 
 const TIMEOUT: Duration = Duration::from_secs(30);

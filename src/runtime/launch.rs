@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::codec::Codec;
-use super::sandbox::Sandbox;
 use super::{acp, claude, codex};
 use crate::config::{AcpAgent, Backend, Config, Kind};
 use crate::files;
 use crate::model::{ConversationId, Opening, Permissions, Secrets};
+use crate::workspace::sandbox::Sandbox;
 use crate::workspace::{Machine, REMOTE_ATTACHMENTS, invocation, quote};
 
 /// All that a running process cannot change. A session whose launch differs is resumed in a new process.

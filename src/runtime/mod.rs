@@ -22,7 +22,6 @@ mod reading_commands;
 pub mod reaper;
 mod restraints;
 mod rpc;
-pub mod sandbox;
 #[cfg(test)]
 mod schema_tests;
 pub mod terminal_sessions;

@@ -3,9 +3,9 @@
 use super::acp::opencode;
 use super::launch::{Plan, Start};
 use super::mcp;
-use super::sandbox::invocation_in;
 use crate::config::AcpAgent;
 use crate::workspace::quote;
+use crate::workspace::sandbox::invocation_in;
 
 const LARGEST_OUTPUT: usize = 8 << 20;
 /// An admin's policy beats the user's and the project's. The gateway then denies what Gemini CLI asks for.

@@ -3,6 +3,7 @@
 mod files;
 mod git;
 mod machine;
+pub mod sandbox;
 
 pub use self::files::REMOTE_ATTACHMENTS;
 pub use self::git::Changes;

@@ -20,13 +20,14 @@ use self::registry::{Placement, Process, ProcessId, Registry};
 use super::codec::{Out, unprompted_run};
 use super::interface::{Backlog, Reporter, Runtime, SessionKey};
 use super::launch::Plan;
+use super::process;
 use super::terminal_sessions::TerminalSessions;
 use super::unknown::{Counts, UnknownMessages};
-use super::{process, sandbox};
 use crate::config::{Config, Current};
 use crate::model::{Activity, Choice, ConversationId, Failure, Opening, Order, Outcome, Report, Warning};
 use crate::paths;
 use crate::sync::lock;
+use crate::workspace::sandbox;
 
 /// A shared process in which an abandoned turn lasts longer is closed, once no other turn runs in it.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);

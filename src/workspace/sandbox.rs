@@ -7,9 +7,9 @@ use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::machine::{invocation, quote};
 use crate::config::{Backend, Config, Kind};
 use crate::paths;
-use crate::workspace::{invocation, quote};
 
 pub const PROGRAM: &str = "bwrap";
 /// What any program needs of the environment. A star stands for the rest of a name.
