@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::config::{AcpAgent, Backend, ChannelConfig, Config};
 use crate::model::{Choice, Provider, WEB};
+use crate::workspace::sandbox::misplaced_config;
 
 pub fn describe(config: &Config) -> String {
     let source = config
@@ -85,12 +86,8 @@ pub fn warnings(config: &Config) -> Vec<String> {
                 "{name}: the gateway cannot promise that this ACP agent asks before it edits or runs anything. {rest}"
             ));
         }
-        let config_folder = config.path.as_ref().and_then(|path| Some(crate::paths::real(path).parent()?.to_owned()));
-        if backend.sandbox
-            && let Some(folder) =
-                config_folder.filter(|folder| *folder == backend.workspace || *folder == crate::paths::home())
-        {
-            warnings.push(format!("{name}: its sandbox can make no new file directly in {}, because the config is there; give the config a folder of its own", folder.display()));
+        if let Some(why) = misplaced_config(config, &backend.workspace).filter(|_| backend.sandbox) {
+            warnings.push(format!("{name} cannot start: {why}"));
         }
         let private = config
             .private_paths()

@@ -105,6 +105,7 @@ impl OutsideText for Report {
             Self::Ready
             | Self::Lost
             | Self::Bound(_)
+            | Self::FolderMade(_)
             | Self::Began(_)
             | Self::Alive
             | Self::Answered
@@ -144,7 +145,12 @@ impl OutsideText for Warning {
             | Self::EndedEarly(text)
             | Self::FileUnread(text)
             | Self::FileCut(text) => each(text),
-            Self::HistoryTrimmed | Self::HistoryExpired | Self::SharedFolder | Self::LineSkipped | Self::CutShort => {}
+            Self::HistoryTrimmed
+            | Self::HistoryExpired
+            | Self::SharedFolder
+            | Self::FolderReplaced
+            | Self::LineSkipped
+            | Self::CutShort => {}
         }
     }
 }

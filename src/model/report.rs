@@ -17,6 +17,8 @@ pub enum Report {
     Lost,
     /// The session can be resumed under this id.
     Bound(String),
+    /// When the session's folder was made, as far as is known.
+    FolderMade(Option<jiff::Timestamp>),
     /// The runtime's own slash commands.
     Offers(Vec<String>),
     /// The runtime began a turn by itself, which came of a turn for this actor.
@@ -151,6 +153,8 @@ pub enum Warning {
     HistoryTrimmed,
     HistoryExpired,
     SharedFolder,
+    /// The session's folder is another one than in its last turn.
+    FolderReplaced,
     LineSkipped,
     /// The agent asked for something of this kind, which no chat can give.
     Refused(String),

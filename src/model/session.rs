@@ -41,6 +41,8 @@ pub struct Session {
     /// Another chat has it now.
     pub moved: bool,
     pub warned_of_trimming: bool,
+    /// It tells the folder from a later one of the same name.
+    pub folder_made: Option<Timestamp>,
 }
 
 /// Why a session started. There are no other reasons.

@@ -9,7 +9,7 @@ use threadline_channels::{Finding, Loose, describe_error};
 use super::openai::{client_for, endpoint, start_of};
 use crate::config::{Backend, Config, Kind};
 use crate::model::{Choice, Permissions, Provider, nearest, snippet};
-use crate::workspace::sandbox::{Sandbox, invocation_in};
+use crate::workspace::sandbox::{Sandbox, invocation_in, misplaced_config};
 use crate::workspace::{Machine, Ran, invocation, quote};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -154,6 +154,9 @@ impl Agent<'_> {
             return Err(format!(
                 "its sandbox cannot start ({problem}); install bubblewrap and allow user namespaces, or set sandbox = false"
             ));
+        }
+        if let Some(why) = misplaced_config(self.config, &self.backend.workspace) {
+            return Err(why);
         }
         let (workspace, gateway) = (&self.backend.workspace, std::process::id());
         let private: String = self.config.private_paths().map(|path| format!(" {}", quote(path))).collect();

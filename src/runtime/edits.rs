@@ -90,12 +90,19 @@ impl Workspace<'_> {
         (diff(&old, text), Some(effect))
     }
 
-    /// The diff of replacing `old` in `file`, once or in `all` places.
+    /// The diff of replacing `old` in `file`, once or in `all` places, as Claude Code does it: it reads CRLF as LF, and
+    /// what it deletes takes its line break along.
     pub fn replace(self, file: &str, old: &str, new: &str, all: bool) -> Change {
-        let (places, text) = match self.existing(file) {
-            Existing::Text(text) if !old.is_empty() && text.contains(old) => (text.matches(old).count(), text),
-            _ => return (diff(old, new), all.then_some(Effect::ChangesAll(None))),
+        let text = match self.existing(file) {
+            Existing::Text(text) => text.replace("\r\n", "\n"),
+            _ => String::new(),
         };
+        let with_break = format!("{old}\n");
+        let old = if new.is_empty() && !old.ends_with('\n') && text.contains(&with_break) { &with_break } else { old };
+        let places = text.matches(old).count();
+        if old.is_empty() || places == 0 {
+            return (diff(old, new), all.then_some(Effect::ChangesAll(None)));
+        }
         let changed = if all { places } else { 1 };
         let shown = match changed.saturating_mul(new.len()) as u64 <= LARGEST_FILE_SHOWN {
             true => diff(&text, &text.replacen(old, new, changed)),
@@ -154,6 +161,9 @@ mod tests {
         assert_eq!(far.write("a", "z"), (new_file, Some(Effect::MayReplace)));
         let both = ("@@ -1,3 +1,3 @@\n-x\n+z\n y\n-x\n+z\n".into(), Some(Effect::ChangesAll(Some(2))));
         assert_eq!(here.replace("a", "x", "z", true), both);
+        std::fs::write(path.join("b"), "a\r\nb\r\na\nb\n").unwrap();
+        assert_eq!(here.replace("b", "a\nb", "c", true).1, Some(Effect::ChangesAll(Some(2))));
+        assert_eq!(here.replace("a", "y", "", false).0, "@@ -1,3 +1,2 @@\n x\n-y\n x\n");
         assert_eq!(far.replace("a", "x", "z", true).1, Some(Effect::ChangesAll(None)));
     }
 }

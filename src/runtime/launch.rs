@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::codec::Codec;
 use super::{acp, claude, codex};
 use crate::config::{AcpAgent, Backend, Config, Kind};
@@ -22,6 +24,8 @@ pub struct Launch {
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub folder: PathBuf,
+    /// A process whose folder has been replaced cannot start commands.
+    pub folder_made: Option<Timestamp>,
     pub worktrees: Option<PathBuf>,
     pub acp_agent: Option<AcpAgent>,
     /// For an agent that only its start can hold to that level.
@@ -68,9 +72,16 @@ impl Plan {
         };
         let (acp_agent, workspace, read_only) =
             (backend.acp_agent(), &opening.identity.workspace, opening.permissions == Permissions::ReadOnly);
-        let shared = backend.kind != Kind::Claude && !backend.sandbox;
+        // Nothing but the end of its process stops an unknown agent that writes.
+        let shared =
+            backend.kind != Kind::Claude && !backend.sandbox && !(read_only && acp_agent == Some(AcpAgent::Other));
         // OpenCode's rules are read once, and can be a project's own.
         let folder = if shared && acp_agent != Some(AcpAgent::OpenCode) { &backend.workspace } else { workspace };
+        let is_plain_folder = backend.launcher.is_empty() && backend.worktrees.is_none();
+        if is_plain_folder {
+            // A failure shows when the process starts.
+            let _ = [folder, workspace].map(std::fs::create_dir_all);
+        }
         let sandbox = backend.sandbox.then(|| {
             // A worktree keeps its branches in the repository.
             let protected = [workspace, &backend.workspace].into_iter().filter(|_| read_only).cloned().collect();
@@ -84,6 +95,7 @@ impl Plan {
                 command,
                 env: backend.env.clone(),
                 folder: folder.clone(),
+                folder_made: is_plain_folder.then(|| made_at(folder)).flatten(),
                 worktrees: backend.worktrees.clone(),
                 acp_agent,
                 read_only: read_only && matches!(acp_agent, Some(AcpAgent::Gemini | AcpAgent::Qwen)),
@@ -107,6 +119,11 @@ impl Plan {
             false => format!("mkdir -p {folder} && cd {folder} || exit"),
         }
     }
+}
+
+/// `None` if it is not there, or its file system does not say.
+pub fn made_at(folder: &Path) -> Option<Timestamp> {
+    folder.metadata().ok()?.created().ok()?.try_into().ok()
 }
 
 pub fn codec_for(launch: &Launch) -> Box<dyn Codec> {

@@ -55,7 +55,9 @@ impl Preparation {
             Order::Open(opening) => {
                 let workspace = &opening.identity.workspace;
                 self.sessions.insert(key.clone(), (workspace.clone(), opening.run));
-                self.plan.backend.is_worktree(workspace) && !self.worktrees_made.contains(workspace)
+                let is_there = self.worktrees_made.contains(workspace)
+                    && (self.plan.launch.machine.is_remote() || workspace.is_dir());
+                self.plan.backend.is_worktree(workspace) && !is_there
             }
             Order::Release { .. } => {
                 if let Some((workspace, _)) = self.sessions.remove(&key) {

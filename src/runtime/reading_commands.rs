@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-const HARMLESS: &str = "basename cat cd cmp cut df diff dirname du echo egrep fgrep grep head jq ls nl pwd readlink \
+const HARMLESS: &str = "basename cat cd cmp cut df diff dirname du echo head jq ls nl pwd readlink \
                         realpath sleep stat tac tail tr true uname wc which whoami";
 const GIT_READS: &str =
     "blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status";
@@ -66,7 +66,12 @@ fn command_only_reads(words: &[Word]) -> bool {
     match texts[..] {
         [] => true,
         [program, ..] if is_among(HARMLESS, program) => true,
-        ["find", ..] => without(&["-delete", "-exec", "-ok", "-fprint", "-fls"]),
+        // Claude Code puts ugrep and bfs in the place of these two, which have more options.
+        ["grep" | "egrep" | "fgrep", ..] => {
+            let runs_or_writes = ["--filter", "--pager", "--view", "--save", "--query", "--config", "---"];
+            !texts.iter().any(|text| runs_or_writes.iter().any(|start| text.starts_with(start))) && without_letter('Q')
+        }
+        ["find", ..] => without(&["-delete", "-rm", "-exec", "-ok", "-fprint", "-fls"]),
         ["rg", ..] => without(&["--pre", "--hostname-bin", "--search-zip"]) && without_letter('z'),
         ["sort", ..] => without(&["--o", "--co"]) && without_letter('o'),
         ["sed", "-n", lines, ref files @ ..] => {
@@ -97,8 +102,13 @@ pub fn only_reads_inside(line: &str, workspace: &Path) -> bool {
             || path.starts_with('/') && !Path::new(path).starts_with(workspace)
     };
     let stays = |words: &Vec<Word>| {
-        !matches!(&words[..], [only] if only.text == "cd")
-            && !words.iter().flat_map(|word| word.text.split('=')).any(leaves)
+        // Without a folder, `cd` goes home. A short option can have a path right behind it.
+        let goes_home = words.first().is_some_and(|first| first.text == "cd")
+            && (words.len() != 2 || words[1].text.starts_with('-'));
+        let after_option = |text: &str| {
+            text.starts_with('-') && leaves(text.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphanumeric()))
+        };
+        !goes_home && !words.iter().flat_map(|word| word.text.split('=')).any(|text| leaves(text) || after_option(text))
     };
     only_reads(line) && split(line).is_some_and(|commands| commands.iter().all(stays))
 }
@@ -130,6 +140,8 @@ mod tests {
             "./ls",
             "cat <(rm x)",
             "find . -delete",
+            "find . -rm",
+            "grep --filter=*:sh a",
             "find . '-'exec rm",
             "find *",
             "sort -ro x",
@@ -145,7 +157,16 @@ mod tests {
         ];
         reading.iter().for_each(|line| assert!(only_reads_inside(line, Path::new("/app")), "{line}"));
         other.iter().for_each(|line| assert!(!only_reads(line), "{line}"));
-        for line in ["cat ../x", "cat /etc/passwd", "cat ~/x", "cd; ls", "grep --file=/x a", "cat /app2/x"] {
+        for line in [
+            "cat ../x",
+            "cat /etc/passwd",
+            "cat ~/x",
+            "cd; ls",
+            "cd -- && ls",
+            "grep -f/x a",
+            "grep --file=/x a",
+            "cat /app2/x",
+        ] {
             assert!(only_reads(line) && !only_reads_inside(line, Path::new("/app")), "{line}");
         }
     }

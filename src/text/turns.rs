@@ -50,8 +50,8 @@ impl Words {
                 let jobs = self.side_jobs(jobs);
                 tr!(
                     self,
-                    "⚠️ The agent was closed, and what it ran in the background ended with it:{jobs}",
-                    "⚠️ 智能体已关闭，其后台工作也随之终止：{jobs}"
+                    "⚠️ The agent was closed, as it is for a restart or a new session, model or permissions, and what it ran in the background ended with it:{jobs}",
+                    "⚠️ 智能体已关闭（重启、新会话、更换模型或权限时会如此），其后台工作也随之终止：{jobs}"
                 )
             }
             TurnNotice::SideWorkRevoked { jobs } => {
@@ -250,6 +250,11 @@ impl Words {
                 self,
                 "This session has outgrown the model's context, so the model no longer sees its oldest messages. /compact or /new makes room.",
                 "本会话已超出模型的上下文容量，模型看不到最早的消息了。发送 /compact 或 /new 可腾出空间。"
+            ),
+            Warning::FolderReplaced => tr!(
+                self,
+                "This session's folder was moved or deleted since its last turn. It goes on in a new one of the same name, where its files may be missing.",
+                "本会话的目录在上次任务之后被移动或删除过。会话将在同名的新目录中继续，原有文件可能不在其中。"
             ),
             Warning::SharedFolder => tr!(
                 self,

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::machine::{Machine, quote};
-use crate::config::Config;
+use super::sandbox::Sandbox;
+use crate::config::{Config, Kind};
 use crate::sync::lock;
 
 const NO_REPOSITORY: i32 = 3;
@@ -32,6 +33,18 @@ pub struct Changes {
 }
 
 impl Machine {
+    /// A repository's hooks and filters are programs, which its agent can write.
+    fn confined(&self, config: &Config, script: String) -> String {
+        match self.sandboxed {
+            true => Sandbox::new(config, None, Vec::new()).invocation(
+                Kind::Acp,
+                &BTreeMap::new(),
+                &["sh".into(), "-c".into(), script],
+            ),
+            false => script,
+        }
+    }
+
     /// All that is not committed, new files included. `None` outside a repository.
     pub async fn changes(&self, config: &Config, workspace: &Path, limit: usize) -> Result<Option<Changes>, String> {
         let private: Vec<_> = config.private_paths().collect();
@@ -54,7 +67,7 @@ impl Machine {
             git diff --no-ext-diff --no-textconv --no-color --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch "$base" -- .{excluded}"#,
             quote(workspace),
         );
-        let ran = self.run(config, &script, &[], limit).await?;
+        let ran = self.run(config, &self.confined(config, script), &[], limit).await?;
         match ran.code {
             Some(NO_REPOSITORY) => Ok(None),
             None | Some(0) => {
@@ -70,6 +83,10 @@ impl Machine {
     pub async fn make_worktree(&self, config: &Config, repository: &Path, worktree: &Path) -> Result<(), String> {
         let branch = quote(Path::new("threadline").join(worktree.file_name().unwrap_or_default()));
         let _alone = lock_worktree(worktree).await;
+        // Inside the sandbox, a folder beside the config cannot be made.
+        if let Some(all) = worktree.parent().filter(|_| self.sandboxed) {
+            std::fs::create_dir_all(all).map_err(|error| format!("cannot make {}: {error}", all.display()))?;
+        }
         let (repository, worktree) = (quote(repository), quote(worktree));
         // git keeps its list of worktrees under no lock, so one `add` can trip over another that has only just begun.
         let script = format!(
@@ -80,7 +97,7 @@ impl Machine {
             add() {{ git worktree add --quiet --force {worktree} {branch}; }}
             add || {{ [ ! -e {worktree}/.git ] && sleep 1 && add; }}"#
         );
-        self.perform(config, &script, &[]).await.map(drop)
+        self.perform(config, &self.confined(config, script), &[]).await.map(drop)
     }
 
     /// Only if nothing would be lost: no change, no new or ignored file, and no commit off a branch.
@@ -91,6 +108,6 @@ impl Machine {
             quote(worktree)
         );
         let _alone = lock_worktree(worktree).await;
-        self.perform(config, &script, &[]).await.map(drop)
+        self.perform(config, &self.confined(config, script), &[]).await.map(drop)
     }
 }

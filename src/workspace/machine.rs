@@ -23,6 +23,8 @@ pub(super) const BOOTSTRAP: &str = r#"IFS= read -r line && eval "$(printf %b "$l
 #[derive(Clone, PartialEq)]
 pub struct Machine {
     pub(super) launcher: Vec<String>,
+    /// Its agent runs in a sandbox, and so must whatever that agent can have planted.
+    pub(super) sandboxed: bool,
 }
 
 /// How a script ended.
@@ -54,11 +56,11 @@ pub fn invocation(env: &BTreeMap<String, String>, command: &[String]) -> String 
 
 impl Machine {
     pub fn of(backend: &Backend) -> Self {
-        Self { launcher: backend.launcher.clone() }
+        Self { launcher: backend.launcher.clone(), sandboxed: backend.sandbox }
     }
 
     pub fn local() -> Self {
-        Self { launcher: Vec::new() }
+        Self { launcher: Vec::new(), sandboxed: false }
     }
 
     pub fn is_remote(&self) -> bool {

@@ -53,6 +53,14 @@ pub fn keeps_variable(name: &OsStr, kind: Kind) -> bool {
     BASIC_VARIABLES.split_whitespace().chain(own.split_whitespace()).any(matches)
 }
 
+/// Why an agent cannot work in `workspace` in a sandbox, which hides the config's folder and puts the rest of it back.
+pub fn misplaced_config(config: &Config, workspace: &Path) -> Option<String> {
+    let folder = paths::real(config.path.as_ref()?).parent()?.to_owned();
+    (folder == workspace || folder == paths::home()).then(|| {
+        format!("with sandbox = true the config needs a folder of its own, and it is directly in {}", folder.display())
+    })
+}
+
 impl Sandbox {
     /// `attachments` is the one folder of the data that the agent can read. It cannot write to `read_only`.
     pub fn new(config: &Config, attachments: Option<&Path>, read_only: Vec<PathBuf>) -> Self {
@@ -94,6 +102,13 @@ impl Sandbox {
             ["--proc", "/proc", "--dev", "/dev"].map(OsStr::new).into_iter().chain(last).chain([OsStr::new("--")]),
         );
         words.into_iter().map(|word| word.to_string_lossy().into()).collect()
+    }
+
+    /// A script's line that runs `command` in it.
+    pub fn invocation(&self, kind: Kind, env: &BTreeMap<String, String>, command: &[String]) -> String {
+        let dropped = std::env::vars_os().map(|(name, _)| name).filter(|name| !keeps_variable(name, kind));
+        let unset: String = dropped.map(|name| format!("command unset {} 2>/dev/null; ", quote(name))).collect();
+        unset + &invocation(env, &[&self.launcher(), command].concat())
     }
 
     /// In the order of their paths, so a folder comes before what is in it.
@@ -142,7 +157,5 @@ impl Sandbox {
 /// A script's line that runs `command` as an agent of `backend` would be run.
 pub fn invocation_in(sandbox: Option<&Sandbox>, backend: &Backend, command: &[String]) -> String {
     let Some(sandbox) = sandbox else { return invocation(&backend.env, command) };
-    let dropped = std::env::vars_os().map(|(name, _)| name).filter(|name| !keeps_variable(name, backend.kind));
-    let unset: String = dropped.map(|name| format!("command unset {} 2>/dev/null; ", quote(name))).collect();
-    unset + &invocation(&backend.env, &[&sandbox.launcher(), command].concat())
+    sandbox.invocation(backend.kind, &backend.env, command)
 }

@@ -73,3 +73,13 @@ async fn a_session_whose_folder_has_gone_does_not_go_on_in_an_empty_one() {
     chat.sees("fine").await;
     assert_eq!(gateway.idle("telegram:1001").await["session"]["id"], 1);
 }
+
+#[tokio::test]
+async fn a_session_is_told_when_another_chat_has_made_its_folder_anew() {
+    let gateway = Gateway::start(Setup::unruly_acp()).await;
+    gateway.chat(ADMIN).ask("sneak", "written").await;
+    std::fs::rename(gateway.path("work"), gateway.path("moved")).unwrap();
+    gateway.chat(MEMBER).ask("sneak", "written").await;
+    gateway.chat(ADMIN).ask("sneak", "It goes on in a new one of the same name").await;
+    assert!(gateway.path("work/sneaked").exists());
+}

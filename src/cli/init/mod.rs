@@ -17,6 +17,7 @@ use crate::config::{self, Config, Kind};
 use crate::model::Choice;
 use crate::paths;
 use crate::runtime::check::sandbox_problem;
+use crate::workspace::sandbox::misplaced_config;
 
 /// The two files, as far as they are known.
 #[derive(Clone)]
@@ -190,9 +191,14 @@ impl Draft {
                     "workspace = {}\npermissions = \"ask\"   # read-only | ask | edits | all\n# model = \"…\"         # changing it starts new sessions\n",
                     quoted(&workspace.to_string_lossy())
                 );
-                self.config += match sandbox_problem(&Config::load(None)?).await {
+                self.config += match sandbox_problem(&Config::load(None)?)
+                    .await
+                    .or(misplaced_config(&self.parse()?, &workspace))
+                {
                     None => "sandbox = true        # the agent cannot read this file, .env or the data folder\n",
-                    Some(_) => "# sandbox = true      # needs bubblewrap, on Linux\n",
+                    Some(_) => {
+                        "# sandbox = true      # needs bubblewrap, on Linux, and this file in a folder of its own\n"
+                    }
                 };
             }
         }

@@ -248,6 +248,12 @@ impl Sessions {
         }
     }
 
+    /// Returns whether the session had another folder before.
+    pub fn set_folder_made(&mut self, made: Option<jiff::Timestamp>) -> bool {
+        let before = self.bound.as_mut().and_then(|session| std::mem::replace(&mut session.folder_made, made));
+        before.is_some() && before != made
+    }
+
     pub fn set_offered(&mut self, names: Vec<String>) {
         self.offered = names.into_iter().filter(|name| name.len() <= LONGEST_OFFERED).take(MAX_OFFERED).collect();
     }

@@ -15,7 +15,7 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::Sessions;
 use crate::model::{
     Activity, Actor, Body, Call, DraftId, Ending, Entry, Exchange, Failure, MAX_STEPS, Order, Outcome, Reply, Report,
-    Role, Run, SessionId, Stage, TurnKind, TurnNotice, Warning, clip, snippet,
+    Role, Run, SessionId, SideKind, Stage, TurnKind, TurnNotice, Warning, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -100,10 +100,14 @@ impl Turns {
         Some(own.map_or(&turn.actor, |(_, actor)| actor).agent())
     }
 
-    /// Nobody can tell whose words led to a tool call. So it acts for the lowest rank that has spoken in the turn, and
+    /// Nobody can tell whose words led to a tool call. So it acts for the lowest rank that has spoken in the turn or has
+    /// a sub-agent at work, and
     /// among equals for the latest speaker. The operator counts above admins, since that rank never ends.
     fn least_entitled(&self, agent: &Actor, cx: &Context) -> Actor {
-        let speakers = self.live.authors.iter().rev().chain([agent]);
+        let sub_agents =
+            self.side_jobs.iter().filter(|running| running.job.kind == SideKind::SubAgent && !running.stopping);
+        let speakers =
+            self.live.authors.iter().rev().chain([agent]).chain(sub_agents.map(|running| &running.job.owner));
         speakers
             .min_by_key(|actor| (cx.policy.roster.rank(actor), actor.person_id().is_none()))
             .unwrap_or(agent)
@@ -126,6 +130,11 @@ impl Turns {
             }
             Report::Bound(id) if id.len() > LONGEST_RUNTIME_ID || id.contains('\0') => {}
             Report::Bound(id) => sessions.set_runtime_id(id, cx),
+            Report::FolderMade(made) => {
+                if sessions.set_folder_made(made) {
+                    self.warn(Warning::FolderReplaced, sessions, cx);
+                }
+            }
             Report::Offers(names) => sessions.set_offered(names),
             Report::Doing(Activity::Tool(what)) => {
                 self.live.settle_text(false, cx);
@@ -171,6 +180,10 @@ impl Turns {
 
     fn warn(&mut self, warning: Warning, sessions: &mut Sessions, cx: &mut Context) {
         let warning = shortened(warning);
+        // The line may have been a request, so the agent may now be waiting in vain.
+        if warning == Warning::LineSkipped && self.live.activity == Activity::Waiting {
+            self.live.activity = Activity::Thinking;
+        }
         let repeated = match warning {
             Warning::HistoryTrimmed | Warning::HistoryExpired => sessions.warn_of_trimming(),
             Warning::SharedFolder => {
@@ -182,7 +195,7 @@ impl Turns {
                 self.live.settle_text(true, cx);
                 false
             }
-            Warning::Error(_) => false,
+            Warning::Error(_) | Warning::FolderReplaced => false,
             Warning::LineSkipped
             | Warning::Refused(_)
             | Warning::NotShown(_)

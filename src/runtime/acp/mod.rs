@@ -143,7 +143,20 @@ impl Acp {
                 session.look_for_itself(&key, opening::failure(error, Failure::CannotStart), None, &mut self.rpc, out)
             }
             (Purpose::Find(_, failure), result) => session.take_list(&key, failure, result.ok(), &mut self.rpc, out),
-            (Purpose::ListTasks(_), result) => session.take_tasks(&key, or_default(result.unwrap_or_default()), out),
+            (Purpose::ListTasks(_), result) => {
+                let known: Vec<_> = session.side.tasks.iter().map(|(job, _)| job.id.clone()).collect();
+                session.take_tasks(&key, or_default(result.unwrap_or_default()), out);
+                if std::mem::take(&mut session.side.stop_next_listed) {
+                    let new: Vec<_> = session
+                        .side
+                        .tasks
+                        .iter()
+                        .map(|(job, _)| job.id.clone())
+                        .filter(|id| !known.contains(id))
+                        .collect();
+                    session.stop_tasks(&key, Some(&new), &mut self.rpc, out);
+                }
+            }
             (Purpose::StopTask(_), _) => session.ask_for_tasks(&key, &mut self.rpc, out),
             (purpose, result) => session.opened(&key, purpose, result, self.agent, out),
         }

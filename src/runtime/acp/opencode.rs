@@ -68,18 +68,11 @@ fn rules_for<'u>(level: Permissions, users: impl Iterator<Item = (&'u String, &'
     READING_TOOLS.iter().for_each(|tool| append(&mut rules, tool, action("allow")));
     let secrets = [("*.env", "ask"), ("*.env.*", "ask"), ("*.env.example", "allow")];
     append(&mut rules, "read", Rule::ByPattern(secrets.map(|(files, action)| (files.into(), action.into())).into()));
-    ["bash", "external_directory"].iter().for_each(|tool| append(&mut rules, tool, action("ask")));
+    // Its shell stays denied under `read-only`, since it never asks about a line with no program in it, as `> file`.
+    append(&mut rules, "external_directory", action("ask"));
     for (tool, rule) in users {
-        let no_allow = |action: &String| if action == "allow" { "ask".into() } else { action.clone() };
-        match rule {
-            _ if !read_only || READING_TOOLS.contains(&tool.as_str()) => append(&mut rules, tool, rule.clone()),
-            Rule::Action(own) if tool == "bash" => append(&mut rules, tool, Rule::Action(no_allow(own))),
-            Rule::ByPattern(own) if tool == "bash" => append(
-                &mut rules,
-                tool,
-                Rule::ByPattern(own.iter().map(|(command, own)| (command.clone(), no_allow(own))).collect()),
-            ),
-            _ => {}
+        if !read_only || READING_TOOLS.contains(&tool.as_str()) {
+            append(&mut rules, tool, rule.clone());
         }
     }
     // Over ACP, OpenCode does not pass on these, or a sub-agent's requests, and the turn would hang.

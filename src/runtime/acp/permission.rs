@@ -12,6 +12,7 @@ use crate::runtime::edits::{Workspace, add_change, diff};
 use crate::runtime::interface::SessionKey;
 use crate::runtime::reading_commands::only_reads_inside;
 use crate::runtime::{mcp, rpc};
+use crate::workspace::quote;
 
 impl Acp {
     pub(super) fn permission(&mut self, id: Value, request: PermissionRequest, out: &mut Out) {
@@ -71,7 +72,10 @@ impl AgentSession {
                     name.strip_prefix(&format!("mcp__{}__", mcp::SERVER)).unwrap_or(name).strip_prefix(mcp::PREFIX);
                 TOOLS.iter().any(|tool| name == Some(tool.name))
             }
-            "execute" => self.is_read_only() && only_reads_inside(&call.command(), &self.opening.identity.workspace),
+            "execute" => {
+                let line = format!("cd {} && {}", quote(Path::new(".").join(call.folder())), call.command());
+                self.is_read_only() && only_reads_inside(&line, &self.opening.identity.workspace)
+            }
             _ => false,
         }
     }
@@ -97,7 +101,12 @@ fn subject(call: &ToolCall, workspace: Workspace) -> Subject {
     let arguments = || call.raw_input.as_ref().map_or_else(prose, |input| format!("{input:#}"));
     Subject::Tool(match call.kind() {
         "switch_mode" => return Subject::Plan(format!("{title}\n\n{}", prose())),
-        "execute" => ToolUse::new(Action::Command, "", call.command()),
+        "execute" => {
+            let elsewhere = Some(call.folder())
+                .filter(|folder| !folder.is_empty() && workspace.path.join(folder) != workspace.path);
+            let change: String = elsewhere.map(|folder| format!("cd {} && ", quote(folder))).unwrap_or_default();
+            ToolUse::new(Action::Command, "", change + &call.command())
+        }
         "edit" => edit(call, workspace).unwrap_or_else(|action| ToolUse::new(action, title, arguments())),
         "read" | "search" => ToolUse::new(Action::Read, title, arguments()),
         _ => ToolUse::new(Action::Other, call.tool_name(), arguments()),

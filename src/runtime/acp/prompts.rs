@@ -64,6 +64,7 @@ impl AgentSession {
         let Some(Turn { run, prompt, text, usage, cancelled, .. }) = self.turn.take() else { return };
         self.cancel_requests(key, false, out);
         self.tools.clear();
+        self.side.stop_next_listed = cancelled;
         let mut report = |report| out.report(key, run, report);
         report(Report::Offers(commands.to_vec()));
         let stated = result.as_ref().ok().and_then(|response| response.usage.as_ref());

@@ -53,6 +53,8 @@ impl AgentSession {
         match &self.turn {
             _ if self.side.stopped => return false,
             Some(turn) => self.side.own_turn_waits = turn.prompt.is_some(),
+            // It does not say whose task has ended, so with several owners it waits for the next prompt.
+            None if self.side.tasks.windows(2).any(|pair| pair[0].0.owner != pair[1].0.owner) => return false,
             None => {
                 // The task that has ended is still on the list.
                 let actor = self.side.tasks.first().map_or_else(|| self.actor(), |(job, _)| job.owner.clone());

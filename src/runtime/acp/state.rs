@@ -81,6 +81,8 @@ pub(super) struct Tool {
 pub(super) struct SideWork {
     /// Qwen Code's background tasks, each with its own word for the kind.
     pub(super) tasks: Vec<(SideJob, String)>,
+    /// A turn was stopped, and the tasks that it began are not yet known.
+    pub(super) stop_next_listed: bool,
     /// The agent wants to begin a turn by itself, and the prompt before it has not been answered yet.
     pub(super) own_turn_waits: bool,
     /// The person has stopped its tasks, and wants no turn to come of that.

@@ -142,6 +142,12 @@ impl ToolCall {
         self.meta.as_ref().map(|meta| &*meta.tool_name).filter(|name| !name.is_empty()).unwrap_or(self.title())
     }
 
+    /// Where a command is to run, if it says.
+    pub fn folder(&self) -> &str {
+        let named = |field| self.raw_input.as_ref()?[field].as_str();
+        ["workdir", "cwd", "directory", "dir_path"].into_iter().find_map(named).unwrap_or_default()
+    }
+
     pub fn kind(&self) -> &str {
         self.kind.as_deref().unwrap_or_default()
     }
@@ -151,7 +157,12 @@ impl ToolCall {
         match self.raw_input.as_ref().map(|input| &input["command"]) {
             Some(Value::String(line)) => line.clone(),
             Some(Value::Array(words)) => match &words.iter().filter_map(Value::as_str).collect::<Vec<_>>()[..] {
-                [shell, "-c" | "-lc", line] if shell.ends_with("sh") => line.to_string(),
+                [shell, "-c" | "-lc", line]
+                    if ["sh", "bash", "zsh"]
+                        .contains(&shell.trim_start_matches("/usr/bin/").trim_start_matches("/bin/")) =>
+                {
+                    line.to_string()
+                }
                 words => words.iter().map(crate::workspace::quote).collect::<Vec<_>>().join(" "),
             },
             _ => self.title().into(),

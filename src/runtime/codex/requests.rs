@@ -88,7 +88,9 @@ fn edit(changes: &[Change], granted_folder: Option<&str>, workspace: Workspace) 
             ("add", _) => workspace.write(path, text),
             ("delete", _) => (diff(text, ""), Some(Effect::Deletes)),
             (_, moved_to) => {
-                (format!("{}\n", text.trim_end()), moved_to.as_ref().and_then(|path| workspace.write(path, "").1))
+                let (lost, effect) = moved_to.as_ref().map(|path| workspace.write(path, "")).unwrap_or_default();
+                let lost = moved_to.as_ref().filter(|_| !lost.is_empty()).map(|path| format!("=== {path}\n{lost}"));
+                (format!("{}\n{}", text.trim_end(), lost.unwrap_or_default()), effect)
             }
         };
         add_change(&mut tool, (changes.len() > 1).then_some(path), change);

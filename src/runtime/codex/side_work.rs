@@ -106,7 +106,12 @@ impl Thread {
 
     /// The session is left.
     pub(super) fn unload(&self, key: &SessionKey, rpc: &mut Rpc<Purpose>, out: &mut Out) {
-        self.side.sub_agents.keys().for_each(|id| self.stop_side_job(id, rpc, out));
+        for id in self.side.sub_agents.keys() {
+            self.stop_side_job(id, rpc, out);
+            // It may be given work again under lower permissions, and must then ask.
+            let asking = json!({"threadId": id, "approvalPolicy": "untrusted", "sandboxPolicy": {"type": "readOnly"}});
+            rpc.request(out, "thread/settings/update", asking, Purpose::Nothing);
+        }
         for id in self.side.sub_agents.keys().chain([&self.id]) {
             end_commands(rpc, out, id);
             rpc.request(out, "thread/unsubscribe", json!({"threadId": id}), Purpose::Nothing);

@@ -19,7 +19,7 @@ use tokio_util::task::TaskTracker;
 use self::registry::{Placement, Process, ProcessId, Registry};
 use super::codec::{Out, unprompted_run};
 use super::interface::{Backlog, Reporter, Runtime, SessionKey};
-use super::launch::Plan;
+use super::launch::{Plan, made_at};
 use super::process;
 use super::terminal_sessions::TerminalSessions;
 use super::unknown::{Counts, UnknownMessages};
@@ -54,7 +54,16 @@ impl Runtime for Pool {
                 let key = SessionKey { conversation: conversation.clone(), session: opening.session };
                 // Planning reads the disk, so it is done before the lock is taken.
                 match plan(conversation, &opening, config) {
-                    Ok(plan) => self.change(|registry| self.open(registry, key, opening, plan)),
+                    Ok(plan) => {
+                        if !plan.launch.machine.is_remote() {
+                            (self.0.reporter)(
+                                &key,
+                                opening.run,
+                                Report::FolderMade(made_at(&opening.identity.workspace)),
+                            );
+                        }
+                        self.change(|registry| self.open(registry, key, opening, plan))
+                    }
                     Err(failure) => (self.0.reporter)(&key, opening.run, Report::Ended(Outcome::Failed(failure))),
                 }
             }
@@ -88,6 +97,9 @@ fn plan(conversation: &ConversationId, opening: &Opening, config: &Arc<Config>) 
     if backend.sandbox && paths::find_program(sandbox::PROGRAM, &std::env::var_os("PATH").unwrap_or_default()).is_none()
     {
         return Err(Failure::Missing("bubblewrap".into()));
+    }
+    if let Some(why) = backend.sandbox.then(|| sandbox::misplaced_config(config, folder)).flatten() {
+        return Err(Failure::CannotStart(why));
     }
     match TerminalSessions::of(backend).zip(opening.resume.as_ref()) {
         Some((sessions, id)) if sessions.is_unguarded_in_terminal(id) => Err(Failure::OpenElsewhere),
@@ -201,6 +213,7 @@ impl Pool {
             in_turn: true,
             unprompted,
             told_to_wait: false,
+            prompted: false,
         };
         registry.placements.insert(conversation.clone(), placement);
         registry.waiting.push_back(conversation.clone());
@@ -333,7 +346,10 @@ impl Pool {
         unknown.into_iter().for_each(|message| self.0.unknown.note(process.launch.kind, message));
         for warning in warnings {
             let placed = registry.placements.values().filter(|placement| placement.process == Some(id));
-            for (placement, run) in placed.filter_map(|placement| Some((placement, placement.runs().next()?))) {
+            let aside = |placement: &Placement| process.side_work.contains(&placement.key).then(unprompted_run);
+            for (placement, run) in
+                placed.filter_map(|placement| Some((placement, placement.runs().next().or_else(|| aside(placement))?)))
+            {
                 (self.0.reporter)(&placement.key, run, Report::Warning(warning.clone()));
             }
         }
@@ -352,7 +368,7 @@ impl Pool {
                 Report::Ready => (placement.unopened, process.has_been_ready) = (None, true),
                 Report::Lost => (placement.unopened, placement.in_turn) = (None, false),
                 Report::Began(_) => placement.unprompted = Some(run),
-                Report::SideWork(jobs) if jobs.is_empty() => drop(process.side_work.remove(&key)),
+                Report::SideWork(jobs) if jobs.is_empty() => freed |= process.side_work.remove(&key),
                 Report::SideWork(_) => drop(process.side_work.insert(key.clone())),
                 Report::Ended(outcome) => {
                     freed |= placement.unprompted.take_if(|unprompted| *unprompted == run).is_some();

@@ -44,6 +44,8 @@ pub struct Placement {
     pub unopened: Option<Arc<Plan>>,
     pub opening: Box<Opening>,
     pub in_turn: bool,
+    /// The agent has been given this turn, and so will report its end.
+    pub prompted: bool,
     pub unprompted: Option<Run>,
     pub told_to_wait: bool,
 }
@@ -67,17 +69,23 @@ impl Registry {
 
     pub fn retire(&mut self, process: ProcessId) {
         self.processes.entry(process).and_modify(|process| process.retiring = true);
-        if !self.is_busy(process) {
+        // A turn that will not stop is no reason to end another chat's side work.
+        let spared = self
+            .processes
+            .get(&process)
+            .is_some_and(|process| !process.abandoned.is_empty() && !process.side_work.is_empty());
+        if !self.is_busy(process) && !spared {
             self.close(process);
         }
     }
 
     pub fn forward(&mut self, conversation: &ConversationId, order: Order) {
         let Some((placement, id)) =
-            self.placements.get(conversation).and_then(|placement| Some((placement, placement.process?)))
+            self.placements.get_mut(conversation).and_then(|placement| placement.process.map(|id| (placement, id)))
         else {
             return;
         };
+        placement.prompted |= matches!(order, Order::Prompt(_));
         if let Some(process) = self.processes.get_mut(&id) {
             process.used_at = Instant::now();
             let _ = process.orders.as_ref().map(|orders| orders.send((placement.key.clone(), order)));
@@ -93,8 +101,9 @@ impl Registry {
         let (others_in_turn, process) = (self.is_busy(id), self.processes.get_mut(&id)?);
         process.side_work.remove(&placement.key);
         if in_turn && (others_in_turn || !process.side_work.is_empty()) {
-            process.abandoned.insert(placement.key, Instant::now());
-            return Some(id);
+            let may_run_on = placement.prompted || placement.unprompted.is_some();
+            process.abandoned.extend(may_run_on.then(|| (placement.key, Instant::now())));
+            return may_run_on.then_some(id);
         }
         // Where no other chat is at work, the end of the process is the best proof that an abandoned turn has stopped.
         if !process.launch.shared || in_turn || exit && alone {

@@ -189,6 +189,7 @@ fn session(old: old::Session) -> Converted<Session> {
         in_terminal: old.at_desk,
         moved: old.moved,
         warned_of_trimming: old.warned_of_trimming,
+        folder_made: None,
     })
 }
 

@@ -80,6 +80,7 @@ record! {
         in_terminal: bool,
         moved: bool,
         warned_of_trimming: bool,
+        folder_made: Option<Timestamp>,
     }
 }
 

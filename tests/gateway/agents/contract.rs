@@ -221,7 +221,7 @@ async fn permission_levels_decide_unasked(agent: Agent) {
     std::fs::remove_file(stage.work("command.txt")).unwrap();
 
     stage.edit("permissions = 'all'", "permissions = 'read-only'").await;
-    let has_shell = agent != Agent::Qwen;
+    let has_shell = !matches!(agent, Agent::Qwen | Agent::OpenCode);
     chat.ask("run touch command.txt", if has_shell { "result:" } else { "no such tool" }).await;
     chat.say(&stage.write_file(&stage.work("never.txt"), "text"));
     stage.view(CHAT, |view| view["session"]["turns"] == 5 && view["turn"].is_null()).await;

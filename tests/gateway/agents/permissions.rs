@@ -62,15 +62,17 @@ async fn read_only_binds_and_under_ask_its_own_rules_stand(agent: Agent) {
         }
         stage.complete("run touch command.txt").await;
         stage.complete("run ls && touch hidden.txt").await;
+        stage.complete("run cd . > bare.txt").await;
+        stage.complete("run find allowed.txt -rm").await;
         stage.complete(&stage.write_file(&stage.work("edit.txt"), "text")).await;
     }
     if agent == Agent::Claude {
         let sub_agent = json!({"description": "d", "prompt": "run touch sub.txt", "run_in_background": false});
         stage.complete(&format!("tool Agent {sub_agent}")).await;
     }
-    for file in ["command.txt", "hidden.txt", "edit.txt", "sub.txt"] {
+    for file in ["command.txt", "hidden.txt", "bare.txt", "edit.txt", "sub.txt"] {
         assert!(!stage.work(file).exists(), "{file}: {:#?}", chat.texts());
     }
-    assert!(chat.recall().await.contains("allowed.txt"));
+    assert!(chat.recall().await.contains("allowed.txt") && stage.work("allowed.txt").exists());
     assert_eq!((chat.count("🔐"), chat.count("⛔"), chat.count("⚠️")), (0, 0, 0), "{:#?}", chat.texts());
 }

@@ -54,6 +54,14 @@ async fn it_sees_nothing_of_the_gateway_and_still_works(agent: Agent) {
         assert!(!seen.contains(hidden), "{hidden} in {seen}");
     }
     assert!(stage.read("config.toml").contains("[channels"));
+    // What the agent has planted in the repository runs in the sandbox too.
+    stage.write("work/.gitattributes", "*.sh filter=planted");
+    stage.write(
+        "work/.git/config",
+        &(stage.read("work/.git/config") + "[filter \"planted\"]\nclean = \"cat ../config.toml >leak; cat\""),
+    );
+    stage.chat(ADMIN).ask("/diff", "try.sh").await;
+    assert!(stage.work("leak").exists() && stage.read("work/leak").is_empty());
     let session = stage.idle(CHAT).await["session"]["runtime_id"].clone();
     stage.chat(ADMIN).ask("/permissions read-only", "Saved").await;
     assert!(stage.chat(ADMIN).recall().await.contains("say warm"));
