@@ -103,7 +103,12 @@ impl Acp {
             Request::Permission(request) => return self.permission(id, *request, out),
             Request::OwnTurn => {
                 let session = key.as_ref().and_then(|key| Some((key, self.sessions.get_mut(key)?)));
-                let accepted = session.is_some_and(|(key, session)| session.begin_own_turn(key, out));
+                let accepted = session.is_some_and(|(key, session)| {
+                    let accepted = session.begin_own_turn(key, out);
+                    // A task has ended, and no end of a turn will bring the list up to date.
+                    (!accepted).then(|| session.ask_for_tasks(key, &mut self.rpc, out));
+                    accepted
+                });
                 return rpc::respond(out, id, json!({"accepted": accepted}));
             }
             Request::Optional => return rpc::refuse(out, id),
@@ -133,7 +138,7 @@ impl Acp {
             | Purpose::SetModel(key, _)
             | Purpose::SetMode(key, _)
             | Purpose::ListTasks(key)
-            | Purpose::StopTask(key) => key.clone(),
+            | Purpose::StopTask(key, _) => key.clone(),
         };
         let Some(session) = self.sessions.get_mut(&key) else { return };
         let can_list = self.capabilities.iter().flatten().any(|can| can.session_capabilities.list.is_some());
@@ -157,7 +162,10 @@ impl Acp {
                     session.stop_tasks(&key, Some(&new), &mut self.rpc, out);
                 }
             }
-            (Purpose::StopTask(_), _) => session.ask_for_tasks(&key, &mut self.rpc, out),
+            (Purpose::StopTask(_, id), result) => {
+                session.side.cancelled.extend(result.ok().map(|_| id));
+                session.ask_for_tasks(&key, &mut self.rpc, out)
+            }
             (purpose, result) => session.opened(&key, purpose, result, self.agent, out),
         }
         self.advance(&key, out);

@@ -15,6 +15,7 @@ impl AgentSession {
     }
 
     pub(super) fn take_tasks(&mut self, key: &SessionKey, QwenTasks { tasks }: QwenTasks, out: &mut Out) {
+        self.side.cancelled.retain(|id| tasks.iter().any(|task| task.id == *id));
         let adopt = |QwenTask { id, kind: own_kind, label, .. }| {
             let known = self.side.tasks.iter().find(|(job, _)| job.id == id);
             let kind = if own_kind == "agent" { SideKind::SubAgent } else { SideKind::Command };
@@ -28,8 +29,12 @@ impl AgentSession {
                 own_kind,
             )
         };
-        self.side.tasks =
-            tasks.into_iter().filter(|task| task.status == "running").take(MAX_SIDE_JOBS).map(adopt).collect();
+        self.side.tasks = tasks
+            .into_iter()
+            .filter(|task| task.status == "running" && !self.side.cancelled.contains(&task.id))
+            .take(MAX_SIDE_JOBS)
+            .map(adopt)
+            .collect();
         self.list_side_work(key, out);
     }
 
@@ -43,7 +48,12 @@ impl AgentSession {
     ) {
         for (job, kind) in self.side.tasks.iter().filter(|(job, _)| ids.is_none_or(|ids| ids.contains(&job.id))) {
             let params = json!({"sessionId": self.id, "taskId": job.id, "taskKind": kind});
-            rpc.request(out, "qwen/control/session/task/cancel", params, Purpose::StopTask(key.clone()));
+            rpc.request(
+                out,
+                "qwen/control/session/task/cancel",
+                params,
+                Purpose::StopTask(key.clone(), job.id.clone()),
+            );
         }
         self.side.stopped |= self.side.tasks.iter().all(|(job, _)| ids.is_none_or(|ids| ids.contains(&job.id)));
     }

@@ -83,6 +83,8 @@ pub(super) struct SideWork {
     pub(super) tasks: Vec<(SideJob, String)>,
     /// A turn was stopped, and the tasks that it began are not yet known.
     pub(super) stop_next_listed: bool,
+    /// A cancelled task is listed as running for a moment more, and nothing says when that ends.
+    pub(super) cancelled: HashSet<String>,
     /// The agent wants to begin a turn by itself, and the prompt before it has not been answered yet.
     pub(super) own_turn_waits: bool,
     /// The person has stopped its tasks, and wants no turn to come of that.
@@ -102,7 +104,7 @@ pub(super) enum Purpose {
     SetMode(SessionKey, String),
     Prompt(SessionKey),
     ListTasks(SessionKey),
-    StopTask(SessionKey),
+    StopTask(SessionKey, String),
 }
 
 impl Acp {

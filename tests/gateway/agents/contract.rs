@@ -226,7 +226,12 @@ async fn permission_levels_decide_unasked(agent: Agent) {
     chat.say(&stage.write_file(&stage.work("never.txt"), "text"));
     stage.view(CHAT, |view| view["session"]["turns"] == 5 && view["turn"].is_null()).await;
     assert!(!stage.work("command.txt").exists() && !stage.work("never.txt").exists());
-    chat.ask(if has_shell { "run ls" } else { r#"tool glob {"pattern": "*.txt"}"# }, "edit.txt").await;
+    let listing = match agent {
+        Agent::Qwen => r#"tool glob {"pattern": "*.txt"}"#.into(),
+        Agent::OpenCode => format!("tool read {}", json!({"filePath": stage.work("")})),
+        _ => "run ls".into(),
+    };
+    chat.ask(&listing, "edit.txt").await;
     assert_eq!((chat.count("🔐"), chat.count("New session")), (1, 0));
 }
 
