@@ -25,13 +25,6 @@ impl<'s> Source<'s> {
         byte.copied().unwrap_or(b' ')
     }
 
-    /// As [`super::math::as_typed`], if `node` is a formula.
-    pub fn formula(&self, node: Node<'_>) -> Option<(String, bool)> {
-        let data = node.data();
-        let NodeValue::Math(math) = &data.value else { return None };
-        Some(super::math::as_typed(math, self.byte(data.sourcepos.start, 0)))
-    }
-
     /// The delimiter of `node`, if it belongs to a name, a glob or a sum: `__init__.py`, `src/*/a/*.rs`, `2*3*4`.
     pub fn literal_delimiter(&self, node: Node<'_>) -> Option<&'static str> {
         let data = node.data();
@@ -75,7 +68,6 @@ pub(super) fn flat_text(node: Node<'_>) -> String {
         match &node.data().value {
             NodeValue::Text(words) => text += words,
             NodeValue::Code(code) => text += &code.literal,
-            NodeValue::Math(math) => text += &super::math::as_typed(math, b'$').0,
             NodeValue::CodeBlock(code) => text += &format!("\n{}", code.literal),
             NodeValue::HtmlInline(html) => text += html,
             NodeValue::HtmlBlock(html) => text += &format!("\n{}", html.literal),
@@ -107,9 +99,6 @@ impl Writer<'_> {
             self.text(delimiter, style);
             self.children(node, style, depth);
             return self.text(delimiter, style);
-        }
-        if let Some((formula, code)) = self.source.formula(node) {
-            return self.text(&formula, &Style { code, ..style.clone() });
         }
         match &node.data().value {
             NodeValue::Text(text) => self.text(text, style),

@@ -7,7 +7,7 @@ use super::inline::Source;
 
 /// Raw HTML stays text, and an image becomes a link, so nothing loads or runs.
 pub fn to_html(markdown: &str) -> String {
-    let markdown = &*super::math::fence_displays(markdown);
+    let markdown = &*super::math::protect(markdown);
     let (arena, source, mut options) = (Arena::new(), Source::new(markdown), super::parse::options(markdown));
     (options.render.escape, options.render.hardbreaks, options.extension.autolink) = (true, true, true);
     let root = parse_document(&arena, markdown, &options);
@@ -17,10 +17,6 @@ pub fn to_html(markdown: &str) -> String {
             node.insert_before(text(delimiter.into()));
             node.children().collect::<Vec<_>>().into_iter().for_each(|child| node.insert_before(child));
             node.insert_before(text(delimiter.into()));
-            node.detach();
-        }
-        if let Some((formula, _)) = source.formula(node) {
-            node.insert_before(text(formula));
             node.detach();
         }
         let value = &mut node.data_mut().value;

@@ -14,7 +14,6 @@ pub(super) fn options(markdown: &str) -> Options<'static> {
     let mut options = Options::default();
     options.extension.table = !table::has_too_many_cells(markdown);
     options.extension.strikethrough = true;
-    (options.extension.math_dollars, options.extension.math_latex) = (true, true);
     options.extension.cjk_friendly_emphasis = true;
     // `[ERROR]: failed` is a link definition to the parser, and would vanish.
     options.parse.leave_link_reference_definitions = true;
@@ -22,7 +21,7 @@ pub(super) fn options(markdown: &str) -> Options<'static> {
 }
 
 pub(crate) fn parse(markdown: &str) -> Vec<Block> {
-    let (arena, markdown) = (Arena::new(), &*math::fence_displays(markdown));
+    let (arena, markdown) = (Arena::new(), &*math::protect(markdown));
     let mut flat = Flattener { source: Source::new(markdown), blocks: Vec::new(), marker: None, tight: false };
     flat.children(parse_document(&arena, markdown, &options(markdown)), Nesting::default());
     flat.blocks

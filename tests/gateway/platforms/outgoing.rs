@@ -20,6 +20,9 @@ async fn latex_arrives_as_typed_and_prices_stay_prose() {
         r"\(x_1 * y_2 * \_\)",
         r"$$\frac{a}{b} \\ c$$",
         r"\[a_1 \; b_2\]",
+        r"$ \{a\}_{n} \, \{b\}_{m} $",
+        "So: $$\na \\\\\n=\n$$",
+        "\\begin{align}\n\\{b\\} \\\\\n\\end{align}",
         "\\[\na\n=\n- b \\\\\n\\]",
     ];
     for platform in
@@ -27,10 +30,21 @@ async fn latex_arrives_as_typed_and_prices_stay_prose() {
     {
         let room = Room::open(platform, "", Setup::default()).await;
         answers(&room, &format!("It costs $5 and $10.\n\n{}", formulas.join("\n\n")));
-        has_all(&room.ask("go", "It costs $5 and $10.").await.text.replace('\u{200b}', ""), &formulas);
+        has_all(
+            &room.ask("go", "It costs $5 and $10.").await.text.replace('\u{200b}', "").replace("  \n", "\n"),
+            &formulas,
+        );
     }
     has_all(&threadline_channels::to_html(&formulas.join("\n\n")), &formulas);
-    assert!(threadline_channels::to_html("$5 **and** $10").contains("<strong>"));
+    for (markdown, html) in [
+        ("$5 **and** $10", "<strong>and</strong>"),
+        ("$5. Set `$HOME` and `a_b`", "<code>$HOME</code> and <code>a_b</code>"),
+        ("```\n$a_1$\n```\n\n    $b_1$", "$a_1$\n</code></pre>\n<pre><code>$b_1$"),
+        ("|a|b|\n|-|-|\n|$P(A|B) \\|x\\|$|kept|", "<td>$P(A|B) \\|x\\|$</td>\n<td>kept"),
+        ("|a|b|\n|-|-|\n| `ps | wc` | kept |", "<code>ps | wc</code></td>\n<td>kept"),
+    ] {
+        has_all(&threadline_channels::to_html(markdown), &[html]);
+    }
 }
 
 #[tokio::test]
@@ -68,11 +82,11 @@ async fn a_send_that_is_always_in_doubt_is_set_aside_but_an_outage_loses_nothing
     gateway.telegram.fail(failing("cursed", || Fault::Refuse(502, "Bad Gateway")));
     chat.ask("say cursed", "may not have been delivered").await;
     gateway.view("telegram:1001", |view| view["undelivered"] == 1).await;
-    assert_eq!(gateway.telegram.calls("sendMessage").len(), 6 + 1);
+    assert_eq!(gateway.telegram.calls("sendMessage").len(), 6 + 1 + 1);
 
     gateway.telegram.fail(failing("", || Fault::Refuse(502, "Bad Gateway")));
     chat.say("say patient");
-    until("the notice has failed too", || gateway.telegram.calls("sendMessage").len() >= 14).await;
+    until("the notice has failed too", || gateway.telegram.calls("sendMessage").len() >= 8 + 7).await;
     gateway.telegram.mend();
     chat.sees("patient").await;
     assert_eq!((gateway.idle("telegram:1001").await["undelivered"].clone(), chat.texts().len()), (json!(1), 2));
