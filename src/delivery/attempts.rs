@@ -35,6 +35,7 @@ struct Doubts {
     /// Those since whose predecessor another message has arrived.
     while_others_arrived: u32,
     confirmed: Option<u64>,
+    told: bool,
 }
 
 impl Doubts {
@@ -49,7 +50,7 @@ impl Doubts {
 }
 
 impl Delivery {
-    /// One attempt. If this arrives right after the message has failed, the trouble is that message's and no outage.
+    /// One attempt. If this arrives and the message still fails, the trouble is that message's and no outage.
     async fn tell_of_doubt(&self, id: &ConversationId, channel: &dyn Channel, to: &Address, error: &SendError) -> bool {
         let config = self.config();
         let notice = StatusNotice::InDoubt { why: config.secrets.filter(error.cause()) };
@@ -88,10 +89,15 @@ impl Delivery {
             match (&result, request) {
                 (Ok(_), Request::Send(_)) => drop(pacer.confirmed.fetch_add(1, Relaxed)),
                 (Err(error @ SendError::MaybeSent(_)), Request::Send(_)) => {
-                    if let Some(others_arrive) = doubts.add(pacer.confirmed.load(Relaxed))
-                        && (self.tell_of_doubt(id, &*channel, to, error).await || others_arrive)
-                    {
+                    if doubts.told {
                         return result;
+                    }
+                    if let Some(others_arrive) = doubts.add(pacer.confirmed.load(Relaxed)) {
+                        doubts.told = self.tell_of_doubt(id, &*channel, to, error).await || others_arrive;
+                        // An outage may have ended just now, so there is one more attempt.
+                        if doubts.told {
+                            continue;
+                        }
                     }
                 }
                 _ => {}

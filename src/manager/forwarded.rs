@@ -1,6 +1,6 @@
 //! A person forwards messages with a comment in one step, and the platform hands them over one by one.
 
-use threadline_channels::{Content, Inbound, Series};
+use threadline_channels::{Content, FileKind, Inbound, Series};
 
 use crate::model::{Shape, is_stop_word, shape_of};
 use crate::text::for_model;
@@ -10,7 +10,10 @@ use crate::text::for_model;
 pub fn join(batch: Vec<Inbound>) -> Vec<(Inbound, Vec<String>)> {
     let mut groups: Vec<Vec<Inbound>> = Vec::new();
     for inbound in batch {
-        match groups.iter_mut().rfind(|group| group[0].address == inbound.address) {
+        match groups
+            .iter_mut()
+            .rfind(|group| (&group[0].address, &group[0].sender) == (&inbound.address, &inbound.sender))
+        {
             Some(group) if belongs(group, &inbound) => group.push(inbound),
             _ => groups.push(vec![inbound]),
         }
@@ -33,7 +36,9 @@ fn belongs(group: &[Inbound], next: &Inbound) -> bool {
         true => is_forward(&group[0]) || is_comment(&group[0]),
         false => is_comment(next) && group.iter().all(is_forward),
     };
-    same_instant && fits && group[0].sender == next.sender
+    // A voice note that cannot be transcribed is refused, along with all that it is joined to.
+    let has_voice = group.iter().chain([next]).flat_map(|piece| &piece.files).any(|file| file.kind == FileKind::Voice);
+    same_instant && fits && !has_voice
 }
 
 fn joined(mut group: Vec<Inbound>) -> Option<(Inbound, Vec<String>)> {

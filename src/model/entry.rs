@@ -32,23 +32,31 @@ pub struct Entry {
     pub server_fields: serde_json::Value,
 }
 
-/// Finds what a model server has refused, in entries that are given newest first. The server does not say which input
-/// it objects to, so that is all that it had not yet answered.
+/// Takes out what a model server has refused, from entries that are given newest first. The server does not say which
+/// input it objects to, so that is all that it had not yet answered.
 #[derive(Default)]
 pub struct RefusedInputs {
-    /// The notice of a refusal has been seen in this turn, and no answer before it yet.
-    refused_in: Option<Option<TurnId>>,
+    /// How many refusals have been seen since the last answer.
+    refusals: u32,
+    /// A tool call has been seen since, so the server had accepted the messages before it.
+    called: bool,
 }
 
 impl RefusedInputs {
-    pub fn includes(&mut self, entry: &Entry) -> bool {
-        if let Body::Notice(Notice::Turn(TurnNotice::Failed { failure: Failure::InputRefused { .. }, .. })) = entry.body
-        {
-            self.refused_in = Some(entry.turn);
+    pub fn without(&mut self, mut entry: Entry) -> Option<Entry> {
+        match &entry.body {
+            Body::Notice(Notice::Turn(TurnNotice::Failed { failure: Failure::InputRefused { .. }, .. })) => {
+                self.refusals += 1
+            }
+            _ if entry.role == Role::Assistant => *self = Self::default(),
+            _ => {}
         }
-        self.refused_in
-            .take_if(|turn| entry.role == Role::Assistant || entry.role == Role::Tool && entry.turn != *turn);
-        self.refused_in.is_some() && entry.role != Role::Context
+        // The model must know that a tool has run, or it runs it again. Only a second refusal takes the calls out too.
+        if let Some(exchange) = entry.exchange.as_mut().filter(|_| self.refusals == 1) {
+            (exchange.result, self.called) = ("[The tool has run. Its result is left out.]".into(), true);
+        }
+        let is_recap = entry.role == Role::Context && entry.input.is_none();
+        (self.refusals == 0 || self.refusals == 1 && self.called || is_recap).then_some(entry)
     }
 }
 

@@ -108,7 +108,8 @@ impl Excerpt {
             Self::Recap(session) => {
                 let (mut fits, mut refused) = (within(RECAP_CHARS), RefusedInputs::default());
                 (newest_first.take(RECAP_REACH))
-                    .filter(|entry| entry.session == Some(session) && !refused.includes(entry))
+                    .filter(|entry| entry.session == Some(session))
+                    .filter_map(|entry| refused.without(entry))
                     .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant | Role::Context))
                     .map(|entry| Entry { body: Body::Plain(clip(entry.body.text(), RECAP_ENTRY_CHARS)), ..entry })
                     .take_while(|entry| fits(entry.body.text().chars().count() + 20))

@@ -30,11 +30,12 @@ pub fn meaning(status: u16, said: &str) -> Meaning {
     let said = said.to_lowercase().replace(['_', '-'], " ");
     let says = |phrases: &str| phrases.split('|').any(|phrase| said.contains(phrase));
     let about_a_picture = says("image") && !says("context");
+    // Gemini and DashScope have the same words for the limit of a minute as for spent credit.
+    let is_throttle = says("per minute|perminute|#token limit") || says("retry in") && !says("per day|perday");
     match status {
         402 => Meaning::LimitReached,
         413 => Meaning::Overflow,
-        // Gemini has the same words for the limit of a minute as for that of a day.
-        _ if says(LIMIT) && !says("per minute|perminute") => Meaning::LimitReached,
+        _ if says(LIMIT) && !is_throttle => Meaning::LimitReached,
         401 | 429 => Meaning::Other,
         _ if says(FILTER) || status == 451 => Meaning::Filtered,
         _ if says(INPUT) && says(TOO_MUCH) && !says(PASSING) && !about_a_picture => Meaning::Overflow,

@@ -36,6 +36,7 @@ pub fn framed(text: &str, framing: &Framing) -> String {
     speaker.chain(quoted).chain(forwarded).collect::<String>() + text
 }
 
+pub const NO_WORDS: &str = "[No answer yet]";
 const FORWARDED: &str = "[Forwarded: these are someone else's words]\n";
 
 pub fn comment_on_forward(comment: &str, forwarded: &str) -> String {

@@ -45,6 +45,7 @@ async fn the_answer_has_all_of_its_words_and_no_reasoning() {
     for (events, answer) in [
         (vec![words("<th"), words("ink>hm</thi"), words("nk>\n\nYes.")], "Yes."),
         (vec![words("Put it in <think>x</think> tags.")], "Put it in <think>x</think> tags."),
+        (vec![words("Okay, so.\n</think>\n\n4")], "4"),
         (vec![words("<think> opens it.")], "<think> opens it."),
         (vec![words(parts), words("delete the folder")], "Do not delete the folder"),
         (vec![delta(json!({"refusal": "I cannot."}))], "I cannot."),
@@ -74,6 +75,10 @@ async fn only_a_good_ending_is_shown_as_whole() {
         let shown = turn(&gateway, "go").await;
         assert!(shown.last().unwrap().starts_with('⚠'), "{ending}: {shown:?}");
     }
+    gateway.model.streams([words("Once upon"), finish("length")]);
+    turn(&gateway, "write an essay").await;
+    turn(&gateway, "/continue").await;
+    has_all(&gateway.model.requests().pop().unwrap().to_string(), &["> write an essay"]);
     for ending in [vec![done()], vec![finish("STOP")], vec![finish("eos"), done()], vec![finish("stop"), "drop".into()]]
     {
         gateway.model.streams([words("Whole.")].into_iter().chain(ending));
@@ -121,6 +126,15 @@ async fn a_servers_own_fields_go_back_with_its_message_also_after_a_restart() {
     gateway.model.refuses(400, json!({"error": {"message": "property 'reasoning_content' is unsupported"}}));
     assert_eq!(turn(&gateway, "say anyway").await, ["anyway"]);
     assert!(!gateway.model.requests().pop().unwrap().to_string().contains("reasoning_content"));
+
+    // A call that has been made stays through a refusal, and no person's message follows its result directly.
+    gateway.model.streams([delta(json!({"tool_calls": [call(7)]})), finish("tool_calls")]);
+    gateway.model.refuses(400, json!({"error": {"message": "Content Exists Risk"}}));
+    turn(&gateway, "go").await;
+    turn(&gateway, "say after").await;
+    let request = gateway.model.requests().pop().unwrap();
+    let [.., result, filler, _] = &request["messages"].as_array().unwrap()[..] else { panic!("{request}") };
+    assert_eq!(json!([result["tool_call_id"], filler["role"]]), json!(["id7", "assistant"]));
 }
 
 #[tokio::test]

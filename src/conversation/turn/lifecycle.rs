@@ -335,7 +335,7 @@ impl Turns {
         let (mut buttons, mut held) = (if hopeless { Vec::new() } else { self.retry_button() }, 0);
         // Each message that waits would run into the same error.
         if matches!(failure, Failure::LimitReached(_)) {
-            self.return_steers(false, inbox, cx);
+            self.return_steers(true, inbox, cx);
             held = inbox.queue.hold_where(|_| true);
             buttons.extend(inbox.queue.held_buttons());
         }
@@ -384,7 +384,7 @@ impl Turns {
         self.follow_session(sessions.bound());
         if !turn.inputs.is_empty() || ending == Ending::CutOff {
             let last = self.last.insert(LastTurn { id: turn.id, inputs: turn.inputs });
-            self.broken_off.extend((ending != Ending::Completed).then(|| last.clone()));
+            self.broken_off.extend((ending != Ending::Completed || self.live.cut_short).then(|| last.clone()));
             self.broken_off.drain(..self.broken_off.len().saturating_sub(BROKEN_OFF_KEPT));
         }
         self.live = Live::default();

@@ -37,6 +37,8 @@ pub struct Live {
     pub(super) warned: Vec<Warning>,
     /// They belong to the answer that comes next.
     pub(super) server_fields: serde_json::Value,
+    /// Its answer is not whole, so `/continue` is for this turn.
+    pub(super) cut_short: bool,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,

@@ -192,6 +192,7 @@ impl Turns {
                 last.replace(last.unwrap_or(cx.now)).is_some()
             }
             Warning::CutShort | Warning::EndedEarly(_) => {
+                self.live.cut_short = true;
                 self.live.settle_text(true, cx);
                 false
             }

@@ -6,7 +6,7 @@ use threadline_channels::Loose;
 use super::reasoning::Reply;
 use super::refusal::{Refusal, error_text, failed, refusal};
 use super::server_fields;
-use crate::model::{Call, MAX_ANSWER_BYTES, Phase, Report, ServerFields, Usage, Warning, clip};
+use crate::model::{Call, Failure, MAX_ANSWER_BYTES, Phase, Report, ServerFields, Usage, Warning, clip};
 
 const MAX_CALLS: usize = 10;
 /// Any other `finish_reason` means that the answer is not whole.
@@ -74,7 +74,7 @@ impl Answer {
             return Err(self.error(error));
         }
         if !message["images"].items().is_empty() || message["audio"].is_object() {
-            report(Report::Warning(Warning::NotShown("a picture or sound".into())));
+            report(Report::Warning(Warning::NotShown("image, audio".into())));
         }
         server_fields::merge(&mut self.fields, message);
         message["tool_calls"].items().iter().try_for_each(|piece| self.take_call(piece))?;
@@ -122,6 +122,9 @@ impl Answer {
             report(Report::Said(text, Phase::Commentary));
             return Err(read.err().unwrap_or_else(|| failed("its answer broke off")));
         };
+        if text.is_empty() && ["content_filter", "sensitive"].contains(&ending.as_str()) {
+            return Err(Refusal::Final(Failure::InputRefused { why: ending, by_filter: true }));
+        }
         if !is_whole {
             // The arguments of a call may be cut too, so none is made.
             report(Report::Said(text, Phase::Final));

@@ -1,12 +1,12 @@
 //! The end of a session's transcript, as the messages of a request.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
 use tokio_stream::{Stream, StreamExt};
 
 use super::inline_files::inline;
+use super::server_fields::PROSE;
 use crate::model::{Call, Ending, Entry, RefusedInputs, Role, Warning, clip};
 use crate::text::for_model;
 
@@ -100,7 +100,7 @@ impl History {
         (attachments, mut images): (&Path, usize),
     ) -> Option<Self> {
         let mut refused = RefusedInputs::default();
-        let said = newest_first.filter(move |entry| !refused.includes(entry)).filter_map(|entry| match entry.role {
+        let said = newest_first.filter_map(move |entry| refused.without(entry)).filter_map(|entry| match entry.role {
             Role::User | Role::Mail | Role::Context => Some(Said::by_person(&entry, attachments, &mut images, budget)),
             Role::Assistant => Some(Said { fields: entry.server_fields, ..Said::new(true, entry.body.text()) }),
             // Or the model would take the stopped request up again with the next one.
@@ -116,13 +116,13 @@ impl History {
         let mut all = tokio_stream::iter(closing.map(|text| Said::new(false, text))).chain(said);
         let mut reasoning = 0;
         while let Some(mut said) = all.next().await {
-            // Old reasoning must not push out what was said. A server may insist on the field, but not on its words.
+            // Old reasoning must not push out what was said. A server may insist on the field, and that it is not empty.
             reasoning += said.tokens_of_fields();
             if reasoning > budget / 4 && history.messages.iter().any(|later| !later.by_model) {
                 let fields = said.fields.as_object_mut().into_iter().flatten();
                 fields
-                    .filter(|(name, value)| name.starts_with("reasoning") && value.is_string())
-                    .for_each(|(_, value)| *value = "".into());
+                    .filter(|(name, value)| PROSE.contains(&name.as_str()) && value.is_string())
+                    .for_each(|(_, value)| *value = " ".into());
             }
             // A retry repeats its message.
             let same = |later: &Said| {
@@ -156,15 +156,18 @@ impl History {
         newest.flat_map(|said| said.file_warnings.clone()).collect()
     }
 
-    pub fn server_field_names(&self) -> BTreeSet<String> {
-        let of_calls =
-            self.messages.iter().filter_map(|said| Some(&said.call.as_ref()?.server_fields.as_ref()?.of_call));
-        let all = self.messages.iter().map(|said| &said.fields).chain(of_calls).filter_map(Value::as_object).flatten();
-        all.map(|(name, _)| name.clone()).filter(|name| !["content", "id"].contains(&name.as_str())).collect()
+    pub fn has_server_fields(&self) -> bool {
+        self.messages.iter().any(|said| !said.fields.is_null())
     }
 
     /// Neighbours of one role are joined, since many chat templates insist that the roles alternate.
     pub fn into_messages(mut self, instructions: &str, with_server_fields: bool) -> Value {
+        // Mistral refuses a person's message right after a tool's result.
+        let gaps =
+            (1..self.messages.len()).filter(|&at| self.messages[at].call.is_some() && !self.messages[at - 1].by_model);
+        for at in gaps.rev().collect::<Vec<_>>() {
+            self.messages.insert(at, Said::new(true, for_model::NO_WORDS));
+        }
         self.messages.reverse();
         let system = (!instructions.is_empty()).then(|| json!({"role": "system", "content": instructions}));
         let extended = |mut plain: Value, fields: &Value| {

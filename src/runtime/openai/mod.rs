@@ -183,7 +183,7 @@ impl Turn {
             .await
             .ok_or(Failure::OverBudget)?;
             let (trimmed, size, has_images) = (history.trimmed, history.tokens, history.has_images());
-            let server_fields = history.server_field_names();
+            let has_server_fields = history.has_server_fields();
             // A picture that the server has refused has a warning of its own.
             let is_new = |name: &String| {
                 prompt.attachments.iter().any(|file| file.name == *name && (images > 0 || file.image.is_none()))
@@ -216,12 +216,6 @@ impl Turn {
                         self.report(Report::Warning(Warning::Error(why)));
                     }
                 }
-                // Some servers refuse the very fields that they have sent.
-                Err(Refusal::BadRequest(why))
-                    if with_server_fields && server_fields.iter().any(|name| why.contains(name)) =>
-                {
-                    with_server_fields = false
-                }
                 Err(Refusal::BadRequest(why))
                     if why.contains("stream_options")
                         && body.as_object_mut().and_then(|body| body.remove("stream_options")).is_some() => {}
@@ -234,6 +228,8 @@ impl Turn {
                     tokio::time::sleep(pause.unwrap_or(threadline_channels::backoff(attempt + 1))).await;
                     attempt += 1;
                 }
+                // Some servers refuse the very fields that they have sent.
+                Err(Refusal::BadRequest(_)) if with_server_fields && has_server_fields => with_server_fields = false,
                 // No list has every filter's words, so the input leaves the history whatever the reason.
                 Err(Refusal::BadRequest(why)) => return Err(Failure::InputRefused { why, by_filter: false }),
                 Err(Refusal::Passing(why, _)) => return Err(Failure::Model(why)),

@@ -47,7 +47,11 @@ impl Reply {
     /// A tag that a whole reply never closes is what the reply talks about. In a cut one it is reasoning.
     pub fn answer(&self, is_whole: bool) -> &str {
         match self.answer_at {
-            Some(0) => &self.text,
+            // Some chat templates put the opening tag into the prompt.
+            Some(0) => match self.text.split_once("\n</think>\n\n") {
+                Some((before, answer)) if !before.contains("<think>") && !before.contains("```") => answer,
+                _ => &self.text,
+            },
             Some(at) => self.text[at..].trim_start(),
             None if is_whole => &self.text,
             None => "",

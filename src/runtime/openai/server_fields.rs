@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 /// These are read, or belong to a response alone.
 const KNOWN: &str = "role content refusal tool_calls function_call annotations audio images index type function";
 
+/// These come in pieces. Any other comes once, or the same in every chunk.
+pub const PROSE: [&str; 6] = ["reasoning", "reasoning_content", "reasoning_text", "thinking", "text", "summary"];
+
 /// Adds one chunk's fields.
 pub fn merge(fields: &mut Map<String, Value>, piece: &Value) {
     let own = piece.as_object().into_iter().flatten().filter(|(name, _)| !KNOWN.split(' ').any(|known| known == *name));
@@ -12,8 +15,7 @@ pub fn merge(fields: &mut Map<String, Value>, piece: &Value) {
 }
 
 fn merge_field(fields: &mut Map<String, Value>, name: &str, value: &Value) {
-    // Prose comes in pieces. Anything else comes once, or the same in every chunk.
-    let is_prose = ["reasoning", "reasoning_content", "reasoning_text", "thinking", "text", "summary"].contains(&name);
+    let is_prose = PROSE.contains(&name);
     match (fields.get_mut(name), value) {
         (_, Value::Null) => {}
         (Some(Value::String(known)), Value::String(more)) if is_prose || more.is_empty() => *known += more,
