@@ -12,6 +12,8 @@ use crate::model::{Choice, Provider, nearest};
 pub struct Providers {
     pub(super) public: Vec<Provider>,
     pub(super) backends: Vec<Arc<Backend>>,
+    /// For each provider on this machine that has none of its own.
+    pub(super) roots: Vec<std::path::PathBuf>,
 }
 
 impl Providers {
@@ -27,7 +29,14 @@ impl Providers {
         self.public.iter().position(|provider| provider.name == name)
     }
 
-    pub(super) fn add(&mut self, (provider, backend): (Provider, Backend)) -> usize {
+    pub(super) fn add(&mut self, (mut provider, backend): (Provider, Backend)) -> usize {
+        let shared: Vec<_> =
+            self.roots.iter().filter(|root| !provider.remote && !provider.roots.contains(root)).cloned().collect();
+        provider.roots.extend(shared);
+        self.add_with_own_roots((provider, backend))
+    }
+
+    pub(super) fn add_with_own_roots(&mut self, (provider, backend): (Provider, Backend)) -> usize {
         self.public.push(provider);
         self.backends.push(Arc::new(backend));
         self.public.len() - 1
@@ -41,7 +50,7 @@ impl Providers {
                 let (mut provider, mut backend) = provider::read(delegate, &table.empty())?;
                 (provider.identity.workspace, provider.roots) = (own.identity.workspace.clone(), own.roots.clone());
                 backend.workspace.clone_from(&own.identity.workspace);
-                self.add((provider, backend));
+                self.add_with_own_roots((provider, backend));
             }
             if self.position(delegate).is_none() || delegate == name {
                 return Err(

@@ -238,6 +238,7 @@ impl<'a> Table<'a> {
 pub(super) const TOP_KEYS: &[&str] = &[
     "provider",
     "data_dir",
+    "roots",
     "language",
     "timezone",
     "budgets",

@@ -75,9 +75,11 @@ impl Config {
         let top = Table::new(&source, String::new(), 0, Some(document.get_ref()));
         top.only(TOP_KEYS)?;
 
-        let mut providers = Providers::default();
+        let roots = top.list("roots")?.iter().flatten().map(|root| top.resolve(root)).collect();
+        let mut providers = Providers { roots, ..Providers::default() };
         for (name, table) in top.named_tables("providers")? {
-            providers.add(provider::read(&name, &table)?);
+            let add = if table.has("roots") { Providers::add_with_own_roots } else { Providers::add };
+            add(&mut providers, provider::read(&name, &table)?);
         }
         let (provider, chosen_because) = providers.choose(&top)?;
         for (name, table) in top.named_tables("providers")? {

@@ -63,6 +63,10 @@ impl<'a> Lookups<'a> {
         if let Found::Folder(folder) = self.get(lookup) { Some(folder.clone()) } else { None }
     }
 
+    pub fn repositories(&self, roots: &[PathBuf]) -> &'a [PathBuf] {
+        if let Found::Folders(folders) = self.get(Lookup::Repositories(roots.into())) { folders } else { &[] }
+    }
+
     pub fn terminal_sessions(&self, provider: &str, workspace: &Path) -> &'a [TerminalSession] {
         let lookup = Lookup::TerminalSessions { provider: provider.into(), workspace: workspace.into() };
         if let Found::TerminalSessions(sessions) = self.get(lookup) { sessions } else { &[] }

@@ -6,6 +6,7 @@
 //! The state is split among parts, each with private fields. `parts.rs` is the only file that knows them all.
 
 pub mod access;
+mod browsing;
 mod budget;
 mod context;
 mod inbox;

@@ -1,6 +1,7 @@
 //! Schedules: mail that a conversation sends to itself, with its author's rights.
 
 use std::mem::take;
+use std::path::PathBuf;
 
 use jiff::SignedDuration;
 
@@ -9,7 +10,8 @@ use super::context::Context;
 use super::inbox::{Drafts, new_draft};
 use crate::model::{
     Button, Command, CommandName, CommandNotice, Draft, Id, Label, MAX_SCHEDULES, Mail, MailOrigin, Notice, Right,
-    Schedule, ScheduleAction, ScheduleId, ScheduleNotice, ScheduleSummary, State, When, is_too_long, snippet,
+    Schedule, ScheduleAction, ScheduleId, ScheduleNotice, ScheduleSummary, State, When, is_too_long, project_name,
+    snippet,
 };
 
 /// A run that is later than this says so.
@@ -48,12 +50,17 @@ impl Schedules {
         &mut self,
         permit: &Permit,
         typed: &str,
+        folder: PathBuf,
         drafts: &mut Drafts,
         cx: &mut Context,
     ) -> Result<Notice, Notice> {
         let (when, text) = self.read(typed, cx)?;
-        let schedule =
-            Schedule { number: self.last_id.issue(), when, draft: drafts.add(new_draft(permit, text, cx.now)) };
+        let schedule = Schedule {
+            number: self.last_id.issue(),
+            when,
+            draft: drafts.add(new_draft(permit, text, cx.now)),
+            folder: Some(folder),
+        };
         let notice = Notice::from(ScheduleNotice::Scheduled { schedule: summary(&schedule, drafts, cx) });
         cx.out.offer(notice.clone(), vec![cancel_button(&schedule)]);
         self.list.push(schedule);
@@ -66,6 +73,7 @@ impl Schedules {
         permit: &Permit,
         action: ScheduleAction,
         has_files: bool,
+        folder: PathBuf,
         drafts: &mut Drafts,
         cx: &mut Context,
     ) -> Result<(), Notice> {
@@ -78,19 +86,32 @@ impl Schedules {
                 );
                 Ok(())
             }
-            ScheduleAction::Cancel(number) => self.cancel(permit, number, drafts, cx),
+            ScheduleAction::Cancel(number) => {
+                let place = self.place_of_own(permit, number, drafts, cx)?;
+                cx.out.say(ScheduleNotice::ScheduleCancelled {
+                    number: self.list.remove(place).number,
+                    author_gone: false,
+                });
+                Ok(())
+            }
+            ScheduleAction::RunNow(number) => {
+                let place = self.place_of_own(permit, Some(number), drafts, cx)?;
+                self.list[place].when.next = cx.now;
+                Ok(())
+            }
             ScheduleAction::Add(_) if has_files => Err(CommandNotice::NoFilesHere.into()),
-            ScheduleAction::Add(typed) => self.add(permit, &typed, drafts, cx).map(drop),
+            ScheduleAction::Add(typed) => self.add(permit, &typed, folder, drafts, cx).map(drop),
         }
     }
 
-    fn cancel(
-        &mut self,
+    /// Someone else's schedule is an admin's business.
+    fn place_of_own(
+        &self,
         permit: &Permit,
         number: Option<ScheduleId>,
         drafts: &Drafts,
-        cx: &mut Context,
-    ) -> Result<(), Notice> {
+        cx: &Context,
+    ) -> Result<usize, Notice> {
         let place = self
             .list
             .iter()
@@ -100,8 +121,7 @@ impl Schedules {
         {
             cx.permit(permit.actor(), Right::CancelOthers)?;
         }
-        cx.out.say(ScheduleNotice::ScheduleCancelled { number: self.list.remove(place).number, author_gone: false });
-        Ok(())
+        Ok(place)
     }
 
     /// Takes the next run that is due, as mail. A schedule whose last run `still_waits` skips this one.
@@ -109,20 +129,24 @@ impl Schedules {
         &mut self,
         drafts: &Drafts,
         still_waits: impl Fn(ScheduleId) -> bool,
+        folder_now: impl Fn(&Context) -> PathBuf,
         cx: &mut Context,
     ) -> Option<Mail> {
         loop {
             let place = self.list.iter().position(|schedule| schedule.when.next <= cx.now)?;
-            let Schedule { number, when, draft } = self.list.remove(place);
+            let Schedule { number, when, draft, folder } = self.list.remove(place);
             let Some(Draft { text, actor, .. }) = drafts.get(draft).filter(|_| !drafts.has_lapsed(draft, cx)).cloned()
             else {
                 cx.out.say(ScheduleNotice::ScheduleCancelled { number, author_gone: true });
                 continue;
             };
             if let Some(when) = when.after(cx.now, &cx.policy.rules.timezone) {
-                self.list.insert(place, Schedule { number, when, draft });
+                self.list.insert(place, Schedule { number, when, draft, folder: folder.clone() });
             }
-            if !still_waits(number) {
+            // "Push my branch" must not run in another repository.
+            if let Some(folder) = folder.filter(|folder| *folder != folder_now(cx)) {
+                cx.out.say(ScheduleNotice::Elsewhere { number, text: snippet(&text, 200), folder });
+            } else if !still_waits(number) {
                 let late = Some(cx.now.duration_since(when.next)).filter(|late| *late > PUNCTUAL);
                 cx.out.say_quietly(
                     None,
@@ -137,9 +161,15 @@ impl Schedules {
     }
 }
 
-fn summary(Schedule { number, when, draft }: &Schedule, drafts: &Drafts, cx: &Context) -> ScheduleSummary {
+fn summary(Schedule { number, when, draft, folder }: &Schedule, drafts: &Drafts, cx: &Context) -> ScheduleSummary {
     let repeats = when.repeats.as_ref().map(|(_, typed)| typed.clone());
-    ScheduleSummary { number: *number, text: drafts.labels(&[*draft]).concat(), repeats, next: cx.moment(when.next) }
+    ScheduleSummary {
+        number: *number,
+        text: drafts.labels(&[*draft]).concat(),
+        repeats,
+        next: cx.moment(when.next),
+        project: folder.as_deref().map(project_name),
+    }
 }
 
 fn cancel_button(&Schedule { number, .. }: &Schedule) -> Vec<Button> {

@@ -3,20 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use threadline_channels::{FileKind, LARGEST_FILE, RemoteFile, SendError, backoff};
+use threadline_channels::{FileKind, RemoteFile, SendError, backoff};
 
+use super::browsing::{self, reach};
 use super::state::Manager;
 use super::transcribe::transcribe;
 use crate::config::Config;
 use crate::files::{self};
 use crate::model::{
-    Attachment, ConversationId, Event, Fetched, FileNotice, FileProblem, Folder, Job, JobResult, MAX_FILES, Notice,
-    PendingDownloads, snippet,
+    Attachment, ConversationId, Event, Fetched, FileProblem, Folder, Job, JobResult, MAX_FILES, PendingDownloads,
+    snippet,
 };
-use crate::workspace::{Changes, Machine};
+use crate::workspace::Machine;
 
-const PATCH: &str = "changes.diff";
-const FILES_LISTED: usize = 30;
 const ATTEMPTS: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Each holds a whole file in memory.
@@ -43,11 +42,10 @@ impl Manager {
                 Job::Get { folder, typed, call } => {
                     JobResult::Got { file: manager.copy_out(&id, &folder, &typed).await, call }
                 }
-                Job::Diff(folder) => manager.diff(&id, &folder).await.unwrap_or_else(|why| {
-                    JobResult::Say(
-                        FileNotice::Problem { problem: FileProblem::Failed { name: PATCH.into(), why } }.into(),
-                    )
-                }),
+                Job::Diff(folder, what) => manager.diff(&id, &folder, &what).await,
+                Job::List(folder, typed) => {
+                    JobResult::Say(browsing::list(&manager.config(), &folder, &typed).await.into())
+                }
                 Job::RemoveWorktree(folder) => return remove_worktree(&manager.config(), &folder).await,
                 Job::AwaitTerminal => manager.terminal_closed(&id).await,
             };
@@ -133,36 +131,12 @@ impl Manager {
             .await
             .map_err(|error| failed(error.to_string()))
     }
-
-    async fn diff(&self, id: &ConversationId, folder: &Folder) -> Result<JobResult, String> {
-        let config = self.config();
-        Ok(match reach(&config, folder).await?.changes(&config, &folder.path, LARGEST_FILE).await? {
-            Some(Changes { summary, cut: true, .. }) => {
-                JobResult::Say(changes(&summary, Some(FileProblem::TooLarge { name: PATCH.into() })))
-            }
-            Some(Changes { summary, patch, .. }) if !patch.is_empty() => {
-                let saved = self.store.save_attachment(id, config.secrets.redact(PATCH.into()), patch.into()).await;
-                JobResult::Diffed { summary: changes(&summary, None), patch: saved.map_err(|error| error.to_string())? }
-            }
-            nothing => JobResult::Say(FileNotice::NoChanges { repository: nothing.is_some() }.into()),
-        })
-    }
 }
 
 async fn remove_worktree(config: &Config, Folder { provider, path }: &Folder) {
     if let Some(backend) = config.providers.backend(provider) {
         let _ = Machine::of(backend).remove_worktree(config, path).await;
     }
-}
-
-/// Where `folder` is. A worktree that is not there is checked out.
-async fn reach(config: &Config, folder: &Folder) -> Result<Machine, String> {
-    let backend = config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?;
-    let machine = Machine::of(backend);
-    if backend.is_worktree(&folder.path) {
-        machine.make_worktree(config, &backend.workspace, &folder.path).await?;
-    }
-    Ok(machine)
 }
 
 /// A person waits, and so do their later messages, so it gives up soon.
@@ -175,12 +149,4 @@ async fn with_retries<T, F: Future<Output = Result<T, SendError>>>(request: impl
         }
     }
     request().await
-}
-
-/// The last line of git's `stat` has the totals.
-fn changes(stat: &str, too_large: Option<FileProblem>) -> Notice {
-    let (lines, totals) = stat.trim_end().rsplit_once('\n').unwrap_or(("", stat));
-    let (files, more) =
-        (lines.lines().take(FILES_LISTED).map(String::from).collect(), lines.lines().nth(FILES_LISTED).is_some());
-    FileNotice::Changes { files, more, totals: totals.into(), too_large }.into()
 }

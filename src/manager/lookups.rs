@@ -46,6 +46,24 @@ impl Manager {
                     on_the_disk(move || Some(paths::real(&paths::expand(&base, &typed))).filter(usable)).await?,
                 )
             }
+            Lookup::Repositories(roots) => {
+                let list = move || {
+                    // A link could lead out of the roots.
+                    let inside = roots
+                        .iter()
+                        .flat_map(|root| root.read_dir())
+                        .flatten()
+                        .flatten()
+                        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                    Some(
+                        inside
+                            .map(|entry| entry.path())
+                            .filter(|path| path.to_str().is_some() && path.join(".git").exists())
+                            .collect(),
+                    )
+                };
+                Found::Folders(on_the_disk(list).await?)
+            }
             Lookup::TerminalSessions { provider, workspace } => {
                 let (store, runtime) = (store.clone(), tokio::runtime::Handle::current());
                 let unclaimed = move |runtime_id: &str| !runtime.block_on(store.is_claimed(runtime_id));

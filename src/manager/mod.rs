@@ -4,6 +4,7 @@
 
 mod actor;
 mod attach;
+mod browsing;
 mod channels;
 mod edits;
 mod feed;

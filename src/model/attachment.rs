@@ -45,6 +45,7 @@ pub enum FileProblem {
     NotInWorkspace { name: String },
     Private { name: String },
     Empty { name: String },
+    IsFolder { name: String },
     TooMany,
     NoTranscription,
     NothingHeard,

@@ -39,6 +39,7 @@ pub enum Label {
     RunQueue,
     DropQueue,
     Carry,
+    Older,
     Resume {
         session: SessionId,
         title: String,

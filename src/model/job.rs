@@ -20,7 +20,9 @@ pub enum Job {
         typed: String,
         call: Option<Call>,
     },
-    Diff(Folder),
+    /// With what was typed: a branch or commit, a path, or one and then the other.
+    Diff(Folder, String),
+    List(Folder, String),
     /// Remove this worktree, unless it has changes.
     RemoveWorktree(Folder),
     AwaitTerminal,

@@ -13,7 +13,7 @@ use super::ids::{EntryId, SessionId};
 use super::notice::Body;
 use super::session::{LastWords, Session, TerminalSession};
 use super::state::State;
-use super::strings::clip;
+use super::strings::{clip, snippet};
 use super::usage::Totals;
 
 /// The size of a recap, and of one message in it, in characters.
@@ -24,6 +24,9 @@ const RECAP_REACH: usize = 10_000;
 /// How much of its transcript moves with a session.
 const MOVED_BYTES: usize = 1 << 20;
 const MOVED_ENTRIES: usize = 1000;
+/// In entries.
+const SEARCH_REACH: usize = 100_000;
+pub const MOST_MATCHES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lookup {
@@ -43,6 +46,8 @@ pub enum Lookup {
         base: PathBuf,
         typed: String,
     },
+    /// The git repositories directly inside these folders.
+    Repositories(Vec<PathBuf>),
     /// The newest sessions from a terminal that no chat has.
     TerminalSessions {
         provider: String,
@@ -80,6 +85,7 @@ pub enum Found {
     Sessions(Vec<Session>),
     Entries(Vec<Entry>),
     Folder(PathBuf),
+    Folders(Vec<PathBuf>),
     TerminalSessions(Vec<TerminalSession>),
     TerminalSession { open: bool, last_words: LastWords },
     Claimed,
@@ -96,6 +102,8 @@ pub enum Found {
 pub enum Excerpt {
     /// The end of what was said in the session, with long messages cut.
     Recap(SessionId),
+    /// The newest messages that have all of these words, in lower case, each cut to the place of the first.
+    Matches(String),
     /// The end of what the session's model is shown, for another chat to go on from.
     History { session: SessionId, from: EntryId },
 }
@@ -105,6 +113,14 @@ impl Excerpt {
     pub fn select(&self, newest_first: impl Iterator<Item = Entry>) -> Vec<Entry> {
         let within = |mut room: usize| move |size: usize| room.checked_sub(size).map(|left| room = left).is_some();
         let mut entries: Vec<_> = match *self {
+            Self::Matches(ref words) => {
+                let said = newest_first
+                    .take(SEARCH_REACH)
+                    .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant));
+                said.filter_map(|entry| Some(Entry { body: Body::Plain(passage(entry.body.text(), words)?), ..entry }))
+                    .take(MOST_MATCHES)
+                    .collect()
+            }
             Self::Recap(session) => {
                 let (mut fits, mut refused) = (within(RECAP_CHARS), RefusedInputs::default());
                 (newest_first.take(RECAP_REACH))
@@ -128,4 +144,12 @@ impl Excerpt {
         entries.reverse();
         entries
     }
+}
+
+fn passage(text: &str, words: &str) -> Option<String> {
+    let lower = text.to_lowercase();
+    let places: Vec<_> = words.split_whitespace().map(|word| lower.find(word)).collect::<Option<_>>()?;
+    let skipped = lower[..*places.first()?].chars().count().saturating_sub(40);
+    let rest: String = text.chars().skip(skipped).take(400).collect();
+    Some(format!("{}{}", if skipped > 0 { "…" } else { "" }, snippet(&rest, 160)))
 }

@@ -17,7 +17,7 @@ use super::request::{Card, Closure};
 use super::session::{Cause, LastWords};
 use super::side_work::JobLabel;
 use super::store_trouble::StoreTrouble;
-use super::summary::{OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
+use super::summary::{Hit, OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
 use super::usage::Totals;
 use super::verdict::Refusal;
 
@@ -104,9 +104,22 @@ pub enum AdminNotice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CommandNotice {
-    Help { provider: String },
-    UnknownCommand { name: String, nearest: Option<String> },
-    Misused { command: CommandName, misuse: Misuse },
+    Help {
+        provider: String,
+    },
+    UnknownCommand {
+        name: String,
+        nearest: Option<String>,
+    },
+    Misused {
+        command: CommandName,
+        misuse: Misuse,
+    },
+    /// The command has run without these words.
+    Unused {
+        command: CommandName,
+        words: String,
+    },
     NoFilesHere,
     NoSuchChat,
     StaleButton,
@@ -146,6 +159,31 @@ pub enum FileNotice {
         more: bool,
         totals: String,
         too_large: Option<FileProblem>,
+        /// The branch or commit that they are against, unless that is the last commit.
+        #[serde(default)]
+        base: String,
+        #[serde(default)]
+        paths: Vec<String>,
+    },
+    /// One file's changes.
+    Hunks {
+        path: String,
+        hunks: String,
+    },
+    NothingDiffers {
+        what: String,
+    },
+    NoSuchRevision {
+        what: String,
+    },
+    /// `folder` is empty or ends in a slash, and so do the names of folders.
+    Listing {
+        folder: String,
+        names: Vec<String>,
+        more: usize,
+    },
+    NoSuchFolder {
+        typed: String,
     },
     NoChanges {
         repository: bool,
@@ -291,6 +329,7 @@ pub enum ScheduleNotice {
     Scheduled { schedule: ScheduleSummary },
     ScheduleListing { schedules: Vec<ScheduleSummary> },
     NoSuchSchedule,
+    Elsewhere { number: ScheduleId, text: String, folder: PathBuf },
     ScheduleCancelled { number: ScheduleId, author_gone: bool },
     ScheduleRuns { number: ScheduleId, text: String, late: Option<SignedDuration> },
 }
@@ -298,17 +337,57 @@ pub enum ScheduleNotice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionNotice {
-    SessionChanged { id: SessionId, cause: Cause, earlier: SessionId, carried: bool },
-    SessionLost { id: SessionId, earlier: SessionId },
-    NewSession { id: SessionId, earlier: Option<SessionId>, stopped: bool, dropped: Vec<String> },
+    SessionChanged {
+        id: SessionId,
+        cause: Cause,
+        earlier: SessionId,
+        carried: bool,
+    },
+    SessionLost {
+        id: SessionId,
+        earlier: SessionId,
+    },
+    NewSession {
+        id: SessionId,
+        earlier: Option<SessionId>,
+        stopped: bool,
+        dropped: Vec<String>,
+    },
     WillCarry,
     NothingToCarry,
-    SessionListing { bound: Option<SessionSummary>, past: Vec<SessionSummary> },
+    SessionListing {
+        bound: Option<SessionSummary>,
+        past: Vec<SessionSummary>,
+        /// The next page.
+        #[serde(default)]
+        next: Option<u32>,
+    },
+    Found {
+        words: String,
+        hits: Vec<Hit>,
+    },
+    Renamed {
+        id: SessionId,
+        title: String,
+    },
+    WorkedHereBefore {
+        id: SessionId,
+    },
     NoSessionYet,
-    Resumed { session: SessionSummary, last_words: LastWords },
-    NoSuchSession { id: SessionId },
-    CannotResume { id: SessionId },
-    CannotResumeGone { id: SessionId, moved: bool },
+    Resumed {
+        session: SessionSummary,
+        last_words: LastWords,
+    },
+    NoSuchSession {
+        id: SessionId,
+    },
+    CannotResume {
+        id: SessionId,
+    },
+    CannotResumeGone {
+        id: SessionId,
+        moved: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -330,6 +409,24 @@ pub enum SettingsNotice {
         session: SessionId,
     },
     BadModelName,
+    Projects {
+        now: String,
+        names: Vec<String>,
+        more: usize,
+    },
+    OutsideRoots {
+        folder: PathBuf,
+        roots: Vec<PathBuf>,
+    },
+    /// The new provider may not work in the chat's folder, and works in this one.
+    FolderLeft {
+        provider: String,
+        folder: PathBuf,
+    },
+    StillLoose {
+        project: String,
+        level: Permissions,
+    },
     BadFolder {
         typed: String,
         base: PathBuf,

@@ -78,9 +78,11 @@ impl OutsideText for FileProblem {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
             Self::Failed { name, why } => [name, why].into_iter().for_each(each),
-            Self::TooLarge { name } | Self::NotInWorkspace { name } | Self::Private { name } | Self::Empty { name } => {
-                each(name)
-            }
+            Self::TooLarge { name }
+            | Self::NotInWorkspace { name }
+            | Self::Private { name }
+            | Self::Empty { name }
+            | Self::IsFolder { name } => each(name),
             Self::TooMany | Self::NoTranscription | Self::NothingHeard | Self::QuoteUnread | Self::PartUnread => {}
         }
     }
@@ -251,6 +253,7 @@ impl OutsideText for Found {
             | Self::Sessions(_)
             | Self::Entries(_)
             | Self::Folder(_)
+            | Self::Folders(_)
             | Self::Claimed
             | Self::Code(_)
             | Self::Conversation(_)

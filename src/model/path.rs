@@ -22,3 +22,9 @@ pub fn walk_path(path: &Path, follow: fn(PathBuf) -> PathBuf) -> PathBuf {
     }
     real
 }
+
+/// A worktree goes by the name of its repository.
+pub fn project_name(folder: &Path) -> String {
+    let of_worktree = folder.parent().and_then(|all| all.file_name()?.to_str()?.strip_suffix(".worktrees"));
+    of_worktree.map_or_else(|| folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into(), String::from)
+}

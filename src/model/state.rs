@@ -202,4 +202,6 @@ pub struct Schedule {
     pub number: ScheduleId,
     pub when: When,
     pub draft: DraftId,
+    /// It runs only while the chat works there. One of an earlier release runs anywhere.
+    pub folder: Option<std::path::PathBuf>,
 }

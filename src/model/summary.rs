@@ -24,6 +24,11 @@ pub struct SessionSummary {
     pub age: SignedDuration,
     pub in_terminal: bool,
     pub lost: bool,
+    #[serde(default)]
+    pub project: String,
+    /// How long ago the chat left it.
+    #[serde(default)]
+    pub left: Option<SignedDuration>,
 }
 
 impl SessionSummary {
@@ -37,6 +42,8 @@ impl SessionSummary {
             age: now.duration_since(session.started_at),
             in_terminal: session.in_terminal,
             lost: session.lost,
+            project: super::path::project_name(&session.identity.workspace),
+            left: session.left_at.map(|at| now.duration_since(at)),
         }
     }
 }
@@ -68,6 +75,8 @@ pub struct ScheduleSummary {
     /// How it repeats, as that was typed.
     pub repeats: Option<String>,
     pub next: Moment,
+    #[serde(default)]
+    pub project: Option<String>,
 }
 
 /// A time to come.
@@ -119,4 +128,12 @@ pub struct Waiting {
     pub queued: usize,
     pub held: usize,
     pub mail: usize,
+}
+
+/// A message that a search has found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hit {
+    pub session: Option<SessionId>,
+    pub age: SignedDuration,
+    pub text: String,
 }

@@ -1,6 +1,7 @@
 //! When a schedule runs, as people write it.
 
 use croner::Cron;
+use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,29 @@ fn split(text: &str, count: usize) -> (String, &str) {
     (words.join(" ").trim_end().into(), rest)
 }
 
+/// `15:00`, `8am` or `8:30 pm`, perhaps after "at", and what follows it.
+fn time_of_day(text: &str) -> Option<(Time, &str)> {
+    let (word, rest) =
+        Some(split(text, 1)).map(|(word, after)| if word == "at" { split(after, 1) } else { (word, after) })?;
+    let tidy = |word: &str| word.trim_end_matches([',', ':']).replace('.', "");
+    let (word, rest) = match split(rest, 1) {
+        (half, after) if ["am", "pm"].contains(&tidy(&half).as_str()) => (word + &tidy(&half), after),
+        _ => (word.trim_end_matches([',', ':']).into(), rest),
+    };
+    let half = ["am", "pm"].iter().position(|half| word.ends_with(half));
+    let clock = half.map_or(&*word, |_| &word[..word.len() - 2]);
+    let (hour, minute) =
+        clock.split_once([':', '：']).or(half.map(|_| (clock, "00"))).filter(|(_, minute)| minute.len() == 2)?;
+    let hour = match (hour.parse::<i8>().ok()?, half) {
+        (hour, None) => hour,
+        (hour @ 1..=12, Some(half)) => hour % 12 + 12 * half as i8,
+        _ => return None,
+    };
+    let next = tidy(&split(rest, 1).0);
+    let qualified = QUALIFIERS.split(' ').any(|word| next.split(['/', '+', '-', ',', ':']).next() == Some(word));
+    Some((Time::new(hour, minute.parse().ok()?, 0, 0).ok().filter(|_| !qualified)?, rest))
+}
+
 impl When {
     /// The time at the start of `text`, and what follows it.
     pub fn parse<'a>(text: &'a str, now: Timestamp, zone: &TimeZone) -> Option<(Self, &'a str)> {
@@ -45,19 +69,17 @@ impl When {
                 let next = now.to_zoned_datetime(zone.clone()).checked_add(span).ok()?.timestamp();
                 return (next > now).then_some((Self { next, repeats: None }, rest));
             }
-            "daily" => {
-                let (time, rest) = Some(split(rest, 1))
-                    .map(|(word, after)| if word == "at" { split(after, 1) } else { (word, after) })?;
-                let (hour, minute) = time
-                    .trim_end_matches([',', ':'])
-                    .split_once([':', '：'])
-                    .filter(|(_, minute)| minute.len() == 2)?;
-                let next = split(rest, 1).0.replace('.', "");
-                if QUALIFIERS.split(' ').any(|word| next.split(['/', '+', '-', ',', ':']).next() == Some(word)) {
-                    return None;
-                }
-                let (hour, minute) = (hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?);
-                (format!("{minute} {hour} * * *"), format!("daily {hour:02}:{minute:02}"), rest)
+            "at" | "today" | "tomorrow" => {
+                let ((time, rest), today) = (time_of_day(rest)?, now.to_zoned_datetime(zone.clone()).date());
+                let on = |day: Date| Some(day.to_datetime(time).to_zoned_datetime(zone.clone()).ok()?.timestamp());
+                let days = [(word != "tomorrow").then_some(today), today.tomorrow().ok().filter(|_| word != "today")];
+                let next = days.into_iter().flatten().filter_map(on).find(|next| *next > now)?;
+                return Some((Self { next, repeats: None }, rest));
+            }
+            "daily" | "weekdays" => {
+                let ((time, rest), days) = (time_of_day(rest)?, if word == "daily" { "*" } else { "1-5" });
+                let (hour, minute) = (time.hour(), time.minute());
+                (format!("{minute} {hour} * * {days}"), format!("{word} {hour:02}:{minute:02}"), rest)
             }
             _ => {
                 let (line, rest) = split(if word == "cron" { rest } else { text.trim() }, CRON_FIELDS);

@@ -24,6 +24,10 @@ impl Words {
             CommandName::Review => tr!(self, "review the uncommitted changes", "审查未提交的改动"),
             CommandName::Compact => tr!(self, "shrink the session's context", "压缩会话上下文"),
             CommandName::Sessions => tr!(self, "list this chat's sessions", "列出本聊天的会话"),
+            CommandName::Search => tr!(self, "find what was said in this chat", "搜索本聊天中说过的内容"),
+            CommandName::Name => tr!(self, "give this session a name", "为当前会话命名"),
+            CommandName::Project => tr!(self, "go to a project, and its last session", "切换项目并回到其上次的会话"),
+            CommandName::Ls => tr!(self, "browse the folder", "浏览工作目录"),
             CommandName::Resume => tr!(self, "go back to session N", "回到第 N 个会话"),
             CommandName::Carry => tr!(self, "bring the earlier session's context along", "带上前一个会话的上下文"),
             CommandName::Exit => tr!(self, "release the agent, keep the session", "释放智能体进程，保留会话"),
@@ -46,11 +50,36 @@ impl Words {
         }
     }
 
+    fn commands_by_topic(self) -> String {
+        let topics = [
+            String::new(),
+            tr!(self, "\n\nDuring a turn", "\n\n任务进行中"),
+            tr!(self, "\n\nSessions", "\n\n会话"),
+            tr!(self, "\n\nFiles and other work", "\n\n文件与其他工作"),
+            tr!(self, "\n\nSettings and people", "\n\n设置与成员"),
+        ];
+        let topic_of = |command| {
+            use CommandName::*;
+            match command {
+                New | Stop | Status | Project | Diff | Sessions | Model | Permissions => 0,
+                Queue | Steer | Retry | Continue | Approve | Deny | Answer | For => 1,
+                Search | Name | Resume | Carry | Compact | Exit | Link => 2,
+                Ls | Get | Review | Background | Tasks | Schedule => 3,
+                Settings | Provider | Cd | Pair | Usage | WhoAmI | Help => 4,
+            }
+        };
+        let lines = |topic| {
+            let commands = CommandName::ALL.iter().filter(move |command| topic_of(**command) == topic);
+            commands.map(|&command| format!("\n/{} – {}", command.spellings()[0], self.about(command)))
+        };
+        topics.into_iter().enumerate().flat_map(|(topic, title)| [title].into_iter().chain(lines(topic))).collect()
+    }
+
     pub(super) fn command_notice(self, notice: &CommandNotice) -> String {
         let prefix = self.command_prefix();
         match notice {
             CommandNotice::Help { provider } => {
-                let list: String = self.menu().iter().map(|(name, about)| format!("\n/{name} – {about}")).collect();
+                let list = self.commands_by_topic();
                 tr!(
                     self,
                     "Write to me, and {provider} answers. It remembers this chat until you send /new.\n{list}\n\nStart with // to send a slash as text.",
@@ -75,6 +104,10 @@ impl Words {
                     tr!(self, "“{typed}” is not one of: {names}.", "“{typed}”不是可选项之一：{names}。")
                 }
             },
+            CommandNotice::Unused { command, words } => {
+                let name = command.spellings()[0];
+                tr!(self, "/{name} made no use of “{words}”.", "/{name} 没有用到“{words}”。")
+            }
             CommandNotice::NoFilesHere => {
                 tr!(self, "That command takes no files, so nothing was done.", "该命令不能附带文件，未执行任何操作。")
             }
@@ -111,6 +144,14 @@ impl Words {
                     "可用 /provider、/model、/cd、/permissions 以及 /settings on_busy steer、queue 或 interrupt 修改。/settings reset 恢复为配置文件中的设置。"
                 )
             }
+            CommandName::Search => tr!(
+                self,
+                "Write the words after it: /search login bug",
+                "请在命令后写上关键词，例如：/search 登录 报错"
+            ),
+            CommandName::Name => {
+                tr!(self, "Write the name after it: /name login bug", "请在命令后写上名称，例如：/name 登录报错")
+            }
             CommandName::Get => {
                 tr!(
                     self,
@@ -128,8 +169,8 @@ impl Words {
             CommandName::Schedule => {
                 tr!(
                     self,
-                    "Write a time and then the message: /schedule in 20m …, /schedule daily 21:30 … (24-hour clock, no time zone), or /schedule cron 0 9 * * 1-5 … (five fields)",
-                    "请先写时间再写消息：/schedule in 20m …、/schedule daily 21:30 …（24 小时制，不写时区），或 /schedule cron 0 9 * * 1-5 …（五个字段）"
+                    "Write a time and then the message: /schedule in 20m …, at 15:00 …, tomorrow 08:00 …, daily 21:30 …, weekdays 8am … (no time zone), or /schedule cron 0 9 * * 1-5 … (five fields)",
+                    "请先写时间再写消息：/schedule in 20m …、at 15:00 …、tomorrow 08:00 …、daily 21:30 …、weekdays 8am …（不写时区），或 /schedule cron 0 9 * * 1-5 …（五个字段）"
                 )
             }
             CommandName::For => {

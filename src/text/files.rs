@@ -2,7 +2,7 @@
 
 use threadline_channels::LARGEST_FILE;
 
-use super::words::{Words, fenced, join, tr};
+use super::words::{Words, escape_markdown, fenced, join, tr};
 use crate::model::{FileNotice, FileProblem, MAX_FILES, snippet};
 
 impl Words {
@@ -44,10 +44,15 @@ impl Words {
             FileNotice::Sent { name } => {
                 format!("📎 {name}")
             }
-            FileNotice::Changes { files, more, totals, too_large } => {
+            FileNotice::Changes { files, more, totals, too_large, base, paths: _ } => {
                 let lines: Vec<_> =
                     files.iter().map(String::as_str).chain(more.then_some(" …")).chain([totals.as_str()]).collect();
-                let title = tr!(self, "Uncommitted changes:", "未提交的改动：");
+                let title = match escape_markdown(base) {
+                    base if base.is_empty() => tr!(self, "Uncommitted changes:", "未提交的改动："),
+                    base => {
+                        tr!(self, "Changes since {base}, committed or not:", "自 {base} 以来的改动（含未提交的）：")
+                    }
+                };
                 join(
                     "\n\n",
                     [
@@ -57,6 +62,35 @@ impl Words {
                     ],
                 )
             }
+            FileNotice::Hunks { path, hunks } => {
+                format!("{}\n\n{}", escape_markdown(path), fenced("diff", hunks.trim_end()))
+            }
+            FileNotice::NothingDiffers { what } => {
+                tr!(self, "There are no changes for “{what}”.", "“{what}”没有改动。")
+            }
+            FileNotice::NoSuchRevision { what } => tr!(
+                self,
+                "“{what}” is no branch, commit or path in this chat's folder.",
+                "“{what}”不是本聊天工作目录中的分支、提交或路径。"
+            ),
+            FileNotice::Listing { folder, names, more } => {
+                let rest = match (more, names.is_empty()) {
+                    (_, true) => Some(tr!(self, "It is empty.", "目录为空。")),
+                    (0, _) => None,
+                    _ => Some(format!("… +{more}")),
+                };
+                [format!("📁 ./{folder}")]
+                    .into_iter()
+                    .chain(names.iter().cloned())
+                    .chain(rest)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            }
+            FileNotice::NoSuchFolder { typed } => tr!(
+                self,
+                "“{typed}” is no folder that can be shown inside this chat's folder. /get sends a file.",
+                "“{typed}”不是本聊天工作目录内可显示的目录。如需文件，请用 /get。"
+            ),
             FileNotice::NoChanges { repository } => match repository {
                 true => tr!(self, "There are no uncommitted changes.", "没有未提交的改动。"),
                 false => tr!(
@@ -90,6 +124,9 @@ impl Words {
                 "{name} belongs to the gateway or holds one of its secrets, so it is never sent.",
                 "{name} 属于网关自身或含有其密钥，因此不会发送。"
             ),
+            FileProblem::IsFolder { name } => {
+                tr!(self, "{name} is a folder; /ls shows what is in it.", "{name} 是目录，可用 /ls 查看其内容。")
+            }
             FileProblem::Empty { name } => tr!(self, "{name} is empty.", "{name} 是空文件。"),
             FileProblem::TooMany => {
                 tr!(self, "Only the first {MAX_FILES} files were taken.", "只接收了前 {MAX_FILES} 个文件。")

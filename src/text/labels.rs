@@ -21,6 +21,7 @@ impl Words {
             Label::QueueIt => tr!(self, "Queue it", "加入队列"),
             Label::SteerItem { place } => tr!(self, "Steer {place} now", "立即补充 {place}"),
             Label::DropItem { place } => tr!(self, "Drop {place}", "丢弃 {place}"),
+            Label::Older => tr!(self, "Older", "更早的"),
             Label::Carry => tr!(self, "Bring the context along", "带上之前的上下文"),
             Label::Resume { session: id, title } => tr!(self, "Resume {id}: {title}", "回到 {id}：{title}"),
             Label::StopTask { number } => tr!(self, "Stop task {number}", "停止任务 {number}"),

@@ -47,7 +47,7 @@ pub fn is_markdown(body: &Body) -> bool {
     match body {
         Body::Markdown(_) => true,
         Body::Notice(Notice::Request(Open { .. } | StillOpen { .. } | Closed { .. } | PassedOn { .. })) => true,
-        Body::Notice(Notice::File(FileNotice::Changes { .. })) => true,
+        Body::Notice(Notice::File(FileNotice::Changes { .. } | FileNotice::Hunks { .. })) => true,
         Body::Notice(Notice::FromTask { body, .. }) => is_markdown(body),
         Body::Plain(_) | Body::Notice(_) => false,
     }

@@ -26,6 +26,14 @@ impl Words {
                     lines.join("\n")
                 }
             }
+            ScheduleNotice::Elsewhere { number, text, folder } => {
+                let folder = folder.display();
+                tr!(
+                    self,
+                    "⏰ Schedule {number} did not run (“{text}”): it belongs to {folder}, and this chat now works in another folder.",
+                    "⏰ 定时消息 {number}（“{text}”）未运行：它属于 {folder}，而本聊天现在位于另一个目录。"
+                )
+            }
             ScheduleNotice::NoSuchSchedule => {
                 tr!(
                     self,
@@ -52,8 +60,8 @@ impl Words {
         }
     }
 
-    fn schedule(self, ScheduleSummary { number, text, repeats, next }: &ScheduleSummary) -> String {
-        let next = self.moment(next);
+    fn schedule(self, ScheduleSummary { number, text, repeats, next, project }: &ScheduleSummary) -> String {
+        let next = self.moment(next) + &project.as_ref().map(|project| format!(" · 📁 {project}")).unwrap_or_default();
         match repeats {
             Some(typed) => {
                 tr!(self, "{number}. “{text}”, {typed}; next at {next}", "{number}. “{text}”，{typed}；下次：{next}")

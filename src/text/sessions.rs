@@ -1,7 +1,9 @@
 //! Why a session started, and moving between sessions.
 
 use super::words::{Words, join, plural, tr};
-use crate::model::{Cause, Change, CommandName, QueueNotice, SessionId, SessionNotice, SessionSummary, snippet};
+use crate::model::{
+    Cause, Change, CommandName, Hit, MOST_MATCHES, QueueNotice, SessionId, SessionNotice, SessionSummary, snippet,
+};
 
 impl Words {
     pub(super) fn session_notice(self, notice: &SessionNotice) -> String {
@@ -54,18 +56,30 @@ impl Words {
                     "没有可带上的上下文。发送 /sessions 查看之前的会话。"
                 )
             }
-            SessionNotice::SessionListing { bound, past } => self.session_listing(bound.as_ref(), past),
+            SessionNotice::SessionListing { bound, past, next } => {
+                let older = next.map(|next| tr!(self, "Older ones: /sessions {next}", "更早的会话：/sessions {next}"));
+                join("\n", [Some(self.session_listing(bound.as_ref(), past)), older])
+            }
+            SessionNotice::Found { words, hits } => self.hits(words, hits),
+            SessionNotice::Renamed { id, title } => {
+                tr!(self, "Session {id} is now “{title}”.", "会话 {id} 已命名为“{title}”。")
+            }
+            SessionNotice::WorkedHereBefore { id } => tr!(
+                self,
+                "Session {id} was the last in this folder: /resume {id}",
+                "此目录上次使用的是会话 {id}：/resume {id}"
+            ),
             SessionNotice::NoSessionYet => self.no_session_yet(),
             SessionNotice::Resumed { session, last_words } => {
-                let SessionSummary { id, title, provider, model, .. } = session;
+                let SessionSummary { id, title, provider, model, project, .. } = session;
                 let on = provider_and_model(provider, model);
                 join(
                     "\n\n",
                     [
                         Some(tr!(
                             self,
-                            "↩️ Back in session {id}, on {on}: “{title}”",
-                            "↩️ 已回到会话 {id}，使用 {on}：“{title}”"
+                            "↩️ Back in session {id}, on {on}: “{title}” · 📁 {project}",
+                            "↩️ 已回到会话 {id}，使用 {on}：“{title}” · 📁 {project}"
                         )),
                         last_words.prompt.as_ref().map(|text| tr!(self, "Last asked: {text}", "最后的提问：{text}")),
                         last_words.answer.as_ref().map(|text| tr!(self, "Last answer: {text}", "最后的回答：{text}")),
@@ -139,6 +153,20 @@ impl Words {
         tr!(self, "No session yet; your first message starts one.", "还没有会话，发送第一条消息即可开始。")
     }
 
+    fn hits(self, words: &str, hits: &[Hit]) -> String {
+        if hits.is_empty() {
+            return tr!(self, "Nothing in this chat has “{words}”.", "本聊天中没有找到“{words}”。");
+        }
+        let hit = |Hit { session, age, text }: &Hit| {
+            let (id, age) = (session.map(|id| id.to_string()).unwrap_or_default(), self.duration(*age));
+            tr!(self, "Session {id}, {age} ago:\n{text}", "会话 {id}，{age}前：\n{text}")
+        };
+        let more = (hits.len() == MOST_MATCHES).then(|| {
+            tr!(self, "These are the newest. More words narrow it down.", "以上是最新的结果，增加关键词可缩小范围。")
+        });
+        hits.iter().map(hit).chain(more).collect::<Vec<_>>().join("\n\n")
+    }
+
     fn session_listing(self, bound: Option<&SessionSummary>, past: &[SessionSummary]) -> String {
         let describe = |session: &SessionSummary, mark: String| {
             let SessionSummary { id, turns, title, .. } = session;
@@ -152,6 +180,9 @@ impl Words {
                     "{id}. {on}，{turns} 轮，{age}前开始{mark}"
                 ),
             };
+            let left = session.left.filter(|_| !session.in_terminal).map(|left| self.duration(left));
+            let left = left.map(|left| tr!(self, ", last used {left} ago", "，{left}前最后使用")).unwrap_or_default();
+            let line = format!("{line}{left} · 📁 {}", session.project);
             if title.is_empty() { line } else { format!("{line}\n    “{title}”") }
         };
 

@@ -60,6 +60,38 @@ impl Words {
                     "⚙️ 模型已切换为“{model}”，仍在同一会话（{session}）中。"
                 )
             }
+            SettingsNotice::Projects { now, names, more } => {
+                let names = names.join(", ") + &if *more > 0 { format!(" … +{more}") } else { String::new() };
+                tr!(
+                    self,
+                    "📁 This chat works in {now}. Send /project and one of: {names}. An admin adds more with roots in the config.",
+                    "📁 本聊天当前位于 {now}。发送 /project 加上以下名称之一：{names}。管理员可通过配置中的 roots 添加更多项目。"
+                )
+            }
+            SettingsNotice::OutsideRoots { folder, roots } => {
+                let (folder, roots) = (folder.display(), list(roots));
+                tr!(
+                    self,
+                    "{folder} is outside {roots}. An admin allows more with roots in the config.",
+                    "{folder} 不在 {roots} 之内。管理员可通过配置中的 roots 放开更多目录。"
+                )
+            }
+            SettingsNotice::FolderLeft { provider, folder } => {
+                let folder = folder.display();
+                tr!(
+                    self,
+                    "📁 This chat's folder is outside the roots of {provider}, so it works in {folder}.",
+                    "📁 本聊天的目录不在 {provider} 的 roots 之内，因此改在 {folder} 中工作。"
+                )
+            }
+            SettingsNotice::StillLoose { project, level } => {
+                let level = level.name();
+                tr!(
+                    self,
+                    "⚠️ Permissions are “{level}” in {project} too; /permissions changes that.",
+                    "⚠️ 在 {project} 中权限仍为“{level}”，可用 /permissions 修改。"
+                )
+            }
             SettingsNotice::BadModelName => {
                 tr!(
                     self,

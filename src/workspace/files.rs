@@ -58,6 +58,30 @@ impl Machine {
         }
     }
 
+    /// The folder that `typed` names inside `workspace`, from there, and what is in it. Folders end in a slash.
+    pub async fn list(
+        &self,
+        config: &Config,
+        workspace: &Path,
+        typed: &str,
+    ) -> Result<Option<(String, Vec<String>)>, String> {
+        let private: String =
+            config.private_paths().map(|path| format!("{}/*) exit {NOT_INSIDE} ;; ", quote(path))).collect();
+        let script = format!(
+            r#"cd {} && top=$(pwd -P) && cd {} && here=$(pwd -P)/ || exit {NOT_INSIDE}
+            case $here in {private}"$top"/*) printf '%s\n' "${{here#"$top"/}}"; exec ls -1Ap ;; *) exit {NOT_INSIDE} ;; esac"#,
+            quote(workspace),
+            quote(workspace.join(typed)),
+        );
+        let ran = self.run(config, &script, &[], LARGEST_FILE).await?;
+        let mut lines = String::from_utf8_lossy(&ran.output).lines().map(String::from).collect::<Vec<_>>().into_iter();
+        match ran.code {
+            None | Some(0) => Ok(lines.next().map(|folder| (folder, lines.collect()))),
+            Some(NOT_INSIDE) => Ok(None),
+            Some(_) => Err(ran.complaint),
+        }
+    }
+
     /// Copies an attachment there, and returns where it is. Old ones go meanwhile.
     pub async fn upload(&self, config: &Config, file: &Path) -> Result<PathBuf, String> {
         let bytes = descriptors::wait_for_one(|| tokio::fs::read(file)).await.map_err(|error| error.to_string())?;
@@ -74,11 +98,11 @@ impl Machine {
 
 async fn read_here(config: &Config, workspace: &Path, typed: &str, name: &str) -> Result<Vec<u8>, FileProblem> {
     let failed = |error: std::io::Error| FileProblem::Failed { name: name.into(), why: error.to_string() };
-    let real = paths::expand(workspace, typed)
-        .canonicalize()
-        .ok()
-        .filter(|real| real.starts_with(workspace) && real.is_file());
-    let real = real.ok_or_else(|| FileProblem::NotInWorkspace { name: name.into() })?;
+    let real = paths::expand(workspace, typed).canonicalize().ok().filter(|real| real.starts_with(workspace));
+    if real.as_ref().is_some_and(|real| real.is_dir()) {
+        return Err(FileProblem::IsFolder { name: name.into() });
+    }
+    let real = real.filter(|real| real.is_file()).ok_or_else(|| FileProblem::NotInWorkspace { name: name.into() })?;
     let file = descriptors::wait_for_one(|| tokio::fs::File::open(&real)).await.map_err(failed)?;
     // A hard link has no path in common with its original.
     let identity = |meta: std::fs::Metadata| (meta.dev(), meta.ino());

@@ -45,8 +45,27 @@ impl Machine {
         }
     }
 
-    /// All that is not committed, new files included. `None` outside a repository.
-    pub async fn changes(&self, config: &Config, workspace: &Path, limit: usize) -> Result<Option<Changes>, String> {
+    /// The commit where the workspace's branch parted from `revision`, if that is one.
+    pub async fn merge_base(
+        &self,
+        config: &Config,
+        workspace: &Path,
+        revision: &str,
+    ) -> Result<Option<String>, String> {
+        let script = format!("cd {} && git merge-base --end-of-options {} HEAD", quote(workspace), quote(revision));
+        let ran = self.run(config, &self.confined(config, script), &[], 100).await?;
+        Ok((ran.code == Some(0)).then(|| String::from_utf8_lossy(&ran.output).trim().into()))
+    }
+
+    /// All that is not committed, new files included, or with a `base`, all since that commit. `path` narrows it down.
+    /// `None` outside a repository.
+    pub async fn changes(
+        &self,
+        config: &Config,
+        workspace: &Path,
+        (base, path): (Option<&str>, &str),
+        limit: usize,
+    ) -> Result<Option<Changes>, String> {
         let private: Vec<_> = config.private_paths().collect();
         if !self.is_remote() && private.iter().any(|path| workspace.starts_with(path)) {
             return Ok(None);
@@ -54,6 +73,7 @@ impl Machine {
         let inside = private.iter().filter_map(|path| path.strip_prefix(workspace).ok());
         let excluded: String =
             inside.map(|path| format!(" {}", quote(format!(":(exclude,literal){}", path.display())))).collect();
+        let (base, path) = (quote(base.unwrap_or("HEAD")), quote(format!(":(literal)./{path}")));
         // New files are announced in a copy of the index, so the real one stays as it is.
         let script = format!(
             r#"command -v git >/dev/null || {{ echo 'git is not installed' >&2; exit 1; }}
@@ -62,9 +82,9 @@ impl Machine {
             cp -p "$index" "$scratch/index" 2>/dev/null
             export GIT_INDEX_FILE="$scratch/index"
             git() {{ command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false "$@"; }}
-            base=$(git rev-parse --quiet --verify HEAD || git hash-object -t tree /dev/null)
+            base=$(git rev-parse --quiet --verify {base} || git hash-object -t tree /dev/null)
             git add --intent-to-add --ignore-errors . 2>/dev/null
-            git diff --no-ext-diff --no-textconv --no-color --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch "$base" -- .{excluded}"#,
+            git diff --no-ext-diff --no-textconv --no-color --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch "$base" -- {path}{excluded}"#,
             quote(workspace),
         );
         let ran = self.run(config, &self.confined(config, script), &[], limit).await?;

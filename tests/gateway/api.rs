@@ -57,7 +57,7 @@ async fn a_bad_request_is_refused_with_its_cause_and_changes_nothing() {
             400,
             "not one of: main",
         ),
-        ("web:a/messages", json!({"text": "x", "settings": {"workspace": "/"}}), 400, "There is no folder"),
+        ("web:a/messages", json!({"text": "x", "settings": {"workspace": "/"}}), 400, "/ is outside"),
         ("web:a/messages", json!({"text": "x", "output_schema": "object"}), 400, "expected a map"),
         ("web:a/messages", json!({"text": "x".repeat(100_001)}), 200, "too_long"),
         ("web:a/messages", json!({"text": "x".repeat(2 << 20)}), 413, "over 2 MB"),

@@ -19,6 +19,7 @@ mod overload;
 mod page;
 mod platforms;
 mod processes;
+mod projects;
 mod rights;
 mod secrets;
 mod setup;

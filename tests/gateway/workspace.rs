@@ -52,7 +52,7 @@ async fn get_stays_inside_the_workspace() {
         symlink(gateway.path("outside.txt"), gateway.path("work/link")).unwrap();
         symlink(gateway.path(""), gateway.path("work/up")).unwrap();
         for path in
-            ["../outside.txt", "link", "up/config.toml", gateway.path("outside.txt").to_str().unwrap(), ".", "absent"]
+            ["../outside.txt", "link", "up/config.toml", gateway.path("outside.txt").to_str().unwrap(), "absent"]
         {
             chat.ask(&format!("/get {path}"), "There is no file").await;
         }

@@ -50,8 +50,8 @@ impl Body {
             };
         }
         let (mut words, file) = (Words::of(message, bot), media::file(message));
-        if message["text"].is_string() || message["caption"].is_string() || file.is_some() {
-            words.reading.unread = file.is_none() && message["caption"].is_string();
+        if message["text"].is_string() || message["caption"].given().is_some() || file.is_some() {
+            words.reading.unread = file.is_none() && !message["text"].is_string();
             words.reading.files.extend(file);
             Self::Read(words)
         } else if fields.clone().any(|field| listed(SERVICE, field)) {

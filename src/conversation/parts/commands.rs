@@ -4,14 +4,14 @@ use super::state::Parts;
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
-use crate::conversation::session::handoff;
+use crate::conversation::session::{handoff, projects, search};
 use crate::conversation::submit;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    Addressed, Body, Cause, Command, CommandName, CommandNotice, ConversationId, Entry, Failure, Input, Job, Message,
-    Mode, Named, Notice, Numbered, Order, Payload, Picked, QueueAction, QueueNotice, Reach, Receipt, Recipient,
-    Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings, SettingsAction, Source, Status,
-    StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting, trim,
+    Addressed, Body, Button, Cause, Command, CommandName, CommandNotice, ConversationId, Entry, Failure, Input, Job,
+    Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Picked, QueueAction, QueueNotice, Reach,
+    Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings, SettingsAction,
+    Source, Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting, snippet, trim,
 };
 
 /// A command's receipt, if it has submitted a draft. An error is said in the chat.
@@ -51,7 +51,12 @@ impl Parts {
                 return Err(CommandNotice::usage(CommandName::For).into());
             }
             let permit = cx.permit(permit.actor(), command.right())?;
-            self.run_command(&permit, command, input, cx)
+            let unused = snippet(command.unused(arguments), 80);
+            let outcome = self.run_command(&permit, command, input, cx)?;
+            if !unused.is_empty() {
+                cx.out.say_quietly(None, CommandNotice::Unused { command: name, words: unused }, Vec::new());
+            }
+            Ok(outcome)
         })
     }
 
@@ -72,6 +77,19 @@ impl Parts {
             None if arguments.is_empty() => {
                 let nearest = CommandName::nearest(&word).map(String::from);
                 as_command(input, cx, |_| Err(CommandNotice::UnknownCommand { name: word, nearest }.into()))
+            }
+            // A slip in a chat must not become a paid prompt.
+            None if let (Some(nearest), Source::Message(_), false) =
+                (CommandName::mistyped_as(&word), &input.source, input.has_files()) =>
+            {
+                let meant = format!("/{nearest} {arguments}");
+                let button =
+                    Some(Button { label: Label::Text(meant.clone()), sends: meant.into() }).filter(Button::fits);
+                as_command(input, cx, |cx| {
+                    let notice = CommandNotice::UnknownCommand { name: word, nearest: Some(nearest.into()) };
+                    cx.out.offer(notice, button.map(Button::alone).unwrap_or_default());
+                    Ok(None)
+                })
             }
             None => self.submit(permit, TurnKind::Regular, trim(&input.text), input, cx),
         }
@@ -124,7 +142,12 @@ impl Parts {
                 cx.out.forward(Recipient::Conversation(to), Payload::Input { typed: *typed, actor, pressed, from });
             }
 
-            Command::Sessions(()) | Command::Resume(Numbered(None)) => handoff::list(permit, sessions, cx),
+            Command::Sessions(page) => handoff::list(permit, page, sessions, cx),
+            Command::Resume(Numbered(None)) => handoff::list(permit, Page(1), sessions, cx),
+            Command::Search(Named(Some(words))) if !words.trim().is_empty() => search::search(&words, sessions, cx),
+            Command::Name(Named(Some(title))) if !title.trim().is_empty() => cx.out.say(sessions.rename(&title)),
+            Command::Project(Named(None)) => projects::list(sessions, cx),
+            Command::Project(Named(Some(name))) => projects::enter(permit, &name, busy, sessions, cx)?,
             Command::Resume(Numbered(Some(id))) => handoff::resume(permit, id, busy, sessions, cx)?,
             Command::Link(Named(None)) => handoff::offer_link(permit, sessions, cx)?,
             Command::Link(Named(Some(code))) => handoff::claim(permit, &code, busy, cx)?,
@@ -145,19 +168,26 @@ impl Parts {
             }
             Command::Provider(Named(provider)) => change(Some(Settings { provider, ..none }), cx)?,
             Command::Model(Named(model)) => change(Some(Settings { model, ..none }), cx)?,
-            Command::Cd(Named(workspace)) => change(Some(Settings { workspace, ..none }), cx)?,
+            Command::Cd(Named(workspace)) => {
+                change(Some(Settings { workspace, ..none }), cx)?;
+                projects::offer_last_session(sessions, cx);
+            }
             Command::Permissions(Picked(permissions)) => change(Some(Settings { permissions, ..none }), cx)?,
 
             Command::Background(arguments) => {
                 tasks.background(permit, arguments, input, turns.usage(), sessions, cx)?
             }
             Command::Tasks(action) => tasks.command(permit, action, cx)?,
-            Command::Schedule(action) => schedules.command(permit, action, input.has_files(), &mut inbox.drafts, cx)?,
+            Command::Schedule(action) => {
+                let folder = sessions.effective(cx).identity.workspace;
+                schedules.command(permit, action, input.has_files(), folder, &mut inbox.drafts, cx)?
+            }
 
             Command::Get(Named(Some(typed))) if !typed.is_empty() => {
                 cx.out.start_job(Job::Get { folder: self.folder(cx), typed, call: None })
             }
-            Command::Diff(()) => cx.out.start_job(Job::Diff(self.folder(cx))),
+            Command::Diff(Named(what)) => cx.out.start_job(Job::Diff(self.folder(cx), what.unwrap_or_default())),
+            Command::Ls(Named(typed)) => cx.out.start_job(Job::List(self.folder(cx), typed.unwrap_or_default())),
             Command::Pair(action) => {
                 cx.out.remove_buttons(&input.source);
                 cx.out.start_job(Job::Pair { action, by: permit.actor().clone() });
@@ -171,7 +201,9 @@ impl Parts {
                 .out
                 .say(RightsNotice::Who { actor: permit.actor().clone(), rank: cx.policy.roster.rank(permit.actor()) }),
             Command::Help(()) => cx.out.say(CommandNotice::Help { provider: sessions.effective(cx).name }),
-            Command::Steer(_) | Command::Get(_) => return Err(CommandNotice::usage(name).into()),
+            Command::Steer(_) | Command::Get(_) | Command::Search(_) | Command::Name(_) => {
+                return Err(CommandNotice::usage(name).into());
+            }
         }
         Ok(None)
     }

@@ -6,7 +6,7 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::handoff;
 use crate::conversation::tasks::TaskResult;
 use crate::conversation::turn::{Asked, ToolCall};
-use crate::conversation::{tasks, tools};
+use crate::conversation::{browsing, tasks, tools};
 use crate::model::{
     Actor, Body, CommandName, CommandNotice, Event, FileNotice, Input, Job, JobResult, Mode, Notice, Order, Overrides,
     Payload, Post, QueueNotice, Receipt, Refusal, Report, Right, Role, Run, SessionId, Source, State, Subject,
@@ -132,7 +132,7 @@ impl Parts {
         match result {
             JobResult::Fetched(draft, fetched) => self.arrivals.fetched(draft, fetched, &mut self.inbox.drafts, cx),
             JobResult::Forwarded { id, reply } => cx.out.forwarded(id, reply),
-            JobResult::Say(notice) => cx.out.say(notice),
+            JobResult::Say(notice) => cx.out.offer(notice.clone(), browsing::buttons(&notice)),
             JobResult::Got { file: Ok(file), call } => {
                 if let Some(call) = call {
                     self.turns.finish_call(call, Ok(for_model::file_sent(&file.name)), cx);
@@ -144,7 +144,7 @@ impl Parts {
                 (notice, None) => cx.out.say(notice),
             },
             JobResult::Diffed { summary, patch } => {
-                cx.out.say(summary);
+                cx.out.offer(summary.clone(), browsing::buttons(&summary));
                 cx.out.send_file(patch);
             }
             JobResult::TerminalClosed => handoff::detach(&mut self.sessions, cx),
@@ -215,7 +215,8 @@ impl Parts {
             let Inbox { drafts, mailbox, .. } = &self.inbox;
             let from = |mail| drafts.get(mail)?.mail.as_ref()?.schedule;
             let still_waits = |schedule| mailbox.triggering().any(|mail| from(mail) == Some(schedule));
-            let Some(mail) = self.schedules.take_due(drafts, still_waits, cx) else { return };
+            let folder = |cx: &Context| self.sessions.effective(cx).identity.workspace;
+            let Some(mail) = self.schedules.take_due(drafts, still_waits, folder, cx) else { return };
             say_if_refused(self.submission().mail(mail, cx), cx);
         }
     }

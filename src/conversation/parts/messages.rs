@@ -7,7 +7,8 @@ use crate::conversation::inbox::Arrived;
 use crate::conversation::submit;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    CommandName, Input, Receipt, Refusal, Right, Shape, TurnKind, Verdict, is_stop_word, is_too_long, shape_of, trim,
+    CommandName, Input, Receipt, Refusal, Right, Shape, Source, TurnKind, Verdict, is_stop_word, is_too_long, shape_of,
+    trim,
 };
 
 impl Parts {
@@ -32,6 +33,13 @@ impl Parts {
         let known = shape.command().and_then(|(word, arguments)| Some((CommandName::spelled(word)?, arguments)));
         // In a group, a command addresses the bot unless it begins with someone else's name.
         input.overheard &= text.starts_with('@') || known.is_none();
+        let agents_own = |name: CommandName| {
+            name.yields_to_agent()
+                && !matches!(input.source, Source::Button(_))
+                && shape.command().is_some_and(|(word, _)| self.sessions.offered(word).is_some())
+                && cx.holds(&input.actor, Right::AgentCommands)
+        };
+        let known = known.filter(|(name, _)| !agents_own(*name));
         let busy = self.turns.is_busy() || self.arrivals.count() > 0 || !self.turns.side_work().is_empty();
         match (known, shape) {
             // Any piece of a series may be the one that addresses the bot.

@@ -45,7 +45,8 @@ impl Parts {
                 self.tasks.stop(&permit, task, cx).map(|()| for_model::task_stopping(task))
             }
             ToolRequest::Schedule { typed } => {
-                self.schedules.add(&permit, &typed, &mut self.inbox.drafts, cx).map(worded)
+                let folder = self.sessions.effective(cx).identity.workspace;
+                self.schedules.add(&permit, &typed, folder, &mut self.inbox.drafts, cx).map(worded)
             }
         };
         result.map(Some).map_err(worded)

@@ -11,7 +11,7 @@ use crate::model::{
     Abilities, Actor, Button, Cause, Change, Choice, ChosenFolder, Command, CommandName, Draft, EntryId, Excerpt,
     Grant, GrantScope, Id, Identity, Label, Link, Named, Notice, OnBusy, OnDrift, Order, Overrides, Permissions,
     Picked, Policy, Provider, Right, RightsNotice, Session, SessionId, SessionNotice, Settings, SettingsAction,
-    SettingsNotice, SettingsSummary, State, Totals, TurnKind, Write, snippet,
+    SettingsNotice, SettingsSummary, State, Totals, TurnKind, Write, project_name, snippet,
 };
 use crate::text::for_model;
 
@@ -242,6 +242,13 @@ impl Sessions {
         }
     }
 
+    /// `/name`
+    pub fn rename(&mut self, title: &str) -> SessionNotice {
+        let Some(session) = &mut self.bound else { return SessionNotice::NoSessionYet };
+        session.title = snippet(title, TITLE_CHARS);
+        SessionNotice::Renamed { id: session.id, title: session.title.clone() }
+    }
+
     pub fn set_runtime_id(&mut self, id: String, cx: &mut Context) {
         if self.bound.as_mut().is_some_and(|session| session.runtime_id.replace(id.clone()).as_ref() != Some(&id)) {
             cx.out.write(Write::Claim(id));
@@ -407,6 +414,13 @@ impl Sessions {
             Some(settings) => overlay.changed(permit, &settings, &cx.lookups)?,
             None => overlay.reset(permit),
         };
+        let (before, after) = (self.effective(cx), overlay.provider(&overrides));
+        if before.name != after.name
+            && overrides.workspace.is_some()
+            && before.identity.workspace != after.identity.workspace
+        {
+            cx.out.say(SettingsNotice::FolderLeft { provider: after.name, folder: after.identity.workspace });
+        }
         if let Some(notice) = self.apply(permit, overrides, cx) {
             cx.out.say(notice);
             return Ok(());
@@ -451,6 +465,10 @@ impl Sessions {
         }
         if before.identity.workspace != after.identity.workspace {
             cx.out.audit(permit.actor(), "changed folder", after.identity.workspace.display().to_string());
+            if after.permissions > self.overlay(cx.policy).configured(&self.overrides).permissions {
+                let project = project_name(&after.identity.workspace);
+                cx.out.say(SettingsNotice::StillLoose { project, level: after.permissions });
+            }
         }
         before
     }

@@ -10,8 +10,8 @@ use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::model::{
     Actor, Button, Cause, Command, ConversationId, Entry, Excerpt, Failure, HandoffNotice, Identity, Job, Label,
-    LastWords, Link, MovingSession, Notice, Numbered, Order, Payload, Provider, Recipient, Right, RightsNotice, Roster,
-    Session, SessionId, SessionNotice, SessionSummary, TerminalSession, TurnNotice, Write, first_word, snippet,
+    LastWords, Link, MovingSession, Notice, Numbered, Order, Page, Payload, Provider, Recipient, Right, RightsNotice,
+    Roster, Session, SessionId, SessionNotice, SessionSummary, TerminalSession, TurnNotice, Write, first_word, snippet,
     typed_code,
 };
 
@@ -20,8 +20,10 @@ const SESSIONS_LISTED: usize = 10;
 const SESSIONS_WITH_BUTTONS: usize = 5;
 
 /// `/sessions`
-pub fn list(permit: &Permit, sessions: &mut Sessions, cx: &mut Context) {
-    let known = cx.lookups.past_sessions(10 * SESSIONS_LISTED);
+pub fn list(permit: &Permit, Page(page): Page, sessions: &mut Sessions, cx: &mut Context) {
+    let skipped = (page as usize - 1) * SESSIONS_LISTED;
+    // Sessions that had no turn are not listed.
+    let known = cx.lookups.past_sessions(2 * skipped + 10 * SESSIONS_LISTED);
     let terminals = cx.permit(permit.actor(), Right::TerminalSessions).ok();
     let adopted =
         terminals.as_ref().map(|permit| adopt_terminal_sessions(permit, known, sessions, cx)).unwrap_or_default();
@@ -33,15 +35,17 @@ pub fn list(permit: &Permit, sessions: &mut Sessions, cx: &mut Context) {
     in_terminal.sort_by_key(|session| std::cmp::Reverse(session.started_at));
 
     let summary = |session: &Session| SessionSummary::of(session, cx.now);
-    let past: Vec<_> =
-        [own, in_terminal].into_iter().flat_map(|some| some.into_iter().take(SESSIONS_LISTED)).map(summary).collect();
-    let button = |session: &SessionSummary| {
-        let label = Label::Resume { session: session.id, title: snippet(&session.title, 24) };
-        vec![Button::new(label, Command::Resume(Numbered(Some(session.id))))]
-    };
-    let buttons = past.iter().filter(|session| !session.lost).take(SESSIONS_WITH_BUTTONS).map(button).collect();
-    let bound = bound.map(summary);
-    cx.out.offer(SessionNotice::SessionListing { bound, past }, buttons);
+    let next = page.checked_add(1).filter(|_| own.len().max(in_terminal.len()) > skipped + SESSIONS_LISTED);
+    let on_page = [own, in_terminal].into_iter().flat_map(|some| some.into_iter().skip(skipped).take(SESSIONS_LISTED));
+    let past: Vec<_> = on_page.map(summary).collect();
+    let resumable = past.iter().filter(|session| !session.lost).take(SESSIONS_WITH_BUTTONS);
+    let older = next.map(|next| vec![Button::new(Label::Older, Command::Sessions(Page(next)))]);
+    let buttons = resumable.map(|session| resume_button(session.id, &session.title)).chain(older).collect();
+    cx.out.offer(SessionNotice::SessionListing { bound: bound.map(summary), past, next }, buttons);
+}
+
+pub(super) fn resume_button(session: SessionId, title: &str) -> Vec<Button> {
+    vec![Button::new(Label::Resume { session, title: snippet(title, 24) }, Command::Resume(Numbered(Some(session))))]
 }
 
 /// Gives each terminal session in this chat's folder a number here, and returns those that had none.

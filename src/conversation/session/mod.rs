@@ -3,6 +3,8 @@
 mod binding;
 pub mod grants;
 pub mod handoff;
+pub mod projects;
+pub mod search;
 mod settings;
 
 pub use self::binding::Sessions;

@@ -141,7 +141,9 @@ impl<'a> Overlay<'a> {
         if let Some(typed) = &settings.provider {
             let name = &self.provider_named(typed)?.name;
             if *name != self.configured(&overrides).name {
-                overrides = Overrides { on_busy: overrides.on_busy.clone(), ..overrides.cleared() };
+                // A folder that is only the old provider's default is no choice to keep.
+                let workspace = overrides.workspace.clone().filter(|folder| folder.restricted);
+                overrides = Overrides { on_busy: overrides.on_busy.clone(), workspace, ..overrides.cleared() };
             }
             overrides.provider = Some(Chosen::new(name.clone(), by));
         }
@@ -189,7 +191,10 @@ impl<'a> Overlay<'a> {
     ) -> Result<Option<ChosenFolder>, Notice> {
         let (configured, base) = (self.configured(overrides), self.provider(overrides).identity.workspace);
         let found = if configured.remote { Some(tidy_path(&base.join(typed))) } else { lookups.folder(&base, typed) };
-        let Some(path) = found.filter(|folder| configured.allows(folder)) else {
+        if let Some(folder) = found.clone().filter(|folder| !configured.allows(folder)) {
+            return Err(SettingsNotice::OutsideRoots { folder, roots: configured.roots.clone() }.into());
+        }
+        let Some(path) = found else {
             return Err(SettingsNotice::BadFolder {
                 typed: snippet(typed, 200),
                 base,

@@ -60,7 +60,7 @@ fn times_are_read_as_people_type_them() {
         "in -5m x",
         "in 99999999d x",
         "daily 25:00 x",
-        "daily 9:00 pm x",
+        "daily 19:00 pm x",
         "0 0 31 2 * x",
         "0 0 9 * * * x",
         "cron 0 0 9 * * 1 x",
@@ -76,7 +76,7 @@ fn times_are_read_as_people_type_them() {
 fn runs_missed_while_down_fire_once() {
     check(
         "user /schedule daily 09:00 report
-         bot ⏰ Scheduled as 1. “report”, daily 09:00; next at 1970-01-01 09:00 UTC, in 9 h [Cancel 1]
+         bot ⏰ Scheduled as 1. “report”, daily 09:00; next at 1970-01-01 09:00 UTC, in 9 h · 📁 app [Cancel 1]
          wait 32399
          wait 1
          bot ⏰ Schedule 1: “report”

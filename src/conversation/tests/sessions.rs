@@ -165,9 +165,9 @@ fn resume_takes_the_sessions_identity_or_refuses() {
         agent     answers b
           bot     b
         user      /sessions
-          bot     2. claude (b), 1 turn, from 0 s ago ← now “second topic” 1. claude (a), 1 turn… [Resume 1: first topic]
+          bot     2. claude (b), 1 turn, from 0 s ago ← now · 📁 app “second topic” 1. claude (a), 1 turn… [Resume 1: first topic]
         press     Resume 1: first topic
-          bot     ↩️ Back in session 1, on claude (a): “first topic”
+          bot     ↩️ Back in session 1, on claude (a): “first topic” · 📁 app
         user      C
           order   open session 1 on claude a resuming id1
           order   prompt C
@@ -193,7 +193,7 @@ fn another_provider_or_folder_is_a_new_session_and_the_same_one_is_not() {
         user      /provider Claude
           bot     ⚙️ Saved.…
         user      /cd /etc
-          bot     There is no folder “/etc”, seen from /code/app, inside /code.…
+          bot     /etc is outside /code.…
         user      /cd "/code/other"
           bot     🆕 New session 2, because this chat's settings changed (workspace: /code/app → /code/other).…
         user      B

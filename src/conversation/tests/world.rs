@@ -171,6 +171,7 @@ impl Bench {
             Lookup::PastSession(session) => Found::Sessions(vec![disk.sessions.get(&session)?.clone()]),
             Lookup::Transcript(excerpt) => Found::Entries(excerpt.select(disk.transcript.iter().rev().cloned())),
             Lookup::Folder { base, typed } => Found::Folder(tidy_path(&base.join(typed))),
+            Lookup::Repositories(roots) => Found::Folders(roots.iter().map(|root| root.join("payroll")).collect()),
             Lookup::NewLinkCode => Found::Code(format!("CODE{}", self.links.len())),
             Lookup::LinkOwner { code } => Found::Conversation(self.links.iter().find(|link| link.0 == code)?.1.clone()),
             Lookup::Chat => Found::Chat(Box::new(self.disks.get(&id.root())?.state.clone())),

@@ -21,6 +21,11 @@ pub trait Arguments: Sized {
     fn is_message(&self) -> bool {
         false
     }
+
+    /// The part of `text` that `read` has passed over.
+    fn unused<'t>(&self, _text: &'t str) -> &'t str {
+        ""
+    }
 }
 
 /// Why a command's arguments cannot be read.
@@ -49,6 +54,10 @@ impl Arguments for () {
     #[cfg(test)]
     const EXAMPLES: &[&str] = &[""];
 
+    fn unused<'t>(&self, text: &'t str) -> &'t str {
+        text
+    }
+
     fn read(_: &str) -> Result<Self, Misuse> {
         Ok(())
     }
@@ -62,6 +71,10 @@ impl Arguments for () {
 impl<I: Id> Arguments for Option<I> {
     #[cfg(test)]
     const EXAMPLES: &[&str] = &["", "", "#1", "#2"];
+
+    fn unused<'t>(&self, text: &'t str) -> &'t str {
+        reference::<I>(text).1
+    }
 
     fn read(text: &str) -> Result<Self, Misuse> {
         Ok(reference(text).0)
@@ -110,6 +123,27 @@ impl Arguments for Named {
         let spell =
             |name: &String| if name.is_empty() || trim(name) != name { format!("\"{name}\"") } else { name.clone() };
         self.0.as_ref().map(spell).unwrap_or_default()
+    }
+}
+
+/// A page of a listing, from 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Page(pub u32);
+
+impl Arguments for Page {
+    #[cfg(test)]
+    const EXAMPLES: &[&str] = &["", "", "2"];
+
+    fn unused<'t>(&self, text: &'t str) -> &'t str {
+        if text.parse::<u32>().is_ok() { "" } else { text }
+    }
+
+    fn read(text: &str) -> Result<Self, Misuse> {
+        Ok(Self(text.parse().unwrap_or(1).max(1)))
+    }
+
+    fn spell(&self) -> String {
+        if self.0 == 1 { String::new() } else { self.0.to_string() }
     }
 }
 
@@ -322,6 +356,10 @@ impl Arguments for TasksAction {
     #[cfg(test)]
     const EXAMPLES: &[&str] = &["", "stop", "stop 1", "stop all"];
 
+    fn unused<'t>(&self, text: &'t str) -> &'t str {
+        if *self == Self::List && !text.eq_ignore_ascii_case("list") { text } else { "" }
+    }
+
     fn read(text: &str) -> Result<Self, Misuse> {
         let (verb, which) = first_word(text);
         Ok(match listed_number(which) {
@@ -347,19 +385,25 @@ impl Arguments for TasksAction {
 pub enum ScheduleAction {
     List,
     Cancel(Option<ScheduleId>),
+    RunNow(ScheduleId),
     /// The time and then the message. Reading the time takes the chat's clock.
     Add(String),
 }
 
 impl Arguments for ScheduleAction {
     #[cfg(test)]
-    const EXAMPLES: &[&str] = &["", "in 1m TEXT", "in 20s TEXT", "cancel 1"];
+    const EXAMPLES: &[&str] = &["", "in 1m TEXT", "in 20s TEXT", "cancel 1", "run 1"];
+
+    fn unused<'t>(&self, text: &'t str) -> &'t str {
+        if *self == Self::List { first_word(text).1 } else { "" }
+    }
 
     fn read(text: &str) -> Result<Self, Misuse> {
         let (verb, which) = first_word(text);
         Ok(match verb.to_lowercase().as_str() {
             "" | "list" => Self::List,
             "cancel" | "delete" | "remove" | "stop" => Self::Cancel(listed_number(which)),
+            "run" if let Some(number) = listed_number(which) => Self::RunNow(number),
             _ => Self::Add(text.into()),
         })
     }
@@ -368,6 +412,7 @@ impl Arguments for ScheduleAction {
         match self {
             Self::List => String::new(),
             Self::Cancel(number) => format!("cancel {}", Numbered(*number).spell()),
+            Self::RunNow(number) => format!("run {number}"),
             Self::Add(text) => text.clone(),
         }
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use self::Reach::*;
 use super::arguments::{
-    Addressed, Approval, Arguments, Message, Misuse, Named, Numbered, PairAction, Picked, QueueAction, ScheduleAction,
-    SettingsAction, TasksAction,
+    Addressed, Approval, Arguments, Message, Misuse, Named, Numbered, Page, PairAction, Picked, QueueAction,
+    ScheduleAction, SettingsAction, TasksAction,
 };
 use super::parse::{Shape, reference, shape_of};
 use crate::model::actor::Right;
@@ -65,6 +65,11 @@ macro_rules! commands {
                 match self { $(Self::$command(arguments) => arguments.is_message(),)* }
             }
 
+            /// What it makes no use of, in the arguments that it was read from.
+            pub fn unused<'t>(&self, typed: &'t str) -> &'t str {
+                match self { $(Self::$command(arguments) => arguments.unused(typed),)* }
+            }
+
             fn spelled_arguments(&self) -> String {
                 match self { $(Self::$command(arguments) => arguments.spell(),)* }
             }
@@ -86,17 +91,21 @@ commands! {
     Answer(Addressed<RequestId>)        ["answer"]                  Anywhere    Right::Approve;
     Review(Message)                     ["review"]                  Here        Right::Chat;
     Compact(Message)                    ["compact"]                 Here        Right::Chat;
-    Sessions(())                        ["sessions"]                Here        Right::Chat;
+    Sessions(Page)                      ["sessions"]                Here        Right::Chat;
+    Search(Named)                       ["search"]                  Here        Right::Chat;
+    Name(Named)                         ["name"]                    Here        Right::Chat;
     Resume(Numbered<SessionId>)         ["resume"]                  Here        Right::Chat;
     Carry(Option<SessionId>)            ["carry"]                   AlsoTasks   Right::Chat;
     Exit(())                            ["exit"]                    Here        Right::Chat;
     Settings(SettingsAction)            ["settings"]                Here        Right::Chat;
     Provider(Named)                     ["provider"]                Here        Right::Chat;
     Model(Named)                        ["model"]                   Here        Right::Chat;
+    Project(Named)                      ["project", "projects"]     ChatsOnly   to_change_folder;
     Cd(Named)                           ["cd"]                      Here        to_change_folder;
     Permissions(Picked<Permissions>)    ["permissions"]             Here        Right::Chat;
     Get(Named)                          ["get"]                     Here        Right::Chat;
-    Diff(())                            ["diff"]                    Here        Right::Chat;
+    Ls(Named)                           ["ls"]                      Here        Right::Chat;
+    Diff(Named)                         ["diff"]                    Here        Right::Chat;
     Background(Addressed<TaskId>)       ["bg"]                      ChatsOnly   Right::Chat;
     Tasks(TasksAction)                  ["tasks"]                   Here        Right::Chat;
     Schedule(ScheduleAction)            ["schedule", "schedules"]   ChatsOnly   Right::Chat;
@@ -154,6 +163,16 @@ impl CommandName {
     /// The command that `word` names, in lower case.
     pub fn spelled(word: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|command| command.spellings().contains(&word))
+    }
+
+    /// Whether an agent's own command of this name comes first. People had such commands before the gateway did.
+    pub fn yields_to_agent(self) -> bool {
+        matches!(self, Self::Search | Self::Name | Self::Project | Self::Ls)
+    }
+
+    /// The name that is one keystroke from `word`. Anything further, such as `/tmp`, is more likely a path.
+    pub fn mistyped_as(word: &str) -> Option<&'static str> {
+        Self::nearest(word).filter(|name| word.len() > 2 && strsim::damerau_levenshtein(word, name) == 1)
     }
 
     /// The name that `word` is most likely a slip for.

@@ -123,8 +123,9 @@ impl Turn {
 
     /// For a model that has no tools to read them with. At most about two thirds of `budget` tokens.
     async fn changes(&self, budget: usize) -> Result<String, Failure> {
-        let changes =
-            Machine::of(&self.backend).changes(&self.config, &self.opening.identity.workspace, 2 * budget).await;
+        let changes = Machine::of(&self.backend)
+            .changes(&self.config, &self.opening.identity.workspace, (None, ""), 2 * budget)
+            .await;
         let changes = changes.map_err(Failure::CannotStart)?.filter(|changes| !changes.summary.is_empty());
         changes
             .map(|changes| for_model::changes(&changes.summary, &changes.patch, changes.cut))

@@ -178,6 +178,8 @@ record! {
         number: ScheduleId,
         when: When,
         draft: DraftId,
+        ; optional
+        folder: Option<std::path::PathBuf>,
     }
 }
 

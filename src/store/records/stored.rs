@@ -68,7 +68,7 @@ macro_rules! stored_as_they_are {
 }
 
 stored_as_they_are! {
-    bool, u32, u64, String, Value, Timestamp, SignedDuration, Series,
+    bool, u32, u64, std::path::PathBuf, String, Value, Timestamp, SignedDuration, Series,
     ConversationId, SessionId, TurnId, DraftId, RequestId, EntryId, OutgoingId, ForwardId, TaskId, ScheduleId, CardId,
     Abilities, Actor, Attachment, Awaited, Body, Button, Call, Card, Cause, Chosen<Level>, Chosen<OnBusy>,
     Chosen<String>, ChosenFolder, Ending, Exchange, Fate, Framing, Grant, Identity, Link, Loosening, MailOrigin, Mode,

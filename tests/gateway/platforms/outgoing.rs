@@ -35,7 +35,7 @@ async fn latex_arrives_as_typed_and_prices_stay_prose() {
             &formulas,
         );
     }
-    has_all(&threadline_channels::to_html(&formulas.join("\n\n")), &formulas);
+    has_all(&threadline_channels::to_html(&formulas.join("\n\n")).replace("<br />", ""), &formulas);
     for (markdown, html) in [
         ("$5 **and** $10", "<strong>and</strong>"),
         ("$5. Set `$HOME` and `a_b`", "<code>$HOME</code> and <code>a_b</code>"),

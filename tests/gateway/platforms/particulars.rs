@@ -115,7 +115,8 @@ async fn feishu_answers_the_challenge_and_survives_its_refusals() {
         room.platform.records().faults.push(fault);
         room.ask(&format!("say answer{index}"), &format!("answer{index}")).await;
     }
-    room.platform.records().faults.push(230_028);
+    // As a card, as text and as a file.
+    room.platform.records().faults.extend([230_028; 3]);
     room.ask("say private", "could not be delivered here (Feishu says 230028").await;
     assert_eq!(room.count("answer"), 3);
 
@@ -187,7 +188,7 @@ async fn get_sends_nothing_from_outside_the_workspace_and_no_secret() {
     let room = Room::open(Bot::start(false).await, "", Setup::default()).await;
     std::os::unix::fs::symlink(room.path("config.toml"), room.path("work/link")).unwrap();
     room.write("work/copy", "key = first-secret-key");
-    for path in ["link", "../config.toml", "/etc/passwd", "absent", "."] {
+    for path in ["link", "../config.toml", "/etc/passwd", "absent"] {
         room.ask(&format!("/get {path}"), "There is no file").await;
     }
     room.ask("/get copy", "never sent").await;

@@ -92,6 +92,9 @@ impl Fates {
                 Notice::Schedule(ScheduleNotice::ScheduleCancelled { number, .. }) => {
                     self.meet(&[self.schedules[&(seen.id.clone(), *number)].clone()], "cancelled")
                 }
+                Notice::Schedule(ScheduleNotice::Elsewhere { text, .. }) => {
+                    self.meet(std::slice::from_ref(text), "skipped")
+                }
                 Notice::Schedule(ScheduleNotice::ScheduleRuns { text, .. }) => due = vec![text.clone()],
                 Notice::Queue(QueueNotice::MailboxFull) => self.meet(&take(&mut due), "refused"),
                 _ => {}
@@ -125,7 +128,9 @@ fn check_session(seen: &Observed) -> Check {
         return Ok(());
     };
     let explains = |notice: &Notice| match (notice, &new.cause) {
-        (Notice::Session(SessionNotice::Resumed { .. }), _) => matches!(seen.command(), Some((_, Command::Resume(_)))),
+        (Notice::Session(SessionNotice::Resumed { .. }), _) => {
+            matches!(seen.command(), Some((_, Command::Resume(_) | Command::Project(_))))
+        }
         (Notice::Session(SessionNotice::NewSession { id, .. }), Cause::New) => *id == new.id,
         (Notice::Session(SessionNotice::SessionLost { .. }), Cause::Lost) => {
             matches!(seen.event, Event::Report { report: Report::Lost, .. })

@@ -39,7 +39,8 @@ fn a_planted_bug_of_each_kind_is_caught() {
         (Bug::OwnTurnIsTheOperators, "acts for someone else"),
         (Bug::LinkUnchecked, "a link gave away"),
     ] {
-        let mut caught = seeds().filter_map(|seed| Simulation::run(seed, Some(bug)).err());
+        // Some bugs need a rare order of events. The search ends at the first seed that has it.
+        let mut caught = (0..2000).filter_map(|seed| Simulation::run(seed, Some(bug)).err());
         assert!(caught.any(|caught| caught.contains(complaint)), "{bug:?}");
     }
 }

@@ -1,0 +1,119 @@
+//! Moving between projects, and finding things in them and in the chat.
+
+use std::process::Command;
+
+use crate::support::{ADMIN, Gateway, MEMBER, Setup, has_all};
+
+fn git(gateway: &Gateway, project: &str, arguments: &str) {
+    let mut git = Command::new("git");
+    git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"]).args(arguments.split(' '));
+    assert!(git.current_dir(gateway.path("code").join(project)).output().unwrap().status.success(), "{arguments}");
+}
+
+async fn with_projects() -> Gateway {
+    let others = "[providers.other]\nkind = 'echo'\n[providers.narrow]\nkind = 'echo'\nroots = ['narrow']";
+    let mut gateway = Gateway::prepare(Setup::default().with(others)).await;
+    gateway.write("config.toml", &format!("roots = ['code']\n{}", gateway.read("config.toml")));
+    for project in ["api", "web"] {
+        gateway.write(&format!("code/{project}/src/a b.rs"), "one\n");
+        ["init -b main", "add .", "commit -m first"].iter().for_each(|arguments| git(&gateway, project, arguments));
+    }
+    gateway.write("code/notes/no-repository", "");
+    gateway.run().await;
+    gateway
+}
+
+#[tokio::test]
+async fn a_project_brings_back_its_last_session_and_work_stays_in_it() {
+    let mut gateway = with_projects().await;
+    let mut chat = gateway.chat(ADMIN);
+    let listing = chat.ask("/project", "This chat works in").await;
+    assert_eq!(listing.labels(), ["api", "code", "web", "work"]);
+    gateway.chat(MEMBER).ask("/project api", "Only an admin").await;
+    chat.press(&listing, "api");
+    chat.sees("code/api").await;
+    chat.ask("say in-api", "in-api").await;
+    chat.ask("/schedule weekdays 8:30pm say pushed", "weekdays 20:30").await;
+    chat.ask("/permissions all", "Saved").await;
+    chat.ask("/project WEB", "Permissions are “all” in web too").await;
+    chat.ask("say in-web", "in-web").await;
+    chat.ask("/schedule run 1", "did not run (“say pushed”)").await;
+    gateway.crash().await;
+
+    chat.ask("/project api", "Back in session 1").await;
+    let recalled = chat.recall().await;
+    assert!(recalled.contains("in-api") && !recalled.contains("in-web"), "{recalled}");
+    chat.ask("/schedule run 1", "Schedule 1: “say pushed”").await;
+    chat.find("its answer", |shown| shown.text == "pushed").await;
+    gateway.idle("telegram:1001").await;
+    assert_eq!(chat.ask("/cd ../web", "was the last in this folder").await.labels(), ["Resume 2: say in-web"]);
+    chat.ask("/provider other", "Provider: other").await;
+    chat.ask("/cd", "code/web").await;
+    chat.ask("/provider narrow", "outside the roots of narrow").await;
+    chat.ask("/project nope", "is not one of").await;
+    chat.ask("/cd /", "/ is outside").await;
+}
+
+#[tokio::test]
+async fn changes_and_folders_are_read_by_buttons() {
+    let gateway = with_projects().await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask("/project api", "Saved").await;
+    git(&gateway, "api", "checkout -b topic");
+    gateway.write("code/api/src/a b.rs", "two\n");
+    git(&gateway, "api", "commit -am second");
+    gateway.write("code/api/main", "new\n");
+    assert_eq!(chat.ask("/diff", "Uncommitted changes").await.labels(), ["main"]);
+    let since_main = chat.ask("/diff main", "Changes since main").await;
+    chat.press(&since_main, "src/a b.rs");
+    chat.sees("-one\n+two").await;
+    chat.ask("/diff ./main", "+new").await;
+    chat.ask("/diff src", "no changes for “src”").await;
+    chat.ask("/diff --output=x", "is no branch, commit or path").await;
+
+    let top = chat.ask("/ls", "📁 ./\nsrc/\nmain").await;
+    chat.press(&top, "src/");
+    let inner = chat.sees("📁 ./src/").await;
+    chat.press(&inner, "a b.rs");
+    chat.find("the file", |shown| shown.file.as_deref() == Some(b"two\n")).await;
+    chat.press(&inner, "..");
+    chat.sees("📁 ./\n").await;
+    chat.ask("/ls ../web", "is no folder that can be shown").await;
+    chat.ask("/get src", "is a folder").await;
+}
+
+#[tokio::test]
+async fn sessions_are_paged_named_and_searched() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask(&format!("say {} the Login bug", "long ".repeat(40)), "Login").await;
+    chat.ask("/name the first", "Session 1 is now “the first”").await;
+    for number in 2..14 {
+        chat.ask(&format!("/new say n{number}."), &format!("n{number}.")).await;
+    }
+    let newest = chat.ask("/sessions", "Older ones: /sessions 2").await;
+    chat.press(&newest, "Older");
+    has_all(&chat.sees("“the first”\n").await.text, &["last used", "📁 work"]);
+    let found = chat.ask("/search BUG login", "Session 1, ").await;
+    has_all(&found.text, &["…", "the Login bug"]);
+    chat.press(&found, "Resume 1: the first");
+    chat.sees("Back in session 1").await;
+    gateway.chat(MEMBER).ask("/search login", "Nothing in this chat").await;
+}
+
+#[tokio::test]
+async fn no_argument_is_ignored_in_silence_and_a_slip_is_no_prompt() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let mut chat = gateway.chat(ADMIN);
+    let slip = chat.ask("/modle model-b", "Did you mean /model?").await;
+    chat.press(&slip, "/model model-b");
+    chat.sees("Model: model-b").await;
+    assert!(gateway.model.requests().is_empty());
+    chat.say("wait");
+    chat.ask("/stop now", "Stopped").await;
+    chat.sees("/stop made no use of “now”").await;
+    chat.ask("/tasks kill 1", "made no use of “kill 1”").await;
+    for (time, clock) in [("at 15:00", "15:00"), ("tomorrow at 8 am", "08:00"), ("daily 12am", "daily 00:00")] {
+        has_all(&chat.ask(&format!("/schedule {time} look"), "Scheduled as").await.text, &["“look”", clock]);
+    }
+}
