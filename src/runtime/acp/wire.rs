@@ -10,7 +10,7 @@ kinds! {
         "$/cancel_request" => Cancel(Cancel),
         "_qwencode/end_turn" => OwnTurnEnded(OfSession),
     }
-    ignored "elicitation/complete auth/status_update quota/status_update mcp/message _qwencode/start_turn \
+    ignored "elicitation/complete auth/status_update quota/status_update mcp/message proxy/successor _qwencode/start_turn \
              authenticate/update qwen/notify/session/title-update qwen/notify/session/mode-update \
              qwen/notify/session/model-update qwen/notify/session/prompt-suggestion"
 }
