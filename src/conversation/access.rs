@@ -25,6 +25,7 @@ fn rank_for(right: Right) -> Rank {
         | Right::AgentCommands
         | Right::TerminalSessions
         | Right::CancelOthers
+        | Right::ChangeFiles
         | Right::Pair => Rank::Admin,
     }
 }

@@ -63,6 +63,10 @@ impl<'a> Lookups<'a> {
         if let Found::Folder(folder) = self.get(lookup) { Some(folder.clone()) } else { None }
     }
 
+    pub fn in_repository(&self, folder: &Path) -> bool {
+        matches!(self.get(Lookup::InRepository(folder.into())), Found::Yes)
+    }
+
     pub fn repositories(&self, roots: &[PathBuf]) -> &'a [PathBuf] {
         if let Found::Folders(folders) = self.get(Lookup::Repositories(roots.into())) { folders } else { &[] }
     }
@@ -87,7 +91,7 @@ impl<'a> Lookups<'a> {
     }
 
     pub fn is_claimed(&self, session: &Session) -> bool {
-        let claimed = |runtime_id| matches!(self.get(Lookup::Claimed { runtime_id }), Found::Claimed);
+        let claimed = |runtime_id| matches!(self.get(Lookup::Claimed { runtime_id }), Found::Yes);
         session.runtime_id.clone().is_some_and(claimed)
     }
 

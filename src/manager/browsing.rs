@@ -4,14 +4,17 @@ use threadline_channels::LARGEST_FILE;
 
 use super::state::Manager;
 use crate::config::Config;
-use crate::model::{ConversationId, FileNotice, FileProblem, Folder, JobResult, first_word, snippet};
-use crate::workspace::{Changes, Machine};
+use crate::model::{
+    ChangeNotice, CommandNotice, ConversationId, DiffRequest, FileNotice, FileProblem, Folder, JobResult,
+    MAX_BUTTON_BYTES, NoSnapshot, Notice, Snapshot, TurnId, first_word, snippet,
+};
+use crate::workspace::{Changes, Machine, Snapshots, patch};
 
 const PATCH: &str = "changes.diff";
 const FILES_LISTED: usize = 30;
+/// In bytes. A button also holds `/for #99 /diff --page 999.99`.
+const LONGEST_PAGED: usize = MAX_BUTTON_BYTES - 29;
 const NAMES_LISTED: usize = 100;
-/// Longer changes to one file come as a file, in bytes.
-const HUNKS_SHOWN: usize = 12_000;
 
 /// Where `folder` is. A worktree that is not there is checked out.
 pub(super) async fn reach(config: &Config, folder: &Folder) -> Result<Machine, String> {
@@ -21,6 +24,10 @@ pub(super) async fn reach(config: &Config, folder: &Folder) -> Result<Machine, S
         machine.make_worktree(config, &backend.workspace, &folder.path).await?;
     }
     Ok(machine)
+}
+
+pub(super) async fn snapshots<'a>(config: &'a Config, folder: &'a Folder) -> Result<Snapshots<'a>, NoSnapshot> {
+    Ok(Snapshots { machine: reach(config, folder).await.map_err(NoSnapshot::Failed)?, config, workspace: &folder.path })
 }
 
 fn failed(name: &str, why: String) -> FileNotice {
@@ -41,58 +48,110 @@ pub(super) async fn list(config: &Config, folder: &Folder, typed: &str) -> FileN
 }
 
 impl Manager {
-    pub(super) async fn diff(&self, id: &ConversationId, folder: &Folder, what: &str) -> JobResult {
-        self.compare(id, folder, what).await.unwrap_or_else(|why| JobResult::Say(failed(PATCH, why).into()))
+    pub(super) async fn diff(
+        &self,
+        id: &ConversationId,
+        folder: &Folder,
+        request: DiffRequest,
+        turn: Option<Box<(TurnId, Snapshot, Snapshot)>>,
+    ) -> JobResult {
+        self.compare(id, folder, request, turn).await.unwrap_or_else(JobResult::Say)
     }
 
-    async fn compare(&self, id: &ConversationId, folder: &Folder, what: &str) -> Result<JobResult, String> {
-        let (config, (first, rest)) = (self.config(), first_word(what));
-        let machine = reach(&config, folder).await?;
-        let commit = if first.is_empty() { None } else { machine.merge_base(&config, &folder.path, first).await? };
-        let (base, path) = if commit.is_some() { (first, rest) } else { ("", what) };
-        let say = |notice: FileNotice| Ok(JobResult::Say(notice.into()));
-        let Some(Changes { summary, patch, cut }) =
-            machine.changes(&config, &folder.path, (commit.as_deref(), path), LARGEST_FILE).await?
-        else {
-            return say(FileNotice::NoChanges { repository: false });
+    /// An error is all that there is to say.
+    async fn compare(
+        &self,
+        id: &ConversationId,
+        folder: &Folder,
+        request: DiffRequest,
+        turn: Option<Box<(TurnId, Snapshot, Snapshot)>>,
+    ) -> Result<JobResult, Notice> {
+        let (config, unreadable) = (self.config(), |why| failed(PATCH, why));
+        let machine = reach(&config, folder).await.map_err(unreadable)?;
+        let (what, base, path, changes) = match turn.as_deref().zip(request.of_turn()) {
+            Some(((turn, before, after), (_, path))) => {
+                let changes =
+                    async { snapshots(&config, folder).await?.changes([before, after], path, LARGEST_FILE).await };
+                let changes = changes.await.map_err(|why| ChangeNotice::NoChangesOfTurn { why: Some(why) })?;
+                // Its buttons stay with this turn when another has run.
+                (format!("turn #{turn} {path}").trim_end().into(), "", path, changes)
+            }
+            None => {
+                let (first, rest) = first_word(&request.what);
+                let commit = if first.is_empty() {
+                    None
+                } else {
+                    machine.merge_base(&config, &folder.path, first).await.map_err(unreadable)?
+                };
+                let (base, path) = if commit.is_some() { (first, rest) } else { ("", &*request.what) };
+                let changes = machine.changes(&config, &folder.path, (commit.as_deref(), path), LARGEST_FILE).await;
+                (
+                    request.what.clone(),
+                    base,
+                    path,
+                    changes.map_err(unreadable)?.ok_or(FileNotice::NoChanges { repository: false })?,
+                )
+            }
         };
-        // The last line of git's `stat` has the totals.
-        let (lines, totals) = summary.trim_end().rsplit_once('\n').unwrap_or(("", &summary));
-        let paths: Vec<_> = patch.lines().filter_map(path_in_header).take(FILES_LISTED).map(String::from).collect();
-        let changes = |too_large| FileNotice::Changes {
-            files: lines.lines().take(FILES_LISTED).map(String::from).collect(),
-            more: lines.lines().nth(FILES_LISTED).is_some(),
-            totals: totals.into(),
-            too_large,
-            base: base.into(),
-            paths: paths.clone(),
-        };
-        let (what, is_one_file) = (snippet(what, 200), !path.is_empty() && lines.lines().count() == 1);
-        match patch.find("\n@@") {
-            _ if cut => say(changes(Some(FileProblem::TooLarge { name: PATCH.into() }))),
-            Some(at) if is_one_file && patch.len() <= HUNKS_SHOWN => {
-                say(FileNotice::Hunks { path: paths.first().cloned().unwrap_or(what), hunks: patch[at + 1..].into() })
+        let files = patch::files(&changes.patch);
+        if files.is_empty() {
+            let what = snippet(&request.what, 200);
+            return Err(match what.is_empty() {
+                true => FileNotice::NoChanges { repository: true },
+                false if path.is_empty() || machine.is_remote() || folder.path.join(path).exists() => {
+                    FileNotice::NothingDiffers { what }
+                }
+                false => FileNotice::NoSuchRevision { what },
             }
-            _ if !patch.is_empty() => {
-                let saved =
-                    self.store.save_attachment(id, config.secrets.redact(PATCH.into()), patch.as_bytes().into()).await;
-                Ok(JobResult::Diffed {
-                    summary: changes(None).into(),
-                    patch: saved.map_err(|error| error.to_string())?,
-                })
-            }
-            _ if what.is_empty() => say(FileNotice::NoChanges { repository: true }),
-            _ if path.is_empty() || machine.is_remote() || folder.path.join(path).exists() => {
-                say(FileNotice::NothingDiffers { what })
-            }
-            _ => say(FileNotice::NoSuchRevision { what }),
+            .into());
         }
+        // Pages are of no use if what was typed is too long for their buttons.
+        let can_page = what.len() <= LONGEST_PAGED;
+        let only_file =
+            (!path.is_empty() && files.len() == 1 && (can_page || files[0].pages().len() == 1)).then_some((1, 1));
+        if let Some(page) = request.page.or(only_file) {
+            return Ok(JobResult::Say(page_of(&files, page, what).ok_or(CommandNotice::StaleButton)?.into()));
+        }
+        let (lines, totals, more) = stat(&changes);
+        let summary = Notice::from(FileNotice::Changes {
+            files: lines,
+            more,
+            totals,
+            too_large: changes.cut.then(|| FileProblem::TooLarge { name: PATCH.into() }),
+            base: base.into(),
+            paths: files.iter().take(FILES_LISTED).map(|file| file.path.into()).collect(),
+            what,
+            of_turn: turn.is_some(),
+        });
+        if changes.cut || turn.is_some() && can_page {
+            return Ok(JobResult::Say(summary));
+        }
+        let saved =
+            self.store.save_attachment(id, config.secrets.redact(PATCH.into()), changes.patch.as_bytes().into()).await;
+        Ok(JobResult::Diffed { summary, patch: saved.map_err(|error| unreadable(error.to_string()))? })
     }
 }
 
-/// A header names its file twice, which tells the name from spaces in it. That of a renamed file is passed over.
-fn path_in_header(line: &str) -> Option<&str> {
-    let both = line.strip_prefix("diff --git a/")?;
-    let path = both.get(..both.len().checked_sub(" b/".len())? / 2)?;
-    (both[path.len()..].strip_prefix(" b/")? == path).then_some(path)
+/// The first lines of git's `stat`, its totals, and whether it has more.
+pub(super) fn stat(Changes { summary, .. }: &Changes) -> (Vec<String>, String, bool) {
+    let (lines, totals) = summary.trim_end().rsplit_once('\n').unwrap_or(("", summary));
+    (
+        lines.lines().take(FILES_LISTED).map(String::from).collect(),
+        totals.into(),
+        lines.lines().nth(FILES_LISTED).is_some(),
+    )
+}
+
+/// The pages run on from one file into the next.
+fn page_of(files: &[patch::File], (file, page): (u32, u32), what: String) -> Option<FileNotice> {
+    let at = |file: u32| files.get((file as usize).checked_sub(1)?);
+    let (shown, pages) = (at(file)?, at(file)?.pages());
+    let (hunks, count) = (pages.get(page as usize - 1)?.clone(), pages.len() as u32);
+    let previous = if page > 1 {
+        Some((file, page - 1))
+    } else {
+        at(file - 1).map(|earlier| (file - 1, earlier.pages().len() as u32))
+    };
+    let next = if page < count { Some((file, page + 1)) } else { at(file + 1).map(|_| (file + 1, 1)) };
+    Some(FileNotice::Hunks { path: shown.path.into(), hunks, what, page: (page, count), previous, next })
 }

@@ -8,13 +8,11 @@ use threadline_channels::{FileKind, RemoteFile, SendError, backoff};
 use super::browsing::{self, reach};
 use super::state::Manager;
 use super::transcribe::transcribe;
-use crate::config::Config;
 use crate::files::{self};
 use crate::model::{
     Attachment, ConversationId, Event, Fetched, FileProblem, Folder, Job, JobResult, MAX_FILES, PendingDownloads,
     snippet,
 };
-use crate::workspace::Machine;
 
 const ATTEMPTS: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -28,13 +26,15 @@ enum Piece {
 
 impl Manager {
     pub(super) async fn run_job(self: &Arc<Self>, id: &ConversationId, job: Job) {
-        if let Job::Forward(forward) = job {
-            return self.forward(id, forward).await;
+        match job {
+            Job::Forward(forward) => return self.forward(id, forward).await,
+            Job::InOrder(folder, job) => return self.run_in_order(id, folder, job),
+            _ => {}
         }
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {
             let done = match job {
-                Job::Forward(_) => return,
+                Job::Forward(_) | Job::InOrder(..) => return,
                 Job::Pair { action, by } => {
                     JobResult::Say(manager.pair_command(id.channel(), action, &by).await.into())
                 }
@@ -42,11 +42,11 @@ impl Manager {
                 Job::Get { folder, typed, call } => {
                     JobResult::Got { file: manager.copy_out(&id, &folder, &typed).await, call }
                 }
-                Job::Diff(folder, what) => manager.diff(&id, &folder, &what).await,
+                Job::Diff(folder, request, turn) => manager.diff(&id, &folder, request, turn).await,
                 Job::List(folder, typed) => {
                     JobResult::Say(browsing::list(&manager.config(), &folder, &typed).await.into())
                 }
-                Job::RemoveWorktree(folder) => return remove_worktree(&manager.config(), &folder).await,
+
                 Job::AwaitTerminal => manager.terminal_closed(&id).await,
             };
             manager.post(&id, Event::JobDone(done));
@@ -130,12 +130,6 @@ impl Manager {
             .save_attachment(id, config.secrets.redact(typed.into()), bytes)
             .await
             .map_err(|error| failed(error.to_string()))
-    }
-}
-
-async fn remove_worktree(config: &Config, Folder { provider, path }: &Folder) {
-    if let Some(backend) = config.providers.backend(provider) {
-        let _ = Machine::of(backend).remove_worktree(config, path).await;
     }
 }
 

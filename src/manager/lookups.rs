@@ -46,6 +46,10 @@ impl Manager {
                     on_the_disk(move || Some(paths::real(&paths::expand(&base, &typed))).filter(usable)).await?,
                 )
             }
+            Lookup::InRepository(folder) => {
+                on_the_disk(move || folder.ancestors().any(|above| above.join(".git").exists()).then_some(Found::Yes))
+                    .await?
+            }
             Lookup::Repositories(roots) => {
                 let list = move || {
                     // A link could lead out of the roots.
@@ -80,7 +84,7 @@ impl Manager {
                 let (open, last_words) = on_the_disk(look).await?;
                 Found::TerminalSession { open, last_words }
             }
-            Lookup::Claimed { runtime_id } => store.is_claimed(&runtime_id).await.then_some(Found::Claimed)?,
+            Lookup::Claimed { runtime_id } => store.is_claimed(&runtime_id).await.then_some(Found::Yes)?,
             Lookup::NewLinkCode => Found::Code(random_code(LINK_CODE_LENGTH).ok()?),
             Lookup::LinkOwner { code } => Found::Conversation(store.linked(&code).await?),
             Lookup::Undelivered => Found::Count(store.undelivered(id).await),

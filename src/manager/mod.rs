@@ -8,6 +8,7 @@ mod browsing;
 mod channels;
 mod edits;
 mod feed;
+mod folder_jobs;
 mod forwarded;
 mod forwards;
 mod health;
@@ -70,6 +71,7 @@ impl Manager {
                 config,
                 actors: Mutex::default(),
                 intakes: Mutex::default(),
+                folder_jobs: Mutex::default(),
                 downloads: tokio::sync::Semaphore::new(jobs::MAX_DOWNLOADS),
                 backlog,
                 feeds: Arc::default(),

@@ -28,6 +28,8 @@ pub struct Manager {
     pub(super) actors: Mutex<HashMap<ConversationId, mpsc::UnboundedSender<Box<QueuedEvent>>>>,
     /// By the channel's name.
     pub(super) intakes: Mutex<HashMap<String, Arc<dyn threadline_channels::Sink>>>,
+    /// The latest of each conversation's jobs that run in order.
+    pub(super) folder_jobs: Mutex<HashMap<ConversationId, tokio::task::JoinHandle<()>>>,
     pub(super) downloads: tokio::sync::Semaphore,
     pub(super) rosters: Rosters,
     pub(super) request_floor: RequestId,

@@ -69,6 +69,8 @@ pub enum Right {
     TerminalSessions,
     /// Cancel someone else's schedule.
     CancelOthers,
+    /// Commit, run a command, redo a turn, or undo anything but one's own last turn.
+    ChangeFiles,
     Pair,
 }
 

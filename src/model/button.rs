@@ -50,6 +50,11 @@ pub enum Label {
     CancelSchedule {
         number: ScheduleId,
     },
+    Diff,
+    Undo,
+    Redo,
+    PreviousPage,
+    NextPage,
     LetIn,
     Refuse,
 }

@@ -7,7 +7,7 @@ use super::actor::Actor;
 use super::button::Buttons;
 use super::draft::{Fate, Framing};
 use super::ids::{DraftId, EntryId, SessionId, TurnId};
-use super::notice::{Body, Notice, TurnNotice};
+use super::notice::{Body, ChangeNotice, Notice, TurnNotice};
 use super::report::{Ending, Failure};
 use super::tools::Exchange;
 
@@ -30,6 +30,27 @@ pub struct Entry {
     pub exchange: Option<Box<Exchange>>,
     /// What an `openai` server has sent with its answer, and wants back with it.
     pub server_fields: serde_json::Value,
+}
+
+/// Takes out the turns that stand undone, from entries that are given newest first.
+#[derive(Default)]
+pub struct UndoneTurns(std::collections::HashMap<TurnId, bool>);
+
+impl UndoneTurns {
+    pub fn keeps(&mut self, entry: &Entry) -> bool {
+        if let Body::Notice(Notice::Change(ChangeNotice::Undone { turns, redone, .. })) = &entry.body {
+            for turn in turns {
+                self.0.entry(*turn).or_insert(!redone);
+            }
+        }
+        entry.is_recap() || entry.turn.is_none_or(|turn| self.0.get(&turn) != Some(&true))
+    }
+}
+
+impl Entry {
+    fn is_recap(&self) -> bool {
+        self.role == Role::Context && self.input.is_none()
+    }
 }
 
 /// Takes out what a model server has refused, from entries that are given newest first. The server does not say which
@@ -55,8 +76,8 @@ impl RefusedInputs {
         if let Some(exchange) = entry.exchange.as_mut().filter(|_| self.refusals == 1) {
             (exchange.result, self.called) = ("[The tool has run. Its result is left out.]".into(), true);
         }
-        let is_recap = entry.role == Role::Context && entry.input.is_none();
-        (self.refusals == 0 || self.refusals == 1 && self.called || is_recap).then_some(entry)
+
+        (self.refusals == 0 || self.refusals == 1 && self.called || entry.is_recap()).then_some(entry)
     }
 }
 

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use super::actor::Actor;
 use super::attachment::{Attachment, FileProblem, PendingDownloads};
-use super::command::PairAction;
+use super::checkpoint::{NoSnapshot, Restoration, Snapshot, Tally};
+use super::command::{DiffRequest, PairAction};
 use super::forward::Forward;
-use super::ids::{DraftId, ForwardId};
+use super::ids::{DraftId, ForwardId, TurnId};
 use super::notice::{Body, Notice};
 use super::provider::Provider;
 use super::tools::Call;
@@ -20,17 +21,31 @@ pub enum Job {
         typed: String,
         call: Option<Call>,
     },
-    /// With what was typed: a branch or commit, a path, or one and then the other.
-    Diff(Folder, String),
+    /// With the snapshots around the turn, if one is meant.
+    Diff(Folder, DiffRequest, Option<Box<(TurnId, Snapshot, Snapshot)>>),
+    /// It begins once the conversation's earlier ones have ended.
+    InOrder(Folder, FolderJob),
     List(Folder, String),
-    /// Remove this worktree, unless it has changes.
-    RemoveWorktree(Folder),
     AwaitTerminal,
     Forward(Forward),
     Pair {
         action: PairAction,
         by: Actor,
     },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FolderJob {
+    Snapshot(TurnId),
+    /// With the snapshot from the turn's start.
+    Compare(TurnId, Snapshot),
+    Restore {
+        turn: TurnId,
+        from: Snapshot,
+        to: Snapshot,
+    },
+    /// Unless it has changes.
+    RemoveWorktree,
 }
 
 /// A workspace, on the machine of that provider.
@@ -68,6 +83,9 @@ pub enum JobResult {
         summary: Notice,
         patch: Attachment,
     },
+    Snapshot(TurnId, Result<Snapshot, NoSnapshot>),
+    Compared(TurnId, Result<(Snapshot, Tally), NoSnapshot>),
+    Restored(TurnId, Result<Restoration, NoSnapshot>),
     TerminalClosed,
     /// `reply` is what the receiver had to say, or why there was none.
     Forwarded {

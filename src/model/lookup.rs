@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::actor::Roster;
 use super::conversation_id::ConversationId;
-use super::entry::{Entry, RefusedInputs, Role};
+use super::entry::{Entry, RefusedInputs, Role, UndoneTurns};
 use super::ids::{EntryId, SessionId};
 use super::notice::Body;
 use super::session::{LastWords, Session, TerminalSession};
@@ -46,6 +46,8 @@ pub enum Lookup {
         base: PathBuf,
         typed: String,
     },
+    /// Whether this folder, or one above it, is a git repository.
+    InRepository(PathBuf),
     /// The git repositories directly inside these folders.
     Repositories(Vec<PathBuf>),
     /// The newest sessions from a terminal that no chat has.
@@ -88,7 +90,7 @@ pub enum Found {
     Folders(Vec<PathBuf>),
     TerminalSessions(Vec<TerminalSession>),
     TerminalSession { open: bool, last_words: LastWords },
-    Claimed,
+    Yes,
     Code(String),
     Conversation(ConversationId),
     Count(usize),
@@ -112,6 +114,7 @@ impl Excerpt {
     /// Its entries, oldest first.
     pub fn select(&self, newest_first: impl Iterator<Item = Entry>) -> Vec<Entry> {
         let within = |mut room: usize| move |size: usize| room.checked_sub(size).map(|left| room = left).is_some();
+        let mut undone = UndoneTurns::default();
         let mut entries: Vec<_> = match *self {
             Self::Matches(ref words) => {
                 let said = newest_first
@@ -124,7 +127,7 @@ impl Excerpt {
             Self::Recap(session) => {
                 let (mut fits, mut refused) = (within(RECAP_CHARS), RefusedInputs::default());
                 (newest_first.take(RECAP_REACH))
-                    .filter(|entry| entry.session == Some(session))
+                    .filter(|entry| undone.keeps(entry) && entry.session == Some(session))
                     .filter_map(|entry| refused.without(entry))
                     .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant | Role::Context))
                     .map(|entry| Entry { body: Body::Plain(clip(entry.body.text(), RECAP_ENTRY_CHARS)), ..entry })
@@ -134,7 +137,7 @@ impl Excerpt {
             Self::History { session, from } => {
                 let mut fits = within(MOVED_BYTES);
                 (newest_first.take_while(|entry| entry.seq >= from))
-                    .filter(|entry| entry.session == Some(session))
+                    .filter(|entry| undone.keeps(entry) && entry.session == Some(session))
                     .filter(|entry| !matches!(entry.role, Role::Command | Role::Notice) || entry.ending.is_some())
                     .take(MOVED_ENTRIES)
                     .take_while(|entry| fits(entry.body.text().len()))

@@ -3,6 +3,7 @@
 mod actor;
 mod attachment;
 mod button;
+mod checkpoint;
 mod choice;
 mod command;
 mod conversation_id;
@@ -46,6 +47,7 @@ mod when;
 pub use self::actor::*;
 pub use self::attachment::*;
 pub use self::button::*;
+pub use self::checkpoint::*;
 pub use self::choice::*;
 pub use self::command::*;
 pub use self::conversation_id::*;

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::{Actor, Rank, Right};
 use super::attachment::FileProblem;
+use super::checkpoint::{NoSnapshot, Restoration, Tally};
 use super::command::{CommandName, Misuse};
 use super::conversation_id::ConversationId;
 use super::guest::Guest;
-use super::ids::{RequestId, ScheduleId, SessionId, TaskId};
+use super::ids::{RequestId, ScheduleId, SessionId, TaskId, TurnId};
 use super::provider::Permissions;
 use super::report::{Activity, Failure, Warning};
 use super::request::{Card, Closure};
@@ -67,6 +68,7 @@ macro_rules! groups {
 groups! {
     Admin(AdminNotice),
     Command(CommandNotice),
+    Change(ChangeNotice),
     File(FileNotice),
     Handoff(HandoffNotice),
     Queue(QueueNotice),
@@ -99,6 +101,37 @@ pub enum AdminNotice {
     EditRefused { why: String },
     EditNeedsRestart,
     EditShutsOut { channel: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeNotice {
+    TurnChanged {
+        tally: Tally,
+    },
+    SnapshotFailed {
+        why: String,
+    },
+    /// `label` is that of the first turn. `files` is `None` if they changed none. With `forgets`, the agent can rewind.
+    Undone {
+        turns: Vec<TurnId>,
+        redone: bool,
+        label: String,
+        files: Option<Result<Restoration, NoSnapshot>>,
+        forgets: bool,
+    },
+    NothingToUndo,
+    NothingToRedo,
+    NotYoursToUndo,
+    UndoLaterFirst,
+    InAnotherSession {
+        id: SessionId,
+    },
+    StillRestoring,
+    /// With no reason, it changed nothing.
+    NoChangesOfTurn {
+        why: Option<NoSnapshot>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,11 +197,22 @@ pub enum FileNotice {
         base: String,
         #[serde(default)]
         paths: Vec<String>,
+        /// What `/diff` was given.
+        #[serde(default)]
+        what: String,
+        #[serde(default)]
+        of_turn: bool,
     },
-    /// One file's changes.
+    /// A page of one file's changes.
     Hunks {
         path: String,
         hunks: String,
+        what: String,
+        /// Which page this is, of how many.
+        page: (u32, u32),
+        /// Each is a file's place and a page of it.
+        previous: Option<(u32, u32)>,
+        next: Option<(u32, u32)>,
     },
     NothingDiffers {
         what: String,

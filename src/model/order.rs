@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::Actor;
 use super::attachment::Attachment;
+use super::checkpoint::Place;
 use super::draft::TurnKind;
 use super::ids::{DraftId, EntryId, SessionId, TurnId};
 use super::provider::{Identity, Permissions};
@@ -65,6 +66,8 @@ pub struct Opening {
     pub output_schema: Option<serde_json::Value>,
     /// The providers that its model may hand work to.
     pub delegates: Vec<String>,
+    /// What the agent is to forget before it is ready, unless its history has gone on since.
+    pub rewind: Option<Place>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,6 +7,7 @@ use threadline_channels::RemoteFile;
 
 use super::actor::Actor;
 use super::attachment::{FileProblem, PendingDownloads};
+use super::checkpoint::{NoSnapshot, Restoration, Snapshot};
 use super::draft::{MailOrigin, Settings};
 use super::event::Event;
 use super::input::{Input, Mail};
@@ -50,6 +51,9 @@ outside_text! {
     Question { text, options; multiple }
     TerminalSession { title; runtime_id, at }
     Change { values; field }
+    Snapshot { left_out; tree, head }
+    Restoration { kept, out_of_reach; restored, head_moved }
+
 }
 
 impl OutsideText for Event {
@@ -107,6 +111,8 @@ impl OutsideText for Report {
             Self::Ready
             | Self::Lost
             | Self::Bound(_)
+            | Self::Rewound
+            | Self::Marked(_)
             | Self::FolderMade(_)
             | Self::Began(_)
             | Self::Alive
@@ -178,6 +184,19 @@ impl OutsideText for Failure {
     }
 }
 
+impl OutsideText for NoSnapshot {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Failed(why) => each(why),
+            Self::NoRepository | Self::CutOff | Self::Pruned => {}
+        }
+    }
+}
+
+impl OutsideText for u64 {
+    fn visit(&mut self, _: &impl Fn(&mut String)) {}
+}
+
 impl OutsideText for RemoteFile {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         self.name.visit(each);
@@ -235,6 +254,9 @@ impl OutsideText for JobResult {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
             Self::Fetched(_, fetched) => fetched.visit(each),
+            Self::Snapshot(_, Ok(snapshot)) | Self::Compared(_, Ok((snapshot, _))) => snapshot.visit(each),
+            Self::Restored(_, Ok(restoration)) => restoration.visit(each),
+            Self::Snapshot(_, Err(why)) | Self::Compared(_, Err(why)) | Self::Restored(_, Err(why)) => why.visit(each),
             Self::Got { file: Err(problem), call: _ } => problem.visit(each),
             Self::Diffed { summary: notice, patch: _ } | Self::Say(notice) => notice.visit(each),
             Self::Got { file: Ok(_), call: _ } | Self::TerminalClosed | Self::Forwarded { id: _, reply: _ } => {}
@@ -254,7 +276,7 @@ impl OutsideText for Found {
             | Self::Entries(_)
             | Self::Folder(_)
             | Self::Folders(_)
-            | Self::Claimed
+            | Self::Yes
             | Self::Code(_)
             | Self::Conversation(_)
             | Self::Count(_)

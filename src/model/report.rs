@@ -15,6 +15,10 @@ pub enum Report {
     Ready,
     /// In place of `Ready`: the runtime says that it does not have the session.
     Lost,
+    /// Before `Ready`: it has forgotten what the opening named.
+    Rewound,
+    /// Its own id for a prompt or steer that it has begun to work on.
+    Marked(String),
     /// The session can be resumed under this id.
     Bound(String),
     /// When the session's folder was made, as far as is known.

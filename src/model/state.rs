@@ -6,6 +6,7 @@ use threadline_channels::Series;
 
 use super::actor::{Actor, Right};
 use super::attachment::PendingDownloads;
+use super::checkpoint::{Checkpoint, TurnFiles};
 use super::draft::TurnKind;
 use super::forward::Forward;
 use super::ids::{DraftId, EntryId, ForwardId, OutgoingId, RequestId, ScheduleId, SessionId, TaskId, TurnId};
@@ -38,6 +39,8 @@ pub struct State {
     pub last: Option<LastTurn>,
     /// The latest turns that did not complete, for their buttons and `/continue`.
     pub broken_off: Vec<LastTurn>,
+    /// The latest turns, oldest first, for `/undo`.
+    pub checkpoints: Vec<Checkpoint>,
     /// Refused drafts that "Queue it" can still take.
     pub refused: Vec<DraftId>,
     /// The runtime's own slash commands.
@@ -189,6 +192,9 @@ impl State {
         self.turn.is_some()
             || !self.side_work.is_empty()
             || self.attached
+            || self.checkpoints.iter().any(|checkpoint| {
+                matches!(checkpoint.files, TurnFiles::Begun(_) | TurnFiles::Changed { restoring: true, .. })
+            })
             || !self.forwards.is_empty()
             || !self.schedules.is_empty()
             || !self.arriving.is_empty()

@@ -37,13 +37,19 @@ impl Words {
             CommandName::Cd => tr!(self, "choose the folder", "选择工作目录"),
             CommandName::Permissions => tr!(self, "what the agent may do unasked", "智能体无需询问即可执行的操作"),
             CommandName::Get => tr!(self, "send a file from the folder", "发送工作目录中的文件"),
-            CommandName::Diff => tr!(self, "show the uncommitted changes", "查看未提交的改动"),
+            CommandName::Diff => tr!(
+                self,
+                "show what is uncommitted (add: turn, a branch or a path)",
+                "查看未提交的改动（可加 turn、分支或路径）"
+            ),
             CommandName::Background => tr!(self, "run a task in the background", "在后台运行任务"),
             CommandName::Tasks => tr!(self, "list or stop background tasks", "查看或停止后台任务"),
             CommandName::Schedule => tr!(self, "send a message later, or every day", "定时或每天发送消息"),
             CommandName::Link => tr!(self, "move the session to another chat", "把会话移到另一个聊天"),
             CommandName::Pair => tr!(self, "let someone in, or revoke that", "批准或撤销他人的使用权"),
             CommandName::For => tr!(self, "reply to a request from elsewhere", "回复来自别处的请求"),
+            CommandName::Redo => tr!(self, "take an undo back", "恢复刚撤销的一轮"),
+            CommandName::Undo => tr!(self, "take back the last turn, and its changes", "撤销上一轮及其改动"),
             CommandName::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
             CommandName::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             CommandName::Help => tr!(self, "this list", "显示本列表"),
@@ -61,11 +67,11 @@ impl Words {
         let topic_of = |command| {
             use CommandName::*;
             match command {
-                New | Stop | Status | Project | Diff | Sessions | Model | Permissions => 0,
+                New | Stop | Status | Project | Diff | Sessions | Model | Undo => 0,
                 Queue | Steer | Retry | Continue | Approve | Deny | Answer | For => 1,
                 Search | Name | Resume | Carry | Compact | Exit | Link => 2,
-                Ls | Get | Review | Background | Tasks | Schedule => 3,
-                Settings | Provider | Cd | Pair | Usage | WhoAmI | Help => 4,
+                Ls | Get | Review | Background | Tasks | Schedule | Redo => 3,
+                Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help => 4,
             }
         };
         let lines = |topic| {
@@ -178,6 +184,14 @@ impl Words {
                     self,
                     "Write /for, the chat or #task that the request came from, then /approve, /deny or /answer.",
                     "请写 /for，加上请求来源的聊天或 #任务编号，再加 /approve、/deny 或 /answer。"
+                )
+            }
+            CommandName::Undo | CommandName::Redo => {
+                let name = command.spellings()[0];
+                tr!(
+                    self,
+                    "/{name} takes nothing after it, so nothing was done.",
+                    "/{name} 后面不能加其他内容，未执行任何操作。"
                 )
             }
             _ => format!("/{} – {}", command.spellings()[0], self.about(command)),

@@ -44,10 +44,11 @@ impl Words {
             FileNotice::Sent { name } => {
                 format!("📎 {name}")
             }
-            FileNotice::Changes { files, more, totals, too_large, base, paths: _ } => {
+            FileNotice::Changes { files, more, totals, too_large, base, of_turn, .. } => {
                 let lines: Vec<_> =
                     files.iter().map(String::as_str).chain(more.then_some(" …")).chain([totals.as_str()]).collect();
                 let title = match escape_markdown(base) {
+                    _ if *of_turn => tr!(self, "What the turn changed:", "这一轮的改动："),
                     base if base.is_empty() => tr!(self, "Uncommitted changes:", "未提交的改动："),
                     base => {
                         tr!(self, "Changes since {base}, committed or not:", "自 {base} 以来的改动（含未提交的）：")
@@ -62,8 +63,9 @@ impl Words {
                     ],
                 )
             }
-            FileNotice::Hunks { path, hunks } => {
-                format!("{}\n\n{}", escape_markdown(path), fenced("diff", hunks.trim_end()))
+            FileNotice::Hunks { path, hunks, page: (page, pages), .. } => {
+                let place = if *pages > 1 { format!(" ({page}/{pages})") } else { String::new() };
+                format!("{}{place}\n\n{}", escape_markdown(path), fenced("diff", hunks.trim_end()))
             }
             FileNotice::NothingDiffers { what } => {
                 tr!(self, "There are no changes for “{what}”.", "“{what}”没有改动。")

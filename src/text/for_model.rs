@@ -162,3 +162,11 @@ pub fn changes(summary: &str, patch: &str, cut: bool) -> String {
         if cut { "\n[The rest is cut off. Say so in the review.]" } else { "" }
     )
 }
+
+pub fn undone(labels: &[String]) -> String {
+    format!(
+        "[The person has undone your turns for these requests. Their changes to files were put back where that was \
+         possible, so read a file again before you rely on it. Do not repeat that work unasked.]\n{}",
+        labels.iter().map(|label| quote(label)).collect::<String>()
+    )
+}

@@ -3,6 +3,7 @@
 //! Each is one call of `tr!`, which takes English and Simplified Chinese together, so neither can be left out.
 
 mod admin;
+mod changes;
 mod commands;
 mod files;
 pub mod for_model;

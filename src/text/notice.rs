@@ -22,6 +22,7 @@ impl Words {
         match notice {
             Notice::Admin(notice) => self.admin_notice(notice),
             Notice::Command(notice) => self.command_notice(notice),
+            Notice::Change(notice) => self.change_notice(notice),
             Notice::File(notice) => self.file_notice(notice),
             Notice::Handoff(notice) => self.handoff_notice(notice),
             Notice::Queue(notice) => self.queue_notice(notice),

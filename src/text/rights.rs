@@ -49,6 +49,7 @@ impl Words {
                 | Right::AgentCommands
                 | Right::TerminalSessions
                 | Right::CancelOthers
+                | Right::ChangeFiles
                 | Right::Pair => {
                     tr!(self, "Only an admin can do that.", "只有管理员可以执行此操作。")
                 }

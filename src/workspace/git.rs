@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::machine::{Machine, quote};
+use super::machine::{Machine, Ran, quote};
 use super::sandbox::Sandbox;
 use crate::config::{Config, Kind};
 use crate::sync::lock;
 
-const NO_REPOSITORY: i32 = 3;
+pub(super) const NO_REPOSITORY: i32 = 3;
+/// A script's line after which git runs no hooks and no monitor.
+pub(super) const QUIET_GIT: &str = r#"git() { command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false -c core.safecrlf=false "$@"; }"#;
+pub(super) const DIFF: &str = "git diff --no-ext-diff --no-textconv --no-color --submodule=short --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch";
 /// The worktrees that are being made or removed, since a removal must not overtake the making of the same one.
 static BUSY_WORKTREES: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> = Mutex::new(BTreeMap::new());
 
@@ -32,9 +35,18 @@ pub struct Changes {
     pub cut: bool,
 }
 
+impl Changes {
+    /// From the output of [`DIFF`].
+    pub(super) fn read(config: &Config, ran: &Ran) -> Self {
+        let text = config.secrets.redact(String::from_utf8_lossy(&ran.output).into_owned());
+        let (summary, patch) = text.split_once("\n\n").unwrap_or((&text, ""));
+        Self { summary: summary.into(), patch: patch.into(), cut: ran.code.is_none() }
+    }
+}
+
 impl Machine {
     /// A repository's hooks and filters are programs, which its agent can write.
-    fn confined(&self, config: &Config, script: String) -> String {
+    pub(super) fn confined(&self, config: &Config, script: String) -> String {
         match self.sandboxed {
             true => Sandbox::new(config, None, Vec::new()).invocation(
                 Kind::Acp,
@@ -43,6 +55,14 @@ impl Machine {
             ),
             false => script,
         }
+    }
+
+    /// The words that keep git off the gateway's own files. `None` if the whole workspace is the gateway's.
+    pub(super) fn private_pathspecs(&self, config: &Config, workspace: &Path) -> Option<String> {
+        let private: Vec<_> = config.private_paths().collect();
+        let inside = private.iter().filter_map(|path| path.strip_prefix(workspace).ok());
+        let excluded = inside.map(|path| format!(" {}", quote(format!(":(exclude,literal){}", path.display()))));
+        (self.is_remote() || !private.iter().any(|path| workspace.starts_with(path))).then(|| excluded.collect())
     }
 
     /// The commit where the workspace's branch parted from `revision`, if that is one.
@@ -66,13 +86,7 @@ impl Machine {
         (base, path): (Option<&str>, &str),
         limit: usize,
     ) -> Result<Option<Changes>, String> {
-        let private: Vec<_> = config.private_paths().collect();
-        if !self.is_remote() && private.iter().any(|path| workspace.starts_with(path)) {
-            return Ok(None);
-        }
-        let inside = private.iter().filter_map(|path| path.strip_prefix(workspace).ok());
-        let excluded: String =
-            inside.map(|path| format!(" {}", quote(format!(":(exclude,literal){}", path.display())))).collect();
+        let Some(excluded) = self.private_pathspecs(config, workspace) else { return Ok(None) };
         let (base, path) = (quote(base.unwrap_or("HEAD")), quote(format!(":(literal)./{path}")));
         // New files are announced in a copy of the index, so the real one stays as it is.
         let script = format!(
@@ -81,20 +95,16 @@ impl Machine {
             scratch=$(mktemp -d) && trap 'rm -r "$scratch"' EXIT PIPE || exit
             cp -p "$index" "$scratch/index" 2>/dev/null
             export GIT_INDEX_FILE="$scratch/index"
-            git() {{ command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false "$@"; }}
+            {QUIET_GIT}
             base=$(git rev-parse --quiet --verify {base} || git hash-object -t tree /dev/null)
             git add --intent-to-add --ignore-errors . 2>/dev/null
-            git diff --no-ext-diff --no-textconv --no-color --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch "$base" -- {path}{excluded}"#,
+            {DIFF} "$base" -- {path}{excluded}"#,
             quote(workspace),
         );
         let ran = self.run(config, &self.confined(config, script), &[], limit).await?;
         match ran.code {
             Some(NO_REPOSITORY) => Ok(None),
-            None | Some(0) => {
-                let text = config.secrets.redact(String::from_utf8_lossy(&ran.output).into_owned());
-                let (summary, patch) = text.split_once("\n\n").unwrap_or((&text, ""));
-                Ok(Some(Changes { summary: summary.into(), patch: patch.into(), cut: ran.code.is_none() }))
-            }
+            None | Some(0) => Ok(Some(Changes::read(config, &ran))),
             Some(_) => Err(ran.complaint),
         }
     }

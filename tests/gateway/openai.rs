@@ -75,3 +75,21 @@ async fn compact_review_and_output_schema() {
         json!({"type": "object"})
     );
 }
+
+#[tokio::test]
+async fn an_undone_turn_leaves_the_history_and_the_recap() {
+    let gateway = Gateway::start(Setup::default()).await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask("/undo", "no turn that can be undone").await;
+    chat.ask("say one", "one").await;
+    chat.ask("/undo", "The agent forgets it").await;
+    chat.ask("/redo", "Redone").await;
+    chat.ask("say two", "two").await;
+    chat.ask("/undo", "Undone: “say two”").await;
+    assert_eq!(chat.recall().await, "recall: say one | recall");
+    gateway.edit("model-a", "model-b").await;
+    chat.ask("say three", "three").await;
+    chat.ask("/carry", "next message").await;
+    let recalled = chat.recall().await;
+    assert!(recalled.contains("say one") && !recalled.contains("two"), "{recalled}");
+}

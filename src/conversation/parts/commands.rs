@@ -8,10 +8,11 @@ use crate::conversation::session::{handoff, projects, search};
 use crate::conversation::submit;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    Addressed, Body, Button, Cause, Command, CommandName, CommandNotice, ConversationId, Entry, Failure, Input, Job,
-    Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Picked, QueueAction, QueueNotice, Reach,
-    Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings, SettingsAction,
-    Source, Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting, snippet, trim,
+    Addressed, Body, Button, Cause, Command, CommandName, CommandNotice, ConversationId, Entry, Exactly, Failure,
+    Input, Job, Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Picked, QueueAction, QueueNotice,
+    Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings,
+    SettingsAction, Source, Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting,
+    snippet, trim,
 };
 
 /// A command's receipt, if it has submitted a draft. An error is said in the chat.
@@ -186,7 +187,12 @@ impl Parts {
             Command::Get(Named(Some(typed))) if !typed.is_empty() => {
                 cx.out.start_job(Job::Get { folder: self.folder(cx), typed, call: None })
             }
-            Command::Diff(Named(what)) => cx.out.start_job(Job::Diff(self.folder(cx), what.unwrap_or_default())),
+            Command::Diff(request) => match request.of_turn() {
+                Some((named, _)) => turns.diff_of_turn(named, request, sessions, cx)?,
+                None => cx.out.start_job(Job::Diff(self.folder(cx), request, None)),
+            },
+            Command::Undo(Exactly(pressed_for)) => turns.undo(permit, pressed_for, sessions, cx)?,
+            Command::Redo(Exactly(pressed_for)) => turns.redo(permit, pressed_for, sessions, cx)?,
             Command::Ls(Named(typed)) => cx.out.start_job(Job::List(self.folder(cx), typed.unwrap_or_default())),
             Command::Pair(action) => {
                 cx.out.remove_buttons(&input.source);

@@ -66,7 +66,10 @@ impl Parts {
             Event::Input(input) => return Some(self.receive(input, cx)),
             Event::Mail(mail) => return Some(self.submission().mail(mail, cx)),
             Event::Forwarded(payload) => return self.receive_forward(payload, cx),
-            Event::Attach => return Some(receipt_of(handoff::attach(turns.is_busy(), sessions, cx))),
+            Event::Attach => {
+                let attached = handoff::attach(turns.is_busy(), sessions, cx);
+                return Some(receipt_of(attached.map(|()| turns.lose_places(sessions))));
+            }
             Event::Report { session, run, report } => self.report(session, run, report, cx),
             Event::JobDone(result) => self.finish_job(result, cx),
             Event::Unusable { message, withheld } => {
@@ -147,6 +150,11 @@ impl Parts {
                 cx.out.offer(summary.clone(), browsing::buttons(&summary));
                 cx.out.send_file(patch);
             }
+            JobResult::Snapshot(turn, snapshot) => {
+                self.turns.snapshot_taken(turn, snapshot, &mut self.inbox, &mut self.sessions, cx)
+            }
+            JobResult::Compared(turn, result) => self.turns.compared(turn, result, &self.sessions, cx),
+            JobResult::Restored(turn, result) => self.turns.restored(turn, Some(result), cx),
             JobResult::TerminalClosed => handoff::detach(&mut self.sessions, cx),
         }
     }

@@ -9,7 +9,7 @@ use crate::conversation::submit;
 use crate::conversation::submit::Submission;
 use crate::conversation::tasks::Tasks;
 use crate::conversation::turn::{Live, Turns};
-use crate::model::{Draft, DraftId, Folder, Input, Job, Receipt, State, TurnKind, Verdict};
+use crate::model::{Draft, DraftId, Folder, FolderJob, Input, Job, Receipt, State, TurnKind, Verdict};
 
 pub struct Parts {
     pub(super) arrivals: Arrivals,
@@ -58,7 +58,7 @@ impl Parts {
         let in_use = !self.tasks.running().is_empty() || self.sessions.is_attached() || cx.policy.id.task().is_some();
         let worker = self.tasks.worker(&self.sessions, cx);
         if !in_use && self.sessions.own_worktree(&worker, cx).is_some_and(|own| own == worker.identity.workspace) {
-            cx.out.start_job(Job::RemoveWorktree(worker.into()));
+            cx.out.start_job(Job::InOrder(worker.into(), FolderJob::RemoveWorktree));
         }
     }
 

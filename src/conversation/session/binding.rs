@@ -201,11 +201,11 @@ impl Sessions {
     /// `/carry`
     pub fn carry(&mut self, pressed_for: Option<SessionId>, cx: &Context) -> SessionNotice {
         let session = self.bound.as_mut().filter(|session| pressed_for.is_none_or(|id| id == session.id));
-        let carried = session.and_then(|session| {
-            session.recap = Some(recap(session.predecessor.take()?, cx)?);
-            Some(SessionNotice::WillCarry)
-        });
-        carried.unwrap_or(SessionNotice::NothingToCarry)
+        let Some(recap) = session.and_then(|session| recap(session.predecessor.take()?, cx)) else {
+            return SessionNotice::NothingToCarry;
+        };
+        self.add_context(recap);
+        SessionNotice::WillCarry
     }
 
     pub(super) fn link(&self) -> Option<&Link> {
@@ -234,6 +234,13 @@ impl Sessions {
         let session = self.bound.as_mut()?;
         session.turns += u64::from(!counted_before);
         session.recap.take_if(|_| kind == TurnKind::Regular)
+    }
+
+    /// It goes along with the next message.
+    pub fn add_context(&mut self, text: String) {
+        if let Some(session) = &mut self.bound {
+            session.recap = Some(session.recap.take().map_or(text.clone(), |earlier| format!("{earlier}\n\n{text}")));
+        }
     }
 
     pub fn name_if_untitled(&mut self, draft: &Draft) {

@@ -180,6 +180,7 @@ impl Bench {
             Lookup::TerminalSessions { .. }
             | Lookup::TerminalSession { .. }
             | Lookup::Claimed { .. }
+            | Lookup::InRepository(_)
             | Lookup::Undelivered => return None,
         })
     }

@@ -4,6 +4,7 @@ use std::mem::take;
 
 use jiff::SignedDuration;
 
+use super::checkpoints::folder_of;
 use super::live::Live;
 use super::slot::{Turns, deadline};
 use crate::conversation::budget;
@@ -11,10 +12,10 @@ use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
-    Abilities, Activity, Actor, Body, Button, Buttons, Command, Draft, DraftId, Ending, Entry, Failure, Fate, Id,
-    Label, LastTurn, LedgerRow, Notice, Opening, Order, Outgoing, OutsideText, Permissions, Prompt, QueueNotice, Right,
-    RightsNotice, Role, Run, Source, Stage, TaskNews, Totals, Turn, TurnId, TurnKind, TurnNotice, Usage, Write, clip,
-    snippet,
+    Abilities, Activity, Actor, Body, Button, Buttons, Command, Draft, DraftId, Ending, Entry, Failure, Fate,
+    FolderJob, Id, Job, Label, LastTurn, LedgerRow, NoSnapshot, Notice, Opening, Order, Outgoing, OutsideText,
+    Permissions, Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Source, Stage, TaskNews, Totals, Turn,
+    TurnFiles, TurnId, TurnKind, TurnNotice, Usage, Write, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -100,19 +101,65 @@ impl Turns {
             rules: grants::rules(session.grants.iter().map(|grant| &grant.scope)),
             output_schema,
             delegates: provider.delegates,
+            rewind: self.checkpoints.to_rewind(session.id),
         })));
         if provider.abilities.own_loop {
-            self.prompt(inbox, sessions, cx);
+            // Its history is the transcript, which says what stands undone.
+            self.live.rewound = self.checkpoints.to_rewind(session.id).is_some();
+            self.prompt(TurnFiles::Unchanged, inbox, sessions, cx);
+        }
+    }
+
+    /// The agent is ready. Where it could change files, the prompt waits for a snapshot of them.
+    pub(super) fn snapshot_then_prompt(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+        let (Some(turn), Some(session)) = (&self.slot, sessions.bound()) else { return };
+        let is_remote = cx.policy.providers.iter().any(|provider| provider.name == session.provider && provider.remote);
+        let files = match folder_of(session.id, Some(session), cx) {
+            // The job also makes the prompt wait for files that are being put back.
+            Some(folder) if is_remote || self.checkpoints.is_restoring() || cx.lookups.in_repository(&folder.path) => {
+                return cx.out.start_job(Job::InOrder(folder, FolderJob::Snapshot(turn.id)));
+            }
+            _ if turn.permissions == Permissions::ReadOnly => TurnFiles::Unchanged,
+            _ => TurnFiles::Unknown(NoSnapshot::NoRepository),
+        };
+        self.prompt(files, inbox, sessions, cx);
+    }
+
+    pub fn snapshot_taken(
+        &mut self,
+        id: TurnId,
+        snapshot: Result<Snapshot, NoSnapshot>,
+        inbox: &mut Inbox,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) {
+        match self.running().filter(|turn| turn.id == id && turn.stage == Stage::Dispatching) {
+            Some(_) if self.checkpoints.is_restoring() => self.snapshot_then_prompt(inbox, sessions, cx),
+            // Under `read-only`, whatever changes meanwhile is someone else's work.
+            Some(turn) if turn.permissions == Permissions::ReadOnly => {
+                self.prompt(TurnFiles::Unchanged, inbox, sessions, cx)
+            }
+            Some(_) => self.prompt(snapshot.map_or_else(TurnFiles::Unknown, TurnFiles::Begun), inbox, sessions, cx),
+            None => {}
         }
     }
 
     /// Hands the turn's inputs to the runtime, then its mail.
-    pub(super) fn prompt(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
+    fn prompt(&mut self, files: TurnFiles, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
         let (Some(turn), Some(session)) = (&mut self.slot, sessions.bound()) else { return };
         turn.stage = Stage::Running;
         (self.live.activity, self.live.heard_at) = (Activity::Thinking, Some(cx.now));
         let recorded = turn.recorded_in.replace(session.id) == Some(session.id);
+        let (session, undone) = (session.id, self.checkpoints.take_undone(session.id));
+        if !undone.is_empty() && !self.live.rewound {
+            sessions.add_context(for_model::undone(&undone));
+        }
+        match turn.kind {
+            TurnKind::Compact => self.checkpoints.lose_places(session),
+            _ => self.checkpoints.begin(turn, session, inbox.drafts.labels(&turn.inputs).join(" "), files, cx),
+        }
         let recap = sessions.begin_prompt(recorded, turn.kind);
+        self.live.carried_recap = recap.is_some();
         recap.iter().for_each(|recap| cx.out.note(Role::Context, Body::Plain(recap.clone())));
         if !recorded {
             turn.inputs = deliver(take(&mut turn.inputs), turn.kind == TurnKind::Regular, inbox, sessions, cx);
@@ -374,6 +421,7 @@ impl Turns {
         cx.out.set_turn(None);
         let Some(turn) = self.slot.take() else { return };
         self.record_usage(&turn, ending, sessions, cx);
+        self.checkpoints.end(&turn, &self.live, sessions.bound(), cx);
         self.report_result(ending, &turn.actor, cx);
 
         if !steers_known && turn.has_sent_steers() && !turn.steers.is_empty() {

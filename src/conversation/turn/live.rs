@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::conversation::context::Context;
 use crate::model::{
-    Activity, Actor, Body, Button, Buttons, Draft, Ending, Label, MAX_ANSWER_BYTES, Notice, Phase, Post, Report, Role,
-    Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of,
+    Activity, Actor, Body, Button, Buttons, Draft, Ending, Label, MAX_ANSWER_BYTES, Notice, Phase, Place, Post, Report,
+    Role, Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of,
 };
 use crate::text::for_model;
 
@@ -17,6 +17,8 @@ const PREVIEW_BYTES: usize = 32 << 10;
 /// Longer commentary is content that the person should keep, not narration for the preview.
 const LONGEST_NARRATION: usize = 400;
 const MAX_SUGGESTIONS: usize = 10;
+/// A longer id could not be passed on a command line, and would fail every later turn.
+pub(super) const LONGEST_RUNTIME_ID: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Live {
@@ -39,6 +41,11 @@ pub struct Live {
     pub(super) server_fields: serde_json::Value,
     /// Its answer is not whole, so `/continue` is for this turn.
     pub(super) cut_short: bool,
+    /// Where the turn stands in the agent's history.
+    pub(super) place: Option<Place>,
+    pub(super) carried_recap: bool,
+    /// The agent has forgotten the turns that were undone before this one.
+    pub(super) rewound: bool,
     streamed: String,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,
@@ -62,11 +69,15 @@ impl Live {
         Self { activity, heard_at: Some(now), ..Self::default() }
     }
 
-    /// Takes a report that is only for the preview. Returns `false` for any other, which takes a step.
+    /// Takes a report that is not worth a commit. Returns `false` for any other, which takes a step.
     pub fn preview(&mut self, report: &Report, now: Timestamp) -> bool {
         match report {
             Report::Alive => {}
             Report::Delta(text) => self.stream(text),
+            Report::Marked(id) if id.len() > LONGEST_RUNTIME_ID => {}
+            Report::Marked(id) => {
+                self.place.get_or_insert_with(|| Place { first: id.clone(), last: String::new() }).last = id.clone()
+            }
             _ => return false,
         }
         self.heard_at = Some(now);

@@ -1,5 +1,6 @@
 //! The turn slot, and what belongs to the turn in it: steers, the agent's text, approvals, questions and side work.
 
+mod checkpoints;
 mod lifecycle;
 mod live;
 mod questions;
@@ -9,6 +10,7 @@ mod reports;
 mod requests;
 mod side_work;
 mod slot;
+mod undo;
 
 pub use self::live::Live;
 pub use self::questions::Answer;

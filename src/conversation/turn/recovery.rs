@@ -14,6 +14,7 @@ use crate::text::for_model;
 impl Turns {
     pub fn recover(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
         self.lose_side_work(cx);
+        self.recover_checkpoints(sessions, cx);
         let Some(turn) = &self.slot else { return };
         if turn.is_stopping() {
             return self.close(Ending::Stopped, false, inbox, sessions, cx);

@@ -7,7 +7,7 @@ use std::mem::take;
 use jiff::SignedDuration;
 
 use super::lifecycle::{record_input, shortened};
-use super::live::Live;
+use super::live::{LONGEST_RUNTIME_ID, Live};
 use super::replies::{Asked, ToolCall};
 use super::slot::Turns;
 use crate::conversation::context::{Context, after};
@@ -22,8 +22,6 @@ use crate::text::for_model;
 const SHARED_FOLDER_REMINDER: SignedDuration = SignedDuration::from_hours(1);
 /// How much of a tool call the transcript and the preview show, in characters.
 const TOOL_SHOWN: usize = 200;
-/// A longer id could not be passed on a command line, and would fail every later turn.
-const LONGEST_RUNTIME_ID: usize = 1000;
 const WARNINGS_PER_TURN: usize = 5;
 
 impl Turns {
@@ -123,7 +121,8 @@ impl Turns {
         cx: &mut Context,
     ) {
         match report {
-            Report::Ready if stage == Stage::Dispatching => self.prompt(inbox, sessions, cx),
+            Report::Ready if stage == Stage::Dispatching => self.snapshot_then_prompt(inbox, sessions, cx),
+            Report::Rewound => self.live.rewound = true,
             Report::Lost if stage == Stage::Dispatching => {
                 sessions.replace_lost(cx);
                 self.dispatch(inbox, sessions, cx);
@@ -158,6 +157,7 @@ impl Turns {
             // These have been handled before the report gets here.
             Report::Alive
             | Report::Delta(_)
+            | Report::Marked(_)
             | Report::Calls(_)
             | Report::Asks { .. }
             | Report::Withdrawn(_)

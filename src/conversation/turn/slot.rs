@@ -4,6 +4,7 @@ use std::mem::take;
 
 use jiff::Timestamp;
 
+use super::checkpoints::Checkpoints;
 use super::live::Live;
 use super::requests::Requests;
 use crate::conversation::context::after;
@@ -22,6 +23,7 @@ pub struct Turns {
     pub(super) last: Option<LastTurn>,
     /// The latest turns that did not complete, for their buttons and `/continue`.
     pub(super) broken_off: Vec<LastTurn>,
+    pub(super) checkpoints: Checkpoints,
     /// The session that `last` and `broken_off` ran in.
     past_session: Option<SessionId>,
     pub(super) totals: Totals,
@@ -40,6 +42,7 @@ impl Turns {
             side_jobs: take(&mut state.side_work),
             last: state.last.take(),
             broken_off: take(&mut state.broken_off),
+            checkpoints: Checkpoints::restore(state),
             past_session: state.session.as_ref().map(|session| session.id),
             totals: state.totals,
             steering_explained: state.steering_explained,
@@ -50,6 +53,7 @@ impl Turns {
 
     pub fn save(self, state: &mut State) -> Live {
         self.requests.save(state);
+        self.checkpoints.save(state);
         state.side_work = self.side_jobs;
         (state.issued.turn, state.turn, state.last, state.broken_off) =
             (self.last_id, self.slot, self.last, self.broken_off);

@@ -85,6 +85,23 @@ impl<I: Id> Arguments for Option<I> {
     }
 }
 
+/// Arguments of which nothing may be left over. Only commands that scripts already use pass over words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exactly<A>(pub A);
+
+impl<A: Arguments> Arguments for Exactly<A> {
+    #[cfg(test)]
+    const EXAMPLES: &[&str] = A::EXAMPLES;
+
+    fn read(text: &str) -> Result<Self, Misuse> {
+        Some(A::read(text)?).filter(|read| read.unused(text).is_empty()).map(Self).ok_or(Misuse::Usage)
+    }
+
+    fn spell(&self) -> String {
+        self.0.spell()
+    }
+}
+
 /// Text for the agent. It may be empty.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message(pub String);

@@ -1,9 +1,11 @@
 //! The chat commands: their table, their arguments, and telling them from prompts.
 
 mod arguments;
+mod folder_arguments;
 mod parse;
 mod table;
 
 pub use self::arguments::*;
+pub use self::folder_arguments::*;
 pub use self::parse::*;
 pub use self::table::*;

@@ -64,3 +64,10 @@ pub fn reference<I: Id>(arguments: &str) -> (Option<I>, &str) {
         None => (None, arguments),
     }
 }
+
+/// What follows `--name` at the start of `arguments`. A phone turns the two hyphens into a dash.
+pub fn after_flag<'a>(name: &str, arguments: &'a str) -> Option<&'a str> {
+    let (word, rest) = first_word(arguments);
+    let typed = ["--", "—", "–"].iter().find_map(|dashes| word.strip_prefix(dashes))?;
+    typed.eq_ignore_ascii_case(name).then_some(rest)
+}

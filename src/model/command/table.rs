@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use self::Reach::*;
 use super::arguments::{
-    Addressed, Approval, Arguments, Message, Misuse, Named, Numbered, Page, PairAction, Picked, QueueAction,
+    Addressed, Approval, Arguments, Exactly, Message, Misuse, Named, Numbered, Page, PairAction, Picked, QueueAction,
     ScheduleAction, SettingsAction, TasksAction,
 };
+use super::folder_arguments::DiffRequest;
 use super::parse::{Shape, reference, shape_of};
 use crate::model::actor::Right;
 use crate::model::ids::{RequestId, SessionId, TaskId, TurnId};
@@ -105,7 +106,9 @@ commands! {
     Permissions(Picked<Permissions>)    ["permissions"]             Here        Right::Chat;
     Get(Named)                          ["get"]                     Here        Right::Chat;
     Ls(Named)                           ["ls"]                      Here        Right::Chat;
-    Diff(Named)                         ["diff"]                    Here        Right::Chat;
+    Diff(DiffRequest)                   ["diff"]                    AlsoTasks   Right::Chat;
+    Undo(Exactly<Option<TurnId>>)       ["undo"]                    AlsoTasks   Right::Chat;
+    Redo(Exactly<Option<TurnId>>)       ["redo"]                    AlsoTasks   Right::ChangeFiles;
     Background(Addressed<TaskId>)       ["bg"]                      ChatsOnly   Right::Chat;
     Tasks(TasksAction)                  ["tasks"]                   Here        Right::Chat;
     Schedule(ScheduleAction)            ["schedule", "schedules"]   ChatsOnly   Right::Chat;
@@ -167,7 +170,7 @@ impl CommandName {
 
     /// Whether an agent's own command of this name comes first. People had such commands before the gateway did.
     pub fn yields_to_agent(self) -> bool {
-        matches!(self, Self::Search | Self::Name | Self::Project | Self::Ls)
+        matches!(self, Self::Search | Self::Name | Self::Project | Self::Ls | Self::Undo | Self::Redo)
     }
 
     /// The name that is one keystroke from `word`. Anything further, such as `/tmp`, is more likely a path.

@@ -3,6 +3,7 @@
 mod background;
 mod command;
 mod lines;
+mod opening;
 mod permission;
 mod requests;
 mod state;
@@ -14,27 +15,16 @@ use serde_json::{Value, json};
 pub use self::command::command;
 use self::lines::{content, control, new_uuid, write_message};
 pub use self::state::Claude;
-use self::wire::{Assistant, Block, Commands, Delta, Line, Response, System};
+use self::wire::{Assistant, Block, Delta, Line, System};
 use super::codec::{Codec, Out};
 use super::interface::SessionKey;
 use super::wire::or_default;
-use crate::model::{Activity, Failure, Opening, Order, Permissions, Phase, Prompt, Report, TurnKind, Warning};
-
-const HANDSHAKE: &str = "initialize";
-/// These change Claude Code itself, for every session on the machine, need its timers, or make no sense in a chat.
-const WITHHELD_COMMANDS: [&str; 4] = ["config", "heapdump", "loop", "rename"];
+use crate::model::{Activity, Order, Phase, Prompt, Report, TurnKind, Warning};
 
 impl Codec for Claude {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
         match order {
-            Order::Open(opening) => {
-                match (self.ready, &self.opened) {
-                    (true, _) => out.report(key, opening.run, Report::Ready),
-                    (false, None) => control(out, HANDSHAKE, handshake(&opening)),
-                    (false, Some(_)) => {}
-                }
-                self.opened = Some((key.clone(), opening));
-            }
+            Order::Open(opening) => self.open(key, opening, out),
             Order::Prompt(Prompt { kind, text, attachments, .. }) => {
                 // Claude reads these two as typed at its own prompt, where `@path` would inline any file unasked.
                 let arguments = text.replace('@', "\u{200b}@");
@@ -78,7 +68,7 @@ impl Codec for Claude {
 
     fn line(&mut self, line: Value, out: &mut Out) {
         match or_default(line) {
-            Line::Response(line) if line.response.request_id == HANDSHAKE => self.greeted(line.response, out),
+            Line::Response(line) => self.response(line.response, out),
             Line::Request(request) => self.request(request, out),
             Line::Cancel(line) => {
                 self.asked.remove(&line.request_id);
@@ -106,37 +96,13 @@ impl Codec for Claude {
             }
             Line::Result(result) => self.result(result, out),
             Line::ToolProgress => self.report(out, Report::Alive),
-            Line::Response(_) | Line::User(_) | Line::Ignored => {}
+            Line::User(_) | Line::Ignored => {}
             Line::Unknown(kind) => out.unknown.push(kind),
         }
     }
 }
 
-fn handshake(opening: &Opening) -> Value {
-    // Without this, an interrupt of one turn would end the sub-agents of all.
-    let mut request = json!({"subtype": "initialize", "perTaskStopAffordance": true});
-    if opening.permissions == Permissions::ReadOnly {
-        request["hooks"] = json!({"PreToolUse": [{"hookCallbackIds": ["read-only"]}]});
-    }
-    request
-}
-
-fn offers(Commands { commands }: Commands) -> Report {
-    let names = commands.into_iter().map(|command| command.name);
-    Report::Offers(names.filter(|name| !name.starts_with('_') && !WITHHELD_COMMANDS.contains(&name.as_str())).collect())
-}
-
 impl Claude {
-    fn greeted(&mut self, response: Response, out: &mut Out) {
-        let Some((key, opening)) = &self.opened else { return };
-        if let Some(error) = response.error.filter(|_| opening.permissions == Permissions::ReadOnly) {
-            return out.fail(key, opening.run, Failure::CannotStart(error));
-        }
-        self.ready = true;
-        out.report(key, opening.run, offers(response.response));
-        out.report(key, opening.run, Report::Ready);
-    }
-
     fn system(&mut self, line: System, out: &mut Out) {
         let Some(actor) = self.actor() else { return };
         let warning = |text| Report::Warning(Warning::FromAgent(text));
@@ -147,7 +113,7 @@ impl Claude {
             }
             System::Retry(wire::Retry { error, attempt, max_retries }) => self
                 .report(out, Report::Doing(Activity::Retrying(format!("{error}, attempt {attempt} of {max_retries}")))),
-            System::Commands(commands) => self.report(out, offers(commands)),
+            System::Commands(commands) => self.report(out, opening::offers(commands.commands)),
             System::TaskStarted(task) => {
                 if self.background.started(task, &actor) {
                     self.report(out, Report::Doing(Activity::Waiting));

@@ -16,6 +16,8 @@ pub struct Claude {
     pub(super) is_local: bool,
     pub(super) opened: Option<(SessionKey, Box<Opening>)>,
     pub(super) ready: bool,
+    /// The id of the opening's request that has no response yet.
+    pub(super) awaited: Option<&'static str>,
     pub(super) session_id: String,
     /// The turn that output belongs to.
     pub(super) turn: Option<Turn>,

@@ -69,7 +69,8 @@ impl Claude {
             match &self.opened {
                 _ if state == "started" => {
                     self.background.forget_stops();
-                    self.begin(run, uuid, None, out)
+                    self.begin(run, uuid.clone(), None, out);
+                    self.report(out, Report::Marked(uuid));
                 }
                 Some((key, _)) => out.report(key, run, Report::Ended(Outcome::Stopped)),
                 None => {}
@@ -85,6 +86,7 @@ impl Claude {
                     self.report(out, Report::Warning(Warning::Error(why)));
                 }
                 self.report(out, Report::Consumed(input));
+                self.report(out, Report::Marked(uuid));
                 self.turn.iter_mut().for_each(|turn| turn.uuid.clear());
             } else if let Some(outcome) = turn.paused.take_if(|_| all_read) {
                 self.end(outcome, out);

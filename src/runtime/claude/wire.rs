@@ -74,8 +74,8 @@ fields! {
     struct Init { session_id: String }
     struct Status { status: String }
     struct Retry { error: String, attempt: u64, max_retries: u64 }
-    struct Commands { commands: Vec<Named> }
-    struct Named { name: String }
+    struct Commands { commands: Vec<Command> }
+    struct Command { name: String, builtin: bool }
     struct Task {
         task_id: String,
         task_type: String,
@@ -116,7 +116,9 @@ fields! {
 
     struct ControlRequest { request_id: String, request: Value }
     struct ControlResponse { response: Response }
-    struct Response { request_id: String, response: Commands, error: Option<String> }
+    struct Response { request_id: String, response: Answer, error: Option<String> }
+    /// To any of the gateway's requests.
+    struct Answer { commands: Vec<Command>, rewound: bool }
     struct Cancel { request_id: String }
     struct CanUseTool {
         tool_name: String,

@@ -89,8 +89,8 @@ impl Thread {
         let run = turn.run;
         let reports = match notification {
             Notification::TurnStarted(event) => {
-                turn.id = Some(event.turn.id);
-                vec![Report::Bound(self.id.clone())]
+                turn.id = Some(event.turn.id.clone());
+                vec![Report::Bound(self.id.clone()), Report::Marked(event.turn.id)]
             }
             Notification::TurnCompleted(event) => {
                 self.turn = None;

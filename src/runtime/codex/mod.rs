@@ -125,6 +125,15 @@ impl Codex {
         let wanted = (thread.opening.identity.model.clone(), thread.opening.permissions);
         match usable {
             Err(failure) => out.fail(key, thread.opening.run, failure.clone()),
+            Ok(())
+                if thread.loaded.is_some()
+                    && let Some(place) = thread.opening.rewind.take() =>
+            {
+                let newest =
+                    json!({"threadId": thread.id, "limit": 1, "sortDirection": "desc", "itemsView": "notLoaded"});
+                thread.loading = true;
+                return self.rpc.request(out, "thread/turns/list", newest, Purpose::NewestTurn(key.clone(), place));
+            }
             Ok(()) if thread.loaded.as_ref() == Some(&wanted) => out.report(key, thread.opening.run, Report::Ready),
             Ok(()) => {
                 let (method, params) = load_request(thread);
@@ -203,6 +212,25 @@ impl Codex {
                     }
                 }
                 self.advance(&key, out);
+            }
+            // A turn from a terminal must not go with those that were undone.
+            (Purpose::NewestTurn(key, place), Ok(turns))
+                if or_default::<wire::Turns>(turns.clone())
+                    .data
+                    .first()
+                    .is_some_and(|newest| newest.id == place.last)
+                    && let Some(thread) = self.threads.get(&key) =>
+            {
+                let params = json!({"threadId": thread.id, "beforeTurnId": place.first});
+                self.rpc.request(out, "thread/revert", params, Purpose::Revert(key));
+            }
+            (ref purpose @ (Purpose::NewestTurn(ref key, _) | Purpose::Revert(ref key)), result) => {
+                let Some(thread) = self.threads.get_mut(key) else { return };
+                thread.loading = false;
+                if matches!(purpose, Purpose::Revert(_)) && result.is_ok() {
+                    out.report(key, thread.opening.run, Report::Rewound);
+                }
+                self.advance(key, out);
             }
             (Purpose::Start(key, run), Err(error)) => {
                 self.threads.entry(key.clone()).and_modify(|thread| thread.turn = None);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use super::wire::{Change, Notification, Request};
-use crate::model::{Actor, DraftId, Failure, Opening, Permissions, Run, SideJob};
+use crate::model::{Actor, DraftId, Failure, Opening, Permissions, Place, Run, SideJob};
 use crate::runtime::interface::SessionKey;
 use crate::runtime::rpc::Rpc;
 
@@ -97,6 +97,9 @@ pub(super) enum Purpose {
     Initialize,
     Account,
     Load(SessionKey, String, Permissions),
+    /// Whether these turns are still the last, and so can be reverted.
+    NewestTurn(SessionKey, Place),
+    Revert(SessionKey),
     Start(SessionKey, Run),
     /// Whose sub-agent this thread is.
     Identify(String),

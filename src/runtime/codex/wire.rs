@@ -80,6 +80,7 @@ fields! {
     named "camelCase";
 
     struct OfTurn { turn: Turn }
+    struct Turns { data: Vec<Turn> }
     struct Turn { id: String, status: String, error: TurnError }
     struct TurnError { message: String, additional_details: String, codex_error_info: Value }
     struct OfItem { item: Item }

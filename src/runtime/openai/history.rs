@@ -7,7 +7,7 @@ use tokio_stream::{Stream, StreamExt};
 
 use super::inline_files::inline;
 use super::server_fields::PROSE;
-use crate::model::{Call, Ending, Entry, RefusedInputs, Role, Warning, clip};
+use crate::model::{Call, Ending, Entry, RefusedInputs, Role, UndoneTurns, Warning, clip};
 use crate::text::for_model;
 
 const BYTES_PER_TOKEN: usize = 3;
@@ -99,7 +99,8 @@ impl History {
         budget: usize,
         (attachments, mut images): (&Path, usize),
     ) -> Option<Self> {
-        let mut refused = RefusedInputs::default();
+        let (mut refused, mut undone) = (RefusedInputs::default(), UndoneTurns::default());
+        let newest_first = newest_first.filter(move |entry| undone.keeps(entry));
         let said = newest_first.filter_map(move |entry| refused.without(entry)).filter_map(|entry| match entry.role {
             Role::User | Role::Mail | Role::Context => Some(Said::by_person(&entry, attachments, &mut images, budget)),
             Role::Assistant => Some(Said { fields: entry.server_fields, ..Said::new(true, entry.body.text()) }),

@@ -124,6 +124,7 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         reports_to_agent: old.assignment.is_some_and(|assignment| assignment.by_agent),
         link: old.link.map(|(code, until)| Link { code, until, by: Actor::Unrecorded }),
         side_work: Vec::new(),
+        checkpoints: Vec::new(),
         attached: old.attached,
         erased: old.erased,
     })

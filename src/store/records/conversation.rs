@@ -24,6 +24,7 @@ record! {
         changed_by_chat: bool,
         last: Option<LastTurnRecord>,
         broken_off: Vec<LastTurnRecord>,
+        checkpoints: Vec<Checkpoint>,
         refused: Vec<DraftId>,
         offered: Vec<String>,
         totals: Totals,

@@ -10,6 +10,7 @@ mod permissions;
 mod sandbox;
 mod side_work;
 mod sshd;
+mod undo;
 
 use std::io::{BufRead, BufReader};
 use std::ops::{Deref, DerefMut};
@@ -82,6 +83,10 @@ fn pinned() -> PathBuf {
 impl Stage {
     pub async fn start(agent: Agent) -> Self {
         Self::with(agent, |setup| setup).await
+    }
+
+    pub async fn unasked(agent: Agent) -> Self {
+        Self::with(agent, |setup| setup.provider_key("permissions = 'all'")).await
     }
 
     pub async fn with(agent: Agent, adjust: impl FnOnce(Setup) -> Setup) -> Self {
@@ -202,6 +207,21 @@ impl Stage {
 
     pub async fn model_hears(&self, text: &str) {
         crate::support::until(text, || self.request_with(text).is_some()).await;
+    }
+
+    /// Runs `script` in the workspace, as a person at the desk would.
+    pub fn sh(&self, script: &str) -> String {
+        self.write("home/.gitconfig", "[user]\nname = a\nemail = a@example.com\n[init]\ndefaultBranch = main\n");
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-ec", script])
+            .current_dir(self.work(""))
+            .env_clear()
+            .env("PATH", search_path())
+            .env("HOME", self.path("home"));
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into()
     }
 
     /// Adds `more` to the top level of a JSON file.
