@@ -10,8 +10,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    ConversationId, Entry, Excerpt, Found, LastWords, Lookup, Redacted, Roster, Session, SessionId, State,
-    TerminalSession, Totals,
+    ConversationId, Entry, Excerpt, Folder, Found, GitStatus, LastWords, Lookup, Redacted, Roster, Session, SessionId,
+    State, TerminalSession, Totals,
 };
 
 pub struct Lookups<'a> {
@@ -65,6 +65,10 @@ impl<'a> Lookups<'a> {
 
     pub fn in_repository(&self, folder: &Path) -> bool {
         matches!(self.get(Lookup::InRepository(folder.into())), Found::Yes)
+    }
+
+    pub fn git_status(&self, folder: Folder) -> Option<GitStatus> {
+        if let Found::GitStatus(status) = self.get(Lookup::GitStatus(folder)) { Some(status.clone()) } else { None }
     }
 
     pub fn repositories(&self, roots: &[PathBuf]) -> &'a [PathBuf] {

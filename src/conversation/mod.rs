@@ -13,8 +13,10 @@ mod inbox;
 mod lookups;
 mod output;
 mod parts;
+mod pictures;
 mod schedules;
 mod session;
+mod shell;
 mod submit;
 mod tasks;
 #[cfg(test)]

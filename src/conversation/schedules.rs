@@ -144,7 +144,7 @@ impl Schedules {
                 self.list.insert(place, Schedule { number, when, draft, folder: folder.clone() });
             }
             // "Push my branch" must not run in another repository.
-            if let Some(folder) = folder.filter(|folder| *folder != folder_now(cx)) {
+            if let Some(folder) = folder.clone().filter(|folder| *folder != folder_now(cx)) {
                 cx.out.say(ScheduleNotice::Elsewhere { number, text: snippet(&text, 200), folder });
             } else if !still_waits(number) {
                 let late = Some(cx.now.duration_since(when.next)).filter(|late| *late > PUNCTUAL);
@@ -153,8 +153,12 @@ impl Schedules {
                     ScheduleNotice::ScheduleRuns { number, text: snippet(&text, 200), late },
                     Vec::new(),
                 );
-                let origin =
-                    MailOrigin { from: format!("schedule {number}"), schedule: Some(number), trigger_turn: true };
+                let origin = MailOrigin {
+                    from: format!("schedule {number}"),
+                    schedule: Some(number),
+                    trigger_turn: true,
+                    folder,
+                };
                 return Some(Mail { text, actor, origin });
             }
         }

@@ -160,6 +160,9 @@ impl Submission<'_> {
 
     /// Starts what waits, for as long as the slot is free.
     pub fn advance(self, cx: &mut Context) {
+        if self.can_start(cx) && self.inbox.mailbox.triggering().next().is_some() {
+            self.inbox.hold_back_mail(&self.sessions.effective(cx).identity.workspace, cx);
+        }
         while self.can_start(cx)
             && let Some((draft, promised)) = self.inbox.take_next(cx)
         {
@@ -196,10 +199,10 @@ impl Submission<'_> {
             (Verdict::Started, turns.start(draft, None, inbox, sessions, cx))
         } else {
             inbox.mailbox.push(draft, trigger_turn);
-            turns.offer_mail_during_tool(inbox, cx);
-            match inbox.mailbox.count() {
-                0 => (Verdict::Steered, turns.running().map(|turn| turn.id)),
-                place => (Verdict::Queued(place), None),
+            turns.offer_mail_during_tool(inbox, sessions, cx);
+            match inbox.mailbox.all().position(|waiting| waiting == draft) {
+                None => (Verdict::Steered, turns.running().map(|turn| turn.id)),
+                Some(before) => (Verdict::Queued(before + 1), None),
             }
         };
         Receipt { turn, input: Some(draft), ..verdict.into() }

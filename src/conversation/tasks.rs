@@ -11,7 +11,7 @@ use super::session::Sessions;
 use crate::model::{
     Addressed, Attachment, Body, Button, Command, CommandName, CommandNotice, Ending, Framing, Id, Input, Label,
     MAX_RUNNING_TASKS, Mail, MailOrigin, Notice, Payload, Provider, Recipient, State, Task, TaskId, TaskNews,
-    TaskNotice, TaskSummary, TasksAction, Turn, Typed, Usage, Work, quoted, snippet,
+    TaskNotice, TaskSummary, TasksAction, Turn, Typed, Usage, Work, project_name, quoted, snippet,
 };
 use crate::text::for_model;
 
@@ -95,29 +95,28 @@ impl Tasks {
         }
         budget::check(&actor, running, cx)?;
         let follow_up = known.is_some();
-        let (number, provider, title) = match known {
-            Some(task) => (task.number, task.provider, task.title),
-            None => (
-                self.last_id.issue(),
-                provider.map_or_else(|| sessions.effective(cx).name, String::from),
-                snippet(&text, 60),
-            ),
-        };
-        let overrides = Box::new(sessions.for_task(&provider, &actor, cx).0);
-        let notice =
-            TaskNotice::TaskStarted { number, provider: provider.clone(), text: snippet(&text, 200), follow_up };
-        cx.out.say_quietly(None, notice, vec![stop_button(number)]);
-
-        self.list.retain(|task| task.number != number);
-        self.list.push(Task {
-            number,
+        let provider = known
+            .as_ref()
+            .map(|task| &*task.provider)
+            .or(provider)
+            .map_or_else(|| sessions.effective(cx).name, String::from);
+        let (overrides, worker) = sessions.for_task(&provider, &actor, cx);
+        let task = known.unwrap_or_else(|| Task {
+            number: self.last_id.issue(),
             actor: actor.clone(),
-            title,
-            provider,
+            title: snippet(&text, 60),
+            provider: provider.clone(),
             since: cx.now,
             ending: None,
             asking: false,
+            folder: Some(sessions.effective(cx).identity.workspace),
+            project: project_name(&worker.identity.workspace),
         });
+        let (number, overrides) = (task.number, Box::new(overrides));
+        let notice = TaskNotice::TaskStarted { number, provider, text: snippet(&text, 200), follow_up };
+        cx.out.say_quietly(None, notice, vec![stop_button(number)]);
+        self.list.retain(|task| task.number != number);
+        self.list.push(Task { actor: actor.clone(), since: cx.now, ending: None, asking: false, ..task });
         if let Some(oldest) =
             self.list.iter().position(|task| task.ending.is_some()).filter(|_| self.list.len() > TASKS_KEPT)
         {
@@ -195,7 +194,14 @@ impl Tasks {
         self.wakes = 0;
     }
 
-    pub fn hear(&mut self, number: TaskId, news: TaskNews, running: Usage, cx: &Context) -> Option<TaskResult> {
+    pub fn hear(
+        &mut self,
+        number: TaskId,
+        news: TaskNews,
+        running: Usage,
+        sessions: &Sessions,
+        cx: &Context,
+    ) -> Option<TaskResult> {
         let task = self.list.iter_mut().find(|task| task.number == number)?;
         match news {
             TaskNews::Running => (task.ending, task.since) = (None, cx.now),
@@ -205,13 +211,19 @@ impl Tasks {
                 // Whoever stopped it, and whoever saw it cut off, has the next word.
                 let trigger_turn = actor.is_agent()
                     && self.wakes < MAX_WAKES
+                    && task.folder.as_ref().is_none_or(|own| *own == sessions.effective(cx).identity.workspace)
                     && matches!(ending, Ending::Completed | Ending::Failed)
                     && budget::exceeded(&actor, running, cx).is_none();
                 self.wakes += u32::from(trigger_turn);
                 let text = for_model::task_result(task, ending, &result);
                 let unreported = (actor.is_agent() && ending == Ending::Completed)
                     .then(|| Notice::FromTask { task: number, body: Box::new(Body::Markdown(result)) });
-                let origin = MailOrigin { from: format!("background task {number}"), schedule: None, trigger_turn };
+                let origin = MailOrigin {
+                    from: format!("background task {number}"),
+                    schedule: None,
+                    trigger_turn,
+                    folder: task.folder.clone(),
+                };
                 return Some(TaskResult { mail: Mail { text, actor, origin }, unreported });
             }
         }
@@ -224,8 +236,8 @@ fn forward(number: TaskId, payload: Payload, cx: &mut Context) {
 }
 
 fn summary(task: &Task, now: Timestamp) -> TaskSummary {
-    let Task { number, title, provider, since, ending, asking, actor: _ } = task.clone();
-    TaskSummary { number, title, provider, age: now.duration_since(since), ending, asking }
+    let Task { number, title, provider, since, ending, asking, project, actor: _, folder: _ } = task.clone();
+    TaskSummary { number, title, provider, age: now.duration_since(since), ending, asking, project }
 }
 
 /// In a task: what its chat should hear, now that `turn` runs and is `asking` or not. A turn reports its own end.

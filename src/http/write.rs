@@ -121,7 +121,7 @@ pub async fn mail(
         .map(|from| snippet(&running.manager.config().secrets.filter(from), 100))
         .filter(|from| !from.is_empty())
         .unwrap_or("a script".into());
-    let origin = MailOrigin { from, schedule: None, trigger_turn: trigger_turn.unwrap_or(false) };
+    let origin = MailOrigin { folder: None, from, schedule: None, trigger_turn: trigger_turn.unwrap_or(false) };
     let mail = Mail { text, actor: Actor::Operator, origin };
     submit(&running, &id, Event::Mail(mail), dedup("mail", &headers, &body)?).await
 }

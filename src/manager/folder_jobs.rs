@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use super::browsing::snapshots;
+use super::shell::show_commit;
 use super::state::Manager;
-use crate::config::Config;
 use crate::model::{ConversationId, Event, Folder, FolderJob, JobResult};
 use crate::sync::lock;
 use crate::workspace::Machine;
@@ -19,7 +19,7 @@ impl Manager {
             if let Some(earlier) = earlier {
                 let _ = earlier.await;
             }
-            if let Some(done) = run(&manager.config(), &folder, job).await {
+            if let Some(done) = run(&manager, &own_id, &folder, job).await {
                 manager.post(&own_id, Event::JobDone(done));
             }
         });
@@ -27,7 +27,8 @@ impl Manager {
     }
 }
 
-async fn run(config: &Config, folder: &Folder, job: FolderJob) -> Option<JobResult> {
+async fn run(manager: &Arc<Manager>, id: &ConversationId, folder: &Folder, job: FolderJob) -> Option<JobResult> {
+    let config = &*manager.config();
     let snapshots = async || snapshots(config, folder).await;
     Some(match job {
         FolderJob::Snapshot(turn) => JobResult::Snapshot(turn, async { snapshots().await?.take().await }.await),
@@ -37,6 +38,11 @@ async fn run(config: &Config, folder: &Folder, job: FolderJob) -> Option<JobResu
         FolderJob::Restore { turn, from, to } => {
             JobResult::Restored(turn, async { snapshots().await?.restore(&from, &to).await }.await)
         }
+        FolderJob::ShowCommit(offer) => {
+            let (offer, summary) = show_commit(config, offer).await;
+            JobResult::CommitShown { offer, summary, again: false }
+        }
+        FolderJob::Commit(offer) => manager.commit(id, offer).await,
         FolderJob::RemoveWorktree => {
             let _ =
                 Machine::of(config.providers.backend(&folder.provider)?).remove_worktree(config, &folder.path).await;

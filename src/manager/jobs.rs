@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::Url;
 use threadline_channels::{FileKind, RemoteFile, SendError, backoff};
 
 use super::browsing::{self, reach};
@@ -10,8 +11,8 @@ use super::state::Manager;
 use super::transcribe::transcribe;
 use crate::files::{self};
 use crate::model::{
-    Attachment, ConversationId, Event, Fetched, FileProblem, Folder, Job, JobResult, MAX_FILES, PendingDownloads,
-    snippet,
+    Attachment, ConversationId, Event, Fetched, FileProblem, Folder, FolderJob, Job, JobResult, MAX_FILES,
+    PendingDownloads, snippet,
 };
 
 const ATTEMPTS: u32 = 3;
@@ -26,7 +27,11 @@ enum Piece {
 
 impl Manager {
     pub(super) async fn run_job(self: &Arc<Self>, id: &ConversationId, job: Job) {
+        if matches!(job, Job::Run(..) | Job::InOrder(_, FolderJob::Commit(_))) {
+            self.expect_command(id);
+        }
         match job {
+            Job::StopCommand => return self.stop_command(id),
             Job::Forward(forward) => return self.forward(id, forward).await,
             Job::InOrder(folder, job) => return self.run_in_order(id, folder, job),
             _ => {}
@@ -34,7 +39,9 @@ impl Manager {
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {
             let done = match job {
-                Job::Forward(_) | Job::InOrder(..) => return,
+                Job::Forward(_) | Job::InOrder(..) | Job::StopCommand => return,
+                Job::Run(folder, line, level) => manager.run_command(&id, &folder, &line, level).await,
+                Job::Pictures(folder, targets) => return manager.send_pictures(&id, &folder, targets).await,
                 Job::Pair { action, by } => {
                     JobResult::Say(manager.pair_command(id.channel(), action, &by).await.into())
                 }
@@ -118,6 +125,22 @@ impl Manager {
                 .await
                 .map(Piece::File)
                 .map_err(|error| failed(error.to_string())),
+        }
+    }
+
+    async fn send_pictures(self: &Arc<Self>, id: &ConversationId, folder: &Folder, targets: Vec<String>) {
+        // A link's target is a URL, so a space in it may be `%20`.
+        let path_of = |target: &str| {
+            Url::from_directory_path(&folder.path)
+                .ok()?
+                .join(target.trim_start_matches("sandbox:"))
+                .ok()?
+                .to_file_path()
+                .ok()
+        };
+        for path in targets.iter().filter_map(|target| path_of(target)) {
+            let typed = path.strip_prefix(&folder.path).unwrap_or(&path).to_string_lossy();
+            self.post(id, Event::JobDone(JobResult::Got { file: self.copy_out(id, folder, &typed).await, call: None }));
         }
     }
 

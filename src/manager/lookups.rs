@@ -14,12 +14,15 @@ use crate::paths;
 use crate::random::random_code;
 use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::store::{Direction, Payer, blocking};
+use crate::workspace::Machine;
 
 const TERMINAL_SESSIONS_LISTED: usize = 5;
 /// Sixty bits, since whoever has it gets the session.
 const LINK_CODE_LENGTH: usize = 12;
 /// A workspace can be on a network drive that hangs, and the conversation's other events wait meanwhile.
 const DISK_TIMEOUT: Duration = Duration::from_secs(10);
+/// `/status` must answer also when the agent's machine does not.
+const STATUS_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Manager {
     pub(super) async fn look_up(&self, config: &Arc<Config>, id: &ConversationId, lookup: Lookup) -> Redacted<Found> {
@@ -49,6 +52,12 @@ impl Manager {
             Lookup::InRepository(folder) => {
                 on_the_disk(move || folder.ancestors().any(|above| above.join(".git").exists()).then_some(Found::Yes))
                     .await?
+            }
+            Lookup::GitStatus(folder) => {
+                let machine = Machine::of(config.providers.backend(&folder.provider)?);
+                Found::GitStatus(
+                    tokio::time::timeout(STATUS_TIMEOUT, machine.status(config, &folder.path)).await.ok()??,
+                )
             }
             Lookup::Repositories(roots) => {
                 let list = move || {

@@ -21,6 +21,7 @@ mod pairing;
 mod retention;
 mod rosters;
 mod router;
+mod shell;
 mod state;
 mod store_watch;
 mod stranded;
@@ -72,6 +73,7 @@ impl Manager {
                 actors: Mutex::default(),
                 intakes: Mutex::default(),
                 folder_jobs: Mutex::default(),
+                commands: Mutex::default(),
                 downloads: tokio::sync::Semaphore::new(jobs::MAX_DOWNLOADS),
                 backlog,
                 feeds: Arc::default(),

@@ -30,6 +30,8 @@ pub struct Manager {
     pub(super) intakes: Mutex<HashMap<String, Arc<dyn threadline_channels::Sink>>>,
     /// The latest of each conversation's jobs that run in order.
     pub(super) folder_jobs: Mutex<HashMap<ConversationId, tokio::task::JoinHandle<()>>>,
+    /// What stops each conversation's `/run` or `/commit`.
+    pub(super) commands: Mutex<HashMap<ConversationId, tokio_util::sync::CancellationToken>>,
     pub(super) downloads: tokio::sync::Semaphore,
     pub(super) rosters: Rosters,
     pub(super) request_floor: RequestId,

@@ -55,6 +55,8 @@ pub enum Label {
     Redo,
     PreviousPage,
     NextPage,
+    Commit,
+    Cancel,
     LetIn,
     Refuse,
 }

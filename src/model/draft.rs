@@ -46,6 +46,9 @@ pub struct MailOrigin {
     pub from: String,
     pub schedule: Option<ScheduleId>,
     pub trigger_turn: bool,
+    /// It reaches only a session that works there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<std::path::PathBuf>,
 }
 
 /// Changes to a chat's lasting settings.

@@ -1,15 +1,15 @@
 //! Work that is done for a conversation, because it waits on a network or a file.
 
-use std::path::PathBuf;
-
 use super::actor::Actor;
 use super::attachment::{Attachment, FileProblem, PendingDownloads};
 use super::checkpoint::{NoSnapshot, Restoration, Snapshot, Tally};
 use super::command::{DiffRequest, PairAction};
+use super::folder::Folder;
 use super::forward::Forward;
 use super::ids::{DraftId, ForwardId, TurnId};
 use super::notice::{Body, Notice};
-use super::provider::Provider;
+use super::provider::Permissions;
+use super::shell::{CommandEnd, CommitOffer};
 use super::tools::Call;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +26,10 @@ pub enum Job {
     /// It begins once the conversation's earlier ones have ended.
     InOrder(Folder, FolderJob),
     List(Folder, String),
+    /// Send the pictures that an answer links to.
+    Pictures(Folder, Vec<String>),
+    Run(Folder, String, Permissions),
+    StopCommand,
     AwaitTerminal,
     Forward(Forward),
     Pair {
@@ -44,21 +48,11 @@ pub enum FolderJob {
         from: Snapshot,
         to: Snapshot,
     },
+    /// With a digest that is yet to be found.
+    ShowCommit(CommitOffer),
+    Commit(CommitOffer),
     /// Unless it has changes.
     RemoveWorktree,
-}
-
-/// A workspace, on the machine of that provider.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Folder {
-    pub provider: String,
-    pub path: PathBuf,
-}
-
-impl From<Provider> for Folder {
-    fn from(provider: Provider) -> Self {
-        Self { provider: provider.name, path: provider.identity.workspace }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,6 +80,18 @@ pub enum JobResult {
     Snapshot(TurnId, Result<Snapshot, NoSnapshot>),
     Compared(TurnId, Result<(Snapshot, Tally), NoSnapshot>),
     Restored(TurnId, Result<Restoration, NoSnapshot>),
+    /// What would be committed. With `again`, it differs from what has been confirmed, and nothing was committed.
+    CommitShown {
+        offer: CommitOffer,
+        summary: Notice,
+        again: bool,
+    },
+    /// With the end of its output, and a file if that is not all.
+    CommandEnded {
+        end: CommandEnd,
+        output: String,
+        whole: Option<Attachment>,
+    },
     TerminalClosed,
     /// `reply` is what the receiver had to say, or why there was none.
     Forwarded {

@@ -9,9 +9,11 @@ use jiff::Timestamp;
 use super::actor::Roster;
 use super::conversation_id::ConversationId;
 use super::entry::{Entry, RefusedInputs, Role, UndoneTurns};
+use super::folder::Folder;
 use super::ids::{EntryId, SessionId};
 use super::notice::Body;
 use super::session::{LastWords, Session, TerminalSession};
+use super::shell::GitStatus;
 use super::state::State;
 use super::strings::{clip, snippet};
 use super::usage::Totals;
@@ -48,6 +50,7 @@ pub enum Lookup {
     },
     /// Whether this folder, or one above it, is a git repository.
     InRepository(PathBuf),
+    GitStatus(Folder),
     /// The git repositories directly inside these folders.
     Repositories(Vec<PathBuf>),
     /// The newest sessions from a terminal that no chat has.
@@ -88,6 +91,7 @@ pub enum Found {
     Entries(Vec<Entry>),
     Folder(PathBuf),
     Folders(Vec<PathBuf>),
+    GitStatus(GitStatus),
     TerminalSessions(Vec<TerminalSession>),
     TerminalSession { open: bool, last_words: LastWords },
     Yes,

@@ -16,6 +16,7 @@ use super::provider::Permissions;
 use super::report::{Activity, Failure, Warning};
 use super::request::{Card, Closure};
 use super::session::{Cause, LastWords};
+use super::shell::CommandEnd;
 use super::side_work::JobLabel;
 use super::store_trouble::StoreTrouble;
 use super::summary::{Hit, OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
@@ -69,6 +70,7 @@ groups! {
     Admin(AdminNotice),
     Command(CommandNotice),
     Change(ChangeNotice),
+    Shell(ShellNotice),
     File(FileNotice),
     Handoff(HandoffNotice),
     Queue(QueueNotice),
@@ -477,6 +479,33 @@ pub enum SettingsNotice {
         roots: Vec<PathBuf>,
     },
     NoOutputSchema,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShellNotice {
+    /// `stat` has the lines of `git diff --stat`.
+    WouldCommit {
+        project: String,
+        branch: String,
+        message: String,
+        stat: Vec<String>,
+    },
+    ChangedSinceShown,
+    NotCommitted,
+    StillRunning {
+        line: String,
+    },
+    AlreadyRunning {
+        line: String,
+    },
+    Ended {
+        line: String,
+        project: String,
+        end: CommandEnd,
+        output: String,
+        cut: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ use super::provider::Change;
 use super::report::{Activity, Failure, Outcome, Question, Report, Subject, ToolUse, Warning};
 use super::secrets::OutsideText;
 use super::session::{LastWords, TerminalSession};
+use super::shell::CommandEnd;
 use super::side_work::SideJob;
 use super::tools::{Call, ServerFields};
 
@@ -41,7 +42,7 @@ outside_text! {
     Settings { provider, model, workspace; permissions, on_busy }
     PendingDownloads { files, quoted_files; quote, unread }
     Mail { text, actor, origin; }
-    MailOrigin { from; schedule, trigger_turn }
+    MailOrigin { from; schedule, trigger_turn, folder }
     LastWords { prompt, answer; }
     Fetched { heard, quote, problems; attachments, all_files_failed }
     Call { name, arguments, server_fields; ticket }
@@ -254,6 +255,13 @@ impl OutsideText for JobResult {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
             Self::Fetched(_, fetched) => fetched.visit(each),
+            Self::CommitShown { offer: _, summary, again: _ } => summary.visit(each),
+            Self::CommandEnded { end, output, whole: _ } => {
+                each(output);
+                if let CommandEnd::Failed(why) = end {
+                    each(why);
+                }
+            }
             Self::Snapshot(_, Ok(snapshot)) | Self::Compared(_, Ok((snapshot, _))) => snapshot.visit(each),
             Self::Restored(_, Ok(restoration)) => restoration.visit(each),
             Self::Snapshot(_, Err(why)) | Self::Compared(_, Err(why)) | Self::Restored(_, Err(why)) => why.visit(each),
@@ -268,6 +276,7 @@ impl OutsideText for Found {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
             Self::TerminalSessions(sessions) => sessions.visit(each),
+            Self::GitStatus(status) => each(&mut status.branch),
             Self::TerminalSession { open: _, last_words } => last_words.visit(each),
             // These come from the store and the config.
             Self::Nothing

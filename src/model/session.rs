@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::actor::Actor;
+use super::folder::Folder;
 use super::ids::{EntryId, SessionId};
 use super::provider::{Abilities, Change, Identity, Permissions};
 use super::usage::Totals;
@@ -43,6 +44,12 @@ pub struct Session {
     pub warned_of_trimming: bool,
     /// It tells the folder from a later one of the same name.
     pub folder_made: Option<Timestamp>,
+}
+
+impl Session {
+    pub fn folder(&self) -> Folder {
+        Folder { provider: self.provider.clone(), path: self.identity.workspace.clone() }
+    }
 }
 
 /// Why a session started. There are no other reasons.

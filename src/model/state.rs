@@ -16,6 +16,7 @@ use super::overrides::Overrides;
 use super::provider::{Abilities, Permissions};
 use super::request::Request;
 use super::session::{Link, Session};
+use super::shell::{CommitOffer, RunningCommand};
 use super::side_work::RunningJob;
 use super::task::Task;
 use super::usage::Totals;
@@ -49,6 +50,8 @@ pub struct State {
     pub steering_explained: bool,
     pub warned_of_shared_folder: Option<Timestamp>,
     pub updated_at: Timestamp,
+    pub command: Option<RunningCommand>,
+    pub commit: Option<CommitOffer>,
     pub forwards: Vec<Forward>,
     pub schedules: Vec<Schedule>,
     pub tasks: Vec<Task>,
@@ -179,8 +182,13 @@ impl State {
         let grants = self.session.iter().flat_map(|session| &session.grants).map(|grant| (&grant.by, Right::Approve));
         let mut rights = Vec::new();
         let side_work = self.side_work.iter().map(|running| (&running.job.owner, Right::Chat));
-        for (actor, right) in
-            folder.chain(loosening).chain(grants).chain(side_work).filter(|(actor, _)| actor.person_id().is_some())
+        let command = self.command.iter().map(|running| (&running.by, Right::ChangeFiles));
+        for (actor, right) in folder
+            .chain(loosening)
+            .chain(grants)
+            .chain(side_work)
+            .chain(command)
+            .filter(|(actor, _)| actor.person_id().is_some())
         {
             rights.extend(Some((actor.clone(), right)).filter(|new| !rights.contains(new)));
         }
@@ -192,6 +200,7 @@ impl State {
         self.turn.is_some()
             || !self.side_work.is_empty()
             || self.attached
+            || self.command.is_some()
             || self.checkpoints.iter().any(|checkpoint| {
                 matches!(checkpoint.files, TurnFiles::Begun(_) | TurnFiles::Changed { restoring: true, .. })
             })

@@ -8,6 +8,14 @@ pub fn clip(text: &str, chars: usize) -> String {
     }
 }
 
+/// At most the last `bytes` of `text`, from the start of a line if there is one.
+pub fn last_lines(text: &str, bytes: usize) -> &str {
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..];
+    end.split_once('\n')
+        .filter(|(_, rest)| end.len() < text.len() && !rest.trim().is_empty())
+        .map_or(end, |(_, rest)| rest)
+}
+
 /// The start of `text` on one line.
 pub fn snippet(text: &str, chars: usize) -> String {
     clip(&text.split_whitespace().take(chars).collect::<Vec<_>>().join(" "), chars)

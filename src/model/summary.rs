@@ -11,6 +11,7 @@ use super::policy::OnBusy;
 use super::provider::{Change, Permissions};
 use super::report::{Activity, Ending};
 use super::session::{Cause, Session};
+use super::shell::GitStatus;
 use super::side_work::JobLabel;
 use super::usage::Limit;
 
@@ -66,6 +67,8 @@ pub struct TaskSummary {
     pub age: SignedDuration,
     pub ending: Option<Ending>,
     pub asking: bool,
+    #[serde(default)]
+    pub project: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,6 +122,9 @@ pub struct Status {
     /// What will make the next message start a new session.
     pub changes: Vec<Change>,
     pub undelivered: usize,
+    pub git: Option<GitStatus>,
+    /// What `/run` is running.
+    pub command: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -20,6 +20,10 @@ pub struct Task {
     /// How its last turn ended; `None` while it runs.
     pub ending: Option<Ending>,
     pub asking: bool,
+    /// Where its chat worked when it began. Its result reaches no session elsewhere.
+    pub folder: Option<std::path::PathBuf>,
+    /// Where it works itself.
+    pub project: String,
 }
 
 /// What a chat asks of its task.

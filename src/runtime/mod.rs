@@ -18,7 +18,7 @@ pub mod openai;
 mod pool;
 mod preparation;
 mod process;
-mod reading_commands;
+pub mod reading_commands;
 pub mod reaper;
 mod restraints;
 mod rpc;

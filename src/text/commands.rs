@@ -50,6 +50,10 @@ impl Words {
             CommandName::For => tr!(self, "reply to a request from elsewhere", "回复来自别处的请求"),
             CommandName::Redo => tr!(self, "take an undo back", "恢复刚撤销的一轮"),
             CommandName::Undo => tr!(self, "take back the last turn, and its changes", "撤销上一轮及其改动"),
+            CommandName::Run => {
+                tr!(self, "run a command in the folder, with no model", "在工作目录中直接运行命令，不经过模型")
+            }
+            CommandName::Commit => tr!(self, "commit all changes (add a message)", "提交全部改动（可附提交说明）"),
             CommandName::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
             CommandName::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             CommandName::Help => tr!(self, "this list", "显示本列表"),
@@ -70,7 +74,7 @@ impl Words {
                 New | Stop | Status | Project | Diff | Sessions | Model | Undo => 0,
                 Queue | Steer | Retry | Continue | Approve | Deny | Answer | For => 1,
                 Search | Name | Resume | Carry | Compact | Exit | Link => 2,
-                Ls | Get | Review | Background | Tasks | Schedule | Redo => 3,
+                Ls | Get | Review | Background | Tasks | Schedule | Redo | Run | Commit => 3,
                 Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help => 4,
             }
         };
@@ -194,6 +198,16 @@ impl Words {
                     "/{name} 后面不能加其他内容，未执行任何操作。"
                 )
             }
+            CommandName::Run => tr!(
+                self,
+                "Write the command after it: /run git log -3",
+                "请在后面写上要运行的命令，例如：/run git log -3"
+            ),
+            CommandName::Commit => tr!(
+                self,
+                "Write only the message after it: /commit Fix the login",
+                "后面只写提交说明，例如：/commit 修复登录问题"
+            ),
             _ => format!("/{} – {}", command.spellings()[0], self.about(command)),
         }
     }

@@ -1,7 +1,7 @@
 //! What the gateway itself tells a model. It is always English.
 
 use super::words::Words;
-use crate::model::{Attachment, Draft, Ending, Entry, Framing, Notice, Role, Task, TaskId, clip};
+use crate::model::{Attachment, CommandEnd, Draft, Ending, Entry, Framing, Notice, Role, Task, TaskId, clip};
 
 pub const READ_ONLY: &str = "This chat is read-only, so the action was denied. Do not try another way.";
 pub const NO_REPLY: &str = "Nobody replied in time, so the request has lapsed.";
@@ -168,5 +168,14 @@ pub fn undone(labels: &[String]) -> String {
         "[The person has undone your turns for these requests. Their changes to files were put back where that was \
          possible, so read a file again before you rely on it. Do not repeat that work unasked.]\n{}",
         labels.iter().map(|label| quote(label)).collect::<String>()
+    )
+}
+
+pub fn command_output(line: &str, end: &CommandEnd, output: &str) -> String {
+    format!(
+        "The person ran this in the workspace. It asks for nothing.\n{}{}\n{}",
+        quote(line),
+        Words::default().command_end(end),
+        quote(output)
     )
 }

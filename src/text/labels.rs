@@ -26,6 +26,8 @@ impl Words {
             Label::Redo => tr!(self, "Redo", "恢复"),
             Label::PreviousPage => tr!(self, "◀ Back", "◀ 上一页"),
             Label::NextPage => tr!(self, "Next ▶", "下一页 ▶"),
+            Label::Commit => tr!(self, "Commit", "提交"),
+            Label::Cancel => tr!(self, "Cancel", "取消"),
             Label::Older => tr!(self, "Older", "更早的"),
             Label::Carry => tr!(self, "Bring the context along", "带上之前的上下文"),
             Label::Resume { session: id, title } => tr!(self, "Resume {id}: {title}", "回到 {id}：{title}"),

@@ -16,6 +16,7 @@ mod rights;
 mod schedules;
 mod sessions;
 mod settings;
+mod shell;
 mod status;
 mod store;
 mod tasks;

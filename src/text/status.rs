@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::sessions::provider_and_model;
 use super::words::{Words, join, plural, tr};
 use crate::model::{
-    Activity, Cause, Choice, HandoffNotice, SessionSummary, Status, StatusNotice, Totals, Waiting, snippet,
+    Activity, Cause, Choice, GitStatus, HandoffNotice, SessionSummary, Status, StatusNotice, Totals, Waiting, snippet,
 };
 
 impl Words {
@@ -68,6 +68,17 @@ impl Words {
             [
                 Some(session),
                 folder,
+                status.git.as_ref().map(|GitStatus { branch, uncommitted }| {
+                    match (uncommitted, plural(*uncommitted)) {
+                        (0, _) => tr!(self, "🌿 {branch}, nothing uncommitted", "🌿 {branch}，没有未提交的改动"),
+                        (_, s) => tr!(
+                            self,
+                            "🌿 {branch}, {uncommitted} file{s} uncommitted. /diff",
+                            "🌿 {branch}，{uncommitted} 个文件未提交。/diff"
+                        ),
+                    }
+                }),
+                status.command.as_ref().map(|line| tr!(self, "⌨️ Running: {line}", "⌨️ 正在运行：{line}")),
                 Some(turn),
                 (!status.side_work.is_empty()).then(|| {
                     let (jobs, prefix) = (self.side_jobs(&status.side_work), self.command_prefix());

@@ -33,7 +33,7 @@ impl Words {
                 )
             }
             TaskNotice::TaskListing { tasks } => {
-                let line = |TaskSummary { number, title, provider, age, ending, asking }: &TaskSummary| {
+                let line = |TaskSummary { number, title, provider, age, ending, asking, project }: &TaskSummary| {
                     let age = self.duration(*age);
                     let standing = match ending {
                         None if *asking => tr!(self, "🔐 waits for a reply", "🔐 等待回复"),
@@ -43,7 +43,8 @@ impl Words {
                         Some(Ending::Failed) => tr!(self, "⚠️ failed {age} ago", "⚠️ {age}前失败"),
                         Some(Ending::CutOff) => tr!(self, "⚠️ cut off {age} ago", "⚠️ {age}前被中断"),
                     };
-                    format!("{number}. {standing}, {provider}\n    “{title}”")
+                    let project = if project.is_empty() { String::new() } else { format!(" · 📁 {project}") };
+                    format!("{number}. {standing}, {provider}{project}\n    “{title}”")
                 };
                 match &tasks[..] {
                     [] => tr!(

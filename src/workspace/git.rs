@@ -7,9 +7,13 @@ use std::sync::{Arc, Mutex, Weak};
 use super::machine::{Machine, Ran, quote};
 use super::sandbox::Sandbox;
 use crate::config::{Config, Kind};
+use crate::model::{GitStatus, snippet};
 use crate::sync::lock;
 
 pub(super) const NO_REPOSITORY: i32 = 3;
+const LARGEST_STATUS: usize = 8 << 20;
+/// A folder that the repository around it ignores is no part of that.
+pub(super) const NOT_IGNORED: &str = "{ [ -e .git ] || ! git check-ignore --quiet .; }";
 /// A script's line after which git runs no hooks and no monitor.
 pub(super) const QUIET_GIT: &str = r#"git() { command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false -c core.safecrlf=false "$@"; }"#;
 pub(super) const DIFF: &str = "git diff --no-ext-diff --no-textconv --no-color --submodule=short --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch";
@@ -107,6 +111,42 @@ impl Machine {
             None | Some(0) => Ok(Some(Changes::read(config, &ran))),
             Some(_) => Err(ran.complaint),
         }
+    }
+
+    /// `None` outside a repository.
+    pub async fn status(&self, config: &Config, workspace: &Path) -> Option<GitStatus> {
+        let script = format!(
+            "{QUIET_GIT}\ncd {} && {NOT_IGNORED} && git --no-optional-locks status --porcelain --branch --untracked-files=all -- .{}",
+            quote(workspace),
+            self.private_pathspecs(config, workspace)?
+        );
+        let ran = self.run(config, &self.confined(config, script), &[], LARGEST_STATUS).await.ok()?;
+        let listing = String::from_utf8_lossy(&ran.output);
+        let heading = listing.lines().next()?.strip_prefix("## ")?.trim_start_matches("No commits yet on ");
+        let branch = match heading.split_once("...") {
+            Some((name, upstream)) => format!("{name}{}", upstream.find(" [").map_or("", |at| &upstream[at..])),
+            None => heading.into(),
+        };
+        Some(GitStatus { branch: snippet(&branch, 200), uncommitted: listing.lines().count() - 1 })
+    }
+
+    /// Commits all that `changes` shows. If a hook refuses, the index is as it was.
+    pub fn commit_script(&self, config: &Config, workspace: &Path, message: &str) -> Option<String> {
+        // Paths keep out what is staged elsewhere, but git takes none for the commit of a merge.
+        Some(format!(
+            r#"set -- .{}
+index=$(git rev-parse --git-path index) && scratch=$(mktemp -d "$index.XXXXXX") && scratch=$(cd "$scratch" && pwd) || exit
+trap 'rm -r "$scratch"' EXIT; trap exit TERM
+cp -p "$index" "$scratch/index" 2>/dev/null
+(
+    export GIT_INDEX_FILE="$scratch/index"
+    git add --all -- "$@" || [ $? = 1 ] || exit
+    git rev-parse --quiet --verify MERGE_HEAD >/dev/null || git rev-parse --quiet --verify CHERRY_PICK_HEAD >/dev/null && set --
+    git commit --message={} -- "$@"
+) && git reset --quiet -- "$@""#,
+            self.private_pathspecs(config, workspace)?,
+            quote(message)
+        ))
     }
 
     /// Its branch is named after it, and outlives it.

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::config::{Backend, Config};
 use crate::descriptors;
@@ -79,15 +79,28 @@ impl Machine {
         ([&self.launcher[..], &shell].concat(), script.replace('\\', r"\\").replace('\n', r"\n") + "\n")
     }
 
-    /// Runs `script` on `input`, and reads up to `limit` bytes and one more.
-    pub async fn run(&self, config: &Config, script: &str, input: &[u8], limit: usize) -> Result<Ran, String> {
+    /// Starts a shell, and returns it with the line that has it run `script`.
+    pub(super) async fn spawn(
+        &self,
+        config: &Config,
+        script: &str,
+        own_group: bool,
+    ) -> Result<(Child, String), String> {
         let (words, orders) = self.shell(script);
         let mut command = Command::new(&words[0]);
         // A repository's own config can make git run programs, and those must not see the gateway's secrets.
         command.args(&words[1..]).env_clear().envs(inherited(&config.secrets)).kill_on_drop(true);
+        if own_group {
+            command.process_group(0);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let spawned = descriptors::wait_for_one(|| std::future::ready(command.spawn())).await;
-        let mut child = spawned.map_err(|error| format!("cannot run {}: {error}", words[0]))?;
+        Ok((spawned.map_err(|error| format!("cannot run {}: {error}", words[0]))?, orders))
+    }
+
+    /// Runs `script` on `input`, and reads up to `limit` bytes and one more.
+    pub async fn run(&self, config: &Config, script: &str, input: &[u8], limit: usize) -> Result<Ran, String> {
+        let (mut child, orders) = self.spawn(config, script, false).await?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let complaint = tokio::spawn(read(stderr, COMPLAINT_BYTES));
         let work = async {

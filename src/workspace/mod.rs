@@ -1,5 +1,6 @@
 //! The machine on which a provider works: this one, or the remote side of its launcher.
 
+mod commands;
 mod files;
 mod git;
 mod machine;

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::git::{Changes, DIFF, NO_REPOSITORY, QUIET_GIT};
+use super::git::{Changes, DIFF, NO_REPOSITORY, NOT_IGNORED, QUIET_GIT};
 use super::machine::{Machine, Ran, quote};
 use crate::config::Config;
 use crate::model::{NoSnapshot, Restoration, Snapshot, Tally};
@@ -40,7 +40,7 @@ impl Snapshots<'_> {
         let excluded = machine.private_pathspecs(config, workspace).ok_or(NoSnapshot::NoRepository)?;
         let script = format!(
             r#"{QUIET_GIT}
-cd {} && own=$(git rev-parse --absolute-git-dir) && {{ [ -e .git ] || ! git check-ignore --quiet .; }} || exit {NO_REPOSITORY}
+cd {} && own=$(git rev-parse --absolute-git-dir) && {NOT_IGNORED} || exit {NO_REPOSITORY}
 store=$own/threadline-snapshots
 mkdir -p "$store" && scratch=$(mktemp -d "$store/.XXXXXX") && trap 'rm -rf "$scratch"' EXIT PIPE || exit
 export GIT_INDEX_FILE="$scratch/index"

@@ -23,6 +23,7 @@ mod projects;
 mod rights;
 mod secrets;
 mod setup;
+mod shell;
 mod storage;
 mod structure;
 mod support;

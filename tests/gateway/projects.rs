@@ -4,13 +4,13 @@ use std::process::Command;
 
 use crate::support::{ADMIN, Gateway, MEMBER, Setup, has_all};
 
-fn git(gateway: &Gateway, project: &str, arguments: &str) {
+pub fn git(gateway: &Gateway, project: &str, arguments: &str) {
     let mut git = Command::new("git");
     git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"]).args(arguments.split(' '));
     assert!(git.current_dir(gateway.path("code").join(project)).output().unwrap().status.success(), "{arguments}");
 }
 
-async fn with_projects() -> Gateway {
+pub async fn with_projects() -> Gateway {
     let others = "[providers.other]\nkind = 'echo'\n[providers.narrow]\nkind = 'echo'\nroots = ['narrow']";
     let mut gateway = Gateway::prepare(Setup::default().with(others)).await;
     gateway.write("config.toml", &format!("roots = ['code']\n{}", gateway.read("config.toml")));
@@ -19,6 +19,7 @@ async fn with_projects() -> Gateway {
         ["init -b main", "add .", "commit -m first"].iter().for_each(|arguments| git(&gateway, project, arguments));
     }
     gateway.write("code/notes/no-repository", "");
+    gateway.write("home/.gitconfig", "[user]\nname = a\nemail = a@example.com\n");
     gateway.run().await;
     gateway
 }

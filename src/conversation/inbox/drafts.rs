@@ -1,6 +1,7 @@
 //! The drafts that a conversation's state refers to. They are stored apart, so a long queue makes no commit larger.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -86,6 +87,11 @@ impl Drafts {
 
     pub fn is_mail(&self, id: DraftId) -> bool {
         self.get(id).is_some_and(|draft| draft.mail.is_some())
+    }
+
+    /// The folder that this mail is for, unless that is `folder` or any.
+    pub fn other_folder(&self, id: DraftId, folder: &Path) -> Option<&Path> {
+        self.get(id)?.mail.as_ref()?.folder.as_deref().filter(|own| *own != folder)
     }
 
     /// The drafts, as a notice names them.

@@ -46,8 +46,8 @@ impl Mailbox {
         Some(self.waiting.remove(place).draft)
     }
 
-    pub fn take_all(&mut self) -> Vec<DraftId> {
-        self.take_where(|_| true)
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = DraftId> {
+        self.waiting.iter().map(|mail| mail.draft)
     }
 
     pub fn take_where(&mut self, which: impl Fn(DraftId) -> bool) -> Vec<DraftId> {

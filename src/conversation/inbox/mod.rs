@@ -6,13 +6,15 @@ mod drafts;
 mod mailbox;
 mod queue;
 
+use std::path::Path;
+
 pub use self::arrivals::{Arrivals, Arrived};
 pub use self::drafts::{Drafts, new_draft};
 pub use self::mailbox::Mailbox;
 pub use self::queue::Queue;
 use super::budget;
 use super::context::Context;
-use crate::model::{DraftId, Fate, QueueNotice, RightsNotice, TurnId, Usage};
+use crate::model::{DraftId, Fate, QueueNotice, RightsNotice, ScheduleNotice, TurnId, Usage, snippet};
 
 pub struct Inbox {
     pub drafts: Drafts,
@@ -26,6 +28,35 @@ impl Inbox {
         self.drop_lapsed(cx);
         self.hold_over_budget(cx);
         self.queue.take_next().or_else(|| Some((self.mailbox.take_triggering()?, None)))
+    }
+
+    /// Takes out the mail that may reach a session in `folder`.
+    pub fn take_mail(&mut self, folder: &Path) -> Vec<DraftId> {
+        self.mailbox.take_where(|mail| self.drafts.other_folder(mail, folder).is_none())
+    }
+
+    /// No mail starts a turn in another folder than its own. A schedule's is dropped, and any other waits.
+    pub fn hold_back_mail(&mut self, folder: &Path, cx: &mut Context) {
+        let elsewhere = |id| Some((self.drafts.get(id)?, self.drafts.other_folder(id, folder)?));
+        for (draft, folder) in self.mailbox.triggering().filter_map(elsewhere).collect::<Vec<_>>() {
+            self.mailbox.make_quiet(&[draft.id]);
+            if let Some(number) = draft.mail.as_ref().and_then(|origin| origin.schedule) {
+                self.mailbox.take_where(|mail| mail == draft.id);
+                cx.out.say(ScheduleNotice::Elsewhere {
+                    number,
+                    text: snippet(&draft.text, 200),
+                    folder: folder.into(),
+                });
+            }
+        }
+    }
+
+    pub fn keep_newest_mail(&mut self, origin: &str, count: usize) {
+        let is_from = |id: &DraftId| {
+            self.drafts.get(*id).and_then(|draft| draft.mail.as_ref()).is_some_and(|mail| mail.from == origin)
+        };
+        let older: Vec<_> = self.mailbox.all().rev().filter(is_from).skip(count).collect();
+        self.mailbox.take_where(|mail| older.contains(&mail));
     }
 
     /// Drops what waits for someone who no longer has the right that it needs.

@@ -8,11 +8,11 @@ use crate::conversation::session::{handoff, projects, search};
 use crate::conversation::submit;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    Addressed, Body, Button, Cause, Command, CommandName, CommandNotice, ConversationId, Entry, Exactly, Failure,
-    Input, Job, Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Picked, QueueAction, QueueNotice,
-    Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings,
-    SettingsAction, Source, Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting,
-    snippet, trim,
+    Addressed, Body, Button, Cause, Command, CommandName, CommandNotice, CommitAction, ConversationId, Entry, Exactly,
+    Failure, Folder, Input, Job, Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Picked,
+    QueueAction, QueueNotice, Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice,
+    SessionSummary, Settings, SettingsAction, ShellLine, Source, Status, StatusNotice, Target, TurnId, TurnKind,
+    TurnNotice, Typed, Verdict, Waiting, snippet, trim,
 };
 
 /// A command's receipt, if it has submitted a draft. An error is said in the chat.
@@ -107,7 +107,10 @@ impl Parts {
                 _ => return Err(CommandNotice::usage(CommandName::For).into()),
             }
         }
-        let Self { inbox, sessions, turns, tasks, schedules, .. } = self;
+        if input.has_files() && matches!(command, Command::Run(_) | Command::Commit(_)) {
+            return Err(CommandNotice::NoFilesHere.into());
+        }
+        let Self { inbox, sessions, turns, tasks, schedules, shell, .. } = self;
         let (name, none) = (command.name(), Settings::default());
         let mut change = |settings, cx: &mut Context| sessions.change_settings(permit, settings, busy, cx);
         match command {
@@ -191,8 +194,24 @@ impl Parts {
                 Some((named, _)) => turns.diff_of_turn(named, request, sessions, cx)?,
                 None => cx.out.start_job(Job::Diff(self.folder(cx), request, None)),
             },
-            Command::Undo(Exactly(pressed_for)) => turns.undo(permit, pressed_for, sessions, cx)?,
-            Command::Redo(Exactly(pressed_for)) => turns.redo(permit, pressed_for, sessions, cx)?,
+            Command::Undo(Exactly(pressed_for)) => {
+                shell.ensure_idle().and_then(|()| turns.undo(permit, pressed_for, sessions, cx))?
+            }
+            Command::Redo(Exactly(pressed_for)) => {
+                shell.ensure_idle().and_then(|()| turns.redo(permit, pressed_for, sessions, cx))?
+            }
+            Command::Run(ShellLine(line)) => {
+                shell.run(permit, line, tasks.worker(sessions, cx).into(), sessions.effective(cx).permissions, cx)?
+            }
+            Command::Commit(CommitAction::Show(_) | CommitAction::Confirm(_)) if busy => {
+                return Err(TurnNotice::StopFirst.into());
+            }
+            Command::Commit(action) => {
+                let title = sessions.bound().map(|session| session.title.clone()).filter(|title| !title.is_empty());
+                let unnamed = turns.last_change(sessions).or(title).unwrap_or("Update files".into());
+                cx.out.remove_buttons(&input.source);
+                shell.commit(permit, action, tasks.worker(sessions, cx).into(), unnamed, cx)?
+            }
             Command::Ls(Named(typed)) => cx.out.start_job(Job::List(self.folder(cx), typed.unwrap_or_default())),
             Command::Pair(action) => {
                 cx.out.remove_buttons(&input.source);
@@ -233,7 +252,7 @@ impl Parts {
         if pressed_for.is_some() && pressed_for != self.turns.running().map(|turn| turn.id) {
             return Err(CommandNotice::StaleButton.into());
         }
-        let dropped_any = self.give_up_arrivals(cx);
+        let dropped_any = self.give_up_arrivals(cx) | (pressed_for.is_none() && self.shell.stop(cx));
         let busy = self.turns.is_busy();
         if busy {
             let held = self.hold_queue(cx);
@@ -348,10 +367,13 @@ impl Parts {
 
     /// `/status`
     fn status(&self, cx: &mut Context) {
-        let Self { arrivals, inbox, sessions, turns, tasks, schedules } = self;
+        let Self { arrivals, inbox, sessions, turns, tasks, schedules, shell } = self;
         let (provider, queued) = (sessions.effective(cx), inbox.queue.unheld().count());
         let identity = sessions.bound().map_or(&provider.identity, |session| &session.identity);
+        let folder = Folder { provider: provider.name.clone(), path: identity.workspace.clone() };
         let status = Status {
+            git: (!provider.abilities.own_loop).then(|| cx.lookups.git_status(folder)).flatten(),
+            command: shell.line(),
             session: sessions.bound().map(|session| (SessionSummary::of(session, cx.now), session.cause.clone())),
             folder: (!provider.abilities.own_loop).then(|| (identity.workspace.clone(), provider.permissions)),
             provider: provider.name,

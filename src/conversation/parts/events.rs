@@ -6,13 +6,16 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::handoff;
 use crate::conversation::tasks::TaskResult;
 use crate::conversation::turn::{Asked, ToolCall};
-use crate::conversation::{browsing, tasks, tools};
+use crate::conversation::{browsing, pictures, shell, tasks, tools};
 use crate::model::{
-    Actor, Body, CommandName, CommandNotice, Event, FileNotice, Input, Job, JobResult, Mode, Notice, Order, Overrides,
-    Payload, Post, QueueNotice, Receipt, Refusal, Report, Right, Role, Run, SessionId, Source, State, Subject,
-    TurnKind, Typed, Verdict, Work, Write,
+    Actor, Attachment, Body, CommandEnd, CommandName, CommandNotice, Event, FileNotice, Input, Job, JobResult, Mode,
+    Notice, Order, Overrides, Payload, Post, QueueNotice, Receipt, Refusal, Report, Right, Role, Run, SessionId,
+    Source, State, Subject, TurnKind, Typed, Verdict, Work, Write,
 };
 use crate::text::for_model;
+
+/// How many commands' outputs wait for the agent's next turn.
+const OUTPUTS_KEPT: usize = 5;
 
 impl Parts {
     /// `before` is the state that the parts were restored from.
@@ -45,12 +48,22 @@ impl Parts {
         receipt
     }
 
+    fn send_linked_pictures(&self, cx: &mut Context) {
+        // A model with no tools has no workspace.
+        let session = self.sessions.bound().filter(|session| !session.abilities.own_loop);
+        let targets = pictures::linked(cx.out.writes());
+        if let Some(session) = session.filter(|_| !targets.is_empty()) {
+            cx.out.start_job(Job::Pictures(session.folder(), targets));
+        }
+    }
+
     /// When a right goes, so does what rested on it. This runs before every event, so nothing is used without one.
     fn end_what_has_lapsed(&mut self, cx: &mut Context) {
         if cx.policy.channel_gone {
             return;
         }
-        let Self { arrivals, inbox, sessions, turns, .. } = self;
+        let Self { arrivals, inbox, sessions, turns, shell, .. } = self;
+        shell.stop_if_lapsed(cx);
         turns.drop_lapsed(inbox, sessions, cx);
         let revoked = sessions.drop_lapsed(cx);
         if turns.take_lapsed_level(cx) || revoked.level || revoked.rules || revoked.folder {
@@ -70,7 +83,10 @@ impl Parts {
                 let attached = handoff::attach(turns.is_busy(), sessions, cx);
                 return Some(receipt_of(attached.map(|()| turns.lose_places(sessions))));
             }
-            Event::Report { session, run, report } => self.report(session, run, report, cx),
+            Event::Report { session, run, report } => {
+                self.report(session, run, report, cx);
+                self.send_linked_pictures(cx);
+            }
             Event::JobDone(result) => self.finish_job(result, cx),
             Event::Unusable { message, withheld } => {
                 cx.out.say_quietly(Some(message), FileNotice::Unusable { withheld }, Vec::new())
@@ -90,6 +106,7 @@ impl Parts {
                 if sessions.is_attached() {
                     cx.out.start_job(Job::AwaitTerminal);
                 }
+                self.end_command(CommandEnd::CutOff, "", None, cx);
             }
             Event::Fault => turns.fault(inbox, sessions, cx),
             Event::RightsChanged => self.follow_chat(cx),
@@ -155,7 +172,18 @@ impl Parts {
             }
             JobResult::Compared(turn, result) => self.turns.compared(turn, result, &self.sessions, cx),
             JobResult::Restored(turn, result) => self.turns.restored(turn, Some(result), cx),
+            JobResult::CommitShown { offer, summary, again } => self.shell.show_commit(offer, summary, again, cx),
+            JobResult::CommandEnded { end, output, whole } => self.end_command(end, &output, whole, cx),
             JobResult::TerminalClosed => handoff::detach(&mut self.sessions, cx),
+        }
+    }
+
+    fn end_command(&mut self, end: CommandEnd, output: &str, whole: Option<Attachment>, cx: &mut Context) {
+        if let Some(mut mail) = self.shell.ended(end, output, whole, cx) {
+            // An assistant's commands run where its tasks work.
+            mail.origin.folder.take_if(|_| !self.sessions.effective(cx).delegates.is_empty());
+            self.inbox.keep_newest_mail(shell::ORIGIN, OUTPUTS_KEPT - 1);
+            say_if_refused(self.submission().mail(mail, cx), cx);
         }
     }
 
@@ -175,7 +203,8 @@ impl Parts {
             Payload::Work { work, overrides } => self.take_work(work, *overrides, cx),
             Payload::Tightened => self.follow_chat(cx),
             Payload::News { task, news } => {
-                let TaskResult { mail, unreported } = self.tasks.hear(task, news, self.turns.usage(), cx)?;
+                let TaskResult { mail, unreported } =
+                    self.tasks.hear(task, news, self.turns.usage(), &self.sessions, cx)?;
                 // The chat has been shown how the task ended, so a removed author's result needs no notice of its own.
                 let allowed = cx.holds(&mail.actor, Right::Chat);
                 let wakes_agent = allowed && mail.origin.trigger_turn;
@@ -232,6 +261,7 @@ impl Parts {
     fn erase(&mut self, cx: &mut Context) {
         cx.out.order(Order::Release { exit: true });
         cx.out.order(Order::Finish);
+        self.shell.stop(cx);
         self.remove_worktree(cx);
         cx.out.write(Write::Erase);
         cx.out.audit(&Actor::Operator, "erased", String::new());

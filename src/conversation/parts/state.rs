@@ -5,6 +5,7 @@ use crate::conversation::context::Context;
 use crate::conversation::inbox::{Arrivals, Drafts, Inbox, Mailbox, Queue};
 use crate::conversation::schedules::Schedules;
 use crate::conversation::session::Sessions;
+use crate::conversation::shell::Shell;
 use crate::conversation::submit;
 use crate::conversation::submit::Submission;
 use crate::conversation::tasks::Tasks;
@@ -18,6 +19,7 @@ pub struct Parts {
     pub(super) turns: Turns,
     pub(super) tasks: Tasks,
     pub(super) schedules: Schedules,
+    pub(super) shell: Shell,
 }
 
 impl Parts {
@@ -30,17 +32,19 @@ impl Parts {
             sessions: Sessions::restore(state),
             tasks: Tasks::restore(state),
             schedules: Schedules::restore(state),
+            shell: Shell::restore(state),
         }
     }
 
     pub fn save(self, state: &mut State) -> (Drafts, Live) {
-        let Self { arrivals, inbox: Inbox { drafts, queue, mailbox }, sessions, turns, tasks, schedules } = self;
+        let Self { arrivals, inbox: Inbox { drafts, queue, mailbox }, sessions, turns, tasks, schedules, shell } = self;
         arrivals.save(state);
         queue.save(state);
         mailbox.save(state);
         sessions.save(state);
         tasks.save(state);
         schedules.save(state);
+        shell.save(state);
         (drafts, turns.save(state))
     }
 
@@ -55,7 +59,10 @@ impl Parts {
 
     /// Has the chat's own worktree removed, if nothing works in it.
     pub(super) fn remove_worktree(&self, cx: &mut Context) {
-        let in_use = !self.tasks.running().is_empty() || self.sessions.is_attached() || cx.policy.id.task().is_some();
+        let in_use = !self.tasks.running().is_empty()
+            || self.shell.line().is_some()
+            || self.sessions.is_attached()
+            || cx.policy.id.task().is_some();
         let worker = self.tasks.worker(&self.sessions, cx);
         if !in_use && self.sessions.own_worktree(&worker, cx).is_some_and(|own| own == worker.identity.workspace) {
             cx.out.start_job(Job::InOrder(worker.into(), FolderJob::RemoveWorktree));

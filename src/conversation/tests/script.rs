@@ -89,7 +89,7 @@ impl Player {
             "mail" => self.handle(Event::Mail(Mail {
                 actor: Actor::Operator,
                 text: rest.into(),
-                origin: MailOrigin { from: "ci".into(), schedule: None, trigger_turn: verb == "trigger" },
+                origin: MailOrigin { folder: None, from: "ci".into(), schedule: None, trigger_turn: verb == "trigger" },
             })),
             "agent" | "late" => self.agent(verb, rest, usize::from(who == "late")),
             "config" => self.configure(verb, rest),

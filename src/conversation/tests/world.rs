@@ -181,6 +181,7 @@ impl Bench {
             | Lookup::TerminalSession { .. }
             | Lookup::Claimed { .. }
             | Lookup::InRepository(_)
+            | Lookup::GitStatus(_)
             | Lookup::Undelivered => return None,
         })
     }

@@ -17,8 +17,7 @@ pub struct Checkpoints {
 
 /// The folder of the session `id`, whether the chat is still in it or not.
 pub(super) fn folder_of(id: SessionId, bound: Option<&Session>, cx: &Context) -> Option<Folder> {
-    let session = bound.filter(|bound| bound.id == id).or_else(|| cx.lookups.past_session(id))?;
-    Some(Folder { provider: session.provider.clone(), path: session.identity.workspace.clone() })
+    bound.filter(|bound| bound.id == id).or_else(|| cx.lookups.past_session(id)).map(Session::folder)
 }
 
 impl Checkpoints {

@@ -200,7 +200,7 @@ impl Turns {
         let id = turn.id;
         if turn.has_sent_steers() {
             send_steer(turn.run, draft, inbox, cx);
-            self.offer_mail(inbox, cx);
+            self.offer_mail(inbox, sessions, cx);
         }
         Some(id)
     }
@@ -215,18 +215,18 @@ impl Turns {
     }
 
     /// While a tool runs, the model is sure to be asked again, so mail that joins now cannot prolong the turn.
-    pub fn offer_mail_during_tool(&mut self, inbox: &mut Inbox, cx: &mut Context) {
+    pub fn offer_mail_during_tool(&mut self, inbox: &mut Inbox, sessions: &Sessions, cx: &mut Context) {
         if matches!(self.live.activity, Activity::Tool(_) | Activity::Waiting) {
-            self.offer_mail(inbox, cx);
+            self.offer_mail(inbox, sessions, cx);
         }
     }
 
     /// Steers the waiting mail into an outside agent's turn, unless that has given its final answer.
-    pub(super) fn offer_mail(&mut self, inbox: &mut Inbox, cx: &mut Context) {
-        let Some(turn) = &mut self.slot else { return };
+    pub(super) fn offer_mail(&mut self, inbox: &mut Inbox, sessions: &Sessions, cx: &mut Context) {
+        let (Some(turn), Some(session)) = (&mut self.slot, sessions.bound()) else { return };
         let open = turn.stage == Stage::Running && turn.kind.can_be_steered() && !self.live.mail_waits;
         if open && turn.abilities.steer && !turn.abilities.own_loop {
-            for mail in inbox.mailbox.take_all() {
+            for mail in inbox.take_mail(&session.identity.workspace) {
                 turn.steers.push(mail);
                 send_steer(turn.run, mail, inbox, cx);
             }
@@ -521,7 +521,7 @@ fn deliver(
     cx: &mut Context,
 ) -> Vec<DraftId> {
     if with_mail {
-        inputs.extend(inbox.mailbox.take_all());
+        inputs.extend(sessions.bound().into_iter().flat_map(|session| inbox.take_mail(&session.identity.workspace)));
         inputs.sort_by_key(|id| (inbox.drafts.is_mail(*id), *id));
     }
     inbox.drafts.each(&inputs).for_each(|draft| record_input(draft, sessions, cx));

@@ -140,7 +140,7 @@ impl Turns {
                 let what = snippet(&what, TOOL_SHOWN);
                 cx.out.note(Role::Tool, Body::Plain(what.clone()));
                 (self.live.activity, self.live.mail_waits) = (Activity::Tool(what), false);
-                self.offer_mail(inbox, cx);
+                self.offer_mail(inbox, sessions, cx);
             }
             Report::Doing(Activity::Retrying(why)) => {
                 self.live.activity = Activity::Retrying(snippet(&why, TOOL_SHOWN))

@@ -142,6 +142,15 @@ impl Turns {
         }
     }
 
+    /// What the session's last turn that changed files was asked.
+    pub fn last_change(&self, sessions: &Sessions) -> Option<String> {
+        let session = sessions.bound()?.id;
+        let stands = |one: &&Checkpoint| {
+            one.session == session && one.undone_from.is_none() && matches!(one.files, TurnFiles::Changed { .. })
+        };
+        self.checkpoints.list.iter().rfind(stands).map(|checkpoint| checkpoint.label.clone())
+    }
+
     /// A terminal is about to add to the session.
     pub fn lose_places(&mut self, sessions: &Sessions) {
         sessions.bound().into_iter().for_each(|session| self.checkpoints.lose_places(session.id));

@@ -1,8 +1,8 @@
 //! The arguments of the commands that work on a chat's folder.
 
-use super::arguments::{Arguments, Misuse};
+use super::arguments::{Arguments, Exactly, Misuse};
 use super::parse::{after_flag, reference};
-use crate::model::ids::TurnId;
+use crate::model::ids::{EntryId, TurnId};
 use crate::model::strings::{first_word, unquoted};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,5 +36,71 @@ impl Arguments for DiffRequest {
 
     fn spell(&self) -> String {
         self.page.map(|(file, page)| format!("--page {file}.{page} ")).unwrap_or_default() + &self.what
+    }
+}
+
+/// A line for a shell.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ShellLine(pub String);
+
+impl Arguments for ShellLine {
+    #[cfg(test)]
+    const EXAMPLES: &[&str] = &["", "ls"];
+
+    fn read(text: &str) -> Result<Self, Misuse> {
+        // People mark a command as code. A shell would run what that prints.
+        let inner = text.trim_matches('`');
+        let is_marked = text.starts_with('`') && text.ends_with('`') && !inner.contains('`');
+        let line = if is_marked {
+            ["sh\n", "bash\n"].iter().find_map(|name| inner.strip_prefix(name)).unwrap_or(inner)
+        } else {
+            text
+        };
+        Some(line.trim().replace("\r\n", "\n")).filter(|line| !line.is_empty()).map(Self).ok_or(Misuse::Usage)
+    }
+
+    fn spell(&self) -> String {
+        self.0.clone()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CommitAction {
+    /// With the message, which may be empty.
+    Show(String),
+    Confirm(Option<EntryId>),
+    Cancel(Option<EntryId>),
+}
+
+impl Arguments for CommitAction {
+    #[cfg(test)]
+    const EXAMPLES: &[&str] = &["", "a message", "--yes", "--no #1"];
+
+    fn read(text: &str) -> Result<Self, Misuse> {
+        let number = |rest| Exactly::read(rest).map(|Exactly(number)| number);
+        match (after_flag("yes", text), after_flag("no", text)) {
+            (Some(rest), _) => number(rest).map(Self::Confirm),
+            (_, Some(rest)) => number(rest).map(Self::Cancel),
+            _ => {
+                // Fingers that know git type these.
+                let message = ["-m ", "-am "].iter().find_map(|flag| text.strip_prefix(flag)).unwrap_or(text).trim();
+                let quotes = ['"', '“', '”'];
+                let inner = message.strip_prefix(quotes).and_then(|rest| rest.strip_suffix(quotes));
+                let message = inner.filter(|inner| !inner.contains(quotes)).unwrap_or(message).trim();
+                if message.starts_with(['-', '—', '–']) {
+                    Err(Misuse::Usage)
+                } else {
+                    Ok(Self::Show(message.replace("\r\n", "\n")))
+                }
+            }
+        }
+    }
+
+    fn spell(&self) -> String {
+        match self {
+            Self::Show(message) => message.clone(),
+            Self::Confirm(number) => format!("--yes {}", number.spell()),
+            Self::Cancel(number) => format!("--no {}", number.spell()),
+        }
     }
 }

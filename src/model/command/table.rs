@@ -9,7 +9,7 @@ use super::arguments::{
     Addressed, Approval, Arguments, Exactly, Message, Misuse, Named, Numbered, Page, PairAction, Picked, QueueAction,
     ScheduleAction, SettingsAction, TasksAction,
 };
-use super::folder_arguments::DiffRequest;
+use super::folder_arguments::{CommitAction, DiffRequest, ShellLine};
 use super::parse::{Shape, reference, shape_of};
 use crate::model::actor::Right;
 use crate::model::ids::{RequestId, SessionId, TaskId, TurnId};
@@ -109,6 +109,8 @@ commands! {
     Diff(DiffRequest)                   ["diff"]                    AlsoTasks   Right::Chat;
     Undo(Exactly<Option<TurnId>>)       ["undo"]                    AlsoTasks   Right::Chat;
     Redo(Exactly<Option<TurnId>>)       ["redo"]                    AlsoTasks   Right::ChangeFiles;
+    Commit(CommitAction)                ["commit"]                  AlsoTasks   Right::ChangeFiles;
+    Run(ShellLine)                      ["run"]                     AlsoTasks   Right::ChangeFiles;
     Background(Addressed<TaskId>)       ["bg"]                      ChatsOnly   Right::Chat;
     Tasks(TasksAction)                  ["tasks"]                   Here        Right::Chat;
     Schedule(ScheduleAction)            ["schedule", "schedules"]   ChatsOnly   Right::Chat;
@@ -170,7 +172,10 @@ impl CommandName {
 
     /// Whether an agent's own command of this name comes first. People had such commands before the gateway did.
     pub fn yields_to_agent(self) -> bool {
-        matches!(self, Self::Search | Self::Name | Self::Project | Self::Ls | Self::Undo | Self::Redo)
+        matches!(
+            self,
+            Self::Search | Self::Name | Self::Project | Self::Ls | Self::Undo | Self::Redo | Self::Commit | Self::Run
+        )
     }
 
     /// The name that is one keystroke from `word`. Anything further, such as `/tmp`, is more likely a path.

@@ -111,6 +111,8 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         schedules: same(old.schedules)?,
         tasks: each(old.tasks, |old::Background { number, title, provider, since, ending, asking }| {
             Ok(Task {
+                folder: None,
+                project: String::new(),
                 number: TaskId(number),
                 actor: Actor::Unrecorded,
                 title,
@@ -125,6 +127,8 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         link: old.link.map(|(code, until)| Link { code, until, by: Actor::Unrecorded }),
         side_work: Vec::new(),
         checkpoints: Vec::new(),
+        command: None,
+        commit: None,
         attached: old.attached,
         erased: old.erased,
     })
@@ -290,7 +294,7 @@ fn forward(old::Parcel { number, to, cargo }: old::Parcel, from: &ConversationId
 fn draft(old: old::Draft) -> Converted<Draft> {
     let origin = |old::Envelope { from, trigger_turn }| {
         let schedule = from.strip_prefix("schedule ").and_then(|number: &str| number.parse().ok()).map(ScheduleId);
-        MailOrigin { from, schedule, trigger_turn }
+        MailOrigin { folder: None, from, schedule, trigger_turn }
     };
     Ok(Draft {
         id: DraftId(old.id),

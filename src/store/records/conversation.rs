@@ -25,6 +25,8 @@ record! {
         last: Option<LastTurnRecord>,
         broken_off: Vec<LastTurnRecord>,
         checkpoints: Vec<Checkpoint>,
+        command: Option<RunningCommand>,
+        commit: Option<CommitOffer>,
         refused: Vec<DraftId>,
         offered: Vec<String>,
         totals: Totals,
@@ -194,6 +196,8 @@ record! {
         ; optional
         ending: Option<Ending>,
         asking: bool,
+        folder: Option<std::path::PathBuf>,
+        project: String,
     }
 }
 

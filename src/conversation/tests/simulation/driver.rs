@@ -139,7 +139,8 @@ impl Simulation {
                 return Some((chat(place), Event::Input(Input { mode, ..Input::new(Actor::Operator, text) })));
             }
             1 => {
-                let origin = MailOrigin { from: "ci".into(), schedule: None, trigger_turn: self.dice.bool() };
+                let origin =
+                    MailOrigin { folder: None, from: "ci".into(), schedule: None, trigger_turn: self.dice.bool() };
                 return Some((
                     chat(place),
                     Event::Mail(Mail { text: self.new_mark(&Actor::Operator), actor: Actor::Operator, origin }),
