@@ -14,7 +14,7 @@ use crate::model::{Rules, Secrets};
 pub(super) const TRANSCRIPTION_KEYS: &[&str] = &["base_url", "api_key", "model", "language"];
 pub(super) const SERVER_KEYS: &[&str] = &["listen", "api_token", "public_url", "shutdown_seconds"];
 pub(super) const CONVERSATION_KEYS: &[&str] =
-    &["on_busy", "on_drift", "on_restart", "queue_limit", "silence_seconds", "approval_seconds"];
+    &["on_busy", "on_drift", "on_restart", "on_limit", "queue_limit", "silence_seconds", "approval_seconds"];
 pub(super) const POOL_KEYS: &[&str] = &["max_processes", "idle_seconds"];
 const WEEK: u32 = 7 * 24 * 3600;
 
@@ -66,6 +66,7 @@ pub(super) fn rules(top: &Table<'_>) -> Read<Rules> {
         on_busy: table.choice("on_busy")?.unwrap_or(default.on_busy),
         on_drift: table.choice("on_drift")?.unwrap_or(default.on_drift),
         on_restart: table.choice("on_restart")?.unwrap_or(default.on_restart),
+        on_limit: table.choice("on_limit")?.unwrap_or(default.on_limit),
         queue_limit: table.number("queue_limit", 1..=1000)?.unwrap_or(default.queue_limit),
         silence_timeout: seconds("silence_seconds")?.unwrap_or(default.silence_timeout),
         approval_timeout: seconds("approval_seconds")?.unwrap_or(default.approval_timeout),

@@ -11,7 +11,8 @@ use super::table::{Read, Table};
 use crate::model::{Abilities, Choice, Identity, Provider, Secrets, tidy_path};
 use crate::paths;
 
-pub(super) const COMMON_KEYS: &[&str] = &["kind", "model", "workspace", "roots", "permissions", "instructions"];
+pub(super) const COMMON_KEYS: &[&str] =
+    &["kind", "model", "workspace", "roots", "permissions", "instructions", "fallback"];
 pub(super) const AGENT_KEYS: &[&str] = &["command", "env", "launcher", "worktrees", "sandbox"];
 pub(super) const OPENAI_KEYS: &[&str] = &["base_url", "api_key", "context_tokens", "delegate_to"];
 
@@ -202,7 +203,11 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     };
     let (permissions, mut abilities) = (table.choice("permissions")?.unwrap_or_default(), kind.abilities());
     abilities.unchecked_under_all |= backend.acp_agent() == Some(AcpAgent::OpenCode);
-    Ok((Provider { name: name.into(), identity, permissions, abilities, roots, worktrees, remote, delegates }, backend))
+    let fallback = table.text("fallback")?.map(|name| name.trim().to_lowercase());
+    Ok((
+        Provider { name: name.into(), identity, permissions, abilities, roots, worktrees, remote, delegates, fallback },
+        backend,
+    ))
 }
 
 pub(super) fn openai_url() -> Option<Url> {

@@ -42,20 +42,24 @@ impl Providers {
         self.public.len() - 1
     }
 
-    /// A well-known agent needs no table here either, and then works where the one that delegates does.
-    pub(super) fn check_delegates(&mut self, name: &str, table: &Table<'_>) -> Read<()> {
+    /// A well-known agent needs no table here either, and then works where the one that names it does.
+    pub(super) fn check_named(&mut self, name: &str, table: &Table<'_>) -> Read<()> {
         let Some(own) = self.position(name).map(|index| self.public[index].clone()) else { return Ok(()) };
-        for delegate in &own.delegates {
-            if self.position(delegate).is_none() && Kind::WELL_KNOWN.iter().any(|kind| kind.name() == delegate) {
-                let (mut provider, mut backend) = provider::read(delegate, &table.empty())?;
+        let delegates = own
+            .delegates
+            .iter()
+            .map(|other| (other, "delegate_to", "takes the names of other providers, as [\"claude\", \"codex\"]"));
+        let fallback =
+            own.fallback.iter().map(|other| (other, "fallback", "takes the name of another provider, as \"codex\""));
+        for (other, key, expected) in delegates.chain(fallback) {
+            if self.position(other).is_none() && Kind::WELL_KNOWN.iter().any(|kind| kind.name() == other) {
+                let (mut provider, mut backend) = provider::read(other, &table.empty())?;
                 (provider.identity.workspace, provider.roots) = (own.identity.workspace.clone(), own.roots.clone());
                 backend.workspace.clone_from(&own.identity.workspace);
                 self.add_with_own_roots((provider, backend));
             }
-            if self.position(delegate).is_none() || delegate == name {
-                return Err(
-                    table.mistake("delegate_to", "takes the names of other providers, as [\"claude\", \"codex\"]")
-                );
+            if self.position(other).is_none() || other == name {
+                return Err(table.mistake(key, expected));
             }
         }
         Ok(())

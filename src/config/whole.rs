@@ -83,7 +83,7 @@ impl Config {
         }
         let (provider, chosen_because) = providers.choose(&top)?;
         for (name, table) in top.named_tables("providers")? {
-            providers.check_delegates(&name, &table)?;
+            providers.check_named(&name, &table)?;
         }
         let words = Words::new(top.choice("language")?.unwrap_or_default());
         let chats = Chats { provider, rules: general::rules(&top)?, words };

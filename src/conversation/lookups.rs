@@ -10,8 +10,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    ConversationId, Entry, Excerpt, Folder, Found, GitStatus, LastWords, Lookup, Redacted, Roster, Session, SessionId,
-    State, TerminalSession, Totals,
+    Catalogue, ConversationId, Entry, Excerpt, Folder, Found, GitStatus, LastWords, Lookup, Redacted, Roster, Session,
+    SessionId, State, TerminalSession, Totals,
 };
 
 pub struct Lookups<'a> {
@@ -69,6 +69,14 @@ impl<'a> Lookups<'a> {
 
     pub fn git_status(&self, folder: Folder) -> Option<GitStatus> {
         if let Found::GitStatus(status) = self.get(Lookup::GitStatus(folder)) { Some(status.clone()) } else { None }
+    }
+
+    pub fn catalogue(&self, provider: &str) -> Option<&'a Catalogue> {
+        if let Found::Catalogue(catalogue) = self.get(Lookup::Catalogue(provider.into())) {
+            Some(catalogue)
+        } else {
+            None
+        }
     }
 
     pub fn repositories(&self, roots: &[PathBuf]) -> &'a [PathBuf] {

@@ -105,9 +105,10 @@ impl Conversation {
     }
 
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        let State { arriving, schedules, turn, requests, .. } = &self.state;
+        let State { arriving, schedules, turn, requests, limit, .. } = &self.state;
         (arriving.iter().filter_map(|arrival| arrival.open_until))
             .chain(schedules.iter().map(|schedule| schedule.when.next))
+            .chain(limit.as_ref().and_then(|limit| limit.paused_until))
             .chain(turn::deadline(turn.as_ref(), requests, &self.live))
             .min()
     }

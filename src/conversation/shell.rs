@@ -4,8 +4,8 @@ use super::access::Permit;
 use super::context::Context;
 use crate::model::{
     Attachment, Button, Command, CommandEnd, CommandNotice, CommitAction, CommitOffer, DiffRequest, Folder, FolderJob,
-    Job, Label, Mail, MailOrigin, Notice, OUTPUT_SHOWN, Permissions, Right, RunningCommand, ShellNotice, State,
-    last_lines, project_name, snippet,
+    Job, Label, Mail, MailOrigin, Notice, Permissions, Right, RunningCommand, ShellNotice, State, project_name,
+    shown_output, snippet,
 };
 use crate::text::for_model;
 
@@ -132,7 +132,7 @@ impl Shell {
         cx: &mut Context,
     ) -> Option<Mail> {
         let RunningCommand { line, by, folder, .. } = self.running.take()?;
-        let (text, shown) = (for_model::command_output(&line, &end, output), last_lines(output, OUTPUT_SHOWN));
+        let (text, shown) = (for_model::command_output(&line, &end, output), shown_output(output));
         let has_run = !matches!(end, CommandEnd::ReadOnly | CommandEnd::Failed(_));
         let (project, cut) = (project_name(&folder.path), shown.len() < output.len());
         cx.out.say(ShellNotice::Ended { line, project, end, output: shown.into(), cut });

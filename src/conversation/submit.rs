@@ -12,9 +12,9 @@ use super::inbox::{Drafts, Inbox, Queue, admission, new_draft};
 use super::session::Sessions;
 use super::turn::Turns;
 use crate::model::{
-    Button, Buttons, Draft, DraftId, Fate, Framing, Input, Mail, Mode, Notice, OnBusy, QueueNotice, Receipt, Refusal,
-    Right, RightsNotice, SettingsNotice, Source, TurnId, TurnKind, TurnNotice, Usage, Verdict, is_too_long, quoted,
-    snippet, trim,
+    Button, Buttons, ControlNotice, Draft, DraftId, Fate, Framing, Input, Mail, Mode, Notice, OnBusy, QueueNotice,
+    Receipt, Refusal, Right, RightsNotice, SettingsNotice, Source, TurnId, TurnKind, TurnNotice, Usage, Verdict,
+    is_too_long, quoted, snippet, trim,
 };
 use crate::text::speaker;
 
@@ -25,6 +25,7 @@ pub fn draft_of(permit: &Permit, kind: TurnKind, text: &str, input: &Input, now:
         forwarded: input.forwarded,
         quote: input.quote.as_deref().and_then(quoted),
         attachments: input.attachments.clone(),
+        plan: false,
     };
     Draft {
         kind,
@@ -70,11 +71,11 @@ impl Submission<'_> {
         queue: &Queue,
         cx: &Context,
     ) -> Result<Decision, Refusal> {
-        let (turn, attached) = (self.turns.running(), self.sessions.is_attached());
+        let (turn, paused) = (self.turns.running(), self.is_paused());
         admission::decide(
             mode,
             expected_turn,
-            Situation { turn, attached, queue, queue_limit: cx.policy.rules.queue_limit },
+            Situation { turn, paused, queue, queue_limit: cx.policy.rules.queue_limit },
         )
     }
 
@@ -143,9 +144,10 @@ impl Submission<'_> {
                 let place = inbox.queue.push(draft);
                 let cannot_steer =
                     mode == Mode::StartOrSteer && turns.running().is_some_and(|turn| !turn.abilities.steer);
-                let notice = match sessions.is_attached() {
-                    true => QueueNotice::QueuedForTerminal { place },
-                    false => QueueNotice::Queued { place, cannot_steer },
+                let notice: Notice = match turns.paused_until() {
+                    Some(until) => ControlNotice::QueuedForLimit { place, until: cx.moment(until) }.into(),
+                    None if sessions.is_attached() => QueueNotice::QueuedForTerminal { place }.into(),
+                    None => QueueNotice::Queued { place, cannot_steer }.into(),
                 };
                 cx.out.tell(source, notice.clone(), Vec::new());
                 Receipt::saying(Verdict::Queued(place), notice)
@@ -154,8 +156,12 @@ impl Submission<'_> {
         Receipt { input: Some(draft), ..receipt }
     }
 
+    fn is_paused(&self) -> bool {
+        self.sessions.is_attached() || self.turns.paused_until().is_some()
+    }
+
     pub fn can_start(&self, cx: &Context) -> bool {
-        !self.turns.is_busy() && !self.sessions.is_attached() && !cx.policy.draining && !cx.policy.channel_gone
+        !self.turns.is_busy() && !self.is_paused() && !cx.policy.draining && !cx.policy.channel_gone
     }
 
     /// Starts what waits, for as long as the slot is free.

@@ -40,6 +40,11 @@ impl Manager {
         tokio::spawn(async move {
             let done = match job {
                 Job::Forward(_) | Job::InOrder(..) | Job::StopCommand => return,
+                Job::Catalogue(provider, purpose) => JobResult::Catalogue {
+                    found: manager.runtimes.catalogue(&manager.config(), &provider).await,
+                    provider,
+                    purpose,
+                },
                 Job::Run(folder, line, level) => manager.run_command(&id, &folder, &line, level).await,
                 Job::Pictures(folder, targets) => return manager.send_pictures(&id, &folder, targets).await,
                 Job::Pair { action, by } => {

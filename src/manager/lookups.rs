@@ -59,6 +59,9 @@ impl Manager {
                     tokio::time::timeout(STATUS_TIMEOUT, machine.status(config, &folder.path)).await.ok()??,
                 )
             }
+            Lookup::Catalogue(provider) => {
+                Found::Catalogue(self.runtimes.known_catalogue(config.providers.backend(&provider)?)?)
+            }
             Lookup::Repositories(roots) => {
                 let list = move || {
                     // A link could lead out of the roots.

@@ -9,8 +9,8 @@ use super::browsing::{reach, stat};
 use super::state::Manager;
 use crate::config::Config;
 use crate::model::{
-    CommandEnd, CommitOffer, ConversationId, Event, FileNotice, FileProblem, Folder, JobResult, Notice, OUTPUT_SHOWN,
-    Permissions, ShellNotice, digest, last_lines, project_name, snippet,
+    CommandEnd, CommitOffer, ConversationId, Event, FileNotice, FileProblem, Folder, JobResult, Notice, Permissions,
+    ShellNotice, digest, last_lines, project_name, shown_output, snippet,
 };
 use crate::runtime::reading_commands::only_reads;
 use crate::sync::lock;
@@ -93,7 +93,7 @@ impl Manager {
             }
         };
         let name = config.secrets.redact("output.txt".into());
-        let whole = match output.len() > OUTPUT_SHOWN {
+        let whole = match shown_output(&output).len() < output.len() {
             true => self.store.save_attachment(id, name, output.as_bytes().into()).await.ok(),
             false => None,
         };

@@ -57,6 +57,14 @@ pub enum Label {
     NextPage,
     Commit,
     Cancel,
+    Accept,
+    Revise,
+    ContinueThen,
+    ContinueLater,
+    ContinueOn {
+        provider: String,
+    },
+    Compact,
     LetIn,
     Refuse,
 }

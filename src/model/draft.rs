@@ -39,6 +39,9 @@ pub struct Framing {
     pub forwarded: bool,
     pub quote: Option<String>,
     pub attachments: Vec<Attachment>,
+    /// It asks for a plan, so its turn is read-only.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plan: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +109,7 @@ impl Draft {
             (TurnKind::Review, _) => format!("/review {text}").trim_end().to_owned(),
             (TurnKind::Compact, _) => format!("/compact {text}").trim_end().to_owned(),
             (TurnKind::Regular | TurnKind::Native, Some(origin)) => format!("✉️ {}: {text}", origin.from),
+            _ if self.framing.plan => format!("/plan {text}"),
             _ if self.continues && text.is_empty() => "/continue".into(),
             (TurnKind::Regular | TurnKind::Native, None) => {
                 let files: String = self.framing.attachments.iter().map(|file| format!(" 📎 {}", file.name)).collect();

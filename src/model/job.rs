@@ -2,6 +2,7 @@
 
 use super::actor::Actor;
 use super::attachment::{Attachment, FileProblem, PendingDownloads};
+use super::catalogue::{Catalogue, CatalogueUse};
 use super::checkpoint::{NoSnapshot, Restoration, Snapshot, Tally};
 use super::command::{DiffRequest, PairAction};
 use super::folder::Folder;
@@ -30,6 +31,8 @@ pub enum Job {
     Pictures(Folder, Vec<String>),
     Run(Folder, String, Permissions),
     StopCommand,
+    /// Ask the provider of that name.
+    Catalogue(String, CatalogueUse),
     AwaitTerminal,
     Forward(Forward),
     Pair {
@@ -91,6 +94,11 @@ pub enum JobResult {
         end: CommandEnd,
         output: String,
         whole: Option<Attachment>,
+    },
+    Catalogue {
+        provider: String,
+        purpose: CatalogueUse,
+        found: Result<Catalogue, String>,
     },
     TerminalClosed,
     /// `reply` is what the receiver had to say, or why there was none.

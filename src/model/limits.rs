@@ -18,6 +18,3 @@ pub const MAX_FILES: usize = 20;
 
 /// How long `/run` and `/commit` may take.
 pub const MAX_COMMAND_MINUTES: u64 = 30;
-
-/// How much of a command's output a message has, in bytes. More comes as a file.
-pub const OUTPUT_SHOWN: usize = 3000;

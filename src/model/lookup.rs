@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::actor::Roster;
+use super::catalogue::Catalogue;
 use super::conversation_id::ConversationId;
 use super::entry::{Entry, RefusedInputs, Role, UndoneTurns};
 use super::folder::Folder;
@@ -51,6 +52,8 @@ pub enum Lookup {
     /// Whether this folder, or one above it, is a git repository.
     InRepository(PathBuf),
     GitStatus(Folder),
+    /// As that provider last gave it, with no wait for an agent.
+    Catalogue(String),
     /// The git repositories directly inside these folders.
     Repositories(Vec<PathBuf>),
     /// The newest sessions from a terminal that no chat has.
@@ -92,6 +95,7 @@ pub enum Found {
     Folder(PathBuf),
     Folders(Vec<PathBuf>),
     GitStatus(GitStatus),
+    Catalogue(Catalogue),
     TerminalSessions(Vec<TerminalSession>),
     TerminalSession { open: bool, last_words: LastWords },
     Yes,

@@ -19,7 +19,7 @@ use super::session::{Cause, LastWords};
 use super::shell::CommandEnd;
 use super::side_work::JobLabel;
 use super::store_trouble::StoreTrouble;
-use super::summary::{Hit, OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
+use super::summary::{Hit, Moment, OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
 use super::usage::Totals;
 use super::verdict::Refusal;
 
@@ -71,6 +71,7 @@ groups! {
     Command(CommandNotice),
     Change(ChangeNotice),
     Shell(ShellNotice),
+    Control(ControlNotice),
     File(FileNotice),
     Handoff(HandoffNotice),
     Queue(QueueNotice),
@@ -164,6 +165,65 @@ impl CommandNotice {
     pub fn usage(command: CommandName) -> Self {
         Self::Misused { command, misuse: Misuse::Usage }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ControlNotice {
+    /// `more` are those that have no button.
+    Models {
+        provider: String,
+        more: usize,
+    },
+    NoCatalogue {
+        provider: String,
+        why: String,
+    },
+    ModelNotListed {
+        provider: String,
+        model: String,
+        nearest: Option<String>,
+    },
+    Effort {
+        level: Option<String>,
+        changed: bool,
+    },
+    NoEfforts {
+        provider: String,
+    },
+    ContextNearlyFull {
+        percent: u64,
+        can_compact: bool,
+    },
+    LimitIsNear {
+        provider: String,
+        percent: u64,
+        resets: Option<Moment>,
+    },
+    Paused {
+        until: Moment,
+        is_guess: bool,
+    },
+    PauseOver {
+        provider: String,
+    },
+    QueuedForLimit {
+        place: usize,
+        until: Moment,
+    },
+    NoLimitReached,
+    CannotSwitch {
+        provider: String,
+        folder: PathBuf,
+    },
+    Switched {
+        provider: String,
+        project: String,
+        earlier: SessionId,
+    },
+    PlanReady,
+    NoOpenPlan,
+    HowToRevise,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -551,6 +611,9 @@ pub enum TurnNotice {
         /// How many waiting messages are held because of it.
         #[serde(default)]
         held: usize,
+        /// When the usage limit resets.
+        #[serde(default)]
+        resets: Option<Moment>,
     },
     /// The gateway's own fault, outside any turn.
     Fault,
@@ -606,7 +669,7 @@ pub enum TurnNotice {
 
 impl TurnNotice {
     pub fn failed(provider: &str, failure: Failure) -> Self {
-        Self::Failed { provider: provider.into(), failure, not_run: Vec::new(), held: 0 }
+        Self::Failed { provider: provider.into(), failure, not_run: Vec::new(), held: 0, resets: None }
     }
 }
 

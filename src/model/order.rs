@@ -68,6 +68,9 @@ pub struct Opening {
     pub delegates: Vec<String>,
     /// What the agent is to forget before it is ready, unless its history has gone on since.
     pub rewind: Option<Place>,
+    pub effort: Option<String>,
+    /// The session has had a model or an effort of the chat's choice, which its agent may still keep.
+    pub tuned: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

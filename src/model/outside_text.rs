@@ -7,9 +7,11 @@ use threadline_channels::RemoteFile;
 
 use super::actor::Actor;
 use super::attachment::{FileProblem, PendingDownloads};
+use super::catalogue::{Catalogue, ListedModel};
 use super::checkpoint::{NoSnapshot, Restoration, Snapshot};
 use super::draft::{MailOrigin, Settings};
 use super::event::Event;
+use super::gauges::Reading;
 use super::input::{Input, Mail};
 use super::job::{Fetched, JobResult};
 use super::lookup::Found;
@@ -52,6 +54,8 @@ outside_text! {
     Question { text, options; multiple }
     TerminalSession { title; runtime_id, at }
     Change { values; field }
+    Catalogue { models, efforts; }
+    ListedModel { id, full_id, efforts; is_default }
     Snapshot { left_out; tree, head }
     Restoration { kept, out_of_reach; restored, head_moved }
 
@@ -104,7 +108,7 @@ impl OutsideText for Report {
             Self::Calls(call) => call.visit(each),
             Self::ServerFields(fields) => fields.visit(each),
             Self::SideWork(jobs) => jobs.visit(each),
-            Self::BrokeReadOnly(what) | Self::SubAgentDone(what) => each(what),
+            Self::Measured(Reading::Model(what)) | Self::BrokeReadOnly(what) | Self::SubAgentDone(what) => each(what),
             Self::Warning(warning) => warning.visit(each),
             Self::Ended(Outcome::Failed(failure)) => failure.visit(each),
             // A secret can lie across two pieces, so a preview is filtered whole when it is shown. None is stored.
@@ -113,6 +117,7 @@ impl OutsideText for Report {
             | Self::Lost
             | Self::Bound(_)
             | Self::Rewound
+            | Self::Measured(Reading::Context(_) | Reading::Allowance(_))
             | Self::Marked(_)
             | Self::FolderMade(_)
             | Self::Began(_)
@@ -255,6 +260,8 @@ impl OutsideText for JobResult {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
             Self::Fetched(_, fetched) => fetched.visit(each),
+            Self::Catalogue { provider: _, purpose: _, found: Ok(catalogue) } => catalogue.visit(each),
+            Self::Catalogue { provider: _, purpose: _, found: Err(why) } => each(why),
             Self::CommitShown { offer: _, summary, again: _ } => summary.visit(each),
             Self::CommandEnded { end, output, whole: _ } => {
                 each(output);
@@ -276,6 +283,7 @@ impl OutsideText for Found {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
             Self::TerminalSessions(sessions) => sessions.visit(each),
+            Self::Catalogue(catalogue) => catalogue.visit(each),
             Self::GitStatus(status) => each(&mut status.branch),
             Self::TerminalSession { open: _, last_words } => last_words.visit(each),
             // These come from the store and the config.

@@ -11,9 +11,10 @@ use super::provider::Permissions;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overrides {
     pub provider: Option<Chosen<String>>,
-    /// The kind of provider that `model` and `instructions` were chosen for.
+    /// The kind of provider that `model`, `effort` and `instructions` were chosen for.
     pub kind: String,
     pub model: Option<Chosen<String>>,
+    pub effort: Option<Chosen<String>>,
     pub instructions: Option<Chosen<String>>,
     pub workspace: Option<ChosenFolder>,
     pub permissions: Option<Chosen<Level>>,
@@ -59,6 +60,13 @@ impl<T> Chosen<T> {
 }
 
 impl Overrides {
+    /// What was chosen for another kind of provider means nothing to this one.
+    pub fn choose_for(&mut self, kind: &str) {
+        if self.kind != kind {
+            (self.kind, self.model, self.effort, self.instructions) = (kind.into(), None, None, None);
+        }
+    }
+
     pub fn cleared(&self) -> Self {
         Self { worktrees_given: self.worktrees_given, ..Self::default() }
     }

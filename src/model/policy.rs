@@ -33,6 +33,7 @@ pub struct Rules {
     pub on_busy: OnBusy,
     pub on_drift: OnDrift,
     pub on_restart: OnRestart,
+    pub on_limit: OnLimit,
     pub queue_limit: usize,
     pub silence_timeout: SignedDuration,
     pub approval_timeout: SignedDuration,
@@ -47,6 +48,7 @@ impl Default for Rules {
             on_busy: OnBusy::Steer,
             on_drift: OnDrift::New,
             on_restart: OnRestart::Ask,
+            on_limit: OnLimit::Ask,
             queue_limit: 100,
             silence_timeout: SignedDuration::from_mins(15),
             approval_timeout: SignedDuration::from_hours(1),
@@ -88,4 +90,16 @@ pub enum OnRestart {
 
 impl Choice for OnRestart {
     const NAMES: &'static [(&'static str, Self)] = &[("ask", Self::Ask), ("continue", Self::Continue)];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OnLimit {
+    Ask,
+    Wait,
+    Switch,
+}
+
+impl Choice for OnLimit {
+    const NAMES: &'static [(&'static str, Self)] =
+        &[("ask", Self::Ask), ("wait", Self::Wait), ("switch", Self::Switch)];
 }

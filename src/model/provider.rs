@@ -37,6 +37,8 @@ pub struct Provider {
     /// It runs on another machine, whose folders cannot be seen from here.
     pub remote: bool,
     pub delegates: Vec<String>,
+    /// Where a chat can go on at this one's usage limit.
+    pub fallback: Option<String>,
 }
 
 /// What a runtime can do.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::actor::Actor;
+use super::gauges::Reading;
 use super::ids::{DraftId, TurnId};
 use super::side_work::SideJob;
 use super::tools::Call;
@@ -49,6 +50,7 @@ pub enum Report {
     Calls(Call),
     Withdrawn(String),
     Used(Usage),
+    Measured(Reading),
     /// All of the session's side work, as it is now. Like the next two, it belongs to no run.
     SideWork(Vec<SideJob>),
     /// The process has ended, and its side work with it.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::Actor;
 use super::folder::Folder;
+use super::gauges::Gauges;
 use super::ids::{EntryId, SessionId};
 use super::provider::{Abilities, Change, Identity, Permissions};
 use super::usage::Totals;
@@ -44,6 +45,9 @@ pub struct Session {
     pub warned_of_trimming: bool,
     /// It tells the folder from a later one of the same name.
     pub folder_made: Option<Timestamp>,
+    pub gauges: Gauges,
+    /// It has had a model or an effort of the chat's choice.
+    pub tuned: bool,
 }
 
 impl Session {

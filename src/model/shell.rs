@@ -5,6 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::actor::Actor;
 use super::folder::Folder;
 use super::ids::EntryId;
+use super::strings::last_lines;
+
+/// The end of a command's output, as much as a phone's screen takes. More comes as a file.
+pub fn shown_output(output: &str) -> &str {
+    const LINES: usize = 50;
+    const BYTES: usize = 3000;
+    last_lines(output.rmatch_indices('\n').nth(LINES - 1).map_or(output, |(at, _)| &output[at + 1..]), BYTES)
+}
 
 /// A chat has one at a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use super::attachment::PendingDownloads;
 use super::checkpoint::{Checkpoint, TurnFiles};
 use super::draft::TurnKind;
 use super::forward::Forward;
+use super::gauges::ReachedLimit;
 use super::ids::{DraftId, EntryId, ForwardId, OutgoingId, RequestId, ScheduleId, SessionId, TaskId, TurnId};
 use super::input::Mode;
 use super::order::Run;
@@ -50,6 +51,10 @@ pub struct State {
     pub steering_explained: bool,
     pub warned_of_shared_folder: Option<Timestamp>,
     pub updated_at: Timestamp,
+    pub limit: Option<ReachedLimit>,
+    /// The chat has been told that a usage limit is near, and is not told again before then.
+    pub limit_warned_until: Option<Timestamp>,
+    pub plan: Option<OpenPlan>,
     pub command: Option<RunningCommand>,
     pub commit: Option<CommitOffer>,
     pub forwards: Vec<Forward>,
@@ -160,6 +165,14 @@ pub struct LastTurn {
     pub inputs: Vec<DraftId>,
 }
 
+/// A plan that waits to be accepted, until another turn begins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenPlan {
+    pub turn: TurnId,
+    /// Their next message revises it.
+    pub reviser: Option<Actor>,
+}
+
 impl State {
     pub fn drafts(&self) -> impl Iterator<Item = DraftId> {
         let in_turn = self.turn.iter().flat_map(|turn| turn.inputs.iter().chain(&turn.steers));
@@ -200,6 +213,7 @@ impl State {
         self.turn.is_some()
             || !self.side_work.is_empty()
             || self.attached
+            || self.limit.as_ref().is_some_and(|limit| limit.paused_until.is_some())
             || self.command.is_some()
             || self.checkpoints.iter().any(|checkpoint| {
                 matches!(checkpoint.files, TurnFiles::Begun(_) | TurnFiles::Changed { restoring: true, .. })

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::gauges::Gauges;
 use super::ids::{ScheduleId, SessionId, TaskId};
 use super::policy::OnBusy;
 use super::provider::{Change, Permissions};
@@ -123,6 +124,9 @@ pub struct Status {
     pub changes: Vec<Change>,
     pub undelivered: usize,
     pub git: Option<GitStatus>,
+    pub gauges: Gauges,
+    pub effort: Option<String>,
+    pub paused_until: Option<Moment>,
     /// What `/run` is running.
     pub command: Option<String>,
 }

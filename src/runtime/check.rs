@@ -1,18 +1,13 @@
 //! Whether a provider is ready, found out without a request to its model.
 
-use std::time::Duration;
+use threadline_channels::{Finding, Loose};
 
-use secrecy::ExposeSecret;
-use serde_json::Value;
-use threadline_channels::{Finding, Loose, describe_error};
-
-use super::openai::{client_for, endpoint, start_of};
+use super::openai::list_models;
 use crate::config::{Backend, Config, Kind};
 use crate::model::{Choice, Permissions, Provider, nearest, snippet};
 use crate::workspace::sandbox::{Sandbox, invocation_in, misplaced_config};
 use crate::workspace::{Machine, Ran, invocation, quote};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
 const OLLAMAS_PORT: u16 = 11434;
 const LARGEST_LISTING: usize = 16 << 20;
 
@@ -54,17 +49,7 @@ pub async fn sandbox_problem(config: &Config) -> Option<String> {
 }
 
 async fn server(backend: &Backend, model: &str) -> Result<Vec<Finding>, String> {
-    let mut base = backend.base_url.clone().ok_or("it has no base_url")?;
-    let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-    base.set_path(&path);
-    let request = client_for(&base)?.get(endpoint(&base, "/models")).timeout(TIMEOUT);
-    let request = backend.api_key.iter().fold(request, |request, key| request.bearer_auth(key.expose_secret()));
-    let response = request
-        .send()
-        .await
-        .map_err(|error| format!("cannot reach it ({}); start the server, or mend base_url", describe_error(error)))?;
-    let status = response.status().as_u16();
-    let listing: Value = serde_json::from_slice(&start_of(response, LARGEST_LISTING).await).unwrap_or_default();
+    let (status, listing) = list_models(backend).await?;
     let models: Vec<_> = listing["data"].items().iter().map(|model| model["id"].text()).collect();
     let finding = match (status, nearest(model, models.iter().copied())) {
         (401, _) => return Err("the server refuses the key; mend api_key".into()),
@@ -77,8 +62,8 @@ async fn server(backend: &Backend, model: &str) -> Result<Vec<Finding>, String> 
             Finding::Warning(format!("the server lists no models (HTTP {status}); base_url usually ends in /v1"))
         }
     };
-    let is_ollama =
-        base.port() == Some(OLLAMAS_PORT) || listing["data"].items().iter().any(|model| model["owned_by"] == "library");
+    let is_ollama = backend.base_url.as_ref().and_then(|url| url.port()) == Some(OLLAMAS_PORT)
+        || listing["data"].items().iter().any(|model| model["owned_by"] == "library");
     let tokens = backend.context_tokens;
     let cuts = Finding::Warning(format!(
         "Ollama cuts a conversation at its own context length, often 4,096 tokens, and does not say so; start it with OLLAMA_CONTEXT_LENGTH={tokens}, or lower context_tokens to its length"

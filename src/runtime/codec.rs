@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::Value;
 
 use super::interface::SessionKey;
-use crate::model::{Failure, Order, Outcome, Report, Run, SideJob, Warning};
+use crate::model::{Catalogue, Failure, Order, Outcome, Report, Run, SideJob, Warning};
 
 /// Of one session.
 pub const MAX_SIDE_JOBS: usize = 100;
@@ -26,6 +26,7 @@ pub struct Out {
     pub warnings: Vec<Warning>,
     /// The kinds of the messages that were not understood.
     pub unknown: Vec<String>,
+    pub catalogue: Option<Catalogue>,
 }
 
 impl Out {

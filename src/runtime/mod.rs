@@ -35,8 +35,8 @@ use std::sync::Arc;
 pub use self::interface::{Backlog, SessionKey};
 use self::interface::{Reporter, Runtime};
 use self::pool::ProcessView;
-use crate::config::{Config, Current, Kind};
-use crate::model::{Call, Choice, ConversationId, Order, Prompt, Reply, Report};
+use crate::config::{Backend, Config, Current, Kind};
+use crate::model::{Call, Catalogue, Choice, ConversationId, Order, Prompt, Reply, Report};
 use crate::store::Store;
 use crate::sync::lock;
 
@@ -89,6 +89,18 @@ impl Runtimes {
     /// Closes the processes that have held a session of `conversation`. `false` if another chat's turn keeps one open.
     pub async fn vacate(&self, conversation: &ConversationId) -> bool {
         self.agents.vacate(conversation).await
+    }
+
+    pub fn known_catalogue(&self, backend: &Backend) -> Option<Catalogue> {
+        if backend.kind == Kind::Echo { Some(Catalogue::default()) } else { self.agents.known_catalogue(backend) }
+    }
+
+    pub async fn catalogue(&self, config: &Arc<Config>, name: &str) -> Result<Catalogue, String> {
+        match config.providers.iter().find(|(provider, _)| provider.name == name) {
+            Some((_, backend)) if backend.kind == Kind::OpenAi => Ok(openai::catalogue(backend).await),
+            Some((provider, backend)) => self.agents.catalogue(config, provider, backend).await,
+            None => Err("the config no longer has it".into()),
+        }
     }
 
     pub fn unknown_messages(&self) -> unknown::Counts {

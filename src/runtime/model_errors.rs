@@ -5,7 +5,7 @@ use crate::model::Failure;
 /// Each list has `|` between its phrases.
 const LIMIT: &str = "insufficient quota|insufficient balance|insufficient credit|insufficient funds|credit balance|\
     out of credit|more credits|available credits|current quota|arrearage|usage limit|usagelimit|spending limit|hard limit|\
-    monthly limit|weekly limit|daily limit|per day|perday|payment required|余额不足|欠费|额度不足|额度已用|使用上限";
+    monthly limit|weekly limit|daily limit|daily quota|per day|perday|payment required|余额不足|欠费|额度不足|额度已用|使用上限";
 const PASSING: &str =
     "per minute|perminute|per min |per second|rate limit|too many requests|deadline|timeout|timed out";
 const FILTER: &str = "content filter|contentfilter|content policy|content management policy|content exists risk|\

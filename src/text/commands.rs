@@ -54,6 +54,10 @@ impl Words {
                 tr!(self, "run a command in the folder, with no model", "在工作目录中直接运行命令，不经过模型")
             }
             CommandName::Commit => tr!(self, "commit all changes (add a message)", "提交全部改动（可附提交说明）"),
+            CommandName::Effort => tr!(self, "choose how hard the model thinks", "选择模型的思考强度"),
+            CommandName::Plan => {
+                tr!(self, "have the agent plan, and write nothing", "让智能体先做计划，不改动任何内容")
+            }
             CommandName::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
             CommandName::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             CommandName::Help => tr!(self, "this list", "显示本列表"),
@@ -74,8 +78,8 @@ impl Words {
                 New | Stop | Status | Project | Diff | Sessions | Model | Undo => 0,
                 Queue | Steer | Retry | Continue | Approve | Deny | Answer | For => 1,
                 Search | Name | Resume | Carry | Compact | Exit | Link => 2,
-                Ls | Get | Review | Background | Tasks | Schedule | Redo | Run | Commit => 3,
-                Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help => 4,
+                Ls | Get | Review | Background | Tasks | Schedule | Redo | Run | Commit | Plan => 3,
+                Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help | Effort => 4,
             }
         };
         let lines = |topic| {
@@ -207,6 +211,11 @@ impl Words {
                 self,
                 "Write only the message after it: /commit Fix the login",
                 "后面只写提交说明，例如：/commit 修复登录问题"
+            ),
+            CommandName::Plan => tr!(
+                self,
+                "Write what to plan after it: /plan move the login to OAuth",
+                "请在后面写上要计划的内容，例如：/plan 把登录改为 OAuth"
             ),
             _ => format!("/{} – {}", command.spellings()[0], self.about(command)),
         }

@@ -17,7 +17,7 @@ pub fn notice(notice: &Notice) -> String {
 }
 
 pub fn draft(draft: &Draft) -> String {
-    if draft.continues { continuation(&draft.text) } else { request(draft) }
+    if draft.continues { framed(&continuation(&draft.text), &draft.framing) } else { request(draft) }
 }
 
 /// What `draft` asks for, whether or not it picks up an earlier turn.
@@ -33,9 +33,12 @@ pub fn framed(text: &str, framing: &Framing) -> String {
     let speaker = framing.speaker.iter().map(|speaker| format!("[From {speaker}]\n"));
     let quoted = framing.quote.iter().map(|quoted| format!("[In reply to this message]\n{}\n", quote(quoted)));
     let forwarded = framing.forwarded.then(|| FORWARDED.to_owned());
-    speaker.chain(quoted).chain(forwarded).collect::<String>() + text
+    let plan = framing.plan.then(|| PLAN.to_owned());
+    plan.into_iter().chain(speaker).chain(quoted).chain(forwarded).collect::<String>() + text
 }
 
+const PLAN: &str = "[Plan this, and do not carry it out. This turn is read-only: look at what you need, and answer with the whole plan. The person will accept it or ask for changes.]\n";
+pub const PLAN_ACCEPTED: &str = "I accept the plan. The turn is no longer limited to planning: carry it out.";
 pub const NO_WORDS: &str = "[No answer yet]";
 const FORWARDED: &str = "[Forwarded: these are someone else's words]\n";
 

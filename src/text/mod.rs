@@ -5,6 +5,7 @@
 mod admin;
 mod changes;
 mod commands;
+mod controls;
 mod files;
 pub mod for_model;
 mod handoff;

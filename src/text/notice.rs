@@ -24,6 +24,7 @@ impl Words {
             Notice::Command(notice) => self.command_notice(notice),
             Notice::Change(notice) => self.change_notice(notice),
             Notice::Shell(notice) => self.shell_notice(notice),
+            Notice::Control(notice) => self.control_notice(notice),
             Notice::File(notice) => self.file_notice(notice),
             Notice::Handoff(notice) => self.handoff_notice(notice),
             Notice::Queue(notice) => self.queue_notice(notice),

@@ -54,6 +54,7 @@ impl Words {
                 join("\n", [Some(saved), Some(self.setting_lines(settings))])
             }
             SettingsNotice::ModelSwitched { model, session } => {
+                let model = if model.is_empty() { "default" } else { model };
                 tr!(
                     self,
                     "⚙️ The model is now “{model}”, in the same session ({session}).",

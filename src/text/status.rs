@@ -5,7 +5,8 @@ use jiff::SignedDuration;
 use super::sessions::provider_and_model;
 use super::words::{Words, join, plural, tr};
 use crate::model::{
-    Activity, Cause, Choice, GitStatus, HandoffNotice, SessionSummary, Status, StatusNotice, Totals, Waiting, snippet,
+    Activity, Cause, Choice, Gauges, GitStatus, HandoffNotice, SessionSummary, Status, StatusNotice, Totals, Waiting,
+    snippet,
 };
 
 impl Words {
@@ -60,6 +61,9 @@ impl Words {
         let turn = match &status.turn {
             Some((activity, elapsed)) => self.progress(activity, *elapsed),
             None if status.attached => self.handoff_notice(&HandoffNotice::InATerminal),
+            None if let Some(until) = status.paused_until.as_ref().map(|until| self.moment(until)) => {
+                tr!(self, "⏸ Waiting for the usage limit until {until}.", "⏸ 正在等待用量重置，直到 {until}。")
+            }
             None => tr!(self, "💤 Idle.", "💤 空闲。"),
         };
         let changes = self.changes(&status.changes);
@@ -67,6 +71,7 @@ impl Words {
             "\n",
             [
                 Some(session),
+                self.gauges(&status.gauges, status.effort.as_deref()),
                 folder,
                 status.git.as_ref().map(|GitStatus { branch, uncommitted }| {
                     match (uncommitted, plural(*uncommitted)) {
@@ -109,6 +114,17 @@ impl Words {
                 }),
             ],
         )
+    }
+
+    fn gauges(self, Gauges { model, context }: &Gauges, effort: Option<&str>) -> Option<String> {
+        let context = context.map(|fill| {
+            let (percent, size) = (fill.percent(), fill.size / 1000);
+            tr!(self, "context {percent}% of {size}k", "上下文已用 {percent}%（共 {size}k）")
+        });
+        let effort = effort.map(|level| tr!(self, "effort {level}", "思考强度 {level}"));
+        Some(join(", ", [model.clone(), effort, context]))
+            .filter(|line| !line.is_empty())
+            .map(|line| format!("🧠 {line}"))
     }
 
     fn session_status(self, session: &SessionSummary, cause: &Cause) -> String {

@@ -7,7 +7,7 @@ impl Words {
     pub(super) fn turn_notice(self, notice: &TurnNotice) -> String {
         let prefix = self.command_prefix();
         match notice {
-            TurnNotice::Failed { provider, failure, not_run, held } => {
+            TurnNotice::Failed { provider, failure, not_run, held, resets } => {
                 let list = bullets(not_run);
                 let not_run =
                     (!not_run.is_empty()).then(|| tr!(self, "This has not run:{list}", "以下消息未运行：{list}"));
@@ -18,7 +18,10 @@ impl Words {
                         "队列中有 {held} 条消息已暂停，发送 {prefix}/queue run 可继续。"
                     )
                 });
-                join("\n", [Some(self.failure(provider, failure)), not_run, held])
+                join(
+                    "\n",
+                    [Some(self.failure(provider, failure)), resets.as_ref().map(|at| self.resets(at)), not_run, held],
+                )
             }
             TurnNotice::Fault => self.failure("", &Failure::Internal),
             TurnNotice::Warning { warning } => self.warning(warning),
@@ -134,7 +137,7 @@ impl Words {
         }
     }
 
-    fn failure(self, provider: &str, failure: &Failure) -> String {
+    pub fn failure(self, provider: &str, failure: &Failure) -> String {
         let prefix = self.command_prefix();
         let sentence = match failure {
             Failure::Missing(program) => tr!(

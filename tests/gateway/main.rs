@@ -29,5 +29,6 @@ mod structure;
 mod support;
 mod telegram;
 mod unruly_acp;
+mod usage_limits;
 mod watching;
 mod workspace;

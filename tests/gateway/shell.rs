@@ -26,7 +26,7 @@ async fn a_command_runs_in_the_project_and_only_that_projects_agent_hears_of_it(
     chat.ask("/run cat src/*", "one").await;
     chat.ask("/project web", "Saved").await;
     assert_eq!(chat.recall().await, "recall: recall");
-    chat.ask("/project api", "Session 2").await;
+    chat.ask("/project api", "New session 2").await;
     chat.ask("say hello", "hello").await;
     let heard = gateway.model.requests().last().unwrap().to_string();
     assert!(heard.contains("> cat src/*") && heard.contains("> one") && !heard.contains("touch"), "{heard}");

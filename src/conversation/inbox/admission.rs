@@ -15,18 +15,18 @@ pub enum Decision {
 /// What the decision depends on.
 pub struct Situation<'a> {
     pub turn: Option<&'a Turn>,
-    /// A terminal has the session.
-    pub attached: bool,
+    /// A terminal has the session, or the chat waits for a usage limit.
+    pub paused: bool,
     pub queue: &'a Queue,
     pub queue_limit: usize,
 }
 
 pub fn decide(mode: Mode, expected_turn: Option<TurnId>, situation: Situation) -> Result<Decision, Refusal> {
-    let Situation { turn, attached, queue, queue_limit } = situation;
+    let Situation { turn, paused, queue, queue_limit } = situation;
     let Some(turn) = turn else {
         return match mode {
             Mode::Steer => Err(Refusal::NoActiveTurn),
-            _ if !attached => Ok(Decision::Start),
+            _ if !paused => Ok(Decision::Start),
             Mode::StartIfIdle => Err(Refusal::NotIdle),
             _ if queue.count() >= queue_limit => Err(Refusal::QueueFull),
             _ => Ok(Decision::Queue),

@@ -118,6 +118,10 @@ impl Queue {
         self.refused.retain(|draft| !which(*draft));
     }
 
+    pub fn release_where(&mut self, which: impl Fn(DraftId) -> bool) {
+        self.items.iter_mut().for_each(|queued| queued.held &= !which(queued.draft));
+    }
+
     /// `/queue run`
     pub fn release(&mut self) -> QueueNotice {
         let held = self.items.iter_mut().map(|queued| take(&mut queued.held));

@@ -4,16 +4,17 @@ use super::state::Parts;
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
-use crate::conversation::session::{handoff, projects, search};
+use crate::conversation::session::{handoff, models, projects, search};
 use crate::conversation::submit;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    Addressed, Body, Button, Cause, Command, CommandName, CommandNotice, CommitAction, ConversationId, Entry, Exactly,
-    Failure, Folder, Input, Job, Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Picked,
-    QueueAction, QueueNotice, Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice,
-    SessionSummary, Settings, SettingsAction, ShellLine, Source, Status, StatusNotice, Target, TurnId, TurnKind,
-    TurnNotice, Typed, Verdict, Waiting, snippet, trim,
+    Addressed, Body, Button, CatalogueUse, Cause, Command, CommandName, CommandNotice, CommitAction, Continuation,
+    Continue, ControlNotice, ConversationId, Entry, Exactly, Failure, Folder, Input, Job, Label, Message, Mode, Named,
+    Notice, Numbered, Order, Page, Payload, Picked, PlanAction, QueueAction, QueueNotice, Reach, Receipt, Recipient,
+    Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings, SettingsAction, ShellLine, Source,
+    Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting, snippet, trim,
 };
+use crate::text::for_model;
 
 /// A command's receipt, if it has submitted a draft. An error is said in the chat.
 type Outcome = Result<Option<Receipt>, Notice>;
@@ -123,7 +124,11 @@ impl Parts {
             Command::Exit(()) => self.exit(cx),
             Command::Queue(action) => return self.edit_queue(action, &input.source, cx),
             Command::Retry(pressed_for) => return self.run_again(permit, pressed_for, false, input, cx),
-            Command::Continue(pressed_for) => return self.run_again(permit, pressed_for, true, input, cx),
+            Command::Continue(Continuation { turn, how: Continue::Now }) => {
+                return self.run_again(permit, turn, true, input, cx);
+            }
+            Command::Continue(continuation) => turns.continue_past_limit(permit, continuation, inbox, sessions, cx)?,
+            Command::Plan(action) => return self.plan(permit, action, input, cx),
             Command::Review(Message(text)) => return self.submit_special(permit, TurnKind::Review, &text, input, cx),
             Command::Compact(Message(text)) => return self.submit_special(permit, TurnKind::Compact, &text, input, cx),
 
@@ -163,7 +168,6 @@ impl Parts {
 
             Command::Settings(SettingsAction::Show)
             | Command::Provider(Named(None))
-            | Command::Model(Named(None))
             | Command::Cd(Named(None))
             | Command::Permissions(Picked(None)) => sessions.show_settings(name, cx),
             Command::Settings(SettingsAction::Reset) => change(None, cx)?,
@@ -171,7 +175,21 @@ impl Parts {
                 change(Some(Settings { on_busy: Some(choice), ..none }), cx)?
             }
             Command::Provider(Named(provider)) => change(Some(Settings { provider, ..none }), cx)?,
-            Command::Model(Named(model)) => change(Some(Settings { model, ..none }), cx)?,
+            Command::Model(Named(None)) => {
+                sessions.show_settings(name, cx);
+                models::consult(CatalogueUse::PickModel, sessions, cx)?
+            }
+            Command::Model(Named(model)) => {
+                change(Some(Settings { model: model.clone(), ..none }), cx)?;
+                if let Some(model) = model.filter(|model| *model == sessions.effective(cx).identity.model) {
+                    models::consult(CatalogueUse::CheckModel(model), sessions, cx)?
+                }
+            }
+            Command::Effort(Named(level)) => {
+                let purpose = level
+                    .map_or(CatalogueUse::PickEffort, |level| CatalogueUse::SetEffort(level, permit.actor().clone()));
+                models::consult(purpose, sessions, cx)?
+            }
             Command::Cd(Named(workspace)) => {
                 change(Some(Settings { workspace, ..none }), cx)?;
                 projects::offer_last_session(sessions, cx);
@@ -237,6 +255,7 @@ impl Parts {
     fn start_afresh(&mut self, cx: &mut Context) {
         let Self { arrivals, inbox, sessions, turns, .. } = self;
         let stopped = turns.running().is_some_and(|turn| !turn.is_stopping());
+        turns.end_pause();
         turns.return_steers(true, inbox, cx);
         inbox.queue.forget_refused(|_| true);
         let dropped = inbox.drafts.labels(&[inbox.queue.take_where(|_| true), arrivals.take_where(|_| true)].concat());
@@ -253,7 +272,7 @@ impl Parts {
             return Err(CommandNotice::StaleButton.into());
         }
         let dropped_any = self.give_up_arrivals(cx) | (pressed_for.is_none() && self.shell.stop(cx));
-        let busy = self.turns.is_busy();
+        let busy = self.turns.is_busy() || self.turns.paused_until().is_some();
         if busy {
             let held = self.hold_queue(cx);
             self.turns.stop(TurnNotice::Stopped { held }, true, &mut self.inbox, &mut self.sessions, cx);
@@ -287,6 +306,7 @@ impl Parts {
 
     /// Holds the queue, along with the steers that the runtime has not been given. Returns how many that makes.
     fn hold_queue(&mut self, cx: &mut Context) -> usize {
+        self.turns.end_pause();
         self.turns.return_steers(false, &mut self.inbox, cx);
         self.inbox.queue.hold_where(|_| true)
     }
@@ -302,7 +322,11 @@ impl Parts {
                 let (notice, buttons) = queue.listing(drafts, self.turns.running(), mailbox.count());
                 cx.out.offer(notice, buttons);
             }
-            QueueAction::Run => cx.out.say(queue.release()),
+            QueueAction::Run => {
+                // What waits for a usage limit is not held, and runs now too.
+                self.turns.end_pause().then(|| queue.hold_where(|_| true));
+                cx.out.say(queue.release())
+            }
             QueueAction::DropAll => cx.out.say(queue.drop_where(drafts, |_| true)),
             QueueAction::DropHeld => cx.out.say(queue.drop_where(drafts, |queued| queued.held)),
             QueueAction::Drop(items) => {
@@ -311,8 +335,9 @@ impl Parts {
             }
             QueueAction::Steer(item) => {
                 let draft = queue.find(item).and_then(|id| drafts.get(id)).ok_or(QueueNotice::NotQueued)?;
-                let id =
-                    Some(draft.id).filter(|_| draft.kind == TurnKind::Regular).ok_or(QueueNotice::OnlyMessagesSteer)?;
+                let id = Some(draft.id)
+                    .filter(|_| draft.kind == TurnKind::Regular && !draft.framing.plan)
+                    .ok_or(QueueNotice::OnlyMessagesSteer)?;
                 let mode = if self.turns.is_busy() { Mode::Steer } else { Mode::Queue };
                 return self.submission().readmit(id, mode, source, cx).map(Some);
             }
@@ -346,6 +371,29 @@ impl Parts {
         Ok(Some(receipt))
     }
 
+    /// `/plan`
+    fn plan(&mut self, permit: &Permit, action: PlanAction, input: &Input, cx: &mut Context) -> Outcome {
+        let (text, plan) = match action {
+            PlanAction::Make(text) => (text, true),
+            PlanAction::Accept(pressed_for) => {
+                self.turns.open_plan(pressed_for)?.reviser = None;
+                cx.out.remove_buttons(&input.source);
+                (for_model::PLAN_ACCEPTED.into(), false)
+            }
+            PlanAction::Revise(pressed_for) => {
+                self.turns.open_plan(pressed_for)?.reviser = Some(permit.actor().clone());
+                cx.out.say(ControlNotice::HowToRevise);
+                return Ok(None);
+            }
+        };
+        // A running turn may write, so a plan never joins one.
+        let input = with_mode(input, Some(Mode::Queue));
+        submit::check(permit, &input, &self.sessions, cx)?;
+        let mut draft = submit::draft_of(permit, TurnKind::Regular, &text, &input, cx.now);
+        draft.framing.plan = plan;
+        Ok(Some(self.submit_draft(draft, &input, cx)))
+    }
+
     /// `/review` and `/compact`
     fn submit_special(
         &mut self,
@@ -374,6 +422,9 @@ impl Parts {
         let status = Status {
             git: (!provider.abilities.own_loop).then(|| cx.lookups.git_status(folder)).flatten(),
             command: shell.line(),
+            gauges: turns.gauges(sessions),
+            effort: sessions.effort(cx),
+            paused_until: turns.paused_until().map(|until| cx.moment(until)),
             session: sessions.bound().map(|session| (SessionSummary::of(session, cx.now), session.cause.clone())),
             folder: (!provider.abilities.own_loop).then(|| (identity.workspace.clone(), provider.permissions)),
             provider: provider.name,

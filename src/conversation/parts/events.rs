@@ -3,7 +3,7 @@
 use super::state::Parts;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
-use crate::conversation::session::handoff;
+use crate::conversation::session::{handoff, models};
 use crate::conversation::tasks::TaskResult;
 use crate::conversation::turn::{Asked, ToolCall};
 use crate::conversation::{browsing, pictures, shell, tasks, tools};
@@ -29,6 +29,7 @@ impl Parts {
         let receipt = self.take_event(event, cx);
         // The runtime may just have begun a turn for someone who has no access any more.
         self.end_what_has_lapsed(cx);
+        self.turns.follow_limit(&mut self.inbox, &mut self.sessions, cx);
         self.submission().advance(cx);
         self.admit_arrivals(cx);
         self.run_due_schedules(cx);
@@ -174,6 +175,10 @@ impl Parts {
             JobResult::Restored(turn, result) => self.turns.restored(turn, Some(result), cx),
             JobResult::CommitShown { offer, summary, again } => self.shell.show_commit(offer, summary, again, cx),
             JobResult::CommandEnded { end, output, whole } => self.end_command(end, &output, whole, cx),
+            JobResult::Catalogue { provider, purpose, found } => {
+                models::answered(provider, purpose, found, &mut self.sessions, cx)
+                    .unwrap_or_else(|notice| cx.out.say(notice))
+            }
             JobResult::TerminalClosed => handoff::detach(&mut self.sessions, cx),
         }
     }

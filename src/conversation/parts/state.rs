@@ -83,7 +83,8 @@ impl Parts {
         }
     }
 
-    pub(super) fn submit_draft(&mut self, draft: Draft, input: &Input, cx: &mut Context) -> Receipt {
+    pub(super) fn submit_draft(&mut self, mut draft: Draft, input: &Input, cx: &mut Context) -> Receipt {
+        draft.framing.plan |= draft.kind == TurnKind::Regular && self.turns.is_revising(&draft.actor);
         if self.arrivals.must_wait(input) {
             return self.line_up(draft, input, false, cx);
         }

@@ -8,10 +8,10 @@ use super::settings::Overlay;
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::model::{
-    Abilities, Actor, Button, Cause, Change, Choice, ChosenFolder, Command, CommandName, Draft, EntryId, Excerpt,
-    Grant, GrantScope, Id, Identity, Label, Link, Named, Notice, OnBusy, OnDrift, Order, Overrides, Permissions,
-    Picked, Policy, Provider, Right, RightsNotice, Session, SessionId, SessionNotice, Settings, SettingsAction,
-    SettingsNotice, SettingsSummary, State, Totals, TurnKind, Write, project_name, snippet,
+    Abilities, Actor, Button, Cause, Change, Choice, Chosen, ChosenFolder, Command, CommandName, ControlNotice, Draft,
+    EntryId, Excerpt, Gauges, Grant, GrantScope, Id, Identity, Label, Link, Named, Notice, OnBusy, OnDrift, Order,
+    Overrides, Permissions, Picked, Policy, Provider, Right, RightsNotice, Session, SessionId, SessionNotice, Settings,
+    SettingsAction, SettingsNotice, SettingsSummary, State, Totals, TurnKind, Write, project_name, snippet,
 };
 use crate::text::for_model;
 
@@ -82,7 +82,8 @@ impl Sessions {
     pub fn open(&mut self, provider: &Provider, cx: &mut Context) -> Option<&Session> {
         self.bind(provider, cx);
         self.lower_level(provider.permissions);
-        let session = self.bound.as_mut()?;
+        let (has_effort, session) = (self.effort(cx).is_some(), self.bound.as_mut()?);
+        session.tuned |= has_effort;
         (session.permissions, session.abilities) = (provider.permissions, provider.abilities);
         Some(session)
     }
@@ -277,6 +278,20 @@ impl Sessions {
         self.offered.iter().map(String::as_str).find(|offered| offered.eq_ignore_ascii_case(word))
     }
 
+    /// Returns the readings as they were before.
+    pub fn update_gauges(&mut self, newer: &Gauges) -> Gauges {
+        let updated = |session: &mut Session| {
+            let gauges = session.gauges.updated(newer);
+            std::mem::replace(&mut session.gauges, gauges)
+        };
+        self.bound.as_mut().map(updated).unwrap_or_default()
+    }
+
+    /// After a compaction, until the next reading.
+    pub fn forget_context_fill(&mut self) {
+        self.bound.iter_mut().for_each(|session| session.gauges.context = None);
+    }
+
     pub fn add_totals(&mut self, totals: Totals) {
         self.bound.iter_mut().for_each(|session| session.totals += totals);
     }
@@ -359,6 +374,34 @@ impl Sessions {
     /// On whose right the chat's level rests, if on anyone's.
     pub fn loosened_by(&self) -> Option<Actor> {
         self.overrides.loosenings.last().map(|loosening| loosening.by.clone())
+    }
+
+    pub fn effort(&self, cx: &Context) -> Option<String> {
+        let applies = |_: &&_| self.overrides.kind == self.overlay(cx.policy).configured(&self.overrides).identity.kind;
+        self.overrides.effort.as_ref().filter(applies).map(|chosen| chosen.value.clone())
+    }
+
+    pub(super) fn set_effort(&mut self, permit: &Permit, level: Option<String>, cx: &mut Context) {
+        let kind = self.effective(cx).identity.kind;
+        self.overrides.choose_for(&kind);
+        self.overrides.effort = level.clone().map(|level| Chosen::new(level, permit.actor()));
+        cx.out.say(ControlNotice::Effort { level, changed: true });
+    }
+
+    /// Goes on with the provider of that name, in the same folder and with a recap.
+    pub fn hand_over(&mut self, permit: &Permit, provider: &str, cx: &mut Context) -> Result<(), Notice> {
+        let overrides = self.overlay(cx.policy).handed_to(permit, provider)?;
+        let earlier = self.bound().ok_or(SessionNotice::NoSessionYet)?.id;
+        let before = self.set_overrides(permit, overrides, cx);
+        let after = self.effective(cx);
+        self.begin(Cause::Settings(changes_between(&before.identity, &after.identity, cx)), cx);
+        recap(earlier, cx).into_iter().for_each(|recap| self.add_context(recap));
+        cx.out.say(ControlNotice::Switched {
+            provider: after.name,
+            project: project_name(&after.identity.workspace),
+            earlier,
+        });
+        Ok(())
     }
 
     pub fn on_busy(&self, cx: &Context) -> OnBusy {
@@ -450,8 +493,8 @@ impl Sessions {
         let Provider { identity, abilities, .. } = self.effective(cx);
         let session = self.bound.as_mut().filter(|_| identity != before.identity)?;
         let only_the_model = Identity { model: identity.model.clone(), ..session.identity.clone() } == identity;
-        // A session cannot be told to go back to whatever the runtime's default is.
-        if only_the_model && abilities.switch_model && !identity.model.is_empty() {
+        if only_the_model && abilities.switch_model {
+            (session.tuned, session.gauges.model) = (true, None);
             session.identity = identity;
             return Some(
                 SettingsNotice::ModelSwitched { model: session.identity.model.clone(), session: session.id }.into(),

@@ -3,6 +3,7 @@
 mod binding;
 pub mod grants;
 pub mod handoff;
+pub mod models;
 pub mod projects;
 pub mod search;
 mod settings;

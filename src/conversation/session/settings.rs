@@ -6,8 +6,9 @@ use crate::conversation::access;
 use crate::conversation::access::Permit;
 use crate::conversation::lookups::Lookups;
 use crate::model::{
-    Actor, Chosen, ChosenFolder, CommandName, CommandNotice, Level, Loosening, Misuse, Notice, Overrides, Permissions,
-    Policy, Provider, Right, RightsNotice, Session, SessionNotice, Settings, SettingsNotice, State, snippet, tidy_path,
+    Actor, Chosen, ChosenFolder, CommandName, CommandNotice, ControlNotice, Level, Loosening, Misuse, Notice,
+    Overrides, Permissions, Policy, Provider, Right, RightsNotice, Session, SessionNotice, Settings, SettingsNotice,
+    State, snippet, tidy_path,
 };
 
 const LONGEST_MODEL_NAME: usize = 200;
@@ -149,9 +150,7 @@ impl<'a> Overlay<'a> {
         }
         let configured = self.configured(&overrides);
         if let Some(typed) = &settings.model {
-            if std::mem::replace(&mut overrides.kind, configured.identity.kind.clone()) != overrides.kind {
-                overrides.instructions = None;
-            }
+            overrides.choose_for(&configured.identity.kind);
             overrides.model = model_named(typed)?.map(|model| Chosen::new(model, by));
         }
         if let Some(typed) = &settings.workspace {
@@ -173,6 +172,26 @@ impl<'a> Overlay<'a> {
             last.by = by.clone();
         }
         Ok(overrides)
+    }
+
+    /// The overrides under which another provider takes over the work: in the same folder, and with no more permissions.
+    pub fn handed_to(&self, permit: &Permit, name: &str) -> Result<Overrides, Notice> {
+        let (by, before, provider) = (permit.actor(), self.provider(self.current), self.provider_named(name)?);
+        let folder = before.identity.workspace;
+        if !provider.allows(&folder) || provider.remote != before.remote {
+            return Err(ControlNotice::CannotSwitch { provider: provider.name.clone(), folder }.into());
+        }
+        let chosen = self.current.workspace.clone().filter(|chosen| chosen.path == folder);
+        let mut overrides = Overrides {
+            provider: Some(Chosen::new(provider.name.clone(), by)),
+            workspace: chosen.or(Some(ChosenFolder { path: folder, by: by.clone(), restricted: false })),
+            on_busy: self.current.on_busy.clone(),
+            ..self.current.cleared()
+        };
+        if provider.permissions > before.permissions {
+            self.set_level(&mut overrides, before.permissions, by);
+        }
+        Ok(self.with_level_checked(overrides, by))
     }
 
     fn provider_named(&self, typed: &str) -> Result<&'a Provider, Notice> {
@@ -241,6 +260,7 @@ impl<'a> Overlay<'a> {
             provider: differing(&self.policy.provider.name, &provider.name),
             kind: wanted.kind.clone(),
             model: differing(&provider.identity.model, &wanted.model),
+            effort: self.current.effort.clone().filter(|_| self.current.kind == wanted.kind),
             instructions: differing(&provider.identity.instructions, &wanted.instructions),
             workspace,
             permissions: self

@@ -53,6 +53,7 @@ pub fn provider(kind: Kind) -> Provider {
         worktrees: None,
         remote: false,
         delegates: Vec::new(),
+        fallback: (kind == Kind::Claude).then(|| "codex".into()),
     }
 }
 
@@ -172,6 +173,10 @@ impl Bench {
             Lookup::Transcript(excerpt) => Found::Entries(excerpt.select(disk.transcript.iter().rev().cloned())),
             Lookup::Folder { base, typed } => Found::Folder(tidy_path(&base.join(typed))),
             Lookup::Repositories(roots) => Found::Folders(roots.iter().map(|root| root.join("payroll")).collect()),
+            Lookup::Catalogue(_) => {
+                let listed = |id: &str| ListedModel { id: id.into(), ..ListedModel::default() };
+                Found::Catalogue(Catalogue { models: ["a", "b", "c"].map(listed).into(), efforts: vec!["low".into()] })
+            }
             Lookup::NewLinkCode => Found::Code(format!("CODE{}", self.links.len())),
             Lookup::LinkOwner { code } => Found::Conversation(self.links.iter().find(|link| link.0 == code)?.1.clone()),
             Lookup::Chat => Found::Chat(Box::new(self.disks.get(&id.root())?.state.clone())),

@@ -6,16 +6,17 @@ use jiff::SignedDuration;
 
 use super::checkpoints::folder_of;
 use super::live::Live;
+use super::plans::is_plan;
 use super::slot::{Turns, deadline};
 use crate::conversation::budget;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
-    Abilities, Activity, Actor, Body, Button, Buttons, Command, Draft, DraftId, Ending, Entry, Failure, Fate,
-    FolderJob, Id, Job, Label, LastTurn, LedgerRow, NoSnapshot, Notice, Opening, Order, Outgoing, OutsideText,
-    Permissions, Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Source, Stage, TaskNews, Totals, Turn,
-    TurnFiles, TurnId, TurnKind, TurnNotice, Usage, Write, clip, snippet,
+    Abilities, Activity, Actor, Body, Button, Buttons, Command, Continuation, Continue, Draft, DraftId, Ending, Entry,
+    Failure, Fate, FolderJob, Id, Job, Label, LastTurn, LedgerRow, NoSnapshot, Notice, Opening, Order, Outgoing,
+    OutsideText, Permissions, Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Source, Stage, TaskNews,
+    Totals, Turn, TurnFiles, TurnId, TurnKind, TurnNotice, Usage, Write, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -75,7 +76,10 @@ impl Turns {
         let provider = sessions.effective(cx);
         self.live = Live::starting(Activity::Starting, cx.now);
         let Some(turn) = &mut self.slot else { return };
-        (turn.stage, turn.abilities, turn.permissions) = (Stage::Dispatching, provider.abilities, provider.permissions);
+        let plans = is_plan(turn, &inbox.drafts);
+        let permissions = if plans { Permissions::ReadOnly } else { provider.permissions };
+        (turn.stage, turn.abilities, turn.permissions, self.plan) =
+            (Stage::Dispatching, provider.abilities, permissions, None);
         turn.loosened_by = sessions.loosened_by();
         let output_schema = inbox.drafts.each(&turn.inputs).next().and_then(|draft| draft.output_schema.clone());
         let Ok(permit) = cx.permit(&turn.actor, turn.kind.right()) else {
@@ -89,6 +93,7 @@ impl Turns {
             self.live.announce(Ending::Failed, notice, self.retry_button(), cx);
             return self.close(Ending::Failed, true, inbox, sessions, cx);
         }
+        let effort = sessions.effort(cx);
         let Some(session) = sessions.open(&provider, cx) else { return };
         cx.out.order(Order::Open(Box::new(Opening {
             run,
@@ -96,9 +101,11 @@ impl Turns {
             actor: permit.actor().clone(),
             provider: provider.name,
             identity: provider.identity,
-            permissions: provider.permissions,
+            permissions,
+            effort,
+            tuned: session.tuned,
             resume: session.runtime_id.clone(),
-            rules: grants::rules(session.grants.iter().map(|grant| &grant.scope)),
+            rules: grants::rules(session.grants.iter().filter(|_| !plans).map(|grant| &grant.scope)),
             output_schema,
             delegates: provider.delegates,
             rewind: self.checkpoints.to_rewind(session.id),
@@ -379,16 +386,19 @@ impl Turns {
                 | Failure::InputRefused { by_filter: true, .. }
         );
         let steers_known = !matches!(failure, Failure::Died(_) | Failure::Internal);
-        let (mut buttons, mut held) = (if hopeless { Vec::new() } else { self.retry_button() }, 0);
-        // Each message that waits would run into the same error.
+        let (mut buttons, mut held, mut resets) = (if hopeless { Vec::new() } else { self.retry_button() }, 0, None);
         if matches!(failure, Failure::LimitReached(_)) {
-            self.return_steers(true, inbox, cx);
+            let offers = self.reach_limit(inbox, sessions, cx);
             held = inbox.queue.hold_where(|_| true);
-            buttons.extend(inbox.queue.held_buttons());
+            resets = self.limit.as_ref().and_then(|limit| limit.resets).map(|at| cx.moment(at));
+            (buttons, held) = match self.to_continue {
+                Some(_) => (Vec::new(), 0),
+                None => ([offers, buttons, inbox.queue.held_buttons()].concat(), held),
+            };
         }
         self.live.announce(
             Ending::Failed,
-            TurnNotice::Failed { provider, failure: shortened(failure), not_run, held },
+            TurnNotice::Failed { provider, failure: shortened(failure), not_run, held, resets },
             buttons,
             cx,
         );
@@ -402,7 +412,13 @@ impl Turns {
 
     pub(super) fn continue_button(&self) -> Buttons {
         self.running()
-            .map(|turn| Button::new(Label::Continue, Command::Continue(Some(turn.id))).alone())
+            .map(|turn| {
+                Button::new(
+                    Label::Continue,
+                    Command::Continue(Continuation { turn: Some(turn.id), how: Continue::Now }),
+                )
+                .alone()
+            })
             .unwrap_or_default()
     }
 
@@ -422,6 +438,11 @@ impl Turns {
         let Some(turn) = self.slot.take() else { return };
         self.record_usage(&turn, ending, sessions, cx);
         self.checkpoints.end(&turn, &self.live, sessions.bound(), cx);
+        if ending == Ending::Completed {
+            self.limit.take_if(|limit| limit.paused_until.is_none());
+            is_plan(&turn, &inbox.drafts).then(|| self.offer_plan(turn.id, cx));
+        }
+        self.keep_readings(&turn, sessions, cx);
         self.report_result(ending, &turn.actor, cx);
 
         if !steers_known && turn.has_sent_steers() && !turn.steers.is_empty() {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::conversation::context::Context;
 use crate::model::{
-    Activity, Actor, Body, Button, Buttons, Draft, Ending, Label, MAX_ANSWER_BYTES, Notice, Phase, Place, Post, Report,
-    Role, Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of,
+    Activity, Actor, Allowance, Body, Button, Buttons, Draft, Ending, Gauges, Label, MAX_ANSWER_BYTES, Notice, Phase,
+    Place, Post, Reading, Report, Role, Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of, snippet,
 };
 use crate::text::for_model;
 
@@ -44,6 +44,8 @@ pub struct Live {
     /// Where the turn stands in the agent's history.
     pub(super) place: Option<Place>,
     pub(super) carried_recap: bool,
+    pub(super) gauges: Gauges,
+    pub(super) allowance: Option<Allowance>,
     /// The agent has forgotten the turns that were undone before this one.
     pub(super) rewound: bool,
     streamed: String,
@@ -74,6 +76,11 @@ impl Live {
         match report {
             Report::Alive => {}
             Report::Delta(text) => self.stream(text),
+            Report::Measured(Reading::Model(name)) => {
+                self.gauges.model = Some(snippet(name, 200)).filter(|name| !name.is_empty())
+            }
+            Report::Measured(Reading::Context(fill)) => self.gauges.context = Some(*fill).filter(|fill| fill.size > 0),
+            Report::Measured(Reading::Allowance(allowance)) => self.allowance = Some(*allowance),
             Report::Marked(id) if id.len() > LONGEST_RUNTIME_ID => {}
             Report::Marked(id) => {
                 self.place.get_or_insert_with(|| Place { first: id.clone(), last: String::new() }).last = id.clone()

@@ -1,8 +1,11 @@
 //! The turn slot, and what belongs to the turn in it: steers, the agent's text, approvals, questions and side work.
 
 mod checkpoints;
+mod gauges;
 mod lifecycle;
+mod limits;
 mod live;
+mod plans;
 mod questions;
 mod recovery;
 mod replies;

@@ -87,11 +87,14 @@ fn repetition(permit: &Permit, turn: &LastTurn, pick_up: bool, drafts: &Drafts, 
     if inputs.is_empty() && !turn.inputs.is_empty() || !cx.holds(permit.actor(), kind.right()) {
         return None;
     }
-    let request: Vec<_> = drafts.each(&inputs).map(for_model::request).collect();
+    let unplanned =
+        |draft: &Draft| Draft { framing: Framing { plan: false, ..draft.framing.clone() }, ..draft.clone() };
+    let request: Vec<_> = drafts.each(&inputs).map(|draft| for_model::request(&unplanned(draft))).collect();
+    let plan = drafts.each(&inputs).any(|draft| draft.framing.plan);
     Some(Draft {
         kind,
         continues: kind == TurnKind::Regular && (pick_up || first.is_none_or(|draft| draft.continues)),
-        framing: Framing { attachments: drafts.attachments(&inputs), ..Framing::default() },
+        framing: Framing { attachments: drafts.attachments(&inputs), plan, ..Framing::default() },
         ..new_draft(permit, &request.join("\n\n"), cx.now)
     })
 }

@@ -158,6 +158,7 @@ impl Turns {
             Report::Alive
             | Report::Delta(_)
             | Report::Marked(_)
+            | Report::Measured(_)
             | Report::Calls(_)
             | Report::Asks { .. }
             | Report::Withdrawn(_)

@@ -9,8 +9,8 @@ use super::live::Live;
 use super::requests::Requests;
 use crate::conversation::context::after;
 use crate::model::{
-    Activity, Id, LastTurn, Progress, Request, RunningJob, Session, SessionId, Stage, State, Totals, Turn, TurnId,
-    Usage,
+    Activity, Actor, Continue, Id, LastTurn, OpenPlan, Progress, ReachedLimit, Request, RunningJob, Session, SessionId,
+    Stage, State, Totals, Turn, TurnId, Usage,
 };
 
 pub struct Turns {
@@ -24,6 +24,11 @@ pub struct Turns {
     /// The latest turns that did not complete, for their buttons and `/continue`.
     pub(super) broken_off: Vec<LastTurn>,
     pub(super) checkpoints: Checkpoints,
+    pub(super) limit: Option<ReachedLimit>,
+    /// The limit has failed this actor's turn in this very step, and the config says what comes next.
+    pub(super) to_continue: Option<(Actor, Continue)>,
+    pub(super) limit_warned_until: Option<Timestamp>,
+    pub(super) plan: Option<OpenPlan>,
     /// The session that `last` and `broken_off` ran in.
     past_session: Option<SessionId>,
     pub(super) totals: Totals,
@@ -43,6 +48,10 @@ impl Turns {
             last: state.last.take(),
             broken_off: take(&mut state.broken_off),
             checkpoints: Checkpoints::restore(state),
+            limit: state.limit.take(),
+            to_continue: None,
+            limit_warned_until: state.limit_warned_until,
+            plan: state.plan.take(),
             past_session: state.session.as_ref().map(|session| session.id),
             totals: state.totals,
             steering_explained: state.steering_explained,
@@ -54,6 +63,7 @@ impl Turns {
     pub fn save(self, state: &mut State) -> Live {
         self.requests.save(state);
         self.checkpoints.save(state);
+        (state.limit, state.limit_warned_until, state.plan) = (self.limit, self.limit_warned_until, self.plan);
         state.side_work = self.side_jobs;
         (state.issued.turn, state.turn, state.last, state.broken_off) =
             (self.last_id, self.slot, self.last, self.broken_off);
@@ -101,7 +111,7 @@ impl Turns {
     pub fn follow_session(&mut self, bound: Option<&Session>) {
         let bound = bound.map(|session| session.id);
         if std::mem::replace(&mut self.past_session, bound) != bound {
-            (self.last, self.broken_off) = (None, Vec::new());
+            (self.last, self.broken_off, self.plan) = (None, Vec::new(), None);
         }
     }
 }

@@ -4,8 +4,10 @@ mod arguments;
 mod folder_arguments;
 mod parse;
 mod table;
+mod turn_arguments;
 
 pub use self::arguments::*;
 pub use self::folder_arguments::*;
 pub use self::parse::*;
 pub use self::table::*;
+pub use self::turn_arguments::*;

@@ -11,6 +11,7 @@ use super::arguments::{
 };
 use super::folder_arguments::{CommitAction, DiffRequest, ShellLine};
 use super::parse::{Shape, reference, shape_of};
+use super::turn_arguments::{Continuation, PlanAction};
 use crate::model::actor::Right;
 use crate::model::ids::{RequestId, SessionId, TaskId, TurnId};
 use crate::model::provider::Permissions;
@@ -86,11 +87,12 @@ commands! {
     Queue(QueueAction)                  ["queue"]                   AlsoTasks   Right::Chat;
     Steer(Message)                      ["steer"]                   Here        Right::Chat;
     Retry(Option<TurnId>)               ["retry"]                   AlsoTasks   Right::Chat;
-    Continue(Option<TurnId>)            ["continue"]                AlsoTasks   Right::Chat;
+    Continue(Continuation)              ["continue"]                AlsoTasks   Right::Chat;
     Approve(Approval)                   ["approve"]                 Anywhere    Right::Approve;
     Deny(Addressed<RequestId>)          ["deny"]                    Anywhere    Right::Approve;
     Answer(Addressed<RequestId>)        ["answer"]                  Anywhere    Right::Approve;
     Review(Message)                     ["review"]                  Here        Right::Chat;
+    Plan(PlanAction)                    ["plan"]                    Here        Right::Chat;
     Compact(Message)                    ["compact"]                 Here        Right::Chat;
     Sessions(Page)                      ["sessions"]                Here        Right::Chat;
     Search(Named)                       ["search"]                  Here        Right::Chat;
@@ -101,6 +103,7 @@ commands! {
     Settings(SettingsAction)            ["settings"]                Here        Right::Chat;
     Provider(Named)                     ["provider"]                Here        Right::Chat;
     Model(Named)                        ["model"]                   Here        Right::Chat;
+    Effort(Named)                       ["effort"]                  Here        Right::Chat;
     Project(Named)                      ["project", "projects"]     ChatsOnly   to_change_folder;
     Cd(Named)                           ["cd"]                      Here        to_change_folder;
     Permissions(Picked<Permissions>)    ["permissions"]             Here        Right::Chat;
@@ -172,10 +175,8 @@ impl CommandName {
 
     /// Whether an agent's own command of this name comes first. People had such commands before the gateway did.
     pub fn yields_to_agent(self) -> bool {
-        matches!(
-            self,
-            Self::Search | Self::Name | Self::Project | Self::Ls | Self::Undo | Self::Redo | Self::Commit | Self::Run
-        )
+        use CommandName::*;
+        matches!(self, Search | Name | Project | Ls | Undo | Redo | Commit | Run | Effort | Plan)
     }
 
     /// The name that is one keystroke from `word`. Anything further, such as `/tmp`, is more likely a path.

@@ -137,10 +137,18 @@ impl Acp {
             | Purpose::Find(key, _)
             | Purpose::SetModel(key, _)
             | Purpose::SetMode(key, _)
+            | Purpose::SetEffort(key, _)
+            | Purpose::Defaults(key)
             | Purpose::ListTasks(key)
             | Purpose::StopTask(key, _) => key.clone(),
         };
         let Some(session) = self.sessions.get_mut(&key) else { return };
+        if matches!(purpose, Purpose::Defaults(_))
+            || matches!(purpose, Purpose::Load(_)) && session.id.is_empty() && result.is_ok()
+        {
+            let new: wire::Session = result.as_ref().map(|new| or_default(new.clone())).unwrap_or_default();
+            self.defaults = Some((new.model().into(), new.effort().into()));
+        }
         let can_list = self.capabilities.iter().flatten().any(|can| can.session_capabilities.list.is_some());
         match (purpose, result) {
             // OpenCode gives one error for a session that is gone and for any other trouble.

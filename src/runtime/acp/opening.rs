@@ -6,7 +6,7 @@ use super::opencode;
 use super::state::{Acp, AgentSession, Purpose};
 use super::wire::{self, Capabilities};
 use crate::config::AcpAgent;
-use crate::model::{Failure, Opening, Outcome, Permissions, Report};
+use crate::model::{Catalogue, Failure, ListedModel, Opening, Outcome, Permissions, Report};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 use crate::runtime::mcp;
@@ -48,7 +48,13 @@ impl Acp {
         let next = match (capabilities, &session.loaded) {
             (Err(failure), _) => Err(Report::Ended(Outcome::Failed(failure.clone()))),
             (Ok(can), None) => session.load(key, can, self.is_local),
-            (Ok(_), Some(loaded)) => session.adjust(key, loaded, self.agent),
+            (Ok(_), Some(_)) if session.opening.tuned && self.defaults.is_none() => {
+                let params = json!({"cwd": session.opening.identity.workspace.to_string_lossy(), "mcpServers": []});
+                Ok(("session/new", params, Purpose::Defaults(key.clone())))
+            }
+            (Ok(_), Some(loaded)) => {
+                session.adjust(key, loaded, self.agent, self.defaults.as_ref().filter(|_| session.opening.tuned))
+            }
         };
         (session.loading, session.wanted) = (next.is_ok(), next.is_ok());
         match next {
@@ -72,7 +78,13 @@ impl AgentSession {
         Ok((method, params, Purpose::Load(key.clone())))
     }
 
-    fn adjust(&self, key: &SessionKey, loaded: &wire::Session, agent: AcpAgent) -> Step {
+    fn adjust(
+        &self,
+        key: &SessionKey,
+        loaded: &wire::Session,
+        agent: AcpAgent,
+        defaults: Option<&(String, String)>,
+    ) -> Step {
         let set = |category, method, field: &str, value: &str, purpose| match loaded.option(category) {
             Some(option) => (
                 "session/set_config_option",
@@ -81,12 +93,19 @@ impl AgentSession {
             ),
             None => (method, json!({"sessionId": self.id, field: value}), purpose),
         };
-        let model = &self.opening.identity.model;
+        let model = defaults
+            .filter(|_| self.opening.identity.model.is_empty())
+            .map_or(&self.opening.identity.model, |(model, _)| model);
+        let effort = self.opening.effort.as_ref().or(defaults.map(|(_, effort)| effort));
+        let effort = effort.filter(|effort| **effort != self.effort && loaded.values(wire::EFFORT).contains(effort));
         match self.wanted_mode(loaded, agent).filter(|mode| *mode != self.mode) {
             Some(mode) => {
                 Ok(set("mode", "session/set_mode", "modeId", mode, Purpose::SetMode(key.clone(), mode.into())))
             }
-            None if model.is_empty() || *model == self.model => Err(Report::Ready),
+            None if model.is_empty() || *model == self.model => match effort {
+                Some(effort) => Ok(set(wire::EFFORT, "", "", effort, Purpose::SetEffort(key.clone(), effort.clone()))),
+                None => Err(Report::Ready),
+            },
             None => {
                 Ok(set("model", "session/set_model", "modelId", model, Purpose::SetModel(key.clone(), model.clone())))
             }
@@ -117,20 +136,32 @@ impl AgentSession {
         self.loading = false;
         let must_bind = agent != AcpAgent::Other || self.opening.permissions == Permissions::ReadOnly;
         let report = match (purpose, result) {
-            (Purpose::SetModel(_, model), Ok(_)) => return self.model = model,
+            (Purpose::SetModel(_, model), Ok(result)) => {
+                // Another model can have other levels of effort.
+                let (changed, loaded) = (or_default::<wire::Session>(result), self.loaded.get_or_insert_default());
+                if !changed.config_options.is_empty() {
+                    loaded.config_options.retain(|option| option.category != wire::EFFORT);
+                    loaded.config_options.extend(changed.option(wire::EFFORT).cloned());
+                    self.effort = changed.effort().into();
+                }
+                return self.model = model;
+            }
+            (Purpose::SetEffort(_, effort), Ok(_)) => return self.effort = effort,
+            (Purpose::Defaults(_), _) => return,
             (Purpose::SetMode(_, mode), result) if result.is_ok() || !must_bind => return self.mode = mode,
             (_, Ok(loaded)) => {
                 let loaded: wire::Session = or_default(loaded);
                 self.id = loaded.session_id.clone().unwrap_or(self.id.clone());
-                self.model.clone_from(
-                    loaded.option("model").map_or(&loaded.models.current_model_id, |model| &model.current_value),
-                );
+                (self.model, self.effort) = (loaded.model().into(), loaded.effort().into());
+                out.catalogue = Some(catalogue(&loaded));
                 self.mode = loaded.mode().into();
                 self.loaded = Some(loaded);
                 return;
             }
             (Purpose::Load(_), Err(error)) if !self.id.is_empty() && is_unknown_session(&error) => Report::Lost,
-            (Purpose::SetModel(..), Err(error)) => Report::Ended(Outcome::Failed(failure(error, Failure::Model))),
+            (Purpose::SetModel(..) | Purpose::SetEffort(..), Err(error)) => {
+                Report::Ended(Outcome::Failed(failure(error, Failure::Model)))
+            }
             (_, Err(error)) => Report::Ended(Outcome::Failed(failure(error, Failure::CannotStart))),
         };
         self.give_up(key, report, out);
@@ -173,6 +204,18 @@ impl AgentSession {
             None => self.give_up(key, Report::Ended(Outcome::Failed(failure)), out),
         }
     }
+}
+
+fn catalogue(session: &wire::Session) -> Catalogue {
+    let older = || session.models.available_models.iter().map(|model| model.model_id.clone()).collect();
+    let ids = Some(session.values("model")).filter(|ids| !ids.is_empty()).unwrap_or_else(older);
+    // Qwen Code puts the kind of login in brackets after a name, and takes it without.
+    let listed = |id: String| ListedModel {
+        full_id: id.split('(').next().unwrap_or_default().into(),
+        id,
+        ..ListedModel::default()
+    };
+    Catalogue { models: ids.into_iter().map(listed).collect(), efforts: session.values(wire::EFFORT) }
 }
 
 fn is_unknown_session(error: &RpcError) -> bool {

@@ -6,7 +6,7 @@ use super::opening::failure;
 use super::state::{Acp, AgentSession, Purpose, Turn};
 use super::wire::PromptResult;
 use crate::config::AcpAgent;
-use crate::model::{Attachment, Outcome, Phase, Prompt, Report, TurnKind, Usage, Warning};
+use crate::model::{Attachment, Outcome, Phase, Prompt, Reading, Report, TurnKind, Usage, Warning};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 use crate::runtime::rpc::RpcError;
@@ -43,6 +43,7 @@ impl Acp {
         let params = json!({"sessionId": session.id, "prompt": prompt_blocks});
         self.rpc.request(out, "session/prompt", params, Purpose::Prompt(key.clone()));
         out.report(key, run, Report::Bound(session.id.clone()));
+        out.report(key, run, Report::Measured(Reading::Model(session.model.clone())));
         session.attached.extend(attachments.iter().map(|file| file.path().to_owned()));
         // A prompt cancels a turn that the agent has just begun by itself.
         if let Some(own) = session.turn.replace(Turn::new(run, Some(prompt))) {

@@ -22,6 +22,8 @@ pub struct Acp {
     /// The agent's capabilities, once the handshake is through.
     pub(super) capabilities: Option<Result<Capabilities, Failure>>,
     pub(super) sessions: HashMap<SessionKey, AgentSession>,
+    /// The model and the effort that a new session has.
+    pub(super) defaults: Option<(String, String)>,
     /// Commands that were offered before their session's id was known.
     pub(super) commands: Vec<String>,
 }
@@ -32,6 +34,7 @@ pub(super) struct AgentSession {
     /// The response that opened it; `None` while it is not loaded.
     pub(super) loaded: Option<wire::Session>,
     pub(super) model: String,
+    pub(super) effort: String,
     pub(super) mode: String,
     /// An `Open` waits for the handshake, a load, or the end of an abandoned turn.
     pub(super) wanted: bool,
@@ -101,6 +104,9 @@ pub(super) enum Purpose {
     /// Whether a session that failed to load in this way is there at all.
     Find(SessionKey, Failure),
     SetModel(SessionKey, String),
+    SetEffort(SessionKey, String),
+    /// A session that is made only to see what a new one has.
+    Defaults(SessionKey),
     SetMode(SessionKey, String),
     Prompt(SessionKey),
     ListTasks(SessionKey),
@@ -125,6 +131,7 @@ impl AgentSession {
             opening,
             loaded: None,
             model: String::new(),
+            effort: String::new(),
             mode: String::new(),
             wanted: true,
             loading: false,

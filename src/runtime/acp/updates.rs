@@ -1,9 +1,9 @@
 //! What an ACP agent says of its work.
 
 use super::state::{Acp, AgentSession};
-use super::wire::{Chunk, Content, SessionUpdate, ToolCall, Update};
+use super::wire::{Chunk, Content, Named, SessionUpdate, ToolCall, Update};
 use crate::config::AcpAgent;
-use crate::model::{Activity, MAX_ANSWER_BYTES, Phase, Report, Usage, Warning};
+use crate::model::{Activity, CommandName, Fill, MAX_ANSWER_BYTES, Phase, Reading, Report, Usage, Warning};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 use crate::runtime::reading_commands::only_reads;
@@ -18,7 +18,15 @@ impl Acp {
         match (update, session) {
             (Update::Unknown(kind), _) => out.unknown.push(format!("session/update/{kind}")),
             (Update::Commands(list), _) => {
-                self.commands = list.available_commands.into_iter().map(|one| one.name).collect()
+                // Only a command of the user's own comes before one of the gateway's. Gemini CLI lists none of those.
+                let is_built_in = |one: &Named| {
+                    self.agent == AcpAgent::Gemini || ["builtin-command", "bundled-skill"].contains(&&*one.meta.source)
+                };
+                let usable = list
+                    .available_commands
+                    .into_iter()
+                    .filter(|one| !is_built_in(one) || CommandName::spelled(&one.name).is_none());
+                self.commands = usable.map(|one| one.name).collect()
             }
             (Update::Mode(update), Some((_, session))) => session.mode = update.current_mode_id,
             (Update::Options(update), Some((_, session))) if update.option("mode").is_some() => {
@@ -48,6 +56,9 @@ impl AgentSession {
                 self.report(key, Report::Doing(Activity::Retrying(thought.text)), out)
             }
             Update::Thought(_) => self.report(key, Report::Doing(Activity::Thinking), out),
+            Update::Usage(usage) => {
+                self.report(key, Report::Measured(Reading::Context(Fill { used: usage.used, size: usage.size })), out)
+            }
             Update::Tool(call) => self.tool(key, call, agent, out),
             _ => self.report(key, Report::Alive, out),
         }

@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use crate::runtime::wire::{fields, kinds};
 
+/// The category of the option that sets the effort.
+pub const EFFORT: &str = "thought_level";
+
 kinds! {
     enum Notification {
         "session/update" => Update(Box<SessionUpdate>),
@@ -36,7 +39,8 @@ kinds! {
         "available_commands_update" => Commands(Commands),
         "current_mode_update" => Mode(ModeUpdate),
         "config_option_update" => Options(Session),
-        "plan" | "usage_update" | "session_info_update" => Progress,
+        "usage_update" => Usage(ContextUsage),
+        "plan" | "session_info_update" => Progress,
     }
     // The first is the person's own text. The others go only to a client that asks for them.
     ignored "user_message_chunk plan_update plan_removed notice compaction_update compaction_summary_chunk \
@@ -75,7 +79,8 @@ fields! {
     struct Resource { text: Option<String>, uri: String }
     struct Media { r#type: String }
     struct Commands { available_commands: Vec<Named> }
-    struct Named { name: String }
+    struct Named { name: String, #[serde(rename = "_meta")] meta: CommandMeta }
+    struct CommandMeta { source: String }
     struct ModeUpdate { current_mode_id: String }
 
     /// An update has only the fields that have changed.
@@ -109,9 +114,12 @@ fields! {
     struct Session { session_id: Option<String>, modes: Modes, models: Models, config_options: Vec<ConfigOption> }
     struct Modes { current_mode_id: String, available_modes: Vec<Mode> }
     struct Mode { id: String }
-    struct Models { current_model_id: String }
+    struct Models { current_model_id: String, available_models: Vec<Model> }
+    struct Model { model_id: String }
+    struct ContextUsage { used: u64, size: u64 }
     struct ConfigOption { id: String, category: String, current_value: String, options: Vec<ConfigValue> }
-    struct ConfigValue { value: String }
+    /// Or a group of them.
+    struct ConfigValue { value: String, options: Vec<ConfigValue> }
     struct PromptResult { stop_reason: String, usage: Option<Tokens> }
     struct Tokens { input_tokens: u64, output_tokens: u64 }
     struct QwenTasks { tasks: Vec<QwenTask> }
@@ -173,6 +181,20 @@ impl ToolCall {
 impl Session {
     pub fn option(&self, category: &str) -> Option<&ConfigOption> {
         self.config_options.iter().find(|option| option.category == category)
+    }
+
+    pub fn model(&self) -> &str {
+        self.option("model").map_or(&self.models.current_model_id, |option| &option.current_value)
+    }
+
+    pub fn effort(&self) -> &str {
+        self.option(EFFORT).map_or("", |option| &option.current_value)
+    }
+
+    pub fn values(&self, category: &str) -> Vec<String> {
+        let options = self.option(category).into_iter().flat_map(|option| &option.options);
+        let values = options.flat_map(|option| [option].into_iter().chain(&option.options));
+        values.map(|option| option.value.clone()).filter(|value| !value.is_empty()).collect()
     }
 
     pub fn mode(&self) -> &str {

@@ -10,6 +10,7 @@ mod state;
 mod turns;
 pub(super) mod wire;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 pub use self::command::command;
@@ -19,7 +20,7 @@ use self::wire::{Assistant, Block, Delta, Line, System};
 use super::codec::{Codec, Out};
 use super::interface::SessionKey;
 use super::wire::or_default;
-use crate::model::{Activity, Order, Phase, Prompt, Report, TurnKind, Warning};
+use crate::model::{Activity, Allowance, Order, Phase, Prompt, Reading, Report, TurnKind, Warning};
 
 impl Codec for Claude {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
@@ -95,6 +96,13 @@ impl Codec for Claude {
                 self.report(out, Report::Doing(Activity::Thinking));
             }
             Line::Result(result) => self.result(result, out),
+            Line::RateLimit(line) => {
+                let wire::RateLimit { status, utilization, resets_at } = line.rate_limit_info;
+                let percent_used =
+                    if status == "rejected" { 100 } else { ((utilization * 100.0).round() as u64).min(99) };
+                self.allowance =
+                    Some(Allowance { percent_used, resets: resets_at.and_then(|at| Timestamp::from_second(at).ok()) });
+            }
             Line::ToolProgress => self.report(out, Report::Alive),
             Line::User(_) | Line::Ignored => {}
             Line::Unknown(kind) => out.unknown.push(kind),
@@ -107,7 +115,11 @@ impl Claude {
         let Some(actor) = self.actor() else { return };
         let warning = |text| Report::Warning(Warning::FromAgent(text));
         match line {
-            System::Init(init) => self.init(init.session_id, out),
+            System::Init(init) => {
+                self.init(init.session_id, out);
+                self.report(out, Report::Measured(Reading::Model(init.model.clone())));
+                self.context = (init.model, 0);
+            }
             System::Status(line) if line.status == "compacting" => {
                 self.report(out, Report::Doing(Activity::Compacting))
             }
@@ -139,6 +151,11 @@ impl Claude {
         if line.parent_tool_use_id.is_some() {
             return self.report(out, Report::Alive);
         }
+        let wire::Tokens { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } =
+            line.message.usage;
+        self.context.1 = [input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens]
+            .into_iter()
+            .fold(0, u64::saturating_add);
         for block in line.message.content {
             match block {
                 Block::Text(block) => {

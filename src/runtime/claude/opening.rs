@@ -3,14 +3,15 @@
 use serde_json::{Value, json};
 
 use super::lines::control;
-use super::state::Claude;
-use super::wire::{Command, Response};
-use crate::model::{CommandName, Failure, Opening, Permissions, Report};
+use super::state::{Claude, DefaultModel};
+use super::wire::{Command, Model, Response};
+use crate::model::{Catalogue, CommandName, Failure, ListedModel, Opening, Permissions, Report};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 
 const HANDSHAKE: &str = "initialize";
 const REWIND: &str = "rewind";
+const SETTINGS: &str = "settings";
 /// These change Claude Code itself, for every session on the machine, need its timers, or make no sense in a chat.
 const WITHHELD_COMMANDS: [&str; 4] = ["config", "heapdump", "loop", "rename"];
 
@@ -20,6 +21,17 @@ pub(super) fn offers(commands: Vec<Command>) -> Report {
         commands.into_iter().filter(|command| !command.builtin || CommandName::spelled(&command.name).is_none());
     let names = usable.map(|command| command.name);
     Report::Offers(names.filter(|name| !name.starts_with('_') && !WITHHELD_COMMANDS.contains(&name.as_str())).collect())
+}
+
+fn catalogue(models: Vec<Model>) -> Catalogue {
+    let listed = |Model { value, resolved_model, supported_effort_levels }| ListedModel {
+        is_default: value == "default",
+        id: value,
+        full_id: resolved_model,
+        efforts: Some(supported_effort_levels),
+    };
+    let models: Vec<_> = models.into_iter().map(listed).collect();
+    Catalogue { efforts: models.first().and_then(|first| first.efforts.clone()).unwrap_or_default(), models }
 }
 
 fn handshake(opening: &Opening) -> Value {
@@ -43,6 +55,18 @@ impl Claude {
         let Some((key, opening)) = &mut self.opened else { return };
         let (id, request) = if !self.ready {
             (HANDSHAKE, handshake(opening))
+        } else if opening.tuned && opening.identity.model.is_empty() && !matches!(self.default_model, DefaultModel::Set)
+        {
+            match std::mem::replace(&mut self.default_model, DefaultModel::Set) {
+                DefaultModel::Known(model) => {
+                    let model = opening.identity.endpoints.get("ANTHROPIC_MODEL").or(model.as_ref());
+                    ("model", json!({"subtype": "set_model", "model": model.map_or("default", String::as_str)}))
+                }
+                DefaultModel::Unknown | DefaultModel::Set => (SETTINGS, json!({"subtype": "get_settings"})),
+            }
+        } else if opening.effort != self.effort {
+            self.effort.clone_from(&opening.effort);
+            ("effort", json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": self.effort}}))
         } else if let Some(place) = opening.rewind.take() {
             let request = json!({
                 "subtype": "rewind_conversation", "target_message_uuid": place.first, "last_seen_user_message_uuid": place.last,
@@ -65,8 +89,10 @@ impl Claude {
             }
             (HANDSHAKE, _) => {
                 self.ready = true;
+                out.catalogue = Some(catalogue(response.models));
                 out.report(key, opening.run, offers(response.commands));
             }
+            (SETTINGS, _) => self.default_model = DefaultModel::Known(response.effective.model),
             (REWIND, _) if response.rewound => out.report(key, opening.run, Report::Rewound),
             _ => {}
         }

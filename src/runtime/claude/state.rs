@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::background::BackgroundWork;
 use super::wire::CanUseTool;
-use crate::model::{Actor, DraftId, Opening, Outcome, Report, Run, SideJob};
+use crate::model::{Actor, Allowance, DraftId, Opening, Outcome, Report, Run, SideJob};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 
@@ -16,6 +16,13 @@ pub struct Claude {
     pub(super) is_local: bool,
     pub(super) opened: Option<(SessionKey, Box<Opening>)>,
     pub(super) ready: bool,
+    /// The level that this process has been given.
+    pub(super) effort: Option<String>,
+    pub(super) default_model: DefaultModel,
+    /// Its name for the model, and how many tokens the model was last shown.
+    pub(super) context: (String, u64),
+    /// It is not repeated while it stays the same.
+    pub(super) allowance: Option<Allowance>,
     /// The id of the opening's request that has no response yet.
     pub(super) awaited: Option<&'static str>,
     pub(super) session_id: String,
@@ -30,6 +37,16 @@ pub struct Claude {
     pub(super) background: BackgroundWork,
     /// The side work as it was last reported.
     pub(super) listed: Vec<SideJob>,
+}
+
+/// A resumed session keeps its last model, so going back to the default takes two requests.
+#[derive(Default)]
+pub(super) enum DefaultModel {
+    #[default]
+    Unknown,
+    /// By the user's settings, which may name none.
+    Known(Option<String>),
+    Set,
 }
 
 pub(super) struct Turn {

@@ -10,7 +10,7 @@ use super::lines::{control, new_uuid};
 use super::requests::respond;
 use super::state::{Claude, Turn};
 use super::wire::{Lifecycle, TurnResult};
-use crate::model::{Actor, Failure, Outcome, Phase, Reply, Report, Run, Usage, Warning};
+use crate::model::{Actor, Failure, Fill, Outcome, Phase, Reading, Reply, Report, Run, Usage, Warning};
 use crate::runtime::codec::{Out, unprompted_run};
 use crate::text::for_model;
 
@@ -110,6 +110,15 @@ impl Claude {
         match self.actor().filter(|_| self.turn.as_ref().is_none_or(|turn| turn.unwanted)) {
             Some(owner) => self.report_aside(out, Report::SideUsed(owner, usage(&result))),
             None => self.report(out, Report::Used(usage(&result))),
+        }
+        let (model, used) = &self.context;
+        let fill = result
+            .models
+            .get(model)
+            .filter(|_| *used > 0)
+            .map(|model| Fill { used: *used, size: model.context_window });
+        for reading in fill.map(Reading::Context).into_iter().chain(self.allowance.map(Reading::Allowance)) {
+            self.report(out, Report::Measured(reading));
         }
         let why = if result.result.is_empty() { errors } else { result.result.clone() };
         // `subtype` misleads both ways: an API failure says "success", and an interrupt says "error".

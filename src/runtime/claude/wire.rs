@@ -18,8 +18,9 @@ kinds! {
         "control_response" => Response(ControlResponse),
         "control_cancel_request" => Cancel(Cancel),
         "tool_progress" => ToolProgress,
+        "rate_limit_event" => RateLimit(RateLimitEvent),
     }
-    ignored "keep_alive auth_status tool_use_summary rate_limit_event prompt_suggestion conversation_reset active_goal"
+    ignored "keep_alive auth_status tool_use_summary prompt_suggestion conversation_reset active_goal"
 }
 
 kinds! {
@@ -71,7 +72,8 @@ kinds! {
 fields! {
     named "snake_case";
 
-    struct Init { session_id: String }
+    struct Init { session_id: String, model: String }
+    struct RateLimitEvent { rate_limit_info: RateLimit }
     struct Status { status: String }
     struct Retry { error: String, attempt: u64, max_retries: u64 }
     struct Commands { commands: Vec<Command> }
@@ -91,7 +93,7 @@ fields! {
     /// `parent_tool_use_id` is set in what comes from a sub-agent.
     struct Assistant { message: Message, parent_tool_use_id: Option<String>, aborted: bool }
     struct User { message: Message, parent_tool_use_id: Option<String> }
-    struct Message { model: String, content: Vec<Block> }
+    struct Message { model: String, content: Vec<Block>, usage: Tokens }
     struct Text { text: String }
     struct ToolCall { name: String, input: Value }
     struct Stream { event: StreamEvent, parent_tool_use_id: Option<String> }
@@ -108,6 +110,8 @@ fields! {
         api_error_status: u16,
         /// Of the main agent alone.
         usage: Tokens,
+        #[serde(rename = "modelUsage")]
+        models: BTreeMap<String, ModelUsage>,
         /// By model, with the sub-agents'.
         model_usage_since_last_result: BTreeMap<String, ModelUsage>,
     }
@@ -118,7 +122,8 @@ fields! {
     struct ControlResponse { response: Response }
     struct Response { request_id: String, response: Answer, error: Option<String> }
     /// To any of the gateway's requests.
-    struct Answer { commands: Vec<Command>, rewound: bool }
+    struct Answer { commands: Vec<Command>, models: Vec<Model>, rewound: bool, effective: Settings }
+    struct Settings { model: Option<String> }
     struct Cancel { request_id: String }
     struct CanUseTool {
         tool_name: String,
@@ -168,7 +173,11 @@ fields! {
         output_tokens: u64,
         #[serde(rename = "costUSD")]
         cost_usd: Option<f64>,
+        context_window: u64,
     }
+    struct Model { value: String, resolved_model: String, supported_effort_levels: Vec<String> }
+    /// `utilization` is a fraction, and `resets_at` is in seconds.
+    struct RateLimit { status: String, utilization: f64, resets_at: Option<i64> }
     struct Rule { tool_name: String, rule_content: Option<String> }
     struct Question { question: String, options: Vec<Choice>, multi_select: bool }
 }

@@ -2,7 +2,7 @@
 
 use super::state::{Purpose, Thread, Turn};
 use super::wire::{self, AgentMessage, Item, Notification, TokenUsage};
-use crate::model::{Activity, DraftId, Failure, Outcome, Permissions, Phase, Report, Usage, Warning};
+use crate::model::{Activity, DraftId, Failure, Fill, Outcome, Permissions, Phase, Reading, Report, Usage, Warning};
 use crate::runtime::codec::{Out, unprompted_run};
 use crate::runtime::interface::SessionKey;
 use crate::runtime::rpc::Rpc;
@@ -99,17 +99,25 @@ impl Thread {
             Notification::ItemStarted(event) => started(event.item),
             Notification::ItemCompleted(event) => completed(event.item),
             Notification::Delta(event) => vec![Report::Delta(event.delta)],
-            Notification::Usage(_) => used.filter(|_| turn.id.is_some()).map(Report::Used).into_iter().collect(),
+            Notification::Usage(wire::UsageUpdate { token_usage: TokenUsage { last, model_context_window, .. } }) => {
+                let fill =
+                    Report::Measured(Reading::Context(Fill { used: last.total_tokens, size: model_context_window }));
+                used.filter(|_| turn.id.is_some()).map(Report::Used).into_iter().chain([fill]).collect()
+            }
             Notification::Error(wire::ErrorNotice { error, will_retry: true }) => {
                 vec![Report::Doing(Activity::Retrying(format!("{} {}", error.message, error.additional_details)))]
             }
             Notification::Rerouted(wire::Rerouted { from_model, to_model }) => {
-                vec![Report::Warning(Warning::FromAgent(format!("{to_model} answers in place of {from_model}")))]
+                vec![
+                    Report::Warning(Warning::FromAgent(format!("{to_model} answers in place of {from_model}"))),
+                    Report::Measured(Reading::Model(to_model)),
+                ]
             }
             Notification::Progress | Notification::PatchUpdated(_) => vec![Report::Alive],
             // An error that is not retried ends the turn, which then repeats it.
             Notification::Error(_)
             | Notification::Resolved(_)
+            | Notification::RateLimits(_)
             | Notification::ForTheLog(_)
             | Notification::Ignored
             | Notification::Unknown(_) => Vec::new(),
@@ -141,7 +149,7 @@ impl Thread {
 }
 
 /// The running total is repeated on a resume, and `last` with it.
-fn new_usage(TokenUsage { total, last }: &TokenUsage, known_total: &mut u64) -> Option<Usage> {
+fn new_usage(TokenUsage { total, last, .. }: &TokenUsage, known_total: &mut u64) -> Option<Usage> {
     let usage = Usage { input_tokens: last.input_tokens, output_tokens: last.output_tokens, cost_usd: None };
     (std::mem::replace(known_total, total.total_tokens) != total.total_tokens).then_some(usage)
 }

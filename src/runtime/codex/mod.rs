@@ -1,6 +1,7 @@
 //! Codex's app-server protocol. One process holds many threads.
 
 mod events;
+mod models;
 mod requests;
 mod routing;
 mod side_work;
@@ -15,7 +16,9 @@ use super::codec::{Codec, Out};
 use super::interface::SessionKey;
 use super::rpc::{self, Incoming, RpcError};
 use super::wire::or_default;
-use crate::model::{Attachment, Failure, Opening, Order, Outcome, Permissions, Prompt, Report, TOOLS, TurnKind};
+use crate::model::{
+    Attachment, Failure, Opening, Order, Outcome, Permissions, Prompt, Reading, Report, TOOLS, TurnKind,
+};
 
 const READ_ONLY_PROFILE: &str = "threadline-read-only";
 
@@ -80,6 +83,9 @@ impl Codex {
             released: false,
             turn: None,
             total_tokens: 0,
+            model: String::new(),
+            had_effort: false,
+            defaults: None,
             actor: opening.actor.clone(),
             changes: Default::default(),
             asked: Default::default(),
@@ -122,9 +128,15 @@ impl Codex {
         if !thread.wanted {
             return;
         }
-        let wanted = (thread.opening.identity.model.clone(), thread.opening.permissions);
+        let wanted = (thread.wanted_model(self.models.as_deref().unwrap_or_default()), thread.opening.permissions);
         match usable {
             Err(failure) => out.fail(key, thread.opening.run, failure.clone()),
+            Ok(()) if thread.opening.tuned && self.models.is_none() => return,
+            Ok(()) if thread.opening.tuned && thread.defaults.is_none() => {
+                let params = json!({"cwd": thread.opening.identity.workspace.to_string_lossy()});
+                thread.loading = true;
+                return self.rpc.request(out, "config/read", params, Purpose::Defaults(key.clone()));
+            }
             Ok(())
                 if thread.loaded.is_some()
                     && let Some(place) = thread.opening.rewind.take() =>
@@ -136,7 +148,7 @@ impl Codex {
             }
             Ok(()) if thread.loaded.as_ref() == Some(&wanted) => out.report(key, thread.opening.run, Report::Ready),
             Ok(()) => {
-                let (method, params) = load_request(thread);
+                let (method, params) = load_request(thread, &wanted.0);
                 thread.loading = true;
                 return self.rpc.request(out, method, params, Purpose::Load(key.clone(), wanted.0, wanted.1));
             }
@@ -147,14 +159,16 @@ impl Codex {
     fn prompt(&mut self, key: &SessionKey, Prompt { kind, text, attachments, .. }: Prompt, out: &mut Out) {
         let Some(thread) = self.threads.get_mut(key) else { return };
         thread.actor = thread.opening.actor.clone();
+        let effort = thread.wanted_effort(self.models.as_deref().unwrap_or_default());
+        thread.had_effort |= effort.is_some();
         let (id, run) = (&thread.id, thread.opening.run);
+        out.report(key, run, Report::Measured(Reading::Model(thread.model.clone())));
         let (method, params) = match kind {
             TurnKind::Regular | TurnKind::Native => (
                 "turn/start",
                 json!({
-                    "threadId": id,
-                    "input": content(&text, &attachments),
-                    "outputSchema": thread.opening.output_schema,
+                    "threadId": id, "effort": effort,
+                    "input": content(&text, &attachments), "outputSchema": thread.opening.output_schema,
                 }),
             ),
             TurnKind::Review if text.is_empty() => {
@@ -186,13 +200,31 @@ impl Codex {
             {
                 self.settle(Err(Failure::LoggedOut("no account".into())), out);
             }
-            (Purpose::Account, _) => self.settle(Ok(()), out),
+            (Purpose::Account, _) => {
+                self.settle(Ok(()), out);
+                self.rpc.request(out, "model/list", json!({}), Purpose::Models);
+            }
+            (Purpose::Models, result) => {
+                out.catalogue = Some(models::catalogue(
+                    self.models.insert(or_default::<wire::Models>(result.unwrap_or_default()).data),
+                ));
+                self.settle(Ok(()), out);
+            }
+            (Purpose::Defaults(key), result) => {
+                let config = or_default::<wire::OfConfig>(result.unwrap_or_default()).config;
+                self.threads
+                    .entry(key.clone())
+                    .and_modify(|thread| (thread.defaults, thread.loading) = (Some(config), false));
+                self.advance(&key, out);
+            }
             (Purpose::Load(key, model, permissions), result) => {
                 let Some(thread) = self.threads.get_mut(&key) else { return };
                 thread.loading = false;
                 match result {
                     Ok(loaded) => {
-                        thread.id = or_default::<wire::OfThread>(loaded).thread.id.unwrap_or(thread.id.clone());
+                        let loaded: wire::OfThread = or_default(loaded);
+                        thread.id = loaded.thread.id.unwrap_or(thread.id.clone());
+                        thread.model = if loaded.model.is_empty() { model.clone() } else { loaded.model };
                         thread.loaded = Some((model, permissions));
                         self.owners.insert(thread.id.clone(), key.clone());
                     }
@@ -275,7 +307,7 @@ fn content(text: &str, attachments: &[Attachment]) -> Value {
     images.chain([json!({"type": "text", "text": crate::text::for_model::with_paths(text, attachments)})]).collect()
 }
 
-fn load_request(thread: &Thread) -> (&'static str, Value) {
+fn load_request(thread: &Thread, model: &String) -> (&'static str, Value) {
     let Opening { identity, permissions, .. } = &*thread.opening;
     let set = |value: &String| Some(value.clone()).filter(|value| !value.is_empty());
     // `on-request` would let a command fail in the sandbox, or run in it, unasked.
@@ -284,7 +316,7 @@ fn load_request(thread: &Thread) -> (&'static str, Value) {
         Permissions::Ask | Permissions::Edits => ("untrusted", Some(("workspace-write", "workspaceWrite"))),
         Permissions::All => ("never", Some(("danger-full-access", "dangerFullAccess"))),
     };
-    let mut params = json!({"model": set(&identity.model), "approvalPolicy": approvals, "approvalsReviewer": "user"});
+    let mut params = json!({"model": set(model), "approvalPolicy": approvals, "approvalsReviewer": "user"});
     if !thread.id.is_empty() {
         params["threadId"] = json!(thread.id);
     }

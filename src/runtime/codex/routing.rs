@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::side_work::interrupt;
 use super::state::{Asked, Codex, FromThread, Purpose};
 use super::wire::{self, Notification, Request};
-use crate::model::{Warning, snippet};
+use crate::model::{Reading, Report, Warning, snippet};
 use crate::runtime::codec::Out;
 use crate::runtime::rpc;
 
@@ -19,6 +19,14 @@ impl Codex {
             Notification::Ignored => {}
             Notification::Unknown(kind) => out.unknown.push(kind),
             Notification::ForTheLog(advice) => tracing::debug!("Codex says: {}", snippet(&advice.message, 300)),
+            // It is for the account, and names no thread.
+            Notification::RateLimits(update) => {
+                let reading = super::models::allowance(update.rate_limits)
+                    .map(|allowance| Report::Measured(Reading::Allowance(allowance)));
+                for (key, turn) in self.threads.iter().filter_map(|(key, thread)| Some((key, thread.turn.as_ref()?))) {
+                    reading.iter().for_each(|report| out.report(key, turn.run, report.clone()));
+                }
+            }
             notification => self.route(thread, FromThread::Notification(notification), out),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::wire::{Change, Notification, Request};
+use super::wire::{self, Change, Notification, Request};
 use crate::model::{Actor, DraftId, Failure, Opening, Permissions, Place, Run, SideJob};
 use crate::runtime::interface::SessionKey;
 use crate::runtime::rpc::Rpc;
@@ -15,6 +15,8 @@ pub struct Codex {
     pub(super) is_local: bool,
     pub(super) rpc: Rpc<Purpose>,
     pub(super) greeted: bool,
+    /// `Some` once Codex has listed them.
+    pub(super) models: Option<Vec<wire::Model>>,
     /// `Some` once the handshake is through, with what keeps the process from being used.
     pub(super) usable: Option<Result<(), Failure>>,
     pub(super) threads: HashMap<SessionKey, Thread>,
@@ -43,6 +45,12 @@ pub(super) struct Thread {
     pub(super) released: bool,
     pub(super) turn: Option<Turn>,
     pub(super) total_tokens: u64,
+    /// The one that Codex has said it uses.
+    pub(super) model: String,
+    /// It has been given a level of effort in this process.
+    pub(super) had_effort: bool,
+    /// What the user's config says, once a tuned session has needed it.
+    pub(super) defaults: Option<wire::Config>,
     /// File changes under way, by item, since an approval does not repeat them.
     pub(super) changes: HashMap<String, Vec<Change>>,
     /// Open requests by ticket, its sub-agents' too.
@@ -96,6 +104,8 @@ pub(super) struct Turn {
 pub(super) enum Purpose {
     Initialize,
     Account,
+    Models,
+    Defaults(SessionKey),
     Load(SessionKey, String, Permissions),
     /// Whether these turns are still the last, and so can be reverted.
     NewestTurn(SessionKey, Place),

@@ -18,6 +18,7 @@ kinds! {
         | "hook/completed" => Progress,
         "thread/tokenUsage/updated" => Usage(UsageUpdate),
         "serverRequest/resolved" => Resolved(Resolved),
+        "account/rateLimits/updated" => RateLimits(RateLimitsUpdate),
         "error" => Error(ErrorNotice),
         "model/rerouted" => Rerouted(Rerouted),
         "warning" | "guardianWarning" | "configWarning" | "deprecationNotice" => ForTheLog(Advice),
@@ -32,7 +33,7 @@ kinds! {
              autoApprovalReview/strictReviewRequired skills/changed project/changed command/exec/outputDelta \
              process/outputDelta process/exited mcpServer/oauthLogin/completed mcpServer/startupStatus/updated \
              mcpServer/event/stream/notification account/updated account/gatewayOAuth/changed account/login/completed \
-             account/rateLimits/updated app/list/updated remoteControl/status/changed fs/changed \
+             app/list/updated remoteControl/status/changed fs/changed \
              externalAgentConfig/import/progress externalAgentConfig/import/completed model/verification \
              model/safetyBuffering/updated modelProvider/authRecoveryStarted modelProvider/authRecoveryCompleted \
              fuzzyFileSearch/sessionUpdated fuzzyFileSearch/sessionCompleted thread/realtime/started \
@@ -87,7 +88,15 @@ fields! {
     struct Delta { delta: String }
     struct PatchUpdated { item_id: String, changes: Vec<Change> }
     struct UsageUpdate { token_usage: TokenUsage }
-    struct TokenUsage { total: Tokens, last: Tokens }
+    struct TokenUsage { total: Tokens, last: Tokens, model_context_window: u64 }
+    struct RateLimitsUpdate { rate_limits: RateLimits }
+    struct RateLimits { primary: Option<Window>, secondary: Option<Window> }
+    struct Window { used_percent: f64, resets_at: Option<i64> }
+    struct Models { data: Vec<Model> }
+    struct Model { id: String, is_default: bool, default_reasoning_effort: String, supported_reasoning_efforts: Vec<Effort> }
+    struct Effort { reasoning_effort: String }
+    struct OfConfig { config: Config }
+    struct Config { model: Option<String>, #[serde(rename = "model_reasoning_effort")] effort: Option<String> }
     struct Tokens { total_tokens: u64, input_tokens: u64, output_tokens: u64 }
     struct Resolved { request_id: Value }
     struct ErrorNotice { error: TurnError, will_retry: bool }
@@ -120,7 +129,7 @@ fields! {
     struct ToolCall { tool: String, arguments: Value }
 
     struct Login { account: Option<Value>, requires_openai_auth: bool }
-    struct OfThread { thread: Thread }
+    struct OfThread { thread: Thread, model: String }
     struct Thread { id: Option<String>, parent_thread_id: Option<String>, agent_nickname: String, }
     struct Terminals { data: Vec<Terminal> }
     struct Terminal { item_id: String, process_id: String, command: String }

@@ -3,6 +3,7 @@
 mod answer;
 mod history;
 mod inline_files;
+mod models;
 mod reasoning;
 mod refusal;
 mod request;
@@ -17,6 +18,7 @@ use tokio::task::AbortHandle;
 use tokio_stream::StreamExt;
 
 use self::history::History;
+pub use self::models::{catalogue, list_models};
 use self::refusal::Refusal;
 pub use self::refusal::error_text;
 use self::request::{Slot, complete};
@@ -25,7 +27,8 @@ use super::interface::{Reporter, Runtime, SessionKey};
 use crate::config::{Backend, Config};
 use crate::descriptors;
 use crate::model::{
-    Activity, ConversationId, Failure, Opening, Order, Outcome, Prompt, Report, TOOLS, Tool, TurnKind, Warning,
+    Activity, ConversationId, Failure, Fill, Opening, Order, Outcome, Prompt, Reading, Report, TOOLS, Tool, TurnKind,
+    Warning,
 };
 use crate::store::{Direction, Store};
 use crate::sync::lock;
@@ -140,6 +143,7 @@ impl Turn {
             identity.instructions.clone(),
             json!({"model": identity.model, "stream": true, "stream_options": {"include_usage": true}}),
         );
+        self.opening.effort.iter().for_each(|level| body["reasoning_effort"] = json!(level));
         if assists {
             let function = |tool: &Tool| {
                 json!({
@@ -195,6 +199,8 @@ impl Turn {
             body["messages"] = history.into_messages(&instructions, with_server_fields);
             match complete(slot, &self.backend, &body, |report| self.report(report)).await {
                 Ok(calls) => {
+                    let fill = Fill { used: size as u64, size: self.backend.context_tokens as u64 };
+                    self.report(Report::Measured(Reading::Context(fill)));
                     if trimmed && prompt.kind != TurnKind::Compact {
                         self.report(Report::Warning(Warning::HistoryTrimmed));
                     } else if prompt.number > 1 && self.has_lost_start(&prompt).await {

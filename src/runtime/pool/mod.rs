@@ -3,6 +3,7 @@
 //! A process is only a cache of its sessions. A session is never opened in one process until every other that has
 //! held it has exited.
 
+mod catalogues;
 mod registry;
 
 use std::collections::{HashMap, HashSet};
@@ -16,6 +17,7 @@ use tokio::sync::{Notify, OnceCell, mpsc};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
+use self::catalogues::Catalogues;
 use self::registry::{Placement, Process, ProcessId, Registry};
 use super::codec::{Out, unprompted_run};
 use super::interface::{Backlog, Reporter, Runtime, SessionKey};
@@ -23,8 +25,10 @@ use super::launch::{Plan, made_at};
 use super::process;
 use super::terminal_sessions::TerminalSessions;
 use super::unknown::{Counts, UnknownMessages};
-use crate::config::{Config, Current};
-use crate::model::{Activity, Choice, ConversationId, Failure, Opening, Order, Outcome, Report, Warning};
+use crate::config::{Backend, Config, Current};
+use crate::model::{
+    Activity, Catalogue, Choice, ConversationId, Failure, Opening, Order, Outcome, Provider, Report, Warning,
+};
 use crate::paths;
 use crate::sync::lock;
 use crate::workspace::sandbox;
@@ -45,6 +49,9 @@ struct Shared {
     registry: Mutex<Registry>,
     an_exit: Notify,
     unknown: UnknownMessages,
+    catalogues: Catalogues,
+    /// Held while an agent is opened only for its catalogue.
+    asking: tokio::sync::Mutex<()>,
 }
 
 impl Runtime for Pool {
@@ -109,7 +116,15 @@ fn plan(conversation: &ConversationId, opening: &Opening, config: &Arc<Config>) 
 
 impl Pool {
     pub fn new(config: Current, reporter: Reporter, backlog: Backlog) -> Self {
+        let catalogues = Catalogues::default();
+        let heard = catalogues.clone();
+        let reporter = Arc::new(move |key: &SessionKey, run, report| match catalogues::is_asker(&key.conversation) {
+            true => heard.hear(key, report),
+            false => reporter(key, run, report),
+        });
         Self(Arc::new(Shared {
+            catalogues,
+            asking: Default::default(),
             config,
             reporter,
             backlog,
@@ -119,6 +134,29 @@ impl Pool {
             an_exit: Notify::new(),
             unknown: UnknownMessages::default(),
         }))
+    }
+
+    pub fn known_catalogue(&self, backend: &Backend) -> Option<Catalogue> {
+        self.0.catalogues.known(&catalogues::key(backend))
+    }
+
+    pub async fn catalogue(
+        &self,
+        config: &Arc<Config>,
+        provider: &Provider,
+        backend: &Backend,
+    ) -> Result<Catalogue, String> {
+        let (key, _alone) = (catalogues::key(backend), self.0.asking.lock().await);
+        if let Some(known) = self.0.catalogues.known(&key) {
+            return Ok(known);
+        }
+        self.0.catalogues.set(&key, None);
+        self.order(&catalogues::asker(&key), Order::Open(catalogues::opening(provider)), config);
+        let found = self.0.catalogues.wait(&key).await;
+        for order in [Order::Finish, Order::Release { exit: true }] {
+            self.order(&catalogues::asker(&key), order, config);
+        }
+        found
     }
 
     pub fn processes(&self) -> Vec<ProcessView> {
@@ -196,6 +234,7 @@ impl Pool {
         let mut others = registry
             .placements
             .values()
+            .filter(|placement| !catalogues::is_asker(&placement.key.conversation))
             .filter(|placement| placement.in_turn && placement.key.conversation.root() != conversation.root());
         if others.any(|placement| placement.opening.identity.workspace == opening.identity.workspace) {
             (self.0.reporter)(&key, opening.run, Report::Warning(Warning::SharedFolder));
@@ -307,7 +346,14 @@ impl Pool {
         self.0.tasks.spawn(async move {
             let lock_file = pool.0.config.borrow().data_dir.join("agents.lock");
             pool.0.earlier_agents_gone.get_or_init(|| wait_for_earlier_agents(&lock_file)).await;
-            let driving = process::drive(&plan, &lock_file, &pool.0.backlog, orders, |heard| pool.hear(id, heard));
+            let driving = process::drive(&plan, &lock_file, &pool.0.backlog, orders, |mut heard| {
+                heard
+                    .catalogue
+                    .take()
+                    .into_iter()
+                    .for_each(|found| pool.0.catalogues.set(&catalogues::key(&plan.backend), Some(Ok(found))));
+                pool.hear(id, heard)
+            });
             let ended = tokio::select! {
                 ended = AssertUnwindSafe(driving).catch_unwind() => ended,
                 never = pool.evict_when_idle(id) => match never {},

@@ -127,6 +127,9 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         link: old.link.map(|(code, until)| Link { code, until, by: Actor::Unrecorded }),
         side_work: Vec::new(),
         checkpoints: Vec::new(),
+        limit: None,
+        limit_warned_until: None,
+        plan: None,
         command: None,
         commit: None,
         attached: old.attached,
@@ -139,6 +142,7 @@ fn overrides(old: old::Overrides, of_task: bool) -> Converted<Overrides> {
     let level = same::<Option<(Permissions, Permissions)>>(old.permissions)?.filter(|_| !of_task);
     let loosened = level.filter(|(chosen, configured)| chosen > configured);
     Ok(Overrides {
+        effort: None,
         provider: old.provider.map(unrecorded),
         kind: old.kind,
         model: old.model.map(unrecorded),
@@ -195,6 +199,8 @@ fn session(old: old::Session) -> Converted<Session> {
         moved: old.moved,
         warned_of_trimming: old.warned_of_trimming,
         folder_made: None,
+        gauges: Default::default(),
+        tuned: false,
     })
 }
 

@@ -25,6 +25,9 @@ record! {
         last: Option<LastTurnRecord>,
         broken_off: Vec<LastTurnRecord>,
         checkpoints: Vec<Checkpoint>,
+        limit: Option<ReachedLimit>,
+        limit_warned_until: Option<Timestamp>,
+        plan: Option<OpenPlan>,
         command: Option<RunningCommand>,
         commit: Option<CommitOffer>,
         refused: Vec<DraftId>,
@@ -84,6 +87,8 @@ record! {
         moved: bool,
         warned_of_trimming: bool,
         folder_made: Option<Timestamp>,
+        gauges: Gauges,
+        tuned: bool,
     }
 }
 
@@ -94,6 +99,7 @@ record! {
         provider: Option<Chosen<String>>,
         kind: String,
         model: Option<Chosen<String>>,
+        effort: Option<Chosen<String>>,
         instructions: Option<Chosen<String>>,
         workspace: Option<ChosenFolder>,
         permissions: Option<Chosen<Level>>,

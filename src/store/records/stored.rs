@@ -68,6 +68,7 @@ macro_rules! stored_as_they_are {
 }
 
 stored_as_they_are! {
+    Gauges, ReachedLimit, OpenPlan,
     RunningCommand, CommitOffer,
     Checkpoint,
     bool, u32, u64, std::path::PathBuf, String, Value, Timestamp, SignedDuration, Series,

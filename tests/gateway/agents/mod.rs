@@ -4,6 +4,7 @@ mod cards;
 mod claude;
 mod codex;
 mod contract;
+mod controls;
 mod gemini;
 mod handoff;
 mod permissions;
