@@ -114,6 +114,10 @@ impl Client {
         self.call(self.http.get(self.url(route)?).query(query)).await
     }
 
+    pub async fn post_for_stream(&self, route: &[&str], body: Vec<u8>) -> anyhow::Result<Response> {
+        self.call(self.http.post(self.url(route)?).header("content-type", "application/json").body(body)).await
+    }
+
     pub async fn post(&self, id: &ConversationId, route: &str, body: &Value) -> anyhow::Result<Value> {
         self.send(Method::POST, &["conversations", id.as_str(), route], body).await
     }

@@ -5,6 +5,7 @@ mod attach;
 mod check;
 mod client;
 mod doctor;
+mod hooks;
 mod init;
 mod inspect;
 mod log;
@@ -72,6 +73,9 @@ enum Command {
     Repair,
     /// Run the gateway as a service of this user
     Service(service::Options),
+    /// Have Claude Code and Codex in a terminal reach your chat after /away
+    #[command(subcommand)]
+    Hooks(hooks::Action),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(flatten)]
@@ -195,6 +199,7 @@ impl Command {
                 log::Log::for_a_command(&config);
                 admin::restore(&file, &config.data_dir, force).await
             }
+            Self::Hooks(action) => hooks::run(action, || Ok(config()?.data_dir)).await,
             Self::Repair => admin::repair(config()?).await,
             Self::Service(options) => service::run(&config()?, options),
             Self::Completions { shell } => {

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 
 use super::secrets::public_form;
 use super::table::{Read, Table};
-use crate::model::{Abilities, Choice, Identity, Provider, Secrets, tidy_path};
+use crate::model::{Abilities, Choice, Identity, Provider, Secrets, tidy_path, worktrees_of};
 use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] =
@@ -108,10 +108,6 @@ impl Backend {
         }
     }
 
-    pub fn is_worktree(&self, folder: &std::path::Path) -> bool {
-        self.worktrees.as_deref().is_some_and(|all| folder.parent() == Some(all))
-    }
-
     /// Where the agent, or its launcher, is installed.
     pub fn program(&self) -> Option<PathBuf> {
         let search_path = self
@@ -163,7 +159,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     // Not named after the table, since renaming a table is no drift.
     let workspace = place("workspace", table.text("workspace")?.as_deref().unwrap_or("~/threadline-workspace"))?;
     let mut roots = table.list("roots")?.iter().flatten().map(|root| place("roots", root)).collect::<Read<Vec<_>>>()?;
-    let worktrees = table.flag("worktrees")?.unwrap_or(false).then(|| workspace.with_added_extension("worktrees"));
+    let worktrees = table.flag("worktrees")?.unwrap_or(false).then(|| worktrees_of(&workspace));
     for folder in worktrees.iter().chain([&workspace]) {
         if !roots.iter().any(|root| folder.starts_with(root)) {
             roots.insert(0, folder.clone());

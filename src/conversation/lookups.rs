@@ -83,8 +83,8 @@ impl<'a> Lookups<'a> {
         if let Found::Folders(folders) = self.get(Lookup::Repositories(roots.into())) { folders } else { &[] }
     }
 
-    pub fn terminal_sessions(&self, provider: &str, workspace: &Path) -> &'a [TerminalSession] {
-        let lookup = Lookup::TerminalSessions { provider: provider.into(), workspace: workspace.into() };
+    pub fn terminal_sessions(&self, provider: &str, folders: Vec<PathBuf>) -> &'a [TerminalSession] {
+        let lookup = Lookup::TerminalSessions { provider: provider.into(), folders };
         if let Found::TerminalSessions(sessions) = self.get(lookup) { sessions } else { &[] }
     }
 

@@ -9,6 +9,7 @@ pub mod access;
 mod browsing;
 mod budget;
 mod context;
+mod desk;
 mod inbox;
 mod lookups;
 mod output;
@@ -105,10 +106,12 @@ impl Conversation {
     }
 
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        let State { arriving, schedules, turn, requests, limit, .. } = &self.state;
+        let State { arriving, schedules, turn, requests, limit, desk_requests, finished_at_desk, .. } = &self.state;
         (arriving.iter().filter_map(|arrival| arrival.open_until))
             .chain(schedules.iter().map(|schedule| schedule.when.next))
             .chain(limit.as_ref().and_then(|limit| limit.paused_until))
+            .chain(desk_requests.iter().map(|request| request.lapses_at))
+            .chain(finished_at_desk.iter().map(|finished| finished.lapses_at))
             .chain(turn::deadline(turn.as_ref(), requests, &self.live))
             .min()
     }

@@ -11,7 +11,8 @@ use super::session::Sessions;
 use crate::model::{
     Addressed, Attachment, Body, Button, Command, CommandName, CommandNotice, Ending, Framing, Id, Input, Label,
     MAX_RUNNING_TASKS, Mail, MailOrigin, Notice, Payload, Provider, Recipient, State, Task, TaskId, TaskNews,
-    TaskNotice, TaskSummary, TasksAction, Turn, Typed, Usage, Work, project_name, quoted, snippet,
+    TaskNotice, TaskSummary, TasksAction, Turn, Typed, Usage, Work, after_flag, project_name, quoted, reference,
+    snippet,
 };
 use crate::text::for_model;
 
@@ -34,6 +35,8 @@ pub struct Assignment<'a> {
     pub provider: Option<&'a str>,
     pub text: String,
     pub attachments: Vec<Attachment>,
+    /// A new task gets a checkout of its own.
+    pub worktree: bool,
 }
 
 /// What a task has ended with, as mail for the chat's session.
@@ -68,7 +71,7 @@ impl Tasks {
         self.list.iter().filter(|task| task.asking).map(|task| task.number).collect()
     }
 
-    fn get(&self, number: TaskId) -> Result<&Task, Notice> {
+    pub fn get(&self, number: TaskId) -> Result<&Task, Notice> {
         self.list.iter().find(|task| task.number == number).ok_or(TaskNotice::NoSuchTask { number }.into())
     }
 
@@ -88,7 +91,7 @@ impl Tasks {
         sessions: &Sessions,
         cx: &mut Context,
     ) -> Result<TaskId, Notice> {
-        let (Assignment { task, provider, text, attachments }, actor) = (assignment, permit.actor().clone());
+        let (Assignment { task, provider, text, attachments, worktree }, actor) = (assignment, permit.actor().clone());
         let known = task.map(|number| self.get(number)).transpose()?.cloned();
         if known.as_ref().is_none_or(|task| task.ending.is_some()) && self.running().len() >= MAX_RUNNING_TASKS {
             return Err(TaskNotice::TooManyTasks.into());
@@ -100,7 +103,7 @@ impl Tasks {
             .map(|task| &*task.provider)
             .or(provider)
             .map_or_else(|| sessions.effective(cx).name, String::from);
-        let (overrides, worker) = sessions.for_task(&provider, &actor, cx);
+        let (mut overrides, worker) = sessions.for_task(&provider, &actor, cx);
         let task = known.unwrap_or_else(|| Task {
             number: self.last_id.issue(),
             actor: actor.clone(),
@@ -112,6 +115,9 @@ impl Tasks {
             folder: Some(sessions.effective(cx).identity.workspace),
             project: project_name(&worker.identity.workspace),
         });
+        if worktree {
+            sessions.add_worktree(&mut overrides, &worker.identity.workspace, task.number, &actor, cx);
+        }
         let (number, overrides) = (task.number, Box::new(overrides));
         let notice = TaskNotice::TaskStarted { number, provider, text: snippet(&text, 200), follow_up };
         cx.out.say_quietly(None, notice, vec![stop_button(number)]);
@@ -136,16 +142,24 @@ impl Tasks {
         sessions: &Sessions,
         cx: &mut Context,
     ) -> Result<(), Notice> {
-        if arguments.text.is_empty() {
+        let (worktree, text) =
+            after_flag("worktree", &arguments.text).map_or((false, &*arguments.text), |rest| (true, rest));
+        if text.is_empty() || worktree && (arguments.id.is_some() || reference::<TaskId>(text).0.is_some()) {
             return Err(CommandNotice::usage(CommandName::Background).into());
         }
         if !input.downloads.files.is_empty() {
             return Err(CommandNotice::NoFilesHere.into());
         }
         let framing = Framing { quote: input.quote.as_deref().and_then(quoted), ..Framing::default() };
-        let (text, attachments) = (for_model::framed(&arguments.text, &framing), input.attachments.clone());
-        self.assign(permit, Assignment { task: arguments.id, provider: None, text, attachments }, running, sessions, cx)
-            .map(drop)
+        let (text, attachments) = (for_model::framed(text, &framing), input.attachments.clone());
+        self.assign(
+            permit,
+            Assignment { task: arguments.id, provider: None, text, attachments, worktree },
+            running,
+            sessions,
+            cx,
+        )
+        .map(drop)
     }
 
     /// `/for #N …`. The task checks the right for what it is sent.

@@ -46,6 +46,7 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/conversations/{id}/attachments/{file}", get(attachments::download))
         .route("/api/v1/conversations/{id}/undelivered/{number}/retry", post(admin::resend))
         .route("/api/v1/conversations/{id}/attach", post(agents::attach))
+        .route("/api/v1/desk/{agent}", post(agents::desk))
         .route("/api/v1/undelivered", get(admin::undelivered))
         .route("/api/v1/channels", get(admin::channels))
         .route("/api/v1/agents", get(admin::agents))

@@ -20,9 +20,7 @@ const NAMES_LISTED: usize = 100;
 pub(super) async fn reach(config: &Config, folder: &Folder) -> Result<Machine, String> {
     let backend = config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?;
     let machine = Machine::of(backend);
-    if backend.is_worktree(&folder.path) {
-        machine.make_worktree(config, &backend.workspace, &folder.path).await?;
-    }
+    machine.make_worktree(config, &folder.path).await?;
     Ok(machine)
 }
 

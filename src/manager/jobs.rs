@@ -31,6 +31,7 @@ impl Manager {
             self.expect_command(id);
         }
         match job {
+            Job::AnswerHook { ticket, reply } => return self.answer_hook(&ticket, reply),
             Job::StopCommand => return self.stop_command(id),
             Job::Forward(forward) => return self.forward(id, forward).await,
             Job::InOrder(folder, job) => return self.run_in_order(id, folder, job),
@@ -39,7 +40,7 @@ impl Manager {
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {
             let done = match job {
-                Job::Forward(_) | Job::InOrder(..) | Job::StopCommand => return,
+                Job::Forward(_) | Job::InOrder(..) | Job::StopCommand | Job::AnswerHook { .. } => return,
                 Job::Catalogue(provider, purpose) => JobResult::Catalogue {
                     found: manager.runtimes.catalogue(&manager.config(), &provider).await,
                     provider,

@@ -16,7 +16,7 @@ use crate::runtime::terminal_sessions::TerminalSessions;
 use crate::store::{Direction, Payer, blocking};
 use crate::workspace::Machine;
 
-const TERMINAL_SESSIONS_LISTED: usize = 5;
+const TERMINAL_SESSIONS_LISTED: usize = 10;
 /// Sixty bits, since whoever has it gets the session.
 const LINK_CODE_LENGTH: usize = 12;
 /// A workspace can be on a network drive that hangs, and the conversation's other events wait meanwhile.
@@ -80,11 +80,11 @@ impl Manager {
                 };
                 Found::Folders(on_the_disk(list).await?)
             }
-            Lookup::TerminalSessions { provider, workspace } => {
+            Lookup::TerminalSessions { provider, folders } => {
                 let (store, runtime) = (store.clone(), tokio::runtime::Handle::current());
                 let unclaimed = move |runtime_id: &str| !runtime.block_on(store.is_claimed(runtime_id));
                 let list = move || {
-                    Some(terminals(&own_config, &provider)?.sessions(&workspace, unclaimed, TERMINAL_SESSIONS_LISTED))
+                    Some(terminals(&own_config, &provider)?.sessions(&folders, unclaimed, TERMINAL_SESSIONS_LISTED))
                 };
                 Found::TerminalSessions(on_the_disk(list).await?)
             }

@@ -6,6 +6,7 @@ mod actor;
 mod attach;
 mod browsing;
 mod channels;
+mod desk;
 mod edits;
 mod feed;
 mod folder_jobs;
@@ -73,6 +74,7 @@ impl Manager {
                 actors: Mutex::default(),
                 intakes: Mutex::default(),
                 folder_jobs: Mutex::default(),
+                hooks: Mutex::default(),
                 commands: Mutex::default(),
                 downloads: tokio::sync::Semaphore::new(jobs::MAX_DOWNLOADS),
                 backlog,

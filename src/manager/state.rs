@@ -14,7 +14,7 @@ use super::rosters::Rosters;
 use crate::config::{Config, Current};
 use crate::conversation::Conversation;
 use crate::delivery::Delivery;
-use crate::model::{ConversationId, Event, Receipt, RequestId, Roster};
+use crate::model::{ConversationId, Event, Receipt, Reply, RequestId, Roster};
 use crate::runtime::{Backlog, Runtimes};
 use crate::store::Store;
 
@@ -32,6 +32,8 @@ pub struct Manager {
     pub(super) folder_jobs: Mutex<HashMap<ConversationId, tokio::task::JoinHandle<()>>>,
     /// What stops each conversation's `/run` or `/commit`.
     pub(super) commands: Mutex<HashMap<ConversationId, tokio_util::sync::CancellationToken>>,
+    /// The hooks that wait, by their tickets.
+    pub(super) hooks: Mutex<HashMap<String, mpsc::UnboundedSender<Option<Reply>>>>,
     pub(super) downloads: tokio::sync::Semaphore,
     pub(super) rosters: Rosters,
     pub(super) request_floor: RequestId,

@@ -1,6 +1,7 @@
 //! What comes into a conversation.
 
 use super::button::Buttons;
+use super::desk::DeskCall;
 use super::forward::Payload;
 use super::ids::{OutgoingId, SessionId};
 use super::input::{Input, Mail};
@@ -38,6 +39,9 @@ pub enum Event {
     Erase,
     /// A terminal wants the session.
     Attach,
+    Desk(Box<DeskCall>),
+    /// The hook with this ticket no longer waits.
+    HookGone(String),
     /// An admin wants what was set aside under this number sent again.
     Resend(OutgoingId, Outgoing),
     /// Someone may have lost a right that is in use here.

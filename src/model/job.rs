@@ -9,6 +9,7 @@ use super::folder::Folder;
 use super::forward::Forward;
 use super::ids::{DraftId, ForwardId, TurnId};
 use super::notice::{Body, Notice};
+use super::order::Reply;
 use super::provider::Permissions;
 use super::shell::{CommandEnd, CommitOffer};
 use super::tools::Call;
@@ -31,6 +32,11 @@ pub enum Job {
     Pictures(Folder, Vec<String>),
     Run(Folder, String, Permissions),
     StopCommand,
+    /// With no reply, the terminal goes on by itself. A denial tells a session that has finished to go on.
+    AnswerHook {
+        ticket: String,
+        reply: Option<Reply>,
+    },
     /// Ask the provider of that name.
     Catalogue(String, CatalogueUse),
     AwaitTerminal,

@@ -12,7 +12,7 @@ use super::conversation_id::ConversationId;
 use super::entry::{Entry, RefusedInputs, Role, UndoneTurns};
 use super::folder::Folder;
 use super::ids::{EntryId, SessionId};
-use super::notice::Body;
+use super::notice::{Body, DeskNotice, Notice};
 use super::session::{LastWords, Session, TerminalSession};
 use super::shell::GitStatus;
 use super::state::State;
@@ -29,6 +29,9 @@ const MOVED_BYTES: usize = 1 << 20;
 const MOVED_ENTRIES: usize = 1000;
 /// In entries.
 const SEARCH_REACH: usize = 100_000;
+const QUOTE_REACH: usize = 300;
+/// A quote is known by this many letters, and is too short with fewer than half.
+const QUOTE_LETTERS: usize = 30;
 pub const MOST_MATCHES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +62,7 @@ pub enum Lookup {
     /// The newest sessions from a terminal that no chat has.
     TerminalSessions {
         provider: String,
-        workspace: PathBuf,
+        folders: Vec<PathBuf>,
     },
     /// Whether a terminal still has the session, and the last prompt and answer in it.
     TerminalSession {
@@ -114,6 +117,8 @@ pub enum Excerpt {
     Recap(SessionId),
     /// The newest messages that have all of these words, in lower case, each cut to the place of the first.
     Matches(String),
+    /// The latest answer, of the chat, a task or a terminal, that this was quoted from.
+    Quoted(String),
     /// The end of what the session's model is shown, for another chat to go on from.
     History { session: SessionId, from: EntryId },
 }
@@ -130,6 +135,21 @@ impl Excerpt {
                     .filter(|entry| matches!(entry.role, Role::User | Role::Mail | Role::Assistant));
                 said.filter_map(|entry| Some(Entry { body: Body::Plain(passage(entry.body.text(), words)?), ..entry }))
                     .take(MOST_MATCHES)
+                    .collect()
+            }
+            Self::Quoted(ref quote) => {
+                // A platform shows neither Markdown's marks nor its spacing as they were written.
+                let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).collect::<String>();
+                let start: String = letters(quote).chars().take(QUOTE_LETTERS).collect();
+                let has_it = |entry: &Entry| match &entry.body {
+                    Body::Notice(Notice::FromTask { body, .. }) => letters(body.text()).contains(&start),
+                    Body::Notice(Notice::Desk(DeskNotice::Finished { text, .. })) => letters(text).contains(&start),
+                    body => entry.role == Role::Assistant && letters(body.text()).contains(&start),
+                };
+                newest_first
+                    .take(if start.chars().count() < QUOTE_LETTERS / 2 { 0 } else { QUOTE_REACH })
+                    .find(has_it)
+                    .into_iter()
                     .collect()
             }
             Self::Recap(session) => {

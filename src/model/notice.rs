@@ -72,6 +72,7 @@ groups! {
     Change(ChangeNotice),
     Shell(ShellNotice),
     Control(ControlNotice),
+    Desk(DeskNotice),
     File(FileNotice),
     Handoff(HandoffNotice),
     Queue(QueueNotice),
@@ -224,6 +225,18 @@ pub enum ControlNotice {
     PlanReady,
     NoOpenPlan,
     HowToRevise,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeskNotice {
+    Away,
+    Back { was_away: bool },
+    AwayEnded,
+    Finished { id: RequestId, agent: String, project: String, text: String },
+    Replied { goes_on: bool },
+    NoLongerWaits,
+    ContinueThere { command: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

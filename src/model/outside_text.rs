@@ -9,6 +9,7 @@ use super::actor::Actor;
 use super::attachment::{FileProblem, PendingDownloads};
 use super::catalogue::{Catalogue, ListedModel};
 use super::checkpoint::{NoSnapshot, Restoration, Snapshot};
+use super::desk::{DeskCall, DeskNeed};
 use super::draft::{MailOrigin, Settings};
 use super::event::Event;
 use super::gauges::Reading;
@@ -52,8 +53,9 @@ outside_text! {
     ToolUse { target, detail, rules; action, effects }
     SideJob { name; id, kind, owner }
     Question { text, options; multiple }
-    TerminalSession { title; runtime_id, at }
+    TerminalSession { title; runtime_id, folder, at }
     Change { values; field }
+    DeskCall { need; ticket, session, agent, folder }
     Catalogue { models, efforts; }
     ListedModel { id, full_id, efforts; is_default }
     Snapshot { left_out; tree, head }
@@ -66,6 +68,7 @@ impl OutsideText for Event {
         match self {
             Self::Input(input) => input.visit(each),
             Self::Mail(mail) => mail.visit(each),
+            Self::Desk(call) => call.visit(each),
             Self::Edited { message: _, text } => each(text),
             Self::JobDone(result) => result.visit(each),
             Self::Report { session: _, run: _, report } => report.visit(each),
@@ -74,6 +77,7 @@ impl OutsideText for Event {
             Self::Forwarded(_) | Self::Resend(..) => {}
             Self::Unusable { message: _, withheld: _ }
             | Self::RightsChanged
+            | Self::HookGone(_)
             | Self::Erase
             | Self::Attach
             | Self::Tick
@@ -100,11 +104,11 @@ impl OutsideText for FileProblem {
 impl OutsideText for Report {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Said(text, _) | Self::Asks { ticket: _, side_job: _, subject: Subject::Plan(text) } => each(text),
+            Self::Said(text, _) => each(text),
             Self::Offers(texts) | Self::Suggests(texts) => texts.visit(each),
             Self::Doing(activity) => activity.visit(each),
-            Self::Asks { ticket: _, side_job: _, subject: Subject::Tool(tool) } => tool.visit(each),
-            Self::Asks { ticket: _, side_job: _, subject: Subject::Questions(questions) } => questions.visit(each),
+            Self::Asks { ticket: _, side_job: _, subject } => subject.visit(each),
+
             Self::Calls(call) => call.visit(each),
             Self::ServerFields(fields) => fields.visit(each),
             Self::SideWork(jobs) => jobs.visit(each),
@@ -129,6 +133,25 @@ impl OutsideText for Report {
             | Self::SideWorkLost
             | Self::SideUsed(..)
             | Self::Ended(Outcome::Completed | Outcome::Stopped) => {}
+        }
+    }
+}
+
+impl OutsideText for Subject {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Plan(text) => each(text),
+            Self::Tool(tool) => tool.visit(each),
+            Self::Questions(questions) => questions.visit(each),
+        }
+    }
+}
+
+impl OutsideText for DeskNeed {
+    fn visit(&mut self, each: &impl Fn(&mut String)) {
+        match self {
+            Self::Asks(subject) => subject.visit(each),
+            Self::Finished(text) => each(text),
         }
     }
 }

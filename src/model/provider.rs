@@ -116,6 +116,9 @@ impl Provider {
     }
 
     pub fn allows(&self, folder: &Path) -> bool {
-        self.roots.iter().any(|root| folder.starts_with(root))
+        let repository = folder.ancestors().find_map(super::path::repository_of);
+        self.roots
+            .iter()
+            .any(|root| folder.starts_with(root) || repository.as_ref().is_some_and(|own| own.starts_with(root)))
     }
 }

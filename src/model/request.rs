@@ -60,12 +60,20 @@ pub enum Card {
         tool: Box<ToolUse>,
         /// The name of the sub-agent that asks.
         sub_agent: Option<String>,
+        #[serde(default)]
+        project: String,
     },
     Plan,
     Question {
         question: Question,
         number: usize,
         count: usize,
+    },
+    /// From that agent's session in a terminal.
+    InTerminal {
+        agent: String,
+        project: String,
+        card: Box<Card>,
     },
     /// Stands in for a long card, which was sent ahead of it.
     SeeAbove {
@@ -96,6 +104,7 @@ impl Card {
     pub fn content(&self) -> String {
         match self {
             Self::Tool { tool, .. } => format!("{} {} {}", tool.target, tool.detail, tool.rules.join(", ")),
+            Self::InTerminal { card, .. } => card.content(),
             Self::Plan => "📋".into(),
             Self::Question { question, .. } => {
                 let options = question.options.iter().map(|(label, about)| format!("\n• {label}: {about}"));

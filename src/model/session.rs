@@ -79,6 +79,7 @@ pub enum Cause {
 pub struct TerminalSession {
     pub runtime_id: String,
     pub title: String,
+    pub folder: std::path::PathBuf,
     pub at: Timestamp,
 }
 

@@ -7,6 +7,7 @@ use threadline_channels::Series;
 use super::actor::{Actor, Right};
 use super::attachment::PendingDownloads;
 use super::checkpoint::{Checkpoint, TurnFiles};
+use super::desk::FinishedAtDesk;
 use super::draft::TurnKind;
 use super::forward::Forward;
 use super::gauges::ReachedLimit;
@@ -55,6 +56,10 @@ pub struct State {
     /// The chat has been told that a usage limit is near, and is not told again before then.
     pub limit_warned_until: Option<Timestamp>,
     pub plan: Option<OpenPlan>,
+    /// Who has had the terminals' sessions brought here.
+    pub away: Option<Actor>,
+    pub desk_requests: Vec<Request>,
+    pub finished_at_desk: Vec<FinishedAtDesk>,
     pub command: Option<RunningCommand>,
     pub commit: Option<CommitOffer>,
     pub forwards: Vec<Forward>,
@@ -205,6 +210,8 @@ impl State {
         {
             rights.extend(Some((actor.clone(), right)).filter(|new| !rights.contains(new)));
         }
+        // This is also how a hook finds the chat.
+        rights.extend(self.away.clone().map(|by| (by, Right::TerminalSessions)));
         rights
     }
 
@@ -213,6 +220,8 @@ impl State {
         self.turn.is_some()
             || !self.side_work.is_empty()
             || self.attached
+            || !self.desk_requests.is_empty()
+            || !self.finished_at_desk.is_empty()
             || self.limit.as_ref().is_some_and(|limit| limit.paused_until.is_some())
             || self.command.is_some()
             || self.checkpoints.iter().any(|checkpoint| {

@@ -34,6 +34,14 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|best| best.1)
 }
 
+/// For a command that a person is shown: quoted only where a shell needs that.
+pub fn shell_word(word: &str) -> String {
+    match word.chars().all(|c| c.is_alphanumeric() || "/_-.:".contains(c)) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}'))
 }

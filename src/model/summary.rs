@@ -125,6 +125,7 @@ pub struct Status {
     pub undelivered: usize,
     pub git: Option<GitStatus>,
     pub gauges: Gauges,
+    pub away: bool,
     pub effort: Option<String>,
     pub paused_until: Option<Moment>,
     /// What `/run` is running.

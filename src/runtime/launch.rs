@@ -7,10 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::codec::Codec;
-use super::{acp, claude, codex};
+use super::{acp, claude, codex, hooks};
 use crate::config::{AcpAgent, Backend, Config, Kind};
 use crate::files;
-use crate::model::{ConversationId, Opening, Permissions, Secrets};
+use crate::model::{ConversationId, Opening, Permissions, Secrets, repository_of};
 use crate::workspace::sandbox::Sandbox;
 use crate::workspace::{Machine, REMOTE_ATTACHMENTS, invocation, quote};
 
@@ -77,14 +77,21 @@ impl Plan {
             backend.kind != Kind::Claude && !backend.sandbox && !(read_only && acp_agent == Some(AcpAgent::Other));
         // OpenCode's rules are read once, and can be a project's own.
         let folder = if shared && acp_agent != Some(AcpAgent::OpenCode) { &backend.workspace } else { workspace };
-        let is_plain_folder = backend.launcher.is_empty() && backend.worktrees.is_none();
+        let is_plain_folder =
+            backend.launcher.is_empty() && backend.worktrees.is_none() && repository_of(folder).is_none();
         if is_plain_folder {
             // A failure shows when the process starts.
-            let _ = [folder, workspace].map(std::fs::create_dir_all);
+            let _ = [folder, workspace]
+                .map(|folder| repository_of(folder).is_none().then(|| std::fs::create_dir_all(folder)));
         }
         let sandbox = backend.sandbox.then(|| {
             // A worktree keeps its branches in the repository.
-            let protected = [workspace, &backend.workspace].into_iter().filter(|_| read_only).cloned().collect();
+            let protected = [workspace, &backend.workspace]
+                .into_iter()
+                .cloned()
+                .chain(repository_of(workspace))
+                .filter(|_| read_only)
+                .collect();
             Sandbox::new(config, Some(&files::root(&config.data_dir).join(files::folder(conversation))), protected)
         });
         Self {
@@ -93,7 +100,7 @@ impl Plan {
                 shared,
                 machine: Machine::of(backend),
                 command,
-                env: backend.env.clone(),
+                env: backend.env.clone().into_iter().chain([(hooks::OWN_AGENT.into(), "1".into())]).collect(),
                 folder: folder.clone(),
                 folder_made: is_plain_folder.then(|| made_at(folder)).flatten(),
                 worktrees: backend.worktrees.clone(),

@@ -10,6 +10,7 @@ mod codec;
 mod codex;
 mod echo;
 mod edits;
+pub mod hooks;
 mod interface;
 mod launch;
 pub mod mcp;

@@ -10,7 +10,7 @@ use tokio::task::JoinHandle;
 
 use super::interface::SessionKey;
 use super::launch::Plan;
-use crate::model::{Failure, Order, Prompt, Run};
+use crate::model::{Failure, Order, Prompt, Run, repository_of};
 
 /// An order whose preparation is over, and how that went.
 type Finished = (SessionKey, Order, Result<(), String>);
@@ -57,7 +57,7 @@ impl Preparation {
                 self.sessions.insert(key.clone(), (workspace.clone(), opening.run));
                 let is_there = self.worktrees_made.contains(workspace)
                     && (self.plan.launch.machine.is_remote() || workspace.is_dir());
-                self.plan.backend.is_worktree(workspace) && !is_there
+                repository_of(workspace).is_some() && !is_there
             }
             Order::Release { .. } => {
                 if let Some((workspace, _)) = self.sessions.remove(&key) {
@@ -130,9 +130,6 @@ async fn prepare(plan: &Plan, order: &mut Order) -> Result<(), String> {
     Ok(())
 }
 
-async fn make_worktree(Plan { launch, backend, config, .. }: &Plan, folder: &Path) -> Result<(), String> {
-    match backend.is_worktree(folder) {
-        true => launch.machine.make_worktree(config, &backend.workspace, folder).await,
-        false => Ok(()),
-    }
+async fn make_worktree(plan: &Plan, folder: &Path) -> Result<(), String> {
+    plan.launch.machine.make_worktree(&plan.config, folder).await
 }

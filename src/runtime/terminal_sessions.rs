@@ -1,5 +1,6 @@
 //! The sessions that Claude Code and Codex keep on this machine, read from their own files.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -60,17 +61,19 @@ impl TerminalSessions {
         }
     }
 
-    /// Those that may be of `workspace`, the latest used first.
-    fn files(&self, workspace: &Path) -> Vec<(Timestamp, PathBuf)> {
+    /// Those that may be of `folders`, the latest used first.
+    fn files(&self, folders: &[PathBuf]) -> Vec<(Timestamp, PathBuf)> {
         let files: Vec<_> = match self {
             Self::Claude(home) => {
                 let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
-                let name: String =
-                    workspace.to_string_lossy().encode_utf16().map(letter).take(LONGEST_PROJECT_NAME).collect();
-                let named = |folder: &PathBuf| {
-                    folder
-                        .file_name()
-                        .is_some_and(|own| own.to_string_lossy().chars().take(LONGEST_PROJECT_NAME).eq(name.chars()))
+                let name = |folder: &PathBuf| {
+                    folder.to_string_lossy().encode_utf16().map(letter).take(LONGEST_PROJECT_NAME).collect()
+                };
+                let names: HashSet<String> = folders.iter().map(name).collect();
+                let named = |project: &PathBuf| {
+                    project.file_name().is_some_and(|own| {
+                        names.contains(&own.to_string_lossy().chars().take(LONGEST_PROJECT_NAME).collect::<String>())
+                    })
                 };
                 list(&home.join("projects")).filter(named).flat_map(|project| list(&project)).collect()
             }
@@ -110,22 +113,23 @@ impl TerminalSessions {
         }
     }
 
-    pub fn sessions(&self, workspace: &Path, wanted: impl Fn(&str) -> bool, limit: usize) -> Vec<TerminalSession> {
+    pub fn sessions(&self, folders: &[PathBuf], wanted: impl Fn(&str) -> bool, limit: usize) -> Vec<TerminalSession> {
         let read = |(at, file): (Timestamp, PathBuf)| {
             let (runtime_id, mut head) = (id_of(&file).filter(|id| wanted(id))?.to_owned(), records(&file, false));
             let first = head.find(|record| record["cwd"].is_string() || record["type"] == "session_meta")?;
+            let is_own = |folder: &&PathBuf| {
+                [&first["cwd"], &first["payload"]["cwd"]].iter().any(|own| Path::new(own.text()) == *folder)
+            };
             // A sub-agent's source is an object.
-            let here =
-                [&first["cwd"], &first["payload"]["cwd"]].iter().any(|folder| Path::new(folder.text()) == workspace)
-                    && !first["payload"]["source"].is_object();
-            let mut said = [here.then_some(first)?].into_iter().chain(head).filter_map(|record| self.speech(&record));
-            Some(TerminalSession { runtime_id, title: said.find(|(role, _)| *role == Role::User)?.1, at })
+            let folder = folders.iter().find(is_own).filter(|_| !first["payload"]["source"].is_object())?.clone();
+            let mut said = [first].into_iter().chain(head).filter_map(|record| self.speech(&record));
+            Some(TerminalSession { runtime_id, title: said.find(|(role, _)| *role == Role::User)?.1, folder, at })
         };
-        self.files(workspace).into_iter().filter_map(read).take(limit).collect()
+        self.files(folders).into_iter().filter_map(read).take(limit).collect()
     }
 
     pub fn last_words(&self, workspace: &Path, id: &str) -> LastWords {
-        let file = self.files(workspace).into_iter().find(|(_, file)| id_of(file) == Some(id));
+        let file = self.files(&[workspace.into()]).into_iter().find(|(_, file)| id_of(file) == Some(id));
         let said: Vec<_> =
             file.iter().flat_map(|(_, file)| records(file, true)).filter_map(|record| self.speech(&record)).collect();
         let last = |role| said.iter().rfind(|(by, _)| *by == role).map(|(_, text)| text.clone());

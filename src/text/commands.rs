@@ -58,6 +58,8 @@ impl Words {
             CommandName::Plan => {
                 tr!(self, "have the agent plan, and write nothing", "让智能体先做计划，不改动任何内容")
             }
+            CommandName::Back => tr!(self, "leave the terminals to the desk again", "回到电脑前，不再转发终端会话"),
+            CommandName::Away => tr!(self, "answer your terminal sessions from here", "离开电脑，在这里回复终端会话"),
             CommandName::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
             CommandName::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             CommandName::Help => tr!(self, "this list", "显示本列表"),
@@ -77,7 +79,7 @@ impl Words {
             match command {
                 New | Stop | Status | Project | Diff | Sessions | Model | Undo => 0,
                 Queue | Steer | Retry | Continue | Approve | Deny | Answer | For => 1,
-                Search | Name | Resume | Carry | Compact | Exit | Link => 2,
+                Search | Name | Resume | Carry | Compact | Exit | Link | Back | Away => 2,
                 Ls | Get | Review | Background | Tasks | Schedule | Redo | Run | Commit | Plan => 3,
                 Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help | Effort => 4,
             }
@@ -176,8 +178,8 @@ impl Words {
             CommandName::Background => {
                 tr!(
                     self,
-                    "Write the task after it, as /bg run the tests; /bg #2 and a message follows up on task 2.",
-                    "请在命令后写上任务，例如：/bg 运行测试；/bg #2 加消息可追问任务 2。"
+                    "Write the task after it, as /bg run the tests; /bg #2 and a message follows up on task 2. /bg --worktree gives a new task a checkout of its own.",
+                    "请在命令后写上任务，例如：/bg 运行测试；/bg #2 加消息可追问任务 2。/bg --worktree 可让新任务使用独立的工作树。"
                 )
             }
             CommandName::Schedule => {
@@ -194,7 +196,7 @@ impl Words {
                     "请写 /for，加上请求来源的聊天或 #任务编号，再加 /approve、/deny 或 /answer。"
                 )
             }
-            CommandName::Undo | CommandName::Redo => {
+            CommandName::Undo | CommandName::Redo | CommandName::Away | CommandName::Back => {
                 let name = command.spellings()[0];
                 tr!(
                     self,

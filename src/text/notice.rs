@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::words::Words;
-use crate::model::{Body, FileNotice, Notice, ShellNotice};
+use crate::model::{Body, DeskNotice, FileNotice, Notice, ShellNotice};
 
 impl Words {
     pub fn body<'a>(self, body: &'a Body) -> Cow<'a, str> {
@@ -25,6 +25,7 @@ impl Words {
             Notice::Change(notice) => self.change_notice(notice),
             Notice::Shell(notice) => self.shell_notice(notice),
             Notice::Control(notice) => self.control_notice(notice),
+            Notice::Desk(notice) => self.desk_notice(notice),
             Notice::File(notice) => self.file_notice(notice),
             Notice::Handoff(notice) => self.handoff_notice(notice),
             Notice::Queue(notice) => self.queue_notice(notice),
@@ -52,6 +53,7 @@ pub fn is_markdown(body: &Body) -> bool {
         Body::Notice(Notice::Request(Open { .. } | StillOpen { .. } | Closed { .. } | PassedOn { .. })) => true,
         Body::Notice(Notice::File(FileNotice::Changes { .. } | FileNotice::Hunks { .. })) => true,
         Body::Notice(Notice::Shell(ShellNotice::WouldCommit { .. } | ShellNotice::Ended { .. })) => true,
+        Body::Notice(Notice::Desk(DeskNotice::Finished { .. } | DeskNotice::ContinueThere { .. })) => true,
         Body::Notice(Notice::FromTask { body, .. }) => is_markdown(body),
         Body::Plain(_) | Body::Notice(_) => false,
     }

@@ -70,7 +70,15 @@ impl Words {
 
     pub fn card(self, card: &Card) -> String {
         match card {
-            Card::Tool { tool, sub_agent } => self.approval(tool, sub_agent.as_deref()),
+            Card::Tool { tool, sub_agent, project } => self.approval(tool, sub_agent.as_deref(), project),
+            Card::InTerminal { agent, project, card } => {
+                let (project, card) = (escape_markdown(project), self.card(card));
+                tr!(
+                    self,
+                    "💻 {agent} asks in a terminal, in {project}:\n\n{card}",
+                    "💻 终端中的 {agent}（{project}）请求：\n\n{card}"
+                )
+            }
             Card::Plan => tr!(self, "📋 **Go ahead with this plan?**", "📋 **按此计划执行？**"),
             Card::Question { question, number, count } => self.question(question, *number, *count),
             Card::SeeAbove { summary } => format!(
@@ -86,7 +94,7 @@ impl Words {
         join("\n\n", [Some(self.card(card)), closure.map(|closure| escape_markdown(&self.closure(closure)))])
     }
 
-    fn approval(self, tool: &ToolUse, sub_agent: Option<&str>) -> String {
+    fn approval(self, tool: &ToolUse, sub_agent: Option<&str>, project: &str) -> String {
         let target = escape_markdown(&tool.target);
         let (question, language) = match tool.action {
             Action::Command => (tr!(self, "**Run this command?** {target}", "**运行这条命令？** {target}"), "sh"),
@@ -102,7 +110,14 @@ impl Words {
         join(
             "\n\n",
             [
-                Some(format!("🔐 {}", question.trim_end())),
+                Some(
+                    format!("🔐 {}", question.trim_end())
+                        + &if project.is_empty() {
+                            String::new()
+                        } else {
+                            format!(" · 📁 {}", escape_markdown(project))
+                        },
+                ),
                 sub_agent
                     .map(escape_markdown)
                     .map(|name| tr!(self, "The sub-agent “{name}” asks.", "请求来自子智能体“{name}”。")),

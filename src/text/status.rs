@@ -93,6 +93,13 @@ impl Words {
                         "🔧 智能体正在后台运行以下工作，发送 {prefix}/stop 可停止：{jobs}"
                     )
                 }),
+                status.away.then(|| {
+                    tr!(
+                        self,
+                        "📱 Terminal sessions ask here, until /back.",
+                        "📱 终端会话会在这里询问，直到发送 /back。"
+                    )
+                }),
                 Some(self.waiting(&status.waiting)),
                 (*tasks > 0)
                     .then(|| tr!(self, "🧩 In the background: {tasks}. /tasks", "🧩 后台任务：{tasks}。/tasks")),

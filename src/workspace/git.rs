@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use super::machine::{Machine, Ran, quote};
 use super::sandbox::Sandbox;
 use crate::config::{Config, Kind};
-use crate::model::{GitStatus, snippet};
+use crate::model::{GitStatus, OF_TASK, repository_of, snippet};
 use crate::sync::lock;
 
 pub(super) const NO_REPOSITORY: i32 = 3;
@@ -149,10 +149,17 @@ cp -p "$index" "$scratch/index" 2>/dev/null
         ))
     }
 
-    /// Its branch is named after it, and outlives it.
-    pub async fn make_worktree(&self, config: &Config, repository: &Path, worktree: &Path) -> Result<(), String> {
-        let branch = quote(Path::new("threadline").join(worktree.file_name().unwrap_or_default()));
+    /// Does nothing for a folder that is no worktree of the gateway's. Its branch is named after it, and outlives it.
+    pub async fn make_worktree(&self, config: &Config, worktree: &Path) -> Result<(), String> {
+        let Some(repository) = repository_of(worktree) else { return Ok(()) };
+        let name = worktree.file_name().unwrap_or_default().to_string_lossy();
+        // A task's branch begins where its chat's is.
+        let [branch, start] = [&*name, name.rsplit_once(OF_TASK).map_or(&*name, |(chat, _)| chat)]
+            .map(|name| quote(format!("threadline/{name}")));
         let _alone = lock_worktree(worktree).await;
+        if !self.is_remote() && worktree.join(".git").exists() {
+            return Ok(());
+        }
         // Inside the sandbox, a folder beside the config cannot be made.
         if let Some(all) = worktree.parent().filter(|_| self.sandboxed) {
             std::fs::create_dir_all(all).map_err(|error| format!("cannot make {}: {error}", all.display()))?;
@@ -162,8 +169,8 @@ cp -p "$index" "$scratch/index" 2>/dev/null
         let script = format!(
             r#"[ -e {worktree}/.git ] && exit
             cd {repository} && [ -e .git ] && git rev-parse --quiet --verify HEAD >/dev/null ||
-                {{ echo 'with worktrees = true, the workspace must be the top of a git repository that has a commit' >&2; exit 1; }}
-            git rev-parse --quiet --verify refs/heads/{branch} >/dev/null || git branch {branch}
+                {{ echo 'for a worktree, the workspace must be the top of a git repository that has a commit' >&2; exit 1; }}
+            git rev-parse --quiet --verify refs/heads/{branch} >/dev/null || git branch {branch} {start} 2>/dev/null || git branch {branch}
             add() {{ git worktree add --quiet --force {worktree} {branch}; }}
             add || {{ [ ! -e {worktree}/.git ] && sleep 1 && add; }}"#
         );

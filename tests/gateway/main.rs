@@ -11,6 +11,7 @@ mod command_line;
 mod config;
 mod damage;
 mod delivery;
+mod desk;
 mod formats;
 mod limits;
 mod openai;

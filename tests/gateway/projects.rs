@@ -118,3 +118,57 @@ async fn no_argument_is_ignored_in_silence_and_a_slip_is_no_prompt() {
         has_all(&chat.ask(&format!("/schedule {time} look"), "Scheduled as").await.text, &["“look”", clock]);
     }
 }
+
+#[tokio::test]
+async fn with_worktrees_each_chat_has_its_own_in_every_project() {
+    let gateway = with_projects().await;
+    gateway.edit("[providers.other]", "[providers.agent]\nkind = 'acp'\ncommand = ['false']\nworkspace = 'code/api'\nworktrees = true\n[providers.other]").await;
+    let mut folders = Vec::new();
+    for (chat, way) in [("web:one", "/cd ../web"), ("web:two", "/project web")] {
+        for text in ["/provider agent", way] {
+            gateway.post(&format!("{chat}/messages"), serde_json::json!({"text": text})).await;
+        }
+        gateway
+            .post(
+                &format!("{chat}/messages"),
+                serde_json::json!({"text": "/run touch here; git branch --show-current"}),
+            )
+            .await;
+        let made = || {
+            gateway
+                .path("code/web.worktrees")
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path())
+                .filter(|folder| folder.join("here").exists())
+                .collect::<Vec<_>>()
+        };
+        crate::support::until("a worktree", || made().len() > folders.len()).await;
+        folders = made();
+    }
+    assert!(folders.iter().all(|folder| folder.join("src/a b.rs").exists()) && !gateway.path("code/web/here").exists());
+}
+
+#[tokio::test]
+async fn a_reply_reaches_its_task_and_a_result_stays_in_its_project() {
+    let gateway = with_projects().await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask("/project api", "Saved").await;
+    chat.ask("say in-api", "in-api").await;
+    let started = chat.ask("/bg wait", "Task 1 started").await;
+    chat.ask("/project web", "New session").await;
+    chat.reply_to(&started, "stop");
+    chat.sees("Task 1: ⏹ Stopped").await;
+    chat.reply_to(&started, "lines 60");
+    let later_part = chat.sees("line59").await;
+    assert!(!later_part.text.contains("Task"));
+    chat.reply_to(&later_part, "say again");
+    chat.sees("Task 1\n\nagain").await;
+    assert_eq!(chat.recall().await, "recall: recall");
+    gateway.idle("telegram:1001").await;
+    chat.ask("/project api", "Back in session 1").await;
+    chat.ask("hello", "reporting: ").await;
+    chat.ask("/bg --worktree #1 more", "checkout of its own").await;
+}

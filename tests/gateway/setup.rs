@@ -78,7 +78,10 @@ async fn init_runs_on_flags_alone_and_overwrites_nothing_unasked() {
 
     let before = gateway.read(CONFIG);
     gateway.fails(&["init", "--yes"], "--force replaces it").await;
-    gateway.ok(&["init", "--yes", "--force", "--provider", "claude", "--workspace", "a \"b\" ${c}"]).await;
+    gateway
+        .ok(&["init", "--yes", "--force", "--provider", "claude", "--workspace", "a \"b\" ${c}", "--roots", "~/code"])
+        .await;
+    assert!(gateway.read(CONFIG).contains(&format!("\nroots = [\"{}\"]", gateway.path("home/code").display())));
     assert_eq!(gateway.read(&format!("{CONFIG}.bak")), before);
     has_all(&gateway.ok(&["check"]).await, &["/a \"b\" ${c}, permissions ask", ".local/share/threadline"]);
 }

@@ -61,6 +61,7 @@ pub async fn run(path: Option<PathBuf>, mut options: Options) -> anyhow::Result<
             quoted(&admin)
         );
     }
+    draft.add_roots(&options)?;
     let config = draft.parse()?;
     draft.save().with_context(|| format!("cannot write {}", draft.path.display()))?;
     print(&format!(
@@ -203,6 +204,35 @@ impl Draft {
             }
         }
         self.parse().map(drop)
+    }
+
+    /// Only whoever was asked for the workspace is asked for these, and it is fine to give none.
+    fn add_roots(&mut self, options: &Options) -> anyhow::Result<()> {
+        let asks = options.roots.is_empty()
+            && options.workspace.is_none()
+            && !options.yes
+            && self.config.contains("\nworkspace = ");
+        let question = "Which folder holds your repositories, as ~/code? A chat can go to any of them.";
+        let typed = asks
+            .then(|| prompt::line(question, "none", "--roots").ok())
+            .flatten()
+            .filter(|typed| !typed.eq_ignore_ascii_case("none"));
+        let mut roots = Vec::new();
+        for typed in options.roots.iter().chain(&typed) {
+            let root = paths::real(&paths::expand(&std::env::current_dir()?, typed.trim().trim_matches(['"', '\''])));
+            if !root.is_dir() {
+                print(&format!("{} is no folder yet. If that is a slip, mend `roots` in the config.", root.display()))?;
+            }
+            roots.push(quoted(&root.to_string_lossy()));
+        }
+        let line =
+            if roots.is_empty() { "# roots = [\"~/code\"]".into() } else { format!("roots = [{}]", roots.join(", ")) };
+        self.config = self.config.replacen(
+            "\ndata_dir = ",
+            &format!("\n{line}   # where /project and /cd may go\ndata_dir = "),
+            1,
+        );
+        Ok(())
     }
 
     /// Where the conversations so far are.

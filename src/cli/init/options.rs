@@ -13,6 +13,9 @@ pub struct Options {
     /// The folder that an agent works in
     #[arg(long, value_name = "FOLDER")]
     pub workspace: Option<String>,
+    /// A folder that holds your repositories, for /project. Give it once for each
+    #[arg(long, value_name = "FOLDER")]
+    pub roots: Vec<String>,
     /// For openai: the server, up to and including /v1
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,

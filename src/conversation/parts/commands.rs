@@ -100,6 +100,11 @@ impl Parts {
     /// Hands a command that has passed the gate to the part that it belongs to.
     fn run_command(&mut self, permit: &Permit, mut command: Command, input: &Input, cx: &mut Context) -> Outcome {
         let (busy, pressed) = (self.turns.is_busy(), matches!(input.source, Source::Button(_)));
+        let others_ask = self.turns.is_asking() || !self.tasks.asking().is_empty();
+        if command.request_mut().is_some_and(|named| self.desk.has(*named) && (named.is_some() || !others_ask)) {
+            let permit = cx.permit(permit.actor(), Right::TerminalSessions)?;
+            return self.desk.reply(&permit, command, pressed, &mut self.turns, cx).map(|()| None);
+        }
         // A reply that names no request is for the one task that asks, if the chat's own turn does not.
         if command.request_mut().is_some_and(|request| request.is_none()) && !self.turns.is_asking() {
             match self.tasks.asking()[..] {
@@ -111,7 +116,7 @@ impl Parts {
         if input.has_files() && matches!(command, Command::Run(_) | Command::Commit(_)) {
             return Err(CommandNotice::NoFilesHere.into());
         }
-        let Self { inbox, sessions, turns, tasks, schedules, shell, .. } = self;
+        let Self { inbox, sessions, turns, tasks, schedules, shell, desk, .. } = self;
         let (name, none) = (command.name(), Settings::default());
         let mut change = |settings, cx: &mut Context| sessions.change_settings(permit, settings, busy, cx);
         match command {
@@ -235,6 +240,8 @@ impl Parts {
                 cx.out.remove_buttons(&input.source);
                 cx.out.start_job(Job::Pair { action, by: permit.actor().clone() });
             }
+            Command::Away(_) => desk.leave(permit, cx),
+            Command::Back(_) => desk.come_back(cx),
             Command::Status(()) => self.status(cx),
             Command::Usage(()) => {
                 let session = sessions.bound().map(|session| (session.id, session.totals));
@@ -290,6 +297,7 @@ impl Parts {
         cx.out.order(Order::Release { exit: true });
         let (notice, buttons) = (TurnNotice::Exited { stopped, held }, self.inbox.queue.held_buttons());
         self.turns.abandon(notice.into(), buttons, &mut self.inbox, &mut self.sessions, cx);
+        handoff::say_way_to_desk(&self.sessions, cx);
         if !stopped {
             self.remove_worktree(cx);
         }
@@ -415,13 +423,14 @@ impl Parts {
 
     /// `/status`
     fn status(&self, cx: &mut Context) {
-        let Self { arrivals, inbox, sessions, turns, tasks, schedules, shell } = self;
+        let Self { arrivals, inbox, sessions, turns, tasks, schedules, shell, desk } = self;
         let (provider, queued) = (sessions.effective(cx), inbox.queue.unheld().count());
         let identity = sessions.bound().map_or(&provider.identity, |session| &session.identity);
         let folder = Folder { provider: provider.name.clone(), path: identity.workspace.clone() };
         let status = Status {
             git: (!provider.abilities.own_loop).then(|| cx.lookups.git_status(folder)).flatten(),
             command: shell.line(),
+            away: desk.is_away(),
             gauges: turns.gauges(sessions),
             effort: sessions.effort(cx),
             paused_until: turns.paused_until().map(|until| cx.moment(until)),

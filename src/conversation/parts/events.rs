@@ -61,10 +61,11 @@ impl Parts {
     /// When a right goes, so does what rested on it. This runs before every event, so nothing is used without one.
     fn end_what_has_lapsed(&mut self, cx: &mut Context) {
         if cx.policy.channel_gone {
-            return;
+            return self.desk.release(|_, _| true, cx);
         }
-        let Self { arrivals, inbox, sessions, turns, shell, .. } = self;
+        let Self { arrivals, inbox, sessions, turns, shell, desk, .. } = self;
         shell.stop_if_lapsed(cx);
+        desk.end_what_has_lapsed(cx);
         turns.drop_lapsed(inbox, sessions, cx);
         let revoked = sessions.drop_lapsed(cx);
         if turns.take_lapsed_level(cx) || revoked.level || revoked.rules || revoked.folder {
@@ -98,6 +99,8 @@ impl Parts {
                 cx.out.write(Write::Resent(number));
                 cx.out.send(outgoing);
             }
+            Event::Desk(call) => self.desk.hear(*call, turns, cx),
+            Event::HookGone(ticket) => self.desk.release(|own, _| own == ticket, cx),
             Event::Tick => turns.tick(inbox, sessions, cx),
             Event::Recover => {
                 // Forwards keep their order, so the old ones go before any that the recovery makes.
@@ -108,6 +111,7 @@ impl Parts {
                     cx.out.start_job(Job::AwaitTerminal);
                 }
                 self.end_command(CommandEnd::CutOff, "", None, cx);
+                self.desk.release(|_, _| true, cx);
             }
             Event::Fault => turns.fault(inbox, sessions, cx),
             Event::RightsChanged => self.follow_chat(cx),
@@ -267,6 +271,7 @@ impl Parts {
         cx.out.order(Order::Release { exit: true });
         cx.out.order(Order::Finish);
         self.shell.stop(cx);
+        self.desk.release(|_, _| true, cx);
         self.remove_worktree(cx);
         cx.out.write(Write::Erase);
         cx.out.audit(&Actor::Operator, "erased", String::new());

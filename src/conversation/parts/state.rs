@@ -2,6 +2,7 @@
 
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
+use crate::conversation::desk::Desk;
 use crate::conversation::inbox::{Arrivals, Drafts, Inbox, Mailbox, Queue};
 use crate::conversation::schedules::Schedules;
 use crate::conversation::session::Sessions;
@@ -20,6 +21,7 @@ pub struct Parts {
     pub(super) tasks: Tasks,
     pub(super) schedules: Schedules,
     pub(super) shell: Shell,
+    pub(super) desk: Desk,
 }
 
 impl Parts {
@@ -33,11 +35,13 @@ impl Parts {
             tasks: Tasks::restore(state),
             schedules: Schedules::restore(state),
             shell: Shell::restore(state),
+            desk: Desk::restore(state),
         }
     }
 
     pub fn save(self, state: &mut State) -> (Drafts, Live) {
-        let Self { arrivals, inbox: Inbox { drafts, queue, mailbox }, sessions, turns, tasks, schedules, shell } = self;
+        let Self { arrivals, inbox: Inbox { drafts, queue, mailbox }, sessions, turns, tasks, schedules, shell, desk } =
+            self;
         arrivals.save(state);
         queue.save(state);
         mailbox.save(state);
@@ -45,6 +49,7 @@ impl Parts {
         tasks.save(state);
         schedules.save(state);
         shell.save(state);
+        desk.save(state);
         (drafts, turns.save(state))
     }
 
@@ -59,12 +64,9 @@ impl Parts {
 
     /// Has the chat's own worktree removed, if nothing works in it.
     pub(super) fn remove_worktree(&self, cx: &mut Context) {
-        let in_use = !self.tasks.running().is_empty()
-            || self.shell.line().is_some()
-            || self.sessions.is_attached()
-            || cx.policy.id.task().is_some();
+        let in_use = !self.tasks.running().is_empty() || self.shell.line().is_some() || self.sessions.is_attached();
         let worker = self.tasks.worker(&self.sessions, cx);
-        if !in_use && self.sessions.own_worktree(&worker, cx).is_some_and(|own| own == worker.identity.workspace) {
+        if !in_use && self.sessions.is_own_worktree(&worker.identity.workspace, cx) {
             cx.out.start_job(Job::InOrder(worker.into(), FolderJob::RemoveWorktree));
         }
     }

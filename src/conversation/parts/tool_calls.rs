@@ -35,7 +35,8 @@ impl Parts {
                 // What came with the request goes along to whoever is to do it.
                 let attachments =
                     self.turns.running().map(|turn| self.inbox.drafts.attachments(&turn.inputs)).unwrap_or_default();
-                let assignment = Assignment { task, provider: Some(&provider), text: prompt.into(), attachments };
+                let assignment =
+                    Assignment { task, provider: Some(&provider), text: prompt.into(), attachments, worktree: false };
                 self.tasks
                     .assign(&permit, assignment, self.turns.usage(), &self.sessions, cx)
                     .map(for_model::task_started)

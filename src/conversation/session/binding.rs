@@ -1,7 +1,7 @@
 //! The bound session and the chat's settings. This is the only code that starts, leaves or takes up a session.
 
 use std::mem::take;
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::grants;
 use super::settings::Overlay;
@@ -9,9 +9,10 @@ use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::model::{
     Abilities, Actor, Button, Cause, Change, Choice, Chosen, ChosenFolder, Command, CommandName, ControlNotice, Draft,
-    EntryId, Excerpt, Gauges, Grant, GrantScope, Id, Identity, Label, Link, Named, Notice, OnBusy, OnDrift, Order,
-    Overrides, Permissions, Picked, Policy, Provider, Right, RightsNotice, Session, SessionId, SessionNotice, Settings,
-    SettingsAction, SettingsNotice, SettingsSummary, State, Totals, TurnKind, Write, project_name, snippet,
+    EntryId, Excerpt, Gauges, Grant, GrantScope, Id, Identity, Label, Link, Named, Notice, OF_TASK, OnBusy, OnDrift,
+    Order, Overrides, Permissions, Picked, Policy, Provider, Right, RightsNotice, Session, SessionId, SessionNotice,
+    Settings, SettingsAction, SettingsNotice, SettingsSummary, State, TaskId, Totals, TurnKind, Write, project_name,
+    repository_of, snippet, worktrees_of,
 };
 use crate::text::for_model;
 
@@ -179,11 +180,13 @@ impl Sessions {
 
     /// Another chat has the bound session now, along with its worktree.
     pub(super) fn give_away(&mut self, cx: &mut Context) {
-        let own_worktree = self.own_worktree(&self.effective(cx), cx);
-        if let Some(session) = &mut self.bound {
-            session.moved = true;
-            self.overrides.worktrees_given += u32::from(own_worktree.as_ref() == Some(&session.identity.workspace));
+        if self.bound().is_some_and(|session| self.is_own_worktree(&session.identity.workspace, cx)) {
+            self.overrides.worktrees_given += 1;
+            let name = self.overlay(cx.policy).worktree_name();
+            let chosen = self.overrides.workspace.iter_mut().filter(|chosen| repository_of(&chosen.path).is_some());
+            chosen.for_each(|chosen| chosen.path.set_file_name(&name));
         }
+        self.bound.iter_mut().for_each(|session| session.moved = true);
         self.begin(Cause::MovedAway, cx);
     }
 
@@ -408,8 +411,24 @@ impl Sessions {
         self.overrides.on_busy.as_ref().map_or(cx.policy.rules.on_busy, |chosen| chosen.value)
     }
 
-    pub fn own_worktree(&self, provider: &Provider, cx: &Context) -> Option<PathBuf> {
-        self.overlay(cx.policy).own_worktree(provider)
+    /// A task that works in its chat's worktree has none of its own.
+    pub fn is_own_worktree(&self, folder: &Path, cx: &Context) -> bool {
+        let name = self.overlay(cx.policy).worktree_name()
+            + &cx.policy.id.task().map(|task| format!("{OF_TASK}{task}")).unwrap_or_default();
+        repository_of(folder).is_some() && folder.ends_with(name)
+    }
+
+    /// Gives the task that starts with `overrides` a checkout of its own, of the repository at `folder`.
+    pub fn add_worktree(&self, overrides: &mut Overrides, folder: &Path, task: TaskId, by: &Actor, cx: &Context) {
+        let repository = repository_of(folder).unwrap_or(folder.into());
+        let path =
+            worktrees_of(&repository).join(format!("{}{OF_TASK}{task}", self.overlay(cx.policy).worktree_name()));
+        let chosen = overrides.workspace.take().unwrap_or(ChosenFolder {
+            path: path.clone(),
+            by: by.clone(),
+            restricted: false,
+        });
+        overrides.workspace = Some(ChosenFolder { path, ..chosen });
     }
 
     /// The overrides with which a task on `provider` starts, and what it then runs on.

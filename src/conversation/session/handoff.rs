@@ -1,18 +1,20 @@
 //! A session's ways in and out of a chat: from the chat's past, from and to a terminal, and to another chat.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use jiff::SignedDuration;
 
 use super::binding::Sessions;
+use super::roots;
 use crate::conversation::access;
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::model::{
-    Actor, Button, Cause, Command, ConversationId, Entry, Excerpt, Failure, HandoffNotice, Identity, Job, Label,
-    LastWords, Link, MovingSession, Notice, Numbered, Order, Page, Payload, Provider, Recipient, Right, RightsNotice,
-    Roster, Session, SessionId, SessionNotice, SessionSummary, TerminalSession, TurnNotice, Write, first_word, snippet,
-    typed_code,
+    Actor, Button, Cause, Command, ConversationId, DeskNotice, Entry, Excerpt, Failure, HandoffNotice, Identity, Job,
+    Label, LastWords, Link, MovingSession, Notice, Numbered, Order, Page, Payload, Provider, Recipient, Right,
+    RightsNotice, Roster, Session, SessionId, SessionNotice, SessionSummary, TerminalSession, TurnNotice, Write,
+    first_word, repository_of, shell_word, snippet, typed_code,
 };
 
 const LINK_LIFE: SignedDuration = SignedDuration::from_mins(10);
@@ -48,21 +50,29 @@ pub(super) fn resume_button(session: SessionId, title: &str) -> Vec<Button> {
     vec![Button::new(Label::Resume { session, title: snippet(title, 24) }, Command::Resume(Numbered(Some(session))))]
 }
 
-/// Gives each terminal session in this chat's folder a number here, and returns those that had none.
+/// Gives each terminal session in this chat's folder or in a project a number here, and returns those that had none.
 fn adopt_terminal_sessions(_: &Permit, known: &[Session], sessions: &mut Sessions, cx: &mut Context) -> Vec<Session> {
     let own = sessions.effective(cx);
-    let workspace = &own.identity.workspace;
-    let (mut kinds, mut adopted) = (BTreeSet::new(), Vec::new());
+    let folders: Vec<_> = roots::projects(sessions, cx)
+        .into_iter()
+        .map(|(_, folder)| folder)
+        .chain([own.identity.workspace.clone()])
+        .collect();
+    let (mut asked, mut adopted) = (BTreeSet::new(), Vec::new());
     let providers = [&own].into_iter().chain(cx.policy.providers);
-    for provider in providers.filter(|provider| provider.allows(workspace) && kinds.insert(&provider.identity.kind)) {
-        for TerminalSession { runtime_id, title, at } in cx.lookups.terminal_sessions(&provider.name, workspace) {
+    for provider in providers {
+        let is_new = |folder: &&PathBuf| {
+            provider.allows(folder) && !provider.remote && asked.insert((&provider.identity.kind, (*folder).clone()))
+        };
+        let folders = folders.iter().filter(is_new).cloned().collect();
+        for TerminalSession { runtime_id, title, folder, at } in cx.lookups.terminal_sessions(&provider.name, folders) {
             if known.iter().any(|session| session.runtime_id.as_ref() == Some(runtime_id)) {
                 continue;
             }
             let session = Session {
                 id: sessions.issue_id(),
                 provider: provider.name.clone(),
-                identity: Identity { workspace: workspace.clone(), ..provider.identity.clone() },
+                identity: Identity { workspace: folder.clone(), ..provider.identity.clone() },
                 cause: Cause::Terminal,
                 started_at: *at,
                 left_at: Some(cx.now),
@@ -133,6 +143,24 @@ pub fn attach(busy: bool, sessions: &mut Sessions, cx: &mut Context) -> Result<(
     cx.out.start_job(Job::AwaitTerminal);
     cx.out.say(HandoffNotice::Attached);
     Ok(())
+}
+
+/// After `/exit`. A worktree may be gone by then, and only `attach` checks it out again.
+pub fn say_way_to_desk(sessions: &Sessions, cx: &mut Context) {
+    let Some(Session { runtime_id: Some(id), identity, provider, .. }) = sessions.bound() else { return };
+    let is_remote = cx.policy.providers.iter().any(|one| one.name == *provider && one.remote);
+    let resume = match identity.kind.as_str() {
+        kind @ ("claude" | "gemini") => format!("{kind} --resume"),
+        "codex" => "codex resume".into(),
+        _ => return,
+    };
+    let command = match repository_of(&identity.workspace) {
+        Some(_) if !is_remote && identity.kind != "gemini" => {
+            format!("threadline attach {}", shell_word(cx.policy.id.as_str()))
+        }
+        _ => format!("cd {} && {resume} {}", shell_word(&identity.workspace.to_string_lossy()), shell_word(id)),
+    };
+    cx.out.say_quietly(None, DeskNotice::ContinueThere { command }, Vec::new());
 }
 
 pub fn detach(sessions: &mut Sessions, cx: &mut Context) {

@@ -5,6 +5,7 @@ pub mod grants;
 pub mod handoff;
 pub mod models;
 pub mod projects;
+mod roots;
 pub mod search;
 mod settings;
 

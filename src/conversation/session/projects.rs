@@ -1,9 +1,9 @@
-//! Projects: the roots, and the git repositories directly inside them.
+//! Moving between projects.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::binding::Sessions;
-use super::handoff;
+use super::{handoff, roots};
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::model::{
@@ -15,33 +15,9 @@ const MOST_LISTED: usize = 30;
 /// How many of the chat's sessions are looked through for a project's last one.
 const SESSIONS_SEARCHED: usize = 500;
 
-/// With their names. Where two have one name, each goes by its parent's too.
-fn all(sessions: &Sessions, cx: &Context) -> Vec<(String, PathBuf)> {
-    let provider = sessions.effective(cx);
-    let mut folders: Vec<_> =
-        provider.roots.iter().filter(|root| provider.worktrees.as_ref() != Some(root)).cloned().collect();
-    if !provider.remote {
-        folders.extend_from_slice(cx.lookups.repositories(&folders));
-    }
-    folders.sort_by_cached_key(|folder| (project_name(folder).to_lowercase(), folder.clone()));
-    folders.dedup();
-    let alike = folders.chunk_by(|a, b| project_name(a).eq_ignore_ascii_case(&project_name(b)));
-    let named = alike.flat_map(|alike| {
-        alike.iter().map(|folder| {
-            let parent: String = folder
-                .parent()
-                .filter(|_| alike.len() > 1)
-                .map(|parent| project_name(parent) + "/")
-                .unwrap_or_default();
-            (parent + &project_name(folder), folder.clone())
-        })
-    });
-    named.collect()
-}
-
 /// `/project`
 pub fn list(sessions: &Sessions, cx: &mut Context) {
-    let projects = all(sessions, cx);
+    let projects = roots::projects(sessions, cx);
     let names: Vec<_> = projects.iter().take(MOST_LISTED).map(|(name, _)| name.clone()).collect();
     let button = |name: &String| Button::new(Label::Text(name.clone()), Command::Project(Named(Some(name.clone()))));
     let buttons: Vec<_> = names.iter().map(button).filter(Button::fits).collect();
@@ -61,19 +37,15 @@ pub fn enter(
     sessions: &mut Sessions,
     cx: &mut Context,
 ) -> Result<(), Notice> {
-    let projects = all(sessions, cx);
+    let projects = roots::projects(sessions, cx);
     let Some((_, folder)) = projects.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim_end_matches('/')))
     else {
         let misuse = Misuse::not_one_of(typed, projects.iter().take(MOST_LISTED).map(|(name, _)| name.as_str()));
         return Err(CommandNotice::Misused { command: CommandName::Project, misuse }.into());
     };
-    let provider = sessions.effective(cx);
-    // The chat's place in a repository with worktrees is its own worktree.
-    let own = sessions
-        .own_worktree(&provider, cx)
-        .filter(|own| own.parent() == Some(&folder.with_added_extension("worktrees")));
-    let folder = own.as_ref().unwrap_or(folder);
-    match last_session(folder, sessions, cx) {
+    let overlay = sessions.overlay(cx.policy);
+    let place = overlay.place_in(overlay.configured(overlay.current), folder.clone(), &cx.lookups);
+    match last_session(&place, sessions, cx) {
         Some(last) => handoff::resume(permit, last.id, busy, sessions, cx),
         None => {
             let settings = Settings { workspace: Some(folder.to_string_lossy().into()), ..Settings::default() };

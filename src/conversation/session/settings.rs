@@ -8,7 +8,7 @@ use crate::conversation::lookups::Lookups;
 use crate::model::{
     Actor, Chosen, ChosenFolder, CommandName, CommandNotice, ControlNotice, Level, Loosening, Misuse, Notice,
     Overrides, Permissions, Policy, Provider, Right, RightsNotice, Session, SessionNotice, Settings, SettingsNotice,
-    State, snippet, tidy_path,
+    State, repository_of, snippet, tidy_path, worktrees_of,
 };
 
 const LONGEST_MODEL_NAME: usize = 200;
@@ -44,15 +44,31 @@ impl<'a> Overlay<'a> {
         self.lay_over(self.configured(overrides), overrides)
     }
 
-    pub fn own_worktree(&self, provider: &Provider) -> Option<PathBuf> {
+    pub fn worktree_name(&self) -> String {
         let given = self.current.worktrees_given;
-        let suffix = if given > 0 { format!("-{}", given + 1) } else { String::new() };
-        Some(provider.worktrees.as_ref()?.join(self.policy.id.slug() + &suffix))
+        self.policy.id.slug() + &if given > 0 { format!("-{}", given + 1) } else { String::new() }
+    }
+
+    /// With `worktrees`, the chat's place in a repository is a worktree of its own.
+    pub fn place_in(&self, provider: &Provider, folder: PathBuf, lookups: &Lookups) -> PathBuf {
+        let is_repository = || {
+            let beside = || lookups.repositories(&Vec::from_iter(folder.parent().map(PathBuf::from)));
+            folder == provider.identity.workspace
+                || !provider.remote && beside().contains(&folder) && repository_of(&folder).is_none()
+        };
+        if provider.worktrees.is_some() && is_repository() {
+            worktrees_of(&folder).join(self.worktree_name())
+        } else {
+            folder
+        }
     }
 
     /// Where the chat works with `provider` unless someone chooses a folder.
     fn default_folder(&self, provider: &Provider) -> PathBuf {
-        self.own_worktree(provider).unwrap_or_else(|| provider.identity.workspace.clone())
+        provider
+            .worktrees
+            .as_ref()
+            .map_or_else(|| provider.identity.workspace.clone(), |all| all.join(self.worktree_name()))
     }
 
     fn lay_over(&self, configured: &Provider, overrides: &Overrides) -> Provider {
@@ -209,7 +225,13 @@ impl<'a> Overlay<'a> {
         lookups: &Lookups,
     ) -> Result<Option<ChosenFolder>, Notice> {
         let (configured, base) = (self.configured(overrides), self.provider(overrides).identity.workspace);
-        let found = if configured.remote { Some(tidy_path(&base.join(typed))) } else { lookups.folder(&base, typed) };
+        // In a worktree, people think of the repository's neighbours.
+        let from_repository = || lookups.folder(&repository_of(&base).filter(|_| typed.starts_with("../"))?, typed);
+        let found = if configured.remote {
+            Some(tidy_path(&base.join(typed)))
+        } else {
+            lookups.folder(&base, typed).or_else(from_repository)
+        };
         if let Some(folder) = found.clone().filter(|folder| !configured.allows(folder)) {
             return Err(SettingsNotice::OutsideRoots { folder, roots: configured.roots.clone() }.into());
         }
@@ -221,6 +243,7 @@ impl<'a> Overlay<'a> {
             }
             .into());
         };
+        let path = self.place_in(configured, path, lookups);
         let restricted = path != self.default_folder(configured);
         Ok(Some(ChosenFolder { path, by: permit.actor().clone(), restricted }))
     }

@@ -9,13 +9,13 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
     Action, Actor, Addressed, Approval, Awaited, Call, Card, Closure, Extent, Notice, Order, Permissions, Reply,
-    Request, RequestId, RequestNotice, Right, SideKind, Subject,
+    Request, RequestId, RequestNotice, Right, SideKind, Subject, project_name,
 };
 use crate::text::for_model;
 
 const MAX_OPEN_REQUESTS: usize = 20;
 /// In bytes.
-const LONGEST_REQUEST: usize = 1 << 20;
+pub const LONGEST_REQUEST: usize = 1 << 20;
 
 /// A call of one of the gateway's own tools, which the other parts have to answer.
 pub struct ToolCall {
@@ -51,7 +51,8 @@ impl Turns {
             }
             Subject::Tool(tool) => {
                 let grants = grants::scopes(&tool);
-                (requests::tool_card(tool, &grants, sub_agent), Awaited::Approval { grants })
+                let project = project_name(&sessions.bound()?.identity.workspace);
+                (requests::tool_card(tool, &grants, sub_agent, project), Awaited::Approval { grants })
             }
             Subject::Plan(plan) => {
                 if !plan.trim().is_empty() {
@@ -121,6 +122,10 @@ impl Turns {
             .is_some_and(|turn| inbox.drafts.each(&turn.inputs).any(|draft| draft.framing.speaker.is_some()));
         let pass_on = !in_group && !cx.holds(&request.actor, Right::Approve);
         self.requests.present(request, pass_on, cx);
+    }
+
+    pub fn issue_request_id(&mut self, cx: &Context) -> RequestId {
+        self.requests.issue_id(cx)
     }
 
     pub fn show_requests_again(&mut self, cx: &mut Context) {

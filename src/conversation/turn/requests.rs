@@ -36,6 +36,15 @@ impl Requests {
         (state.issued.request, state.requests) = (self.last_id, self.open);
     }
 
+    /// A list of its own, whose ids are given by the turn's.
+    pub fn apart(open: Vec<Request>) -> Self {
+        Self { last_id: RequestId::default(), open }
+    }
+
+    pub fn into_open(self) -> Vec<Request> {
+        self.open
+    }
+
     pub fn open(&self) -> &[Request] {
         &self.open
     }
@@ -131,12 +140,12 @@ impl Requests {
     }
 }
 
-pub fn tool_card(mut tool: ToolUse, scopes: &[GrantScope], sub_agent: Option<String>) -> Card {
+pub fn tool_card(mut tool: ToolUse, scopes: &[GrantScope], sub_agent: Option<String>, project: String) -> Card {
     if tool.target.chars().nth(TARGET_SHOWN).is_some() && tool.action != Action::Command {
         tool.detail = format!("{}\n\n{}", tool.target, tool.detail);
     }
     let (target, rules) = (snippet(&tool.target, TARGET_SHOWN), grants::rules(scopes));
-    Card::Tool { tool: Box::new(ToolUse { target, rules, ..tool }), sub_agent }
+    Card::Tool { tool: Box::new(ToolUse { target, rules, ..tool }), sub_agent, project }
 }
 
 /// The end of a long command says as much as its start.

@@ -99,7 +99,7 @@ commands! {
     Name(Named)                         ["name"]                    Here        Right::Chat;
     Resume(Numbered<SessionId>)         ["resume"]                  Here        Right::Chat;
     Carry(Option<SessionId>)            ["carry"]                   AlsoTasks   Right::Chat;
-    Exit(())                            ["exit"]                    Here        Right::Chat;
+    Exit(())                            ["exit"]                    AlsoTasks   Right::Chat;
     Settings(SettingsAction)            ["settings"]                Here        Right::Chat;
     Provider(Named)                     ["provider"]                Here        Right::Chat;
     Model(Named)                        ["model"]                   Here        Right::Chat;
@@ -118,6 +118,8 @@ commands! {
     Tasks(TasksAction)                  ["tasks"]                   Here        Right::Chat;
     Schedule(ScheduleAction)            ["schedule", "schedules"]   ChatsOnly   Right::Chat;
     Link(Named)                         ["link"]                    ChatsOnly   Right::Chat;
+    Away(Exactly<()>)                   ["away"]                    ChatsOnly   Right::TerminalSessions;
+    Back(Exactly<()>)                   ["back"]                    ChatsOnly   Right::TerminalSessions;
     Pair(PairAction)                    ["pair"]                    Here        Right::Pair;
     For(Redirect)                       ["for"]                     Here        to_redirect;
     Usage(())                           ["usage"]                   Here        Right::Chat;
@@ -176,7 +178,7 @@ impl CommandName {
     /// Whether an agent's own command of this name comes first. People had such commands before the gateway did.
     pub fn yields_to_agent(self) -> bool {
         use CommandName::*;
-        matches!(self, Search | Name | Project | Ls | Undo | Redo | Commit | Run | Effort | Plan)
+        matches!(self, Search | Name | Project | Ls | Undo | Redo | Commit | Run | Effort | Plan | Away | Back)
     }
 
     /// The name that is one keystroke from `word`. Anything further, such as `/tmp`, is more likely a path.

@@ -4,7 +4,7 @@ mod background;
 mod command;
 mod lines;
 mod opening;
-mod permission;
+pub(super) mod permission;
 mod requests;
 mod state;
 mod turns;

@@ -28,6 +28,7 @@ use super::unknown::{Counts, UnknownMessages};
 use crate::config::{Backend, Config, Current};
 use crate::model::{
     Activity, Catalogue, Choice, ConversationId, Failure, Opening, Order, Outcome, Provider, Report, Warning,
+    repository_of,
 };
 use crate::paths;
 use crate::sync::lock;
@@ -98,7 +99,7 @@ fn plan(conversation: &ConversationId, opening: &Opening, config: &Arc<Config>) 
         backend.ok_or_else(|| Failure::Missing(opening.identity.command.first().cloned().unwrap_or_default()))?;
     let folder = &opening.identity.workspace;
     // A worktree is made again from its branch, and a far folder is looked for there.
-    if opening.resume.is_some() && backend.launcher.is_empty() && !backend.is_worktree(folder) && !folder.is_dir() {
+    if opening.resume.is_some() && backend.launcher.is_empty() && repository_of(folder).is_none() && !folder.is_dir() {
         return Err(Failure::FolderGone(folder.clone()));
     }
     if backend.sandbox && paths::find_program(sandbox::PROGRAM, &std::env::var_os("PATH").unwrap_or_default()).is_none()

@@ -1,74 +1,9 @@
 //! Sessions that go between a chat and the agents' real terminal UIs, which run in tmux; and the assistant with a real
 //! agent.
 
-use std::process::Command;
-
-use serde_json::json;
-
+use super::terminal::Terminal;
 use super::{Agent, CHAT, Stage, pinned};
 use crate::support::{ADMIN, MEMBER, Setup, eventually, has_all};
-
-struct Terminal(std::path::PathBuf, #[expect(dead_code, reason = "it holds the socket")] tempfile::TempDir);
-
-impl Terminal {
-    /// With the gateway's empty environment, and what the agent needs in order to reach the scripted model.
-    fn open(stage: &Stage, command: &[&str]) -> Self {
-        let work = stage.work("").display().to_string().trim_end_matches('/').to_owned();
-        let onboarded = json!({
-            "hasCompletedOnboarding": true,
-            "customApiKeyResponses": {"approved": ["first-secret-key"]},
-            "projects": {&work: {"hasTrustDialogAccepted": true}},
-        });
-        stage.write("home/.claude.json", &onboarded.to_string());
-        let codex = stage.read("home/.codex/config.toml");
-        if !codex.contains("trust_level") {
-            stage.write("home/.codex/config.toml", &format!("{codex}[projects.'{work}']\ntrust_level = 'trusted'\n"));
-        }
-        let folder = tempfile::tempdir().unwrap();
-        let (terminal, like) = (Self(folder.path().join("tmux"), folder), stage.command(&[]));
-        let mut tmux = terminal.tmux(&["new", "-d", "-x", "150", "-c", &work]);
-        tmux.args(command).env_clear().envs(like.get_envs().map(|(name, value)| (name, value.unwrap())));
-        tmux.env("ANTHROPIC_BASE_URL", stage.read(".env").trim().trim_start_matches("FAKE="))
-            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        assert!(
-            tmux.envs(["ANTHROPIC_API_KEY", "FAKE_API_KEY"].map(|name| (name, "first-secret-key")))
-                .status()
-                .unwrap()
-                .success()
-        );
-        terminal
-    }
-
-    fn tmux(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new("tmux");
-        command.args(["-u", "-f", "/dev/null", "-S"]).arg(&self.0).args(arguments);
-        command
-    }
-
-    fn screen(&self) -> String {
-        String::from_utf8(self.tmux(&["capture-pane", "-p"]).output().unwrap().stdout).unwrap()
-    }
-
-    async fn shows(&self, text: &str) {
-        eventually(async || self.screen().contains(text).then_some(()))
-            .await
-            .unwrap_or_else(|| panic!("no {text:?} on:\n{}", self.screen()));
-    }
-
-    /// As a paste, since fast keys and the Enter after them are taken for one.
-    async fn ask(&self, text: &str, answer: &str) {
-        self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p"]).status().unwrap();
-        self.shows(text).await;
-        self.tmux(&["send-keys", "Enter"]).status().unwrap();
-        self.shows(answer).await;
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        let _ = self.tmux(&["kill-server"]).output();
-    }
-}
 
 async fn from_the_desk_to_the_phone_and_back(agent: Agent, command: &[&str], ready: &str) {
     let mut stage = Stage::start(agent).await;
@@ -110,6 +45,7 @@ async fn from_the_desk_to_the_phone_and_back(agent: Agent, command: &[&str], rea
     chat.ask("/exit", "released").await;
     crate::support::until("the process has exited", || stage.processes().is_empty()).await;
     let resume = if agent == Agent::Claude { "--resume" } else { "resume" };
+    chat.sees(&format!("/work && {} {resume} {id}", command[0])).await;
     let desk = Terminal::open(&stage, &[&[program.to_str().unwrap(), resume, &id], &command[1..]].concat());
     desk.shows("echo: back-at-the-desk").await;
     desk.ask("by-hand", "echo: by-hand").await;

@@ -5,12 +5,15 @@ mod claude;
 mod codex;
 mod contract;
 mod controls;
+mod day;
+mod desk;
 mod gemini;
 mod handoff;
 mod permissions;
 mod sandbox;
 mod side_work;
 mod sshd;
+mod terminal;
 mod undo;
 
 use std::io::{BufRead, BufReader};

@@ -43,6 +43,11 @@ impl Chat {
         })
     }
 
+    pub fn reply_to(&self, shown: &Shown, text: &str) {
+        let bot = json!({"id": 7_000_000_001_i64, "is_bot": true, "first_name": "Test"});
+        self.send(json!({"text": text, "reply_to_message": {"message_id": shown.id, "date": 1, "from": bot, "text": shown.text}}));
+    }
+
     pub fn press(&self, shown: &Shown, label: &str) {
         let (_, data) = shown
             .buttons()
