@@ -68,7 +68,10 @@ pub async fn send(
         let mut ours = false;
         while let Some((_, event)) = events.try_next().await? {
             ours |= event["role"] == "command";
-            if ours && (event["role"] == "notice" || event["role"] == "assistant" && !event["turn"].is_null()) {
+            if ours
+                && event["aside"].is_null()
+                && (event["role"] == "notice" || event["role"] == "assistant" && !event["turn"].is_null())
+            {
                 return print(&shown(&event));
             }
         }

@@ -164,6 +164,7 @@ pub fn entry(entry: &Entry, html: bool, words: Words) -> Value {
         "sender": sender,
         "ending": entry.ending,
         "fate": entry.fate,
+        "aside": entry.body.is_aside().then_some(true),
         "html": (html && is_markdown(&entry.body)).then(|| threadline_channels::to_html(&text)),
         "quote": entry.framing.quote,
         "attachments": (!files.is_empty()).then(|| files.iter().map(attachment).collect::<Value>()),

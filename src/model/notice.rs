@@ -33,6 +33,17 @@ pub enum Body {
 }
 
 impl Body {
+    /// It comes by itself, and is the reply to no command that has just been sent.
+    pub fn is_aside(&self) -> bool {
+        match self {
+            Self::Notice(Notice::FromTask { body, .. }) => body.is_aside(),
+            Self::Notice(Notice::Change(ChangeNotice::TurnChanged { .. } | ChangeNotice::SnapshotFailed { .. }))
+            | Self::Notice(Notice::Control(ControlNotice::ModelNotListed { .. }))
+            | Self::Notice(Notice::Shell(ShellNotice::StillRunning { .. })) => true,
+            _ => false,
+        }
+    }
+
     /// What a person or an agent wrote. A notice has no text until it is worded.
     pub fn text(&self) -> &str {
         match self {

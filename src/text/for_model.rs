@@ -169,7 +169,7 @@ pub fn changes(summary: &str, patch: &str, cut: bool) -> String {
 pub fn undone(labels: &[String]) -> String {
     format!(
         "[The person has undone your turns for these requests. Their changes to files were put back where that was \
-         possible, so read a file again before you rely on it. Do not repeat that work unasked.]\n{}",
+         possible, so read a file again before you rely on it. Do not repeat that work unasked.]\n{}[End of note]",
         labels.iter().map(|label| quote(label)).collect::<String>()
     )
 }

@@ -15,7 +15,7 @@ const LARGEST_STATUS: usize = 8 << 20;
 /// A folder that the repository around it ignores is no part of that.
 pub(super) const NOT_IGNORED: &str = "{ [ -e .git ] || ! git check-ignore --quiet .; }";
 /// A script's line after which git runs no hooks and no monitor.
-pub(super) const QUIET_GIT: &str = r#"git() { command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false -c core.safecrlf=false "$@"; }"#;
+pub(super) const QUIET_GIT: &str = r#"git() { command git -c core.fsmonitor=false -c core.quotePath=false -c core.hooksPath=/dev/null -c core.splitIndex=false -c core.safecrlf=false -c index.skipHash=true "$@"; }"#;
 pub(super) const DIFF: &str = "git diff --no-ext-diff --no-textconv --no-color --submodule=short --relative --src-prefix=a/ --dst-prefix=b/ --stat=60 --patch";
 /// The worktrees that are being made or removed, since a removal must not overtake the making of the same one.
 static BUSY_WORKTREES: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> = Mutex::new(BTreeMap::new());

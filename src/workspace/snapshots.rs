@@ -73,7 +73,8 @@ git cat-file -e "$a" && git cat-file -e "$b" || exit {PRUNED}
     }
 
     pub async fn take(&self) -> Result<Snapshot, NoSnapshot> {
-        // `git add` ends with 1 for a file that it cannot read, and with more if it cannot write.
+        // The two walks through the folder run side by side, and a third is needed only for new files.
+// `git add` ends with 1 for a file that it cannot read, and with more if it cannot write.
         let script = format!(
             r#"today=$store/$(date +%Y%m%d)
 [ -s "$today/objects/info/alternates" ] || {{
@@ -82,10 +83,17 @@ git cat-file -e "$a" && git cat-file -e "$b" || exit {PRUNED}
 }}
 cp -p "$today/index" "$GIT_INDEX_FILE" 2>/dev/null || [ ! -e "$own/index" ] || cp -p "$own/index" "$GIT_INDEX_FILE" || exit
 export GIT_OBJECT_DIRECTORY="$today/objects"
-git ls-files -z --others --exclude-standard -- "$@" | xargs -0 -r printf './%s\0' |
-    xargs -0 -r sh -c 'find "$@" -prune -type f -size +{LARGEST_NEW_FILE} -exec wc -c {{}} \;' sh >"$scratch/large"
+git ls-files -z --others --exclude-standard -- "$@" >"$scratch/new" &
+git add --update -- "$@" 2>/dev/null && whole=yes || whole=
+wait $! || whole=
+: >"$scratch/large"
+if [ -s "$scratch/new" ]; then
+    xargs -0 printf './%s\0' <"$scratch/new" |
+        xargs -0 sh -c 'find "$@" -prune -type f -size +{LARGEST_NEW_FILE} -exec wc -c {{}} \;' sh >"$scratch/large"
+    [ $(tr -cd '\0' <"$scratch/new" | wc -c) = $(wc -l <"$scratch/large") ] || whole=
+fi
 while read -r _ name; do set -- "$@" ":(exclude,literal)$name"; done <"$scratch/large"
-git add --all --ignore-errors -- "$@" 2>"$scratch/errors" || [ $? = 1 ] || {{ tail -1 "$scratch/errors" >&2; exit 1; }}
+[ "$whole" ] || git add --all --ignore-errors -- "$@" 2>"$scratch/errors" || [ $? = 1 ] || {{ tail -1 "$scratch/errors" >&2; exit 1; }}
 git write-tree && mv "$GIT_INDEX_FILE" "$today/index" || exit
 git rev-parse --quiet --verify HEAD || echo
 cat "$scratch/large""#,

@@ -33,7 +33,7 @@ fn set_aside(gateway: &Gateway) -> Vec<PathBuf> {
 #[tokio::test]
 async fn a_flipped_bit_is_mended_at_the_start_and_the_admins_hear_of_it() {
     let mut gateway = stopped_after_two_chats().await;
-    spoil(&gateway, "say blueberry", |bytes| bytes[5] ^= 4);
+    spoil(&gateway, r#""plain":"say blueberry"#, |bytes| bytes[14] ^= 4);
     gateway.run().await;
     gateway.chat(ADMIN).sees("Nothing was lost").await;
     assert_eq!(gateway.chat(MEMBER).recall().await, "recall: say blueberry | recall");

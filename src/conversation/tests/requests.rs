@@ -11,7 +11,7 @@ fn other_text_never_approves_and_shows_the_request_again() {
         user      A
           order   prompt A
         agent     asks rm -rf build
-          bot     🔐 **Run this command?** ```sh rm -rf build ``` [Allow] [Always allow] [Deny]
+          bot     🔐 **Run this command?** · 📁 app ```sh rm -rf build ``` [Allow] [Always allow] [Deny]
         user      yes
           bot     👀
           bot     ↪️ …
@@ -111,7 +111,7 @@ fn a_command_cannot_break_out_of_its_card() {
         user      A
           order   prompt A
         agent     asks echo ``` **harmless**
-          bot     🔐 **Run this command?** ````sh echo ``` **harmless** ```` …
+          bot     🔐 **Run this command?** · 📁 app ````sh echo ``` **harmless** ```` …
         ",
     );
 }

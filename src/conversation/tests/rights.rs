@@ -92,7 +92,7 @@ fn a_level_that_the_config_holds_down_keeps_its_author() {
 #[test]
 fn with_worktrees_a_member_cannot_link_the_main_checkout() {
     let mut bench = check(
-        "admin /cd /code/app
+        "admin /cd /code/app/src
          bot …
          admin look
          order prompt look
@@ -100,9 +100,6 @@ fn with_worktrees_a_member_cannot_link_the_main_checkout() {
          bot seen",
     );
     bench.providers[0].worktrees = Some("/code/app.worktrees".into());
-    says(&mut bench, "admin", "/cd /code/app");
-    says(&mut bench, "admin", "look again");
-    says(&mut bench, "admin", "/stop");
     says(&mut bench, "member", "/link");
     assert_eq!(bench.disk().transcript.last().unwrap().body, Body::Notice(RightsNotice::LinkNotPermitted.into()));
 }

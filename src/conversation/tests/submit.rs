@@ -292,6 +292,7 @@ fn exit_releases_the_process_and_keeps_the_session() {
           bot     a
         user      /exit
           bot     The agent is released. Your next message resumes this session.
+         bot 💻 To go on at the desk: ```sh cd /code/app && claude --resume id1 ```
           order   release { exit: true }
         user      B
           order   open session 1 on claude a resuming id1

@@ -28,6 +28,7 @@ pub struct Bench {
     pub conversations: BTreeMap<ConversationId, Conversation>,
     pub disks: BTreeMap<ConversationId, Disk>,
     pub links: Vec<(String, ConversationId)>,
+    pub repositories: Vec<std::path::PathBuf>,
     /// The first is the default.
     pub providers: Vec<Provider>,
     pub rules: Rules,
@@ -75,6 +76,7 @@ impl Bench {
             conversations: BTreeMap::from([(chat(), Conversation::default())]),
             disks: BTreeMap::from([(chat(), Disk::default())]),
             links: Vec::new(),
+            repositories: Vec::new(),
             providers: [Kind::Claude, Kind::Gemini, Kind::OpenAi, Kind::Codex].map(provider).into(),
             rules: Rules::default(),
             roster: Roster(ranks.map(|(id, rank)| (id.into(), rank)).into()),
@@ -177,6 +179,7 @@ impl Bench {
                 let listed = |id: &str| ListedModel { id: id.into(), ..ListedModel::default() };
                 Found::Catalogue(Catalogue { models: ["a", "b", "c"].map(listed).into(), efforts: vec!["low".into()] })
             }
+            Lookup::InRepository(folder) => self.repositories.contains(&folder).then_some(Found::Yes)?,
             Lookup::NewLinkCode => Found::Code(format!("CODE{}", self.links.len())),
             Lookup::LinkOwner { code } => Found::Conversation(self.links.iter().find(|link| link.0 == code)?.1.clone()),
             Lookup::Chat => Found::Chat(Box::new(self.disks.get(&id.root())?.state.clone())),
@@ -185,7 +188,6 @@ impl Bench {
             Lookup::TerminalSessions { .. }
             | Lookup::TerminalSession { .. }
             | Lookup::Claimed { .. }
-            | Lookup::InRepository(_)
             | Lookup::GitStatus(_)
             | Lookup::Undelivered => return None,
         })

@@ -58,6 +58,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     scalars! {
         deserialize_any visit_bool true, "any JSON";
         deserialize_bool visit_bool true, "bool";
+        deserialize_i32 visit_i32 1, "number";
         deserialize_u32 visit_u32 1, "number";
         deserialize_u64 visit_u64 1, "number";
         deserialize_f64 visit_f64 1.0, "fraction";
@@ -111,7 +112,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 f32 char bytes byte_buf unit unit_struct tuple_struct identifier ignored_any
+        i8 i16 i64 u8 u16 f32 char bytes byte_buf unit unit_struct tuple_struct identifier ignored_any
     }
 }
 

@@ -17,7 +17,9 @@ const EVENTS: usize = 300;
 /// Each has a direct chat of that name, and all are in the chat `group`. The rank of `user` never changes.
 const PEOPLE: [&str; 4] = ["user", "admin", "approver", "member"];
 /// Drawn beside the table's examples, since it takes a few of these in a row to put a right at stake.
-const FAVOURITES: [&str; 15] = [
+const FAVOURITES: [&str; 17] = [
+    "/undo",
+    "/continue then",
     "/permissions all",
     "/permissions all",
     "/permissions read-only",
@@ -65,6 +67,8 @@ pub struct Simulation {
     /// The forwards on their way, with their senders, and those that have been stored by a receiver.
     forwards: VecDeque<(ConversationId, Forward)>,
     received: BTreeSet<(ConversationId, ForwardId, ConversationId)>,
+    /// What the other jobs will bring back.
+    results: VecDeque<(ConversationId, JobResult)>,
     links_tried: usize,
     counter: u64,
 }
@@ -73,15 +77,43 @@ fn chat(name: &str) -> ConversationId {
     ConversationId::stored(&format!("test:{name}"))
 }
 
+fn result_of(job: &Job) -> Option<JobResult> {
+    let snapshot = |tree: &str| Snapshot { tree: tree.into(), head: String::new(), left_out: Vec::new() };
+    Some(match job {
+        Job::InOrder(_, FolderJob::Snapshot(turn)) => JobResult::Snapshot(*turn, Ok(snapshot("before"))),
+        Job::InOrder(_, FolderJob::Compare(turn, _)) => {
+            JobResult::Compared(*turn, Ok((snapshot("after"), Tally { files: 1, ..Tally::default() })))
+        }
+        Job::InOrder(_, FolderJob::Restore { turn, .. }) => JobResult::Restored(*turn, Ok(Restoration::default())),
+        Job::Run(..) => JobResult::CommandEnded { end: CommandEnd::Exited(0), output: SECRET.into(), whole: None },
+        _ => return None,
+    })
+}
+
 impl Simulation {
     pub fn run(seed: u64, bug: Option<Bug>) -> Check {
         let (mut bench, mut dice) = (Bench::new(), Rng::with_seed(seed));
         // Choosing this provider is one more way to loosen a chat.
         bench.providers[3].permissions = Permissions::All;
+        bench.repositories.extend(dice.bool().then(|| "/code/app".into()));
+        bench.rules.on_limit = OnLimit::NAMES[dice.usize(..3)].1;
         let (chats, saboteur) = ([vec!["group"], dice.choose_multiple(PEOPLE, 2)].concat(), Saboteur::new(bug));
-        let (fates, rights, open, past, forwards, received, links_tried, counter) = Default::default();
-        let mut this =
-            Self { bench, dice, saboteur, fates, rights, chats, open, past, forwards, received, links_tried, counter };
+        let (fates, rights, open, past, forwards, received, results, links_tried, counter) = Default::default();
+        let mut this = Self {
+            bench,
+            dice,
+            saboteur,
+            fates,
+            rights,
+            chats,
+            open,
+            past,
+            forwards,
+            received,
+            results,
+            links_tried,
+            counter,
+        };
         (0..EVENTS).try_for_each(|_| this.play_one())?;
         this.let_everything_run()?;
         this.fates.conclude()
@@ -222,7 +254,8 @@ impl Simulation {
         let report = match (prompted, if finishing { 0 } else { self.dice.u32(..16) }) {
             (false, 1) => Report::Lost,
             (false, _) => Report::Ready,
-            (true, 0..5) => Report::Ended(Outcome::Completed),
+            (true, 4) => Report::Ended(Outcome::Failed(Failure::LimitReached("spent".into()))),
+            (true, 0..4) => Report::Ended(Outcome::Completed),
             (true, 5) => Report::Ended(Outcome::Failed(Failure::Model(format!("401 {SECRET}")))),
             (true, 6) => Report::Ended(Outcome::Failed(Failure::Died("killed".into()))),
             (true, 7) => Report::Doing(Activity::Tool(format!("make {SECRET}"))),
@@ -248,6 +281,9 @@ impl Simulation {
     }
 
     fn deliver_forwards(&mut self) -> Check {
+        while let Some((id, result)) = self.results.pop_front() {
+            self.step(&id, Event::JobDone(result), None)?;
+        }
         while let Some((from, Forward { number, to, payload })) = self.forwards.pop_front() {
             let receivers = match to {
                 Recipient::Admins => self.bench.admins().iter().map(|admin| chat(admin)).collect(),
@@ -281,11 +317,12 @@ impl Simulation {
         }
         if crash.is_some() {
             self.bench.crash();
-            (self.open, self.forwards) = Default::default();
+            (self.open, self.forwards, self.results) = Default::default();
             return self.send_where(Event::Recover, |bench, id| bench.disks[id].state.is_unfinished()).map(|()| None);
         }
         self.follow_report(id, &event)?;
         step.orders.into_iter().try_for_each(|(kind, order)| self.follow_order(id, &kind, order))?;
+        self.results.extend(step.jobs.iter().filter_map(|job| Some((id.clone(), result_of(job)?))));
         let forward = |job| if let Job::Forward(forward) = job { Some((id.clone(), forward)) } else { None };
         self.forwards.extend(step.jobs.into_iter().filter_map(forward));
         Ok(step.receipt)

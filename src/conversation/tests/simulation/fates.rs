@@ -138,6 +138,7 @@ fn check_session(seen: &Observed) -> Check {
         (Notice::Session(SessionNotice::SessionChanged { .. }), Cause::Drift(changes) | Cause::Settings(changes)) => {
             !changes.is_empty() && old.identity != new.identity
         }
+        (Notice::Control(ControlNotice::Switched { earlier, .. }), Cause::Settings(_)) => *earlier == old.id,
         (Notice::Handoff(HandoffNotice::MovedHere { .. }), Cause::Linked)
         | (Notice::Handoff(HandoffNotice::MovedAway { .. }), Cause::MovedAway) => true,
         _ => false,

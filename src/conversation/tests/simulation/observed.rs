@@ -17,7 +17,7 @@ pub struct Observed<'a> {
 
 /// Each input holds a mark, such as `m#7`, by which it is followed.
 pub fn marks(text: &str) -> impl Iterator<Item = String> {
-    let own_words = text.rsplit("[End of recap]").next().unwrap();
+    let own_words = text.rsplit("[End of ").next().unwrap();
     own_words.split_whitespace().filter(|word| word.starts_with("m#")).map(String::from)
 }
 
@@ -38,15 +38,22 @@ impl Observed<'_> {
         if let Typed::Command(command) = text.into() { Some((actor, command)) } else { None }
     }
 
-    /// The marks that a `/retry` or `/continue` in this step sends again.
+    /// The marks that a `/retry`, a `/continue` or `on_limit` in this step sends again.
     pub fn repeated(&self) -> Vec<String> {
-        let again = matches!(self.command(), Some((_, Command::Retry(_) | Command::Continue(_))));
+        let at_limit = matches!(
+            self.event,
+            Event::Report { report: Report::Ended(Outcome::Failed(Failure::LimitReached(_))), .. }
+        );
+        let again = at_limit || matches!(self.command(), Some((_, Command::Retry(_) | Command::Continue(_))));
         let drafts = self
             .step
             .writes
             .iter()
             .filter_map(|write| if let Write::Draft(draft) = write { Some(draft) } else { None });
-        drafts.filter(|_| again).flat_map(|draft| marks(&draft.text)).collect()
+        drafts
+            .filter(|draft| again && (draft.continues || !at_limit || draft.kind != TurnKind::Regular))
+            .flat_map(|draft| marks(&draft.text))
+            .collect()
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {

@@ -83,6 +83,10 @@ impl Rights {
                     let by_admin = seen.bench.roster.rank(&moving.actor) == Rank::Admin;
                     ensure(usual || by_admin, || "a link gave away a folder that only an admin can choose".into())?;
                 }
+                (Job::Run(..) | Job::InOrder(_, FolderJob::ShowCommit(_)), _) => {
+                    let by_admin = seen.input().is_some_and(|(actor, _)| seen.bench.roster.rank(actor) == Rank::Admin);
+                    ensure(by_admin, || "a command runs for someone who is no admin".into())?;
+                }
                 _ => {}
             }
         }
