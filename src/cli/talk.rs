@@ -122,7 +122,7 @@ pub async fn chat(client: &Client, id: &ConversationId) -> anyhow::Result<()> {
         tokio::select! {
             line = lines.next_line(), if interactive || awaited.is_none() => {
                 let Some(line) = line? else { return Ok(()) };
-                let receipt = client.post(id, "messages", &json!({"text": line})).await?;
+                let receipt = client.post(id, "messages", &json!({"text": line, "by_hand": interactive})).await?;
                 if let Some(reply) = receipt["reply"].as_str().filter(|_| receipt["verdict"] != "command") {
                     print(&format!("{reply}\n"))?;
                 }

@@ -132,6 +132,10 @@ impl Desk {
         is_asked || self.finished.iter().any(|finished| named == Some(finished.id))
     }
 
+    pub fn open_question(&self) -> Option<RequestId> {
+        self.requests.open().iter().find(|request| !request.is_approval()).map(|request| request.id)
+    }
+
     /// `/approve`, `/deny` or `/answer`
     pub fn reply(
         &mut self,
@@ -159,7 +163,7 @@ impl Desk {
             Command::Answer(Addressed { text, .. }) => {
                 match questions::take_answer(
                     &mut request.waits_for,
-                    Answer { text: &text, as_button: named.is_some(), pressed },
+                    Answer { text: &text, as_button: pressed, pressed },
                 )
                 .ok_or(unclear)?
                 {

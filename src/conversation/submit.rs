@@ -86,6 +86,8 @@ impl Submission<'_> {
             return turn_down(Verdict::NotSubmitted(Refusal::OverBudget), notice, source, Vec::new(), cx);
         }
         let mode = input.mode.unwrap_or(match input.settings.on_busy.unwrap_or(self.sessions.on_busy(cx)) {
+            // The message is for the new folder, and the running turn is still in the old one.
+            OnBusy::Steer if self.sessions.is_leaving_folder(cx) => Mode::Queue,
             OnBusy::Steer => Mode::StartOrSteer,
             OnBusy::Queue => Mode::Queue,
             OnBusy::Interrupt => Mode::Interrupt,

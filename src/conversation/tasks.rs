@@ -150,6 +150,13 @@ impl Tasks {
         if !input.downloads.files.is_empty() {
             return Err(CommandNotice::NoFilesHere.into());
         }
+        let is_near_miss = |word: &&str| {
+            word.starts_with(['-', '—', '–'])
+                && strsim::levenshtein(word.trim_start_matches(['-', '—', '–']), "worktree") <= 2
+        };
+        if let Some(word) = text.split_whitespace().find(is_near_miss).filter(|_| !worktree && arguments.id.is_none()) {
+            cx.out.say(TaskNotice::NoWorktree { typed: snippet(word, 30) });
+        }
         let framing = Framing { quote: input.quote.as_deref().and_then(quoted), ..Framing::default() };
         let (text, attachments) = (for_model::framed(text, &framing), input.attachments.clone());
         self.assign(

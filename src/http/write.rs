@@ -35,6 +35,8 @@ struct MessageBody {
     /// `text` is a button's command, so an option among several is ticked and not yet the answer.
     #[serde(default)]
     pressed: bool,
+    #[serde(default)]
+    by_hand: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,7 +69,8 @@ pub async fn message(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Value>, Problem> {
     let body = body?;
-    let MessageBody { text, mode, expected_turn, settings, output_schema, attachments: ids, pressed } = parse(&body)?;
+    let MessageBody { text, mode, expected_turn, settings, output_schema, attachments: ids, pressed, by_hand } =
+        parse(&body)?;
     let SettingsBody { provider, model, workspace, permissions, on_busy } = settings.unwrap_or_default();
     let settings = Settings {
         provider,
@@ -97,6 +100,7 @@ pub async fn message(
     }
     let source = if pressed { Source::Button(String::new()) } else { Source::Api };
     let input = Input {
+        by_hand,
         mode,
         expected_turn,
         settings,

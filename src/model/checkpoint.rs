@@ -46,7 +46,9 @@ pub struct Snapshot {
     pub tree: String,
     /// The commit that was checked out.
     pub head: String,
-    /// The new files that are too large for it, with their sizes.
+    /// By the clock of the folder's machine.
+    pub second: u64,
+    /// The new files that are too large for it, with their sizes, and the repositories inside the folder.
     pub left_out: Vec<(String, u64)>,
 }
 
@@ -73,7 +75,7 @@ pub struct Restoration {
     pub restored: usize,
     /// Someone has changed these since.
     pub kept: Vec<String>,
-    /// These are too large, were ignored by git, are repositories themselves, or cannot be written.
+    /// These are too large, were out of the snapshot's sight, are repositories themselves, or cannot be written.
     pub out_of_reach: Vec<String>,
     /// The turn made a commit, or changed the branch.
     pub head_moved: bool,

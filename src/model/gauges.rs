@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::actor::Actor;
 use super::ids::{DraftId, TurnId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +37,10 @@ pub struct Gauges {
 /// A usage limit that has failed a turn, until a turn completes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReachedLimit {
-    pub turn: TurnId,
+    /// Those that it has failed and that have not been picked up, oldest first.
+    pub turns: Vec<TurnId>,
+    /// Whom the latest of them ran for.
+    pub actor: Actor,
     pub provider: String,
     pub resets: Option<Timestamp>,
     /// How many turns it had failed before this one.

@@ -40,6 +40,8 @@ pub struct Input {
     pub attachments: Vec<Attachment>,
     pub downloads: PendingDownloads,
     pub series: Option<Series>,
+    /// It came by the API, and a person typed it.
+    pub by_hand: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +92,7 @@ impl Input {
             attachments: Vec::new(),
             downloads: PendingDownloads::default(),
             series: None,
+            by_hand: false,
         }
     }
 

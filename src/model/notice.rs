@@ -138,6 +138,7 @@ pub enum ChangeNotice {
     NothingToUndo,
     NothingToRedo,
     NotYoursToUndo,
+    ReadOnly,
     UndoLaterFirst,
     InAnotherSession {
         id: SessionId,
@@ -360,6 +361,10 @@ pub enum QueueNotice {
         count: usize,
     },
     Dropped {
+        texts: Vec<String>,
+    },
+    HeldForProject {
+        project: String,
         texts: Vec<String>,
     },
     NotQueued,
@@ -621,6 +626,7 @@ pub enum TaskNotice {
     TaskStarted { number: TaskId, provider: String, text: String, follow_up: bool },
     NoSuchTask { number: TaskId },
     TooManyTasks,
+    NoWorktree { typed: String },
     TaskListing { tasks: Vec<TaskSummary> },
 }
 

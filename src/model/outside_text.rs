@@ -40,8 +40,7 @@ macro_rules! outside_text {
 outside_text! {
     Input {
         text, actor, settings, output_schema, quote, downloads;
-        source, mode, expected_turn, forwarded, in_group, overheard, attachments, series
-    }
+        source, mode, expected_turn, forwarded, in_group, overheard, attachments, series, by_hand }
     Settings { provider, model, workspace; permissions, on_busy }
     PendingDownloads { files, quoted_files; quote, unread }
     Mail { text, actor, origin; }
@@ -58,7 +57,7 @@ outside_text! {
     DeskCall { need; ticket, session, agent, folder }
     Catalogue { models, efforts; }
     ListedModel { id, full_id, efforts; is_default }
-    Snapshot { left_out; tree, head }
+    Snapshot { left_out; tree, head, second }
     Restoration { kept, out_of_reach; restored, head_moved }
 
 }

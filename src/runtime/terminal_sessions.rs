@@ -42,7 +42,8 @@ fn records(file: &Path, from_end: bool) -> impl Iterator<Item = Value> + use<> {
 }
 
 fn id_of(file: &Path) -> Option<&str> {
-    let stem = file.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    // After a revert, Codex goes on in a file whose name has an underscore and another id added.
+    let stem = file.file_name()?.to_str()?.strip_suffix(".jsonl")?.split('_').next()?;
     stem.get(stem.len().checked_sub(UUID_LENGTH)?..).filter(|id| id.starts_with(|c: char| c.is_ascii_hexdigit()))
 }
 
@@ -125,7 +126,13 @@ impl TerminalSessions {
             let mut said = [first].into_iter().chain(head).filter_map(|record| self.speech(&record));
             Some(TerminalSession { runtime_id, title: said.find(|(role, _)| *role == Role::User)?.1, folder, at })
         };
-        self.files(folders).into_iter().filter_map(read).take(limit).collect()
+        let mut listed = HashSet::new();
+        self.files(folders)
+            .into_iter()
+            .filter_map(read)
+            .filter(|session| listed.insert(session.runtime_id.clone()))
+            .take(limit)
+            .collect()
     }
 
     pub fn last_words(&self, workspace: &Path, id: &str) -> LastWords {

@@ -15,6 +15,11 @@ impl Words {
             ),
             ChangeNotice::Undone { turns, redone, label, files, forgets } => {
                 let (later, s) = (turns.len().saturating_sub(1), plural(turns.len().saturating_sub(1)));
+                let label = if label.is_empty() {
+                    &tr!(self, "the agent's own turn", "智能体自行开始的一轮")
+                } else {
+                    label
+                };
                 let title = match redone {
                     true => tr!(self, "↪️ Redone: “{label}”", "↪️ 已恢复：“{label}”"),
                     false => tr!(self, "↩️ Undone: “{label}”", "↩️ 已撤销：“{label}”"),
@@ -51,6 +56,11 @@ impl Words {
                 self,
                 "Only an admin can undo that. You can undo your own last turn, if nobody else wrote in it.",
                 "只有管理员可以撤销。你只能撤销自己的上一轮任务，且其中没有他人的消息。"
+            ),
+            ChangeNotice::ReadOnly => tr!(
+                self,
+                "This chat is read-only, so nothing was done. An admin changes that with /permissions.",
+                "本聊天为只读，未执行任何操作。管理员可用 /permissions 修改。"
             ),
             ChangeNotice::UndoLaterFirst => tr!(
                 self,
@@ -107,8 +117,13 @@ impl Words {
                         "⚠️ 以下文件之后又被改动，未作处理：{kept_list}"
                     )
                 }),
-                (!out_of_reach.is_empty())
-                    .then(|| tr!(self, "⚠️ These cannot be restored:{missed}", "⚠️ 以下文件无法还原：{missed}")),
+                (!out_of_reach.is_empty()).then(|| {
+                    tr!(
+                        self,
+                        "⚠️ Left as they are, since they cannot be restored safely:{missed}",
+                        "⚠️ 以下文件无法安全还原，保持现状：{missed}"
+                    )
+                }),
                 (*head_moved && !redone).then(|| {
                     tr!(
                         self,

@@ -38,6 +38,7 @@ pub fn framed(text: &str, framing: &Framing) -> String {
 }
 
 const PLAN: &str = "[Plan this, and do not carry it out. This turn is read-only: look at what you need, and answer with the whole plan. The person will accept it or ask for changes.]\n";
+pub const ONLY_PLAN: &str = "This turn only plans. Start tasks once the person has accepted the plan.";
 pub const PLAN_ACCEPTED: &str = "I accept the plan. The turn is no longer limited to planning: carry it out.";
 pub const NO_WORDS: &str = "[No answer yet]";
 const FORWARDED: &str = "[Forwarded: these are someone else's words]\n";

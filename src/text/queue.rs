@@ -61,6 +61,14 @@ impl Words {
                 let list = bullets(texts);
                 tr!(self, "Dropped:{list}", "已丢弃：{list}")
             }
+            QueueNotice::HeldForProject { project, texts } => {
+                let list = bullets(texts);
+                tr!(
+                    self,
+                    "⏸ These were written for {project}, so they are held:{list}\n/queue run runs them wherever the chat then works.",
+                    "⏸ 以下消息是为 {project} 写的，因此已暂停：{list}\n发送 /queue run 会在本聊天届时所在的目录中运行它们。"
+                )
+            }
             QueueNotice::NotQueued => {
                 tr!(
                     self,

@@ -25,6 +25,11 @@ impl Words {
                     "本聊天没有任务 {number}；发送 /tasks 查看列表。"
                 )
             }
+            TaskNotice::NoWorktree { typed } => tr!(
+                self,
+                "⚠️ “{typed}” was taken as text, so the task shares the chat's folder. For its own, write --worktree right after /bg.",
+                "⚠️ “{typed}”被当作了普通文字，因此该任务与本聊天共用目录。如需独立的工作树，请紧跟 /bg 写 --worktree。"
+            ),
             TaskNotice::TooManyTasks => {
                 tr!(
                     self,

@@ -132,17 +132,22 @@ impl Machine {
 
     /// Commits all that `changes` shows. If a hook refuses, the index is as it was.
     pub fn commit_script(&self, config: &Config, workspace: &Path, message: &str) -> Option<String> {
-        // Paths keep out what is staged elsewhere, but git takes none for the commit of a merge.
+        // What is staged elsewhere stays out, except in a merge, which is committed whole.
         Some(format!(
             r#"set -- .{}
+marked=$(git diff -z --name-only --relative --diff-filter=U | xargs -0 -r grep -ls -e '^<<<<<<< ' --)
+[ -z "$marked" ] || {{ printf 'These still have conflict markers:\n%s\n' "$marked"; exit 1; }}
 index=$(git rev-parse --git-path index) && scratch=$(mktemp -d "$index.XXXXXX") && scratch=$(cd "$scratch" && pwd) || exit
 trap 'rm -r "$scratch"' EXIT; trap exit TERM
 cp -p "$index" "$scratch/index" 2>/dev/null
 (
     export GIT_INDEX_FILE="$scratch/index"
     git add --all -- "$@" || [ $? = 1 ] || exit
-    git rev-parse --quiet --verify MERGE_HEAD >/dev/null || git rev-parse --quiet --verify CHERRY_PICK_HEAD >/dev/null && set --
-    git commit --message={} -- "$@"
+    if ! git rev-parse --quiet --verify MERGE_HEAD >/dev/null; then
+        [ -z "$(git rev-parse --show-prefix)" ] || git reset --quiet -- ':(top)' ':(exclude).' || exit
+        shift; for private do git reset --quiet -- ":(literal)${{private#*)}}" || exit; done
+    fi
+    git commit --message={}
 ) && git reset --quiet -- "$@""#,
             self.private_pathspecs(config, workspace)?,
             quote(message)

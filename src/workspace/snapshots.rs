@@ -27,6 +27,8 @@ const SUBMODULE: &str = "160000";
 /// A file's mode and the id of its contents. `None` if it is not there.
 type Version = Option<(String, String)>;
 
+type Differences = BTreeMap<PathBuf, [Version; 2]>;
+
 pub struct Snapshots<'a> {
     pub machine: Machine,
     pub config: &'a Config,
@@ -41,7 +43,8 @@ impl Snapshots<'_> {
         let script = format!(
             r#"{QUIET_GIT}
 cd {} && own=$(git rev-parse --absolute-git-dir) && {NOT_IGNORED} || exit {NO_REPOSITORY}
-store=$own/threadline-snapshots
+common=$own; [ ! -f "$own/commondir" ] || common=$(cd "$own" && cd "$(cat commondir)" && pwd) || exit
+store=$common/threadline-snapshots
 mkdir -p "$store" && scratch=$(mktemp -d "$store/.XXXXXX") && trap 'rm -rf "$scratch"' EXIT PIPE || exit
 export GIT_INDEX_FILE="$scratch/index"
 set -- .{excluded}
@@ -72,47 +75,69 @@ git cat-file -e "$a" && git cat-file -e "$b" || exit {PRUNED}
         self.run(&script, input, limit).await
     }
 
+    /// Before a turn. It follows what has come to be tracked or ignored since the last one.
     pub async fn take(&self) -> Result<Snapshot, NoSnapshot> {
-        // The two walks through the folder run side by side, and a third is needed only for new files.
-// `git add` ends with 1 for a file that it cannot read, and with more if it cannot write.
+        let is_stale = r#"[ "$own/index" -nt "$kept.seeded" ] || [ .gitignore -nt "$kept.seeded" ] || [ "$common/info/exclude" -nt "$kept.seeded" ]"#;
+        self.take_unless(is_stale).await
+    }
+
+    /// Of the files that the last one covered, and new ones. A file that a turn has ignored must not seem deleted.
+    async fn take_again(&self) -> Result<Snapshot, NoSnapshot> {
+        self.take_unless("false").await
+    }
+
+    /// It goes on from the last snapshot's index, unless the test `is_stale` passes.
+    async fn take_unless(&self, is_stale: &str) -> Result<Snapshot, NoSnapshot> {
+        // The two walks through the folder run side by side. A third is needed only if something has to be left out.
+        // `git add` ends with 1 for a file that it cannot read, and with more if it cannot write.
         let script = format!(
-            r#"today=$store/$(date +%Y%m%d)
+            r#"today=$store/$(date +%Y%m%d); kept=$today/index-${{own##*/}}
 [ -s "$today/objects/info/alternates" ] || {{
     find "$store" -mindepth 1 -maxdepth 1 -mtime +{} -exec rm -rf {{}} +
-    mkdir -p "$today/objects/info" && (cd "$(git rev-parse --git-path objects)" && pwd) >>"$today/objects/info/alternates" || exit
+    mkdir -p "$today/objects/info" && printf '%s\n' "$common/objects" >>"$today/objects/info/alternates" || exit
 }}
-cp -p "$today/index" "$GIT_INDEX_FILE" 2>/dev/null || [ ! -e "$own/index" ] || cp -p "$own/index" "$GIT_INDEX_FILE" || exit
+if {is_stale} || ! cp -p "$kept" "$GIT_INDEX_FILE" 2>/dev/null; then
+    echo >"$kept.seeded" && {{ [ ! -e "$own/index" ] || cp -p "$own/index" "$GIT_INDEX_FILE"; }} || exit
+fi
 export GIT_OBJECT_DIRECTORY="$today/objects"
+date +%s
 git ls-files -z --others --exclude-standard -- "$@" >"$scratch/new" &
 git add --update -- "$@" 2>/dev/null && whole=yes || whole=
 wait $! || whole=
-: >"$scratch/large"
+: >"$scratch/out"
 if [ -s "$scratch/new" ]; then
-    xargs -0 printf './%s\0' <"$scratch/new" |
-        xargs -0 sh -c 'find "$@" -prune -type f -size +{LARGEST_NEW_FILE} -exec wc -c {{}} \;' sh >"$scratch/large"
-    [ $(tr -cd '\0' <"$scratch/new" | wc -c) = $(wc -l <"$scratch/large") ] || whole=
+    xargs -0 printf './%s\0' <"$scratch/new" | xargs -0 sh -c 'find "$@" -prune \( -type d -exec echo 0 {{}} \; \
+        -o -type f -size +{LARGEST_NEW_FILE} -exec wc -c {{}} \; -o -type f ! -perm -044 -print \)' sh >"$scratch/found"
+    grep '^\./' "$scratch/found" >>"$today/private"; grep -v '^\./' "$scratch/found" >"$scratch/out"
+    if [ ! -s "$scratch/out" ]; then git update-index -z --add --replace --stdin <"$scratch/new" 2>/dev/null || whole=
+    else [ $(tr -cd '\0' <"$scratch/new" | wc -c) = $(wc -l <"$scratch/out") ] || whole=; fi
 fi
-while read -r _ name; do set -- "$@" ":(exclude,literal)$name"; done <"$scratch/large"
+while read -r _ name; do set -- "$@" ":(exclude,literal)$name"; done <"$scratch/out"
 [ "$whole" ] || git add --all --ignore-errors -- "$@" 2>"$scratch/errors" || [ $? = 1 ] || {{ tail -1 "$scratch/errors" >&2; exit 1; }}
-git write-tree && mv "$GIT_INDEX_FILE" "$today/index" || exit
+git write-tree && mv "$GIT_INDEX_FILE" "$kept" || exit
 git rev-parse --quiet --verify HEAD || echo
-cat "$scratch/large""#,
+cat "$scratch/out""#,
             DAYS_KEPT - 1
         );
         let ran = tokio::time::timeout(TIME_FOR_A_SNAPSHOT, self.run(&script, &[], LARGEST_LISTING)).await;
         let output = ran.map_err(|_| NoSnapshot::Failed("it took too long".into()))??.output;
         let output = String::from_utf8_lossy(&output);
         let mut lines = output.lines();
-        let (tree, head) = (lines.next().unwrap_or_default().into(), lines.next().unwrap_or_default().into());
-        let large = |line: &str| {
+        let [second, tree, head] = [(); 3].map(|()| lines.next().unwrap_or_default().to_owned());
+        let sized = |line: &str| {
             line.trim_start().split_once(" ./").map(|(size, name)| (name.into(), size.parse().unwrap_or(0)))
         };
-        Ok(Snapshot { tree, head, left_out: lines.filter_map(large).take(MOST_LEFT_OUT).collect() })
+        Ok(Snapshot {
+            tree,
+            head,
+            second: second.parse().unwrap_or(0),
+            left_out: lines.filter_map(sized).take(MOST_LEFT_OUT).collect(),
+        })
     }
 
     /// Takes another snapshot, and counts how it differs from `before`.
     pub async fn compare(&self, before: &Snapshot) -> Result<(Snapshot, Tally), NoSnapshot> {
-        let (after, mut tally) = (self.take().await?, Tally::default());
+        let (after, mut tally) = (self.take_again().await?, Tally::default());
         if after.tree != before.tree {
             let script = r#"git diff-tree -r -M --relative --numstat "$a" "$b" -- "$@""#;
             for line in
@@ -125,8 +150,8 @@ cat "$scratch/large""#,
             }
         }
         // Another chat may have worked in another part of the repository.
-        let tree = if tally.files == 0 { before.tree.clone() } else { after.tree };
-        Ok((Snapshot { tree, ..after }, tally))
+        let same = Snapshot { tree: before.tree.clone(), second: before.second, ..after.clone() };
+        Ok((if tally.files == 0 { same } else { after }, tally))
     }
 
     pub async fn changes(&self, between: [&Snapshot; 2], path: &str, limit: usize) -> Result<Changes, NoSnapshot> {
@@ -135,7 +160,7 @@ cat "$scratch/large""#,
     }
 
     /// Each file that differs, as it is in the first and in the second.
-    async fn differences(&self, between: [&Snapshot; 2]) -> Result<BTreeMap<PathBuf, [Version; 2]>, NoSnapshot> {
+    async fn differences(&self, between: [&Snapshot; 2]) -> Result<Differences, NoSnapshot> {
         let script = r#"git diff-tree -r -z --no-renames --relative "$a" "$b" -- "$@""#;
         let ran = self.read(between, script, &[], LARGEST_LISTING).await?;
         ran.code.ok_or(NoSnapshot::Failed("too many files differ".into()))?;
@@ -151,50 +176,70 @@ cat "$scratch/large""#,
         Ok(fields.as_chunks().0.iter().filter_map(read).collect())
     }
 
-    /// Those of `paths` that git ignored when `snapshot` was taken. They may have been there all along.
-    async fn ignored_in(&self, snapshot: &Snapshot, paths: &[u8]) -> Result<BTreeSet<PathBuf>, NoSnapshot> {
-        let script = r#"tree=$scratch/tree; here=$tree/$(git rev-parse --show-prefix)
-git read-tree "$a" && mkdir -p "$here" || exit
+    /// Those of `paths` that may have been there out of `snapshot`'s sight: git ignored them, or they are older than it.
+    async fn unseen_by(&self, snapshot: &Snapshot, paths: &[u8]) -> Result<[BTreeSet<PathBuf>; 2], NoSnapshot> {
+        // Where a file system keeps no time of birth, that of the last change stands in.
+        let script = format!(
+            r#"tree=$scratch/tree; here=$tree/$(git rev-parse --show-prefix)
+cat >"$scratch/paths" && git read-tree "$a" && mkdir -p "$here" || exit
 git ls-files -z ':(top,glob)**/.gitignore' | git checkout-index -z --stdin --prefix="$tree/" || exit
-git -C "$here" --git-dir="$own" --work-tree="$tree" check-ignore --no-index -z --stdin || [ $? = 1 ]"#;
-        let ran = self.read([snapshot; 2], script, paths, LARGEST_LISTING).await?;
-        let paths = ran.output.split(|byte| *byte == 0).filter_map(|path| path.strip_prefix(b"./"));
-        Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
+git -C "$here" --git-dir="$own" --work-tree="$tree" check-ignore --no-index -z --stdin <"$scratch/paths" || [ $? = 1 ] || exit
+xargs -0 -r sh -c 'for file do
+    times=$(stat -c "%W %Y" "$file" || stat -f "%B %m" "$file") 2>/dev/null || continue
+    born=${{times% *}}; [ "$born" -gt 0 ] 2>/dev/null || born=${{times#* }}
+    [ "$born" -ge {} ] || printf "old%s\0" "$file"
+done' sh <"$scratch/paths""#,
+            snapshot.second
+        );
+        let ran = self.read([snapshot; 2], &script, paths, LARGEST_LISTING).await?;
+        let with = |tag: &str| {
+            let paths = ran.output.split(|byte| *byte == 0).filter_map(|path| path.strip_prefix(tag.as_bytes()));
+            paths.map(|path| OsStr::from_bytes(path).into()).collect()
+        };
+        Ok(["./", "old./"].map(with))
+    }
+
+    /// The files that must not be removed, though `to` lacks them, since that could take the only copy.
+    async fn not_to_remove(&self, to: &Snapshot, wanted: &Differences) -> Result<BTreeSet<PathBuf>, NoSnapshot> {
+        let new = wanted.iter().filter(|(_, [_, target])| target.is_none());
+        let [ignored, old] = self.unseen_by(to, &tagged(new.clone().map(|(path, _)| ("./", path.as_path())))).await?;
+        let returning: BTreeSet<_> = wanted.values().filter_map(|[_, target]| Some(&target.as_ref()?.1)).collect();
+        let is_unseen = |(path, [present, _]): &(&PathBuf, &[Version; 2])| {
+            // A file that has only been renamed comes back under its old name.
+            let moved_in =
+                old.contains(*path) && present.as_ref().is_none_or(|(_, contents)| !returning.contains(contents));
+            moved_in || ignored.contains(*path) || to.left_out.iter().any(|(name, _)| path.starts_with(name))
+        };
+        Ok(new.filter(is_unseen).map(|(path, _)| path.clone()).collect())
     }
 
     /// Changes each file that is still as in `from` to what it is in `to`.
     pub async fn restore(&self, from: &Snapshot, to: &Snapshot) -> Result<Restoration, NoSnapshot> {
-        let (now, mut wanted) = (self.take().await?, self.differences([from, to]).await?);
-        let since = self.differences([from, &now]).await?;
-        let new = wanted.iter().filter(|(_, [_, target])| target.is_none()).map(|(path, _)| ("./", path.as_path()));
-        let mut unseen = self.ignored_in(to, &tagged(new)).await?;
-        unseen.extend(to.left_out.iter().map(|(name, _)| name.into()));
-
-        let large = |one: &Snapshot| one.left_out.iter().cloned().collect::<BTreeSet<_>>();
+        let (mut wanted, stamp) = (self.differences([from, to]).await?, format!(".stamp-{:x}", fastrand::u64(..)));
+        let unseen = self.not_to_remove(to, &wanted).await?;
+        let left_out = |one: &Snapshot| one.left_out.iter().cloned().collect::<BTreeSet<_>>();
         let mut out_of_reach: BTreeSet<PathBuf> =
-            (&large(from) ^ &large(to)).into_iter().map(|(name, _)| name.into()).collect();
+            (&left_out(from) ^ &left_out(to)).into_iter().map(|(name, _)| name.into()).collect();
         let is_repository = |versions: &[Version; 2]| versions.iter().flatten().any(|(mode, _)| mode == SUBMODULE);
         let beyond = wanted.extract_if(.., |path, versions| unseen.contains(path) || is_repository(versions));
         out_of_reach.extend(beyond.map(|(path, _)| path));
-        let changed_since = |path: &PathBuf, [_, target]: &mut [Version; 2]| {
-            since.get(path).is_some_and(|[_, present]| present != target)
-        };
-        let kept = names(wanted.extract_if(.., changed_since).map(|(path, _)| path));
 
-        self.write(to, wanted.iter().filter(|(path, _)| !since.contains_key(*path)).collect()).await?;
-        let still_differs = self.differences([to, &self.take().await?]).await?;
-        let failed = wanted.extract_if(.., |path, _| still_differs.contains_key(path));
-        out_of_reach.extend(failed.map(|(path, _)| path));
-        Ok(Restoration {
-            restored: wanted.len(),
-            kept,
-            out_of_reach: names(out_of_reach),
-            head_moved: from.head != to.head,
-        })
+        self.run(&format!(r#": >"$store/{stamp}""#), &[], 0).await?;
+        let since = self.differences([from, &self.take_again().await?]).await?;
+        self.write(to, wanted.iter().filter(|(path, _)| !since.contains_key(*path)).collect(), &stamp).await?;
+
+        let still_differs = self.differences([to, &self.take_again().await?]).await?;
+        let missed = wanted.extract_if(.., |path, _| still_differs.contains_key(path));
+        let (failed, kept): (Vec<_>, Vec<_>) =
+            missed.partition(|(path, [present, _])| still_differs[path][1] == *present);
+        out_of_reach.extend(failed.into_iter().map(|(path, _)| path));
+        let (kept, head_moved) = (names(kept.into_iter().map(|(path, _)| path)), from.head != to.head);
+        Ok(Restoration { restored: wanted.len(), kept, out_of_reach: names(out_of_reach), head_moved })
     }
 
-    /// Nothing is touched unless all contents can be had. A file that stays is written in place, to keep its rights.
-    async fn write(&self, to: &Snapshot, files: Vec<(&PathBuf, &[Version; 2])>) -> Result<(), NoSnapshot> {
+    /// Nothing is touched unless all contents can be had, and no file that is newer than `stamp` when its turn comes. A file
+    /// that stays is written in place, to keep its rights.
+    async fn write(&self, to: &Snapshot, files: Vec<(&PathBuf, &[Version; 2])>, stamp: &str) -> Result<(), NoSnapshot> {
         let (mut steps, mut folders) = (Vec::new(), BTreeSet::new());
         for (path, versions) in files {
             match versions {
@@ -217,13 +262,17 @@ git -C "$here" --git-dir="$own" --work-tree="$tree" check-ignore --no-index -z -
 export tree="$scratch/tree/$(git rev-parse --show-prefix)"
 steps() { xargs -0 -r sh -c 'for step do case $step in '"$1"'*) printf "./%s\0" "${step#?}" ;; esac; done' sh <"$scratch/steps"; }
 steps '[wc]' | git checkout-index -z --stdin --prefix="$scratch/tree/" || exit
-steps r | xargs -0 -r rm -f
+steps r | xargs -0 -r sh -c 'find "$@" -prune ! -newer "$stamp" -exec rm -f {} \;' sh
 steps d | xargs -0 -r rmdir
-steps w | xargs -0 -r sh -c 'for file do cat "$tree$file" >"$file"; done' sh
+export copy='cat "$tree$1" >"$1"'
+steps w | xargs -0 -r sh -c 'find "$@" -prune -type f ! -newer "$stamp" -exec sh -c "$copy" sh {} \;' sh
 steps c | git checkout-index -z --stdin || steps c | xargs -0 -r -n 1 git -c core.hooksPath=/dev/null -c core.fsmonitor=false checkout-index
-true"#;
+cat "$store"/*/private >"$scratch/private"
+steps c | tr '\0' '\n' | grep -xFf "$scratch/private" | while IFS= read -r file; do [ -L "$file" ] || chmod go= "$file"; done
+rm -f "$stamp""#;
+        let script = format!("export stamp=\"$store/{stamp}\"\n{script}");
         let steps = tagged(steps.into_iter().chain(folders.into_iter().rev().map(|folder| ("d", folder))));
-        self.read([to; 2], script, &steps, LARGEST_LISTING).await.map(drop)
+        self.read([to; 2], &script, &steps, LARGEST_LISTING).await.map(drop)
     }
 }
 
@@ -234,6 +283,5 @@ fn tagged<'p>(paths: impl Iterator<Item = (&'static str, &'p Path)>) -> Vec<u8> 
 
 /// As many as a notice can say something of.
 fn names(paths: impl IntoIterator<Item = PathBuf>) -> Vec<String> {
-    let all: Vec<_> = paths.into_iter().collect();
-    all.iter().take(1000).map(|path| path.to_string_lossy().into()).collect()
+    paths.into_iter().take(1000).map(|path| path.to_string_lossy().into()).collect()
 }

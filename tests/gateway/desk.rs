@@ -85,6 +85,10 @@ async fn only_an_admin_answers_a_terminal_and_no_hook_is_left_waiting() {
     let card = admin.sees("Which?").await;
     admin.press(&card, "Blue");
     assert!(printed(hook).await.contains(r#""answers":{"Which?":"Blue"}"#));
+    let hook = fire(&gateway, asks("AskUserQuestion", json!({"questions": [{"question": "Why?"}]}))).await;
+    admin.sees("Why?").await;
+    admin.say("because");
+    assert!(printed(hook).await.contains(r#""Why?":"because""#));
 
     let hook = fire(&gateway, make()).await;
     let card = admin.sees("asks in a terminal").await;

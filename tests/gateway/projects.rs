@@ -172,3 +172,17 @@ async fn a_reply_reaches_its_task_and_a_result_stays_in_its_project() {
     chat.ask("hello", "reporting: ").await;
     chat.ask("/bg --worktree #1 more", "checkout of its own").await;
 }
+
+#[tokio::test]
+async fn in_mid_turn_each_message_stays_with_the_project_that_it_was_written_for() {
+    let gateway = with_projects().await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask("/project api", "Saved").await;
+    chat.say("wait");
+    chat.ask("/queue say for-api", "Queued").await;
+    chat.ask("/project web", "written for api").await;
+    chat.ask("recall", "Queued").await;
+    gateway.model.release();
+    assert_eq!(chat.sees("recall: ").await.text, "recall: recall");
+    assert_eq!(gateway.model.requests().len(), 2);
+}

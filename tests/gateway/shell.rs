@@ -81,3 +81,25 @@ async fn a_commit_is_what_was_shown_or_nothing() {
     chat.sees("1 file changed, 1 insertion(+)\n create mode").await;
     chat.ask("/run git status --short; git log -1 --format=%s", "done\n\n#12 it's $(new)").await;
 }
+
+#[tokio::test]
+async fn a_commit_keeps_a_removal_and_leaves_out_other_folders_and_conflicts() {
+    let gateway = with_projects().await;
+    let mut chat = gateway.chat(ADMIN);
+    chat.ask("/cd ../code/api/src", "Saved").await;
+    chat.ask("/run echo '*.rs' >.gitignore; git rm -q --cached *.rs; touch ../staged; git add ../staged", "done").await;
+    chat.ask("/commit untrack", "Commit this").await;
+    chat.ask("/commit --yes", "delete mode").await;
+    chat.ask("/run git ls-tree -r --full-tree --name-only HEAD; git status -s", "done\n\nsrc/.gitignore\nA  ../staged")
+        .await;
+
+    let conflict = "git commit -qm a; git checkout -qb b; echo 1 >c; git add c; git commit -qm b; git checkout -q main; echo 2 >c; git add c; git commit -qm c; git merge b";
+    chat.ask(&format!("/run {conflict}"), "CONFLICT").await;
+    chat.ask("/commit merged", "Commit this").await;
+    chat.ask("/commit --yes", "conflict markers:\nc").await;
+    gateway.write("code/api/src/c", "3\n");
+    chat.ask("/commit merged", "Commit this").await;
+    chat.ask("/commit --yes", "] merged").await;
+    chat.ask("/permissions read-only", "Saved").await;
+    chat.ask("/commit", "This chat is read-only").await;
+}

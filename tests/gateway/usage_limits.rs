@@ -60,3 +60,37 @@ async fn a_wait_survives_a_restart_grows_and_can_be_cut_short_or_called_off() {
     chat.find("the last answer", |shown| shown.text == "two").await;
     assert_eq!(gateway.model.requests().len(), 4);
 }
+
+#[tokio::test]
+async fn what_a_second_failure_finds_waiting_comes_along() {
+    let gateway = with_fallback("ask", "roots = ['work']").await;
+    let mut chat = gateway.chat(ADMIN);
+    run_out(&gateway);
+    let first = chat.ask("say first", "usage limit").await;
+    run_out(&gateway);
+    chat.ask("say second", "usage limit").await;
+    chat.press(&first, "Continue on spare");
+    chat.sees("The request was:\n\nsay first").await;
+    chat.sees("The request was:\n\nsay second").await;
+}
+
+#[tokio::test]
+async fn a_wait_does_not_follow_the_chat_elsewhere_and_a_waiting_task_can_be_stopped() {
+    let gateway = with_fallback("wait", "").await;
+    let mut chat = gateway.chat(ADMIN);
+    gateway.write("work/other/file", "");
+    run_out(&gateway);
+    chat.ask("push my branch", "in 30 min").await;
+    chat.ask("/cd other", "written for work, so they are held:\n• push my branch").await;
+    chat.ask("say here", "here").await;
+    assert_eq!(gateway.model.requests().len(), 2);
+
+    run_out(&gateway);
+    chat.ask("/bg job --worktre", "shares the chat's folder").await;
+    chat.sees("Task 1: ⏸").await;
+    chat.ask("/tasks", "running for").await;
+    chat.ask("/tasks stop all", "Task 1: ⏹ Stopped").await;
+    crate::support::eventually(async || chat.ask("/tasks", "\n    “job").await.text.contains("stopped").then_some(()))
+        .await
+        .unwrap();
+}

@@ -14,7 +14,7 @@ pub use self::mailbox::Mailbox;
 pub use self::queue::Queue;
 use super::budget;
 use super::context::Context;
-use crate::model::{DraftId, Fate, QueueNotice, RightsNotice, ScheduleNotice, TurnId, Usage, snippet};
+use crate::model::{DraftId, Fate, QueueNotice, RightsNotice, ScheduleNotice, TurnId, Usage, project_name, snippet};
 
 pub struct Inbox {
     pub drafts: Drafts,
@@ -48,6 +48,17 @@ impl Inbox {
                     folder: folder.into(),
                 });
             }
+        }
+    }
+
+    /// The chat has left `folder`, for which these were written. "Push my branch" must not run elsewhere unasked.
+    pub fn hold_for(&mut self, folder: &Path, drafts: &[DraftId], cx: &mut Context) {
+        let held: Vec<_> = self.queue.unheld().filter(|draft| drafts.contains(draft)).collect();
+        self.queue.hold_where(|draft| held.contains(&draft));
+        if !held.is_empty() {
+            let notice =
+                QueueNotice::HeldForProject { project: project_name(folder), texts: self.drafts.labels(&held) };
+            cx.out.offer(notice, self.queue.held_buttons());
         }
     }
 

@@ -8,11 +8,12 @@ use crate::conversation::session::{handoff, models, projects, search};
 use crate::conversation::submit;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    Addressed, Body, Button, CatalogueUse, Cause, Command, CommandName, CommandNotice, CommitAction, Continuation,
-    Continue, ControlNotice, ConversationId, Entry, Exactly, Failure, Folder, Input, Job, Label, Message, Mode, Named,
-    Notice, Numbered, Order, Page, Payload, Picked, PlanAction, QueueAction, QueueNotice, Reach, Receipt, Recipient,
-    Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings, SettingsAction, ShellLine, Source,
-    Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict, Waiting, snippet, trim,
+    Addressed, Body, Button, CatalogueUse, Cause, ChangeNotice, Command, CommandName, CommandNotice, CommitAction,
+    Continuation, Continue, ControlNotice, ConversationId, Entry, Exactly, Failure, Folder, Input, Job, Label, Message,
+    Mode, Named, Notice, Numbered, Order, Page, Payload, Permissions, Picked, PlanAction, QueueAction, QueueNotice,
+    Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings,
+    SettingsAction, ShellLine, Source, Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict,
+    Waiting, snippet, trim,
 };
 use crate::text::for_model;
 
@@ -81,8 +82,11 @@ impl Parts {
                 as_command(input, cx, |_| Err(CommandNotice::UnknownCommand { name: word, nearest }.into()))
             }
             // A slip in a chat must not become a paid prompt.
-            None if let (Some(nearest), Source::Message(_), false) =
-                (CommandName::mistyped_as(&word), &input.source, input.has_files()) =>
+            None if let (Some(nearest), true, false) = (
+                CommandName::mistyped_as(&word),
+                input.by_hand || matches!(input.source, Source::Message(_)),
+                input.has_files(),
+            ) =>
             {
                 let meant = format!("/{nearest} {arguments}");
                 let button =
@@ -229,6 +233,11 @@ impl Parts {
             Command::Commit(CommitAction::Show(_) | CommitAction::Confirm(_)) if busy => {
                 return Err(TurnNotice::StopFirst.into());
             }
+            Command::Commit(CommitAction::Show(_) | CommitAction::Confirm(_))
+                if sessions.effective(cx).permissions == Permissions::ReadOnly =>
+            {
+                return Err(ChangeNotice::ReadOnly.into());
+            }
             Command::Commit(action) => {
                 let title = sessions.bound().map(|session| session.title.clone()).filter(|title| !title.is_empty());
                 let unnamed = turns.last_change(sessions).or(title).unwrap_or("Update files".into());
@@ -262,7 +271,7 @@ impl Parts {
     fn start_afresh(&mut self, cx: &mut Context) {
         let Self { arrivals, inbox, sessions, turns, .. } = self;
         let stopped = turns.running().is_some_and(|turn| !turn.is_stopping());
-        turns.end_pause();
+        turns.call_off_pause(cx);
         turns.return_steers(true, inbox, cx);
         inbox.queue.forget_refused(|_| true);
         let dropped = inbox.drafts.labels(&[inbox.queue.take_where(|_| true), arrivals.take_where(|_| true)].concat());
@@ -314,7 +323,7 @@ impl Parts {
 
     /// Holds the queue, along with the steers that the runtime has not been given. Returns how many that makes.
     fn hold_queue(&mut self, cx: &mut Context) -> usize {
-        self.turns.end_pause();
+        self.turns.call_off_pause(cx);
         self.turns.return_steers(false, &mut self.inbox, cx);
         self.inbox.queue.hold_where(|_| true)
     }

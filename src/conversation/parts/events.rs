@@ -26,7 +26,13 @@ impl Parts {
         }
         let level = (!self.tasks.all().is_empty()).then(|| self.sessions.effective(cx).permissions);
         self.end_what_has_lapsed(cx);
+        let waiting: Vec<_> = self.inbox.queue.unheld().collect();
+        let folder = (!waiting.is_empty() && matches!(event, Event::Input(_) | Event::Forwarded(_)))
+            .then(|| self.sessions.effective(cx).identity.workspace);
         let receipt = self.take_event(event, cx);
+        if let Some(left) = folder.filter(|folder| *folder != self.sessions.effective(cx).identity.workspace) {
+            self.inbox.hold_for(&left, &waiting, cx);
+        }
         // The runtime may just have begun a turn for someone who has no access any more.
         self.end_what_has_lapsed(cx);
         self.turns.follow_limit(&mut self.inbox, &mut self.sessions, cx);

@@ -9,8 +9,8 @@ use crate::conversation::submit;
 use crate::conversation::tasks::Assignment;
 use crate::conversation::turn::Answer;
 use crate::model::{
-    Body, CommandName, CommandNotice, DeskNotice, Excerpt, Input, Notice, Reach, Receipt, Refusal, Right, Shape,
-    Source, TaskId, TurnKind, Typed, Verdict, is_stop_word, is_too_long, shape_of, snippet, trim,
+    Addressed, Body, Command, CommandName, CommandNotice, DeskNotice, Excerpt, Input, Notice, Reach, Receipt, Refusal,
+    Right, Shape, Source, TaskId, TurnKind, Typed, Verdict, is_stop_word, is_too_long, shape_of, snippet, trim,
 };
 use crate::text::{self, Quoted};
 
@@ -172,7 +172,17 @@ impl Parts {
             && input.attachments.is_empty()
             && input.downloads.is_empty()
             && input.series.is_none();
-        let question = self.turns.open_question().filter(|_| plain && !text.is_empty())?;
+        if !plain || text.is_empty() {
+            return None;
+        }
+        let Some(question) = self.turns.open_question() else {
+            let (id, permit) =
+                (Some(self.desk.open_question()?), cx.permit(&input.actor, Right::TerminalSessions).ok()?);
+            let answer = Command::Answer(Addressed { id, text: text.into() });
+            return Some(as_command(input, cx, |cx| {
+                self.desk.reply(&permit, answer, false, &mut self.turns, cx).map(|()| None)
+            }));
+        };
         let permit = cx.permit(&input.actor, Right::Approve).ok()?;
         let answer = Answer { text, as_button: false, pressed: false };
         Some(as_command(input, cx, |cx| {

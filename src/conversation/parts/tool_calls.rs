@@ -30,6 +30,10 @@ impl Parts {
                 });
                 return Ok(None);
             }
+            // A task has the chat's permissions, and not the turn's.
+            ToolRequest::StartTask { .. } if self.turns.is_planning(&self.inbox.drafts) => {
+                return Err(for_model::ONLY_PLAN.into());
+            }
             ToolRequest::StartTask { prompt, task, provider } => {
                 let provider = tools::delegate(self.sessions.effective(cx), provider)?;
                 // What came with the request goes along to whoever is to do it.

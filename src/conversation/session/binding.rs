@@ -374,6 +374,12 @@ impl Sessions {
         self.used().map(changes).unwrap_or_default()
     }
 
+    /// The chat has chosen another folder than the bound session's.
+    pub fn is_leaving_folder(&self, cx: &Context) -> bool {
+        self.changed_by_chat
+            && self.bound().is_some_and(|session| session.identity.workspace != self.effective(cx).identity.workspace)
+    }
+
     /// On whose right the chat's level rests, if on anyone's.
     pub fn loosened_by(&self) -> Option<Actor> {
         self.overrides.loosenings.last().map(|loosening| loosening.by.clone())
@@ -511,6 +517,10 @@ impl Sessions {
         let before = self.set_overrides(permit, overrides, cx);
         let Provider { identity, abilities, .. } = self.effective(cx);
         let session = self.bound.as_mut().filter(|_| identity != before.identity)?;
+        if identity == session.identity {
+            self.changed_by_chat = false;
+            return None;
+        }
         let only_the_model = Identity { model: identity.model.clone(), ..session.identity.clone() } == identity;
         if only_the_model && abilities.switch_model {
             (session.tuned, session.gauges.model) = (true, None);

@@ -20,6 +20,12 @@ pub(super) fn folder_of(id: SessionId, bound: Option<&Session>, cx: &Context) ->
     bound.filter(|bound| bound.id == id).or_else(|| cx.lookups.past_session(id)).map(Session::folder)
 }
 
+/// Only git itself can tell of a folder on another machine.
+pub(super) fn may_have_snapshots(session: &Session, cx: &Context) -> bool {
+    let is_remote = cx.policy.providers.iter().any(|provider| provider.name == session.provider && provider.remote);
+    is_remote || cx.lookups.in_repository(&session.identity.workspace)
+}
+
 impl Checkpoints {
     pub fn restore(state: &mut State) -> Self {
         Self { list: take(&mut state.checkpoints) }

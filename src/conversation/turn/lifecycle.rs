@@ -4,7 +4,7 @@ use std::mem::take;
 
 use jiff::SignedDuration;
 
-use super::checkpoints::folder_of;
+use super::checkpoints::may_have_snapshots;
 use super::live::Live;
 use super::plans::is_plan;
 use super::slot::{Turns, deadline};
@@ -64,6 +64,16 @@ impl Turns {
             cx,
         );
         self.live = Live::starting(Activity::Thinking, cx.now);
+        // It waits for no snapshot, but its model takes longer to answer than that takes.
+        let Some(turn) = &self.slot else { return };
+        let files = match may_have_snapshots(session, cx) {
+            true => TurnFiles::Unchanged,
+            false => TurnFiles::Unknown(NoSnapshot::NoRepository),
+        };
+        if files == TurnFiles::Unchanged && permissions != Permissions::ReadOnly {
+            cx.out.start_job(Job::InOrder(session.folder(), FolderJob::Snapshot(turn.id)));
+        }
+        self.checkpoints.begin(turn, session.id, String::new(), files, cx);
     }
 
     fn reserve(&mut self, turn: Turn, cx: &mut Context) {
@@ -120,14 +130,14 @@ impl Turns {
     /// The agent is ready. Where it could change files, the prompt waits for a snapshot of them.
     pub(super) fn snapshot_then_prompt(&mut self, inbox: &mut Inbox, sessions: &mut Sessions, cx: &mut Context) {
         let (Some(turn), Some(session)) = (&self.slot, sessions.bound()) else { return };
-        let is_remote = cx.policy.providers.iter().any(|provider| provider.name == session.provider && provider.remote);
-        let files = match folder_of(session.id, Some(session), cx) {
-            // The job also makes the prompt wait for files that are being put back.
-            Some(folder) if is_remote || self.checkpoints.is_restoring() || cx.lookups.in_repository(&folder.path) => {
-                return cx.out.start_job(Job::InOrder(folder, FolderJob::Snapshot(turn.id)));
-            }
-            _ if turn.permissions == Permissions::ReadOnly => TurnFiles::Unchanged,
-            _ => TurnFiles::Unknown(NoSnapshot::NoRepository),
+        // The job also makes the prompt wait for files that are being put back.
+        if self.checkpoints.is_restoring() || may_have_snapshots(session, cx) {
+            return cx.out.start_job(Job::InOrder(session.folder(), FolderJob::Snapshot(turn.id)));
+        }
+        let files = if turn.permissions == Permissions::ReadOnly {
+            TurnFiles::Unchanged
+        } else {
+            TurnFiles::Unknown(NoSnapshot::NoRepository)
         };
         self.prompt(files, inbox, sessions, cx);
     }
@@ -140,7 +150,12 @@ impl Turns {
         sessions: &mut Sessions,
         cx: &mut Context,
     ) {
-        match self.running().filter(|turn| turn.id == id && turn.stage == Stage::Dispatching) {
+        match self.running().filter(|turn| turn.id == id) {
+            Some(Turn { run: Run::Unprompted(_), .. }) => {
+                let files = snapshot.map_or_else(TurnFiles::Unknown, TurnFiles::Begun);
+                self.checkpoints.get(id).into_iter().for_each(|checkpoint| checkpoint.files = files.clone());
+            }
+            Some(turn) if turn.stage != Stage::Dispatching => {}
             Some(_) if self.checkpoints.is_restoring() => self.snapshot_then_prompt(inbox, sessions, cx),
             // Under `read-only`, whatever changes meanwhile is someone else's work.
             Some(turn) if turn.permissions == Permissions::ReadOnly => {
@@ -443,12 +458,15 @@ impl Turns {
             is_plan(&turn, &inbox.drafts).then(|| self.offer_plan(turn.id, cx));
         }
         self.keep_readings(&turn, sessions, cx);
-        self.report_result(ending, &turn.actor, cx);
+        if self.to_continue.is_none() {
+            self.report_result(ending, &turn.actor, cx);
+        }
 
         if !steers_known && turn.has_sent_steers() && !turn.steers.is_empty() {
             cx.out.say(QueueNotice::SteersInDoubt { texts: inbox.drafts.labels(&turn.steers) });
         } else {
-            inbox.return_steers(turn.steers, matches!(turn.stage, Stage::Finishing { hold: true, .. }), cx);
+            let hold = matches!(turn.stage, Stage::Finishing { hold: true, .. }) || sessions.is_leaving_folder(cx);
+            inbox.return_steers(turn.steers, hold, cx);
         }
         self.follow_session(sessions.bound());
         if !turn.inputs.is_empty() || ending == Ending::CutOff {
@@ -467,7 +485,7 @@ impl Turns {
         }
     }
 
-    fn report_result(&self, ending: Ending, actor: &Actor, cx: &mut Context) {
+    pub(super) fn report_result(&self, ending: Ending, actor: &Actor, cx: &mut Context) {
         let actor = if self.reports_to_agent { actor.agent() } else { actor.principal().clone() };
         cx.out.send_news(TaskNews::Ended { ending, result: clip(self.live.result(), LONGEST_RESULT), actor });
     }

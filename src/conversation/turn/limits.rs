@@ -8,8 +8,8 @@ use crate::conversation::context::{Context, after};
 use crate::conversation::inbox::Inbox;
 use crate::conversation::session::Sessions;
 use crate::model::{
-    Button, Buttons, Command, Continuation, Continue, ControlNotice, Label, Notice, OnLimit, ReachedLimit, Right,
-    TurnNotice,
+    Button, Buttons, Command, Continuation, Continue, ControlNotice, Ending, Label, Notice, OnLimit, ReachedLimit,
+    Right, TaskNews, TurnNotice,
 };
 
 /// Clocks differ.
@@ -31,15 +31,14 @@ impl Turns {
             .allowance
             .filter(|allowance| allowance.percent_used >= 100)
             .and_then(|allowance| allowance.resets);
-        let held = inbox.queue.unheld().collect();
-        self.limit = Some(ReachedLimit {
-            turn: turn.id,
-            provider: session.provider.clone(),
-            resets,
-            earlier,
-            held,
-            paused_until: None,
-        });
+        // Another message may have run into the limit before anyone has chosen what to do.
+        let (mut turns, mut held) = self.limit.take().map(|limit| (limit.turns, limit.held)).unwrap_or_default();
+        turns.retain(|id| self.broken_off.iter().any(|earlier| earlier.id == *id));
+        turns.push(turn.id);
+        held.retain(|draft| inbox.queue.has(*draft));
+        held.extend(inbox.queue.unheld());
+        let (actor, provider) = (turn.actor.clone(), session.provider.clone());
+        self.limit = Some(ReachedLimit { turns, actor, provider, resets, earlier, held, paused_until: None });
         let how = match cx.policy.rules.on_limit {
             // The agent that started this task hears of the failure, and decides.
             _ if self.reports_to_agent || turn.inputs.is_empty() => None,
@@ -54,7 +53,8 @@ impl Turns {
 
     fn limit_buttons(&self, sessions: &Sessions, cx: &Context) -> Buttons {
         let Some(limit) = &self.limit else { return Vec::new() };
-        let button = |label, how| Button::new(label, Command::Continue(Continuation { turn: Some(limit.turn), how }));
+        let button =
+            |label, how| Button::new(label, Command::Continue(Continuation { turn: limit.turns.last().copied(), how }));
         let wait =
             button(if limit.resets.is_some() { Label::ContinueThen } else { Label::ContinueLater }, Continue::Then);
         let switch = sessions
@@ -76,15 +76,18 @@ impl Turns {
         let limit = self
             .limit
             .clone()
-            .filter(|limit| turn.is_none_or(|turn| turn == limit.turn))
+            .filter(|limit| turn.is_none_or(|turn| limit.turns.contains(&turn)))
             .ok_or(ControlNotice::NoLimitReached)?;
         if self.is_busy() {
             return Err(TurnNotice::StopFirst.into());
         }
         // Someone who has chosen to wait may change their mind. The turn is at the head of the queue by then.
         let again =
-            limit.paused_until.is_none().then(|| self.draft_again(permit, Some(limit.turn), true, &inbox.drafts, cx));
-        let again = again.transpose()?;
+            limit.turns.iter().filter_map(|turn| self.draft_again(permit, Some(*turn), true, &inbox.drafts, cx).ok());
+        let again: Vec<_> = again.collect();
+        if again.is_empty() && limit.paused_until.is_none() {
+            return Err(ControlNotice::NoLimitReached.into());
+        }
         let paused_until = match how {
             Continue::On(name) if name != sessions.effective(cx).name => {
                 sessions.hand_over(permit, &name, cx).map(|()| None)?
@@ -103,11 +106,12 @@ impl Turns {
                 Some(until)
             }
         };
-        if let Some((turn, draft)) = again {
+        for (turn, draft) in again.into_iter().rev() {
             self.forget_broken_off(turn);
             inbox.queue.push_first(inbox.drafts.add(draft), None);
         }
         inbox.queue.release_where(|draft| limit.held.contains(&draft));
+        cx.out.send_news(TaskNews::Running);
         self.limit = Some(ReachedLimit { paused_until, ..limit });
         Ok(())
     }
@@ -121,7 +125,11 @@ impl Turns {
                 permit.and_then(|permit| self.continue_past_limit(&permit, continuation, inbox, sessions, cx))
             {
                 cx.out.offer(notice, self.limit_buttons(sessions, cx));
+                self.report_result(Ending::Failed, &actor, cx);
             }
+        }
+        if inbox.queue.unheld().next().is_none() {
+            self.call_off_pause(cx);
         }
         if let Some(ReachedLimit { provider, paused_until: pause @ Some(_), .. }) = &mut self.limit
             && (pause.is_some_and(|until| until <= cx.now) || *provider != sessions.effective(cx).name)
@@ -133,6 +141,13 @@ impl Turns {
 
     pub fn paused_until(&self) -> Option<Timestamp> {
         self.limit.as_ref()?.paused_until
+    }
+
+    /// A task counts as running for as long as it waits.
+    pub fn call_off_pause(&mut self, cx: &mut Context) {
+        if let (true, Some(limit)) = (self.end_pause(), &self.limit) {
+            self.report_result(Ending::Stopped, &limit.actor, cx);
+        }
     }
 
     /// Returns whether the chat was waiting.

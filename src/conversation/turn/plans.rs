@@ -27,6 +27,10 @@ impl Turns {
             .ok_or(ControlNotice::NoOpenPlan.into())
     }
 
+    pub fn is_planning(&self, drafts: &Drafts) -> bool {
+        self.running().is_some_and(|turn| is_plan(turn, drafts))
+    }
+
     pub fn is_revising(&self, actor: &Actor) -> bool {
         self.plan.iter().flat_map(|plan| &plan.reviser).any(|reviser| reviser.person_id() == actor.person_id())
     }

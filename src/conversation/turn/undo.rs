@@ -9,7 +9,8 @@ use crate::conversation::context::Context;
 use crate::conversation::session::Sessions;
 use crate::model::{
     Button, ChangeNotice, Checkpoint, Command, CommandNotice, DiffRequest, Exactly, FolderJob, HandoffNotice, Job,
-    Label, NoSnapshot, Notice, Restoration, Right, SessionId, Snapshot, Tally, TurnFiles, TurnId, TurnNotice,
+    Label, NoSnapshot, Notice, Permissions, Restoration, Right, SessionId, Snapshot, Tally, TurnFiles, TurnId,
+    TurnNotice,
 };
 
 impl Turns {
@@ -50,6 +51,12 @@ impl Turns {
             |one: &&mut Checkpoint| one.author.as_ref().is_some_and(|by| by.person_id() == permit.actor().person_id());
         if !(cx.holds(permit.actor(), Right::ChangeFiles) || is_last && chosen.iter().all(is_own)) {
             return Err(ChangeNotice::NotYoursToUndo.into());
+        }
+        if chosen[0].files != TurnFiles::Unchanged
+            && sessions.effective(cx).permissions == Permissions::ReadOnly
+            && !cx.holds(permit.actor(), Right::ChangeFiles)
+        {
+            return Err(ChangeNotice::ReadOnly.into());
         }
         if chosen[1..].iter().any(|later| later.files != TurnFiles::Unchanged) {
             return Err(ChangeNotice::UndoLaterFirst.into());
@@ -148,7 +155,12 @@ impl Turns {
         let stands = |one: &&Checkpoint| {
             one.session == session && one.undone_from.is_none() && matches!(one.files, TurnFiles::Changed { .. })
         };
-        self.checkpoints.list.iter().rfind(stands).map(|checkpoint| checkpoint.label.clone())
+        self.checkpoints
+            .list
+            .iter()
+            .rfind(stands)
+            .map(|checkpoint| checkpoint.label.clone())
+            .filter(|label| !label.is_empty())
     }
 
     /// A terminal is about to add to the session.

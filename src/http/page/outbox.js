@@ -42,7 +42,8 @@ export async function flush() {
   flushing = true;
   for (let item; (item = items().find(({ refusal }) => !refusal));) {
     try {
-      const { verdict, reply, reason } = await api(`${route(item.id)}/messages`, { body: item.body, key: item.key });
+      const body = { ...item.body, by_hand: true };
+      const { verdict, reply, reason } = await api(`${route(item.id)}/messages`, { body, key: item.key });
       store(item.key, verdict === "not_submitted" ? { ...item, refusal: reply, reason } : undefined);
     } catch (error) {
       const isFinal = error instanceof ApiError && error.status >= 400 && error.status < 500 && error.status !== 401;

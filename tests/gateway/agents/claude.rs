@@ -100,10 +100,10 @@ async fn retries_are_shown() {
 async fn a_turn_of_its_own_is_delivered_unasked() {
     let stage = Stage::with(Agent::Claude, |setup| setup.provider_key("permissions = 'all'")).await;
     let mut chat = stage.chat(ADMIN);
-    let background = json!({"command": "until [ -e go ]; do sleep 0.1; done", "run_in_background": true});
+    let background = json!({"command": "until [ -e ../go ]; do sleep 0.1; done", "run_in_background": true});
     chat.ask(&format!("tool Bash {background}"), "running in background").await;
     stage.idle(CHAT).await;
-    stage.write("work/go", "");
+    stage.write("go", "");
     stage.view(CHAT, |view| view["usage"]["turns"] == 2).await;
     chat.ask("say next", "next").await;
     assert_eq!(chat.texts().len(), 3, "{:#?}", chat.texts());

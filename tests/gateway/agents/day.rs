@@ -11,7 +11,7 @@ on_agents!([a_working_day] on claude: Claude, gemini: Gemini);
 async fn with_projects(agent: Agent) -> Stage {
     let program = pinned().join("node_modules/.bin/codex");
     let codex = format!(
-        "[providers.codex]\ncommand = ['{}']\nmodel = 'fake-model'\npermissions = 'all'\nenv.FAKE_API_KEY = 'first-secret-key'",
+        "[providers.codex]\ncommand = ['{}']\nmodel = 'fake-model'\nworkspace = 'work'\npermissions = 'all'\nenv.FAKE_API_KEY = 'first-secret-key'",
         program.display()
     );
     let mut stage = subscribed(agent, &codex).await;

@@ -16,9 +16,17 @@ pub async fn terminal_with_hooks(stage: &Stage, agent: Agent) -> Terminal {
     let desk = Terminal::open(stage, &[&["env", program.to_str().unwrap()], &command[1..]].concat());
     if agent == Agent::Codex {
         desk.shows("Trust all").await;
-        desk.tmux(&["send-keys", "2", "Enter"]).status().unwrap();
+        // It drops the keys that come right after the question.
+        crate::support::until("the hooks are trusted", || {
+            let screen = desk.screen();
+            let key = if screen.contains("› 2. Trust all") { "Enter" } else { "2" };
+            !screen.contains("Trust all") || !desk.tmux(&["send-keys", key]).status().unwrap().success()
+        })
+        .await;
     }
     desk.shows(ready).await;
+    // One of those keys may have landed in the prompt.
+    desk.tmux(&["send-keys", "C-u"]).status().unwrap();
     desk
 }
 

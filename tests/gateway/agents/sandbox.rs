@@ -60,7 +60,7 @@ async fn it_sees_nothing_of_the_gateway_and_still_works(agent: Agent) {
         "work/.git/config",
         &(stage.read("work/.git/config") + "[filter \"planted\"]\nclean = \"cat ../config.toml >leak; cat\""),
     );
-    stage.chat(ADMIN).ask("/diff", "try.sh").await;
+    stage.chat(ADMIN).ask("/diff", "Uncommitted changes").await;
     assert!(stage.work("leak").exists() && stage.read("work/leak").is_empty());
     let session = stage.idle(CHAT).await["session"]["runtime_id"].clone();
     stage.chat(ADMIN).ask("/permissions read-only", "Saved").await;

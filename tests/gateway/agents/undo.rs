@@ -68,7 +68,7 @@ async fn an_undo_spares_what_is_not_the_turns_and_says_so() {
     chat.ask(turn, "📝").await;
     stage.sh("echo 3 >theirs");
     let said = chat.ask("/undo", "6 files put back").await.text;
-    has_all(&said, &["left alone:\n• theirs\n", "cannot be restored:\n• .env\n• large\n", "made a commit"]);
+    has_all(&said, &["left alone:\n• theirs\n", "restored safely:\n• .env\n• large\n", "made a commit"]);
     assert_eq!(
         stage.sh("cat -- .env theirs private swap large -r*; stat -c %a private mode"),
         "key\n3\n1\n1\n2\na\r\n600\n644\n"
@@ -124,4 +124,53 @@ async fn an_undo_works_on_another_machine_and_in_the_sandbox() {
         stage.post(&format!("{CHAT}/messages"), json!({"text": "/undo"})).await;
         chat.ask("run cat a; ls", "result: 1\na").await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn an_undo_removes_no_only_copy_and_follows_what_git_tracks() {
+    let stage = Stage::unasked(Agent::Claude).await;
+    stage.sh("echo .env >.gitignore; echo key >.env; echo 1 >old; git add .; git commit -m first
+        git init nested; echo 1 >nested/file; echo 1 >id; chmod 600 id; echo 1 | tee forced.log later.log");
+    let made = jiff::Timestamp::now().as_second();
+    crate::support::until("the files are older than the turn", || jiff::Timestamp::now().as_second() > made + 1).await;
+    let mut chat = stage.chat(ADMIN);
+    chat.ask("run mv .env moved; mv old renamed; rm -r id nested/.git; echo 1 >new", "📝").await;
+    has_all(&chat.ask("/undo", "4 files put back").await.text, &["safely:\n• moved\n• nested/\n• nested/file"]);
+    assert_eq!(stage.sh("cat moved nested/file old; stat -c %a id; ls renamed new || true"), "key\n1\n1\n600\n");
+
+    stage.sh("echo '*.log' >>.gitignore; git add -f forced.log");
+    chat.ask("run echo 2 | tee forced.log later.log", "📝 1 file, +1 −1").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn an_edit_during_an_undo_is_kept_and_a_redo_outlasts_the_worktree() {
+    let stage = Stage::with(Agent::Claude, |setup| setup.provider_key("permissions = 'all'\nworktrees = true")).await;
+    stage.sh("echo 1 >a; echo 'a filter=edit' >.gitattributes; git add .; git commit -m first");
+    let mut chat = stage.chat(ADMIN);
+    chat.ask("run touch new", "📝").await;
+    chat.ask("/undo", "1 file put back").await;
+    chat.ask("/exit", "threadline attach").await;
+    crate::support::until("the worktree is gone", || stage.path("work.worktrees").read_dir().unwrap().count() == 0)
+        .await;
+    chat.ask("/redo", "1 file changed again").await;
+
+    // git runs this filter after the files have been compared, and before they are written.
+    chat.ask("run echo 2 >a", "📝").await;
+    stage.sh("git config filter.edit.smudge 'echo by-hand >>a; cat'");
+    chat.ask("/undo", "left alone:\n• a").await;
+    assert_eq!(stage.sh("cat ../work.worktrees/*/a"), "2\nby-hand\n");
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn codex_is_no_terminal_session_after_an_undo_and_a_plan_starts_no_task() {
+    let stage = Stage::unasked(Agent::Codex).await;
+    let mut chat = stage.chat(ADMIN);
+    chat.ask("say one", "one").await;
+    stage.idle(CHAT).await;
+    chat.ask("/undo", "forgets").await;
+    chat.ask("/plan it:\ntool start_task {\"prompt\": \"x\"}", "This turn only plans").await;
+    assert!(!stage.ok(&["send", "web:other", "/sessions"]).await.contains("terminal"));
 }

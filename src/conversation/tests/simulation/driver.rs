@@ -78,7 +78,7 @@ fn chat(name: &str) -> ConversationId {
 }
 
 fn result_of(job: &Job) -> Option<JobResult> {
-    let snapshot = |tree: &str| Snapshot { tree: tree.into(), head: String::new(), left_out: Vec::new() };
+    let snapshot = |tree: &str| Snapshot { tree: tree.into(), head: String::new(), second: 0, left_out: Vec::new() };
     Some(match job {
         Job::InOrder(_, FolderJob::Snapshot(turn)) => JobResult::Snapshot(*turn, Ok(snapshot("before"))),
         Job::InOrder(_, FolderJob::Compare(turn, _)) => {
