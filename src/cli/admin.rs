@@ -51,6 +51,9 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     let (conversations, attachments) =
         counts.with_context(|| format!("no backup was written to {}", file.display()))?;
     print(&format!("Wrote {} (conversations: {conversations}, attachments: {attachments}).", file.display()))?;
+    print(
+        "It leaves out the config, .env, the API token, the workspaces, and the agents' own sessions and logins, such as ~/.claude.",
+    )?;
     print_repairs(&client.data_dir, &repaired_before).map(drop)
 }
 

@@ -23,8 +23,15 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
     let states = if running { Some(states.await) } else { None };
     let live =
         states.as_ref().and_then(|states| states.as_ref().ok()).map_or(&[][..], |states| states["channels"].items());
+    let overview = async { Client::to_gateway(&config.data_dir)?.get(&["overview"], &[]).await };
+    let overview = if running { overview.await.unwrap_or_default() } else { Value::Null };
     let providers = config.providers.iter().map(async |(provider, backend)| {
-        (format!("provider {}", provider.name), runtime::check::provider(config, provider, backend).await)
+        let mut findings = runtime::check::provider(config, provider, backend).await;
+        let trouble = overview["providers"].items().iter().filter(|trouble| trouble["name"] == provider.name);
+        findings.extend(
+            trouble.map(|trouble| Finding::Warning(format!("its last turn failed: {}", trouble["error"].text()))),
+        );
+        (format!("provider {}", provider.name), findings)
     });
     let channels = config.channels.iter().map(async |(name, settings)| {
         let mut findings = channel(settings, running).await;
@@ -35,7 +42,7 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
     let (providers, channels) = tokio::join!(join_all(providers), join_all(channels));
     let own = [
         ("config".into(), check::warnings(config).into_iter().map(Finding::Warning).collect()),
-        ("gateway".into(), vec![gateway(config, states.as_ref())]),
+        ("gateway".into(), [gateway(config, states.as_ref())].into_iter().chain(live_warnings(&overview)).collect()),
         ("store".into(), data(config, running).await),
     ];
 
@@ -91,6 +98,19 @@ fn gateway(config: &Config, answer: Option<&anyhow::Result<Value>>) -> Finding {
             }
         },
     }
+}
+
+fn live_warnings(overview: &Value) -> impl Iterator<Item = Finding> {
+    let undelivered = overview["undelivered"].items().iter().map(|one| {
+        format!(
+            "answers that could not be delivered to {}: {}; the web page can send them again",
+            one["conversation"].text(),
+            one["messages"]
+        )
+    });
+    let drained = (overview["drained"] == true)
+        .then(|| "it is drained, so no turn starts; restart it, or run `threadline drain --cancel`".into());
+    undelivered.chain(drained).map(Finding::Warning)
 }
 
 async fn data(config: &Config, running: bool) -> Vec<Finding> {

@@ -10,7 +10,7 @@ use crate::manager::Stranded;
 use crate::model::{ConversationId, snippet};
 
 /// A value as a table shows it.
-fn cell(value: &Value) -> String {
+pub(super) fn cell(value: &Value) -> String {
     match value {
         Value::String(text) if !text.is_empty() => text.clone(),
         Value::String(_) | Value::Null => "-".into(),
@@ -22,7 +22,7 @@ fn minute(time: &Value) -> String {
     cell(time).chars().take("2026-01-01T00:00".len()).collect::<String>().replace('T', " ")
 }
 
-fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> anyhow::Result<()> {
+pub(super) fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> anyhow::Result<()> {
     let rows: Vec<_> = [head.map(String::from)].into_iter().chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
@@ -74,7 +74,16 @@ pub async fn transcript(client: &Client, id: &ConversationId, as_json: bool) -> 
     }
     // Indented, so that no text can pass for an entry of its own.
     let line = |entry: &Value| {
-        format!("{} {}: {}", minute(&entry["at"]), cell(&entry["role"]), cell(&entry["text"]).replace('\n', "\n    "))
+        let sender = Some(&entry["sender"]).filter(|sender| sender.is_object() && sender["id"] != "api");
+        let sender: String = sender
+            .map(|sender| format!(" ({}, id {})", snippet(sender["name"].text(), 64), sender["id"].text()))
+            .unwrap_or_default();
+        format!(
+            "{} {}{sender}: {}",
+            minute(&entry["at"]),
+            cell(&entry["role"]),
+            cell(&entry["text"]).replace('\n', "\n    ")
+        )
     };
     entries.iter().try_for_each(|entry| print(&line(entry)))
 }

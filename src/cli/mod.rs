@@ -14,6 +14,7 @@ mod prompt;
 mod run;
 mod service;
 mod talk;
+mod team;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -89,6 +90,12 @@ enum Command {
 enum Live {
     /// Print a link that logs in to the web page, once
     Open,
+    /// Let running turns finish while new messages are stored and wait, before a restart
+    Drain {
+        /// Let turns start again, with no restart
+        #[arg(long)]
+        cancel: bool,
+    },
     /// Use the terminal as a chat
     Chat {
         #[arg(default_value = "web:terminal")]
@@ -157,8 +164,22 @@ enum Stored {
         #[arg(long)]
         json: bool,
     },
+    /// What became of someone's recent messages
+    Why {
+        /// An id, a username or a name
+        #[arg(allow_hyphen_values = true)]
+        person: String,
+        #[arg(long)]
+        json: bool,
+    },
     /// Tokens, cost and time, by conversation and model
     Usage {
+        /// Sum by this instead
+        #[arg(long, value_parser = ["person", "project", "model"], ignore_case = true)]
+        by: Option<String>,
+        /// For a spreadsheet
+        #[arg(long, requires = "by", conflicts_with = "json")]
+        csv: bool,
         /// How far back to look
         #[arg(long, default_value_t = 30)]
         days: u16,
@@ -226,6 +247,7 @@ impl Live {
                 let mut bases = [client.endpoint.url.as_str()].into_iter().chain(link["public_url"].as_str());
                 bases.try_for_each(|base| print(&format!("{base}{}", link["path"].text())))
             }
+            Self::Drain { cancel } => team::drain(client, cancel).await,
             Self::Chat { conversation } => talk::chat(client, &conversation).await,
             Self::Send { conversation, text, wait, mode } => talk::send(client, &conversation, text, mode, wait).await,
             Self::Mail { conversation, text, trigger, from } => {
@@ -244,7 +266,11 @@ impl Stored {
             Self::Audit { days, json } => inspect::audit(client, days, json).await,
             Self::Conversations { json } => inspect::conversations(client, json).await,
             Self::Transcript { conversation, json } => inspect::transcript(client, &conversation, json).await,
-            Self::Usage { days, json } => inspect::usage(client, days, json).await,
+            Self::Usage { days, json, by: None, .. } => inspect::usage(client, days, json).await,
+            Self::Usage { days, json, by: Some(by), csv } => {
+                team::usage(client, days, &by.to_lowercase(), json, csv).await
+            }
+            Self::Why { person, json } => team::why(client, person, json).await,
         }
     }
 }

@@ -33,6 +33,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
 
     let (data_dir, listen) = (config.data_dir.clone(), config.server.listen);
     let log = Log::start(&config);
+    tracing::info!("threadline {} is starting", env!("CARGO_PKG_VERSION"));
     descriptors::raise_limit();
     let (store, token) = tokio::select! {
         opened = open_once_there_is_room(&data_dir) => opened?,

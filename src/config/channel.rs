@@ -56,6 +56,10 @@ pub struct People {
 }
 
 impl People {
+    pub fn lists(&self, id: &str, names: &[String]) -> bool {
+        self.ids.contains(id) || names.iter().any(|name| self.names.contains(name))
+    }
+
     pub fn count(&self) -> usize {
         self.ids.len() + self.names.len()
     }

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use anyhow::Context;
 
@@ -11,7 +12,10 @@ use super::secrets::names_a_secret;
 use super::source::Files;
 use super::whole::Config;
 use crate::model::digest;
+use crate::sync::lock;
 
+/// Held from reading the file to writing it.
+pub static ONE_EDIT_AT_A_TIME: Mutex<()> = Mutex::new(());
 const PLACEHOLDER: &str = "«secret ";
 
 pub struct Editable {
@@ -70,6 +74,23 @@ impl Editable {
             return Err(mistake(1, "the file is empty"));
         }
         Ok((text.clone(), Config::parse(Some(self.path.clone()), Files { config: text, ..self.files.clone() })?))
+    }
+
+    /// Takes a person out of a channel's `allow` and `admins`, by their id and their usernames. Every comment stays.
+    pub fn remove_person(running: &Config, channel: &str, id: &str, names: &[String]) -> anyhow::Result<()> {
+        let (_alone, editable) = (lock(&ONE_EDIT_AT_A_TIME), Self::read(running)?);
+        let platform = running.channels.get(channel).context("its channel has left the config")?.platform;
+        let is_them = |typed: &str| {
+            (platform.person)(typed).is_some_and(|own| own == id)
+                || names.iter().any(|name| typed.eq_ignore_ascii_case(&format!("@{name}")))
+        };
+        let text = super::lists::without(&editable.files.config, &["channels", channel], &["allow", "admins"], is_them);
+        let text = text.context("the config file has a mistake")?;
+        let edited =
+            Config::parse(Some(editable.path.clone()), Files { config: text.clone(), ..editable.files.clone() })?;
+        let is_listed = edited.channels.get(channel).is_some_and(|now| now.allow.lists(id, names));
+        anyhow::ensure!(!is_listed, "a variable or a longer string lists them");
+        editable.save(&text).context("the config cannot be written")
     }
 
     /// Through a link, and with the permissions that the file had.

@@ -57,8 +57,7 @@ pub(super) fn server(table: &Table<'_>) -> Read<Server> {
 }
 
 pub(super) fn rules(top: &Table<'_>) -> Read<Rules> {
-    let (table, [person_budget, conversation_budget]) =
-        (top.table("conversations")?, operations::budgets(&top.table("budgets")?)?);
+    let (table, budgets) = (top.table("conversations")?, operations::budgets(&top.table("budgets")?)?);
     table.only(CONVERSATION_KEYS)?;
     let seconds = |key| Ok(table.number(key, 1..=WEEK)?.map(|seconds| SignedDuration::from_secs(seconds.into())));
     let default = Rules::default();
@@ -71,8 +70,7 @@ pub(super) fn rules(top: &Table<'_>) -> Read<Rules> {
         silence_timeout: seconds("silence_seconds")?.unwrap_or(default.silence_timeout),
         approval_timeout: seconds("approval_seconds")?.unwrap_or(default.approval_timeout),
         timezone: operations::timezone(top)?,
-        person_budget,
-        conversation_budget,
+        budgets,
     })
 }
 

@@ -4,6 +4,7 @@ mod channel;
 mod chats;
 pub mod editing;
 mod general;
+mod lists;
 mod mistake;
 mod operations;
 mod provider;

@@ -4,9 +4,9 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
 use super::table::{Read, Table};
-use crate::model::Budget;
+use crate::model::{Budget, Budgets};
 
-pub(super) const BUDGET_KEYS: &[&str] = &["turns", "tokens", "cost_usd"];
+pub(super) const BUDGET_KEYS: &[&str] = &["turns", "tokens", "cost_usd", "period"];
 pub(super) const RETENTION_KEYS: &[&str] =
     &["transcript_days", "attachment_days", "seen_days", "usage_days", "audit_days"];
 pub(super) const STORE_KEYS: &[&str] = &["sync"];
@@ -40,20 +40,27 @@ pub(super) fn timezone(top: &Table<'_>) -> Read<TimeZone> {
         .map_err(|_| top.mistake("timezone", "should be a zone that this machine knows, as Europe/Berlin or UTC"))
 }
 
-/// For each person, and for each conversation.
-pub(super) fn budgets(table: &Table<'_>) -> Read<[Budget; 2]> {
-    table.only(&["person", "conversation"])?;
-    let budget = |name| {
-        let table = table.table(name)?;
-        table.only(BUDGET_KEYS)?;
+pub(super) fn budgets(table: &Table<'_>) -> Read<Budgets> {
+    table.only(&["person", "admin", "people", "conversation"])?;
+    let budget = |table: &Table<'_>, more_keys: &[&str]| {
+        table.only(&[BUDGET_KEYS, more_keys].concat())?;
         let count = |key| table.number(key, 1..=1_000_000_000_000);
-        Ok(Budget {
-            turns: count("turns")?,
-            tokens: count("tokens")?,
-            cost_usd: table.number("cost_usd", 0.0001..=1e9)?,
-        })
+        let (cost_usd, period) = (table.number("cost_usd", 0.0001..=1e9)?, table.choice("period")?.unwrap_or_default());
+        Ok(Budget { turns: count("turns")?, tokens: count("tokens")?, cost_usd, period })
     };
-    Ok([budget("person")?, budget("conversation")?])
+    let named = |(name, table): (String, Table<'_>)| {
+        let id = table.text("id")?.unwrap_or(name).trim().to_lowercase();
+        if id.starts_with('@') {
+            return Err(table.mistake("id", "should be the id that /people shows, and no username"));
+        }
+        Ok((id, budget(&table, &["id"])?))
+    };
+    Ok(Budgets {
+        person: budget(&table.table("person")?, &[])?,
+        admin: table.has("admin").then(|| budget(&table.table("admin")?, &[])).transpose()?,
+        people: table.named_tables("people")?.into_iter().map(named).collect::<Read<_>>()?,
+        conversation: budget(&table.table("conversation")?, &[])?,
+    })
 }
 
 pub(super) fn retention(table: &Table<'_>) -> Read<Retention> {

@@ -153,6 +153,10 @@ impl Config {
         &self.providers.public[self.chats_on(channel).provider]
     }
 
+    pub fn is_group(&self, id: &ConversationId) -> bool {
+        self.channels.get(id.channel()).is_some_and(|channel| channel.groups.iter().any(|group| group == id.chat()))
+    }
+
     pub fn policy<'a>(&'a self, id: &'a ConversationId, roster: &'a Roster) -> Policy<'a> {
         let Chats { provider, rules, .. } = self.chats_on(id.channel());
         Policy {
@@ -165,6 +169,8 @@ impl Config {
             channel_gone: id.channel() != WEB && !self.channels.contains_key(id.channel()),
             request_floor: RequestId::default(),
             draining: false,
+            drained: false,
+            is_group: self.is_group(id),
         }
     }
 }

@@ -15,7 +15,7 @@ impl Permit {
 }
 
 /// The lowest rank that has `right`.
-fn rank_for(right: Right) -> Rank {
+pub(super) fn rank_for(right: Right) -> Rank {
     match right {
         Right::Chat => Rank::Member,
         Right::Approve => Rank::Approver,
@@ -26,6 +26,7 @@ fn rank_for(right: Right) -> Rank {
         | Right::TerminalSessions
         | Right::CancelOthers
         | Right::ChangeFiles
+        | Right::ManageTeam
         | Right::Pair => Rank::Admin,
     }
 }

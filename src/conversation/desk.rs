@@ -122,6 +122,8 @@ impl Desk {
             call: None,
             passed_on: None,
             side_job: None,
+            message: String::new(),
+            in_group: false,
         };
         self.requests.present(request, false, cx);
     }

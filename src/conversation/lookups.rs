@@ -10,8 +10,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Catalogue, ConversationId, Entry, Excerpt, Folder, Found, GitStatus, LastWords, Lookup, Redacted, Roster, Session,
-    SessionId, State, TerminalSession, Totals,
+    Catalogue, ConversationId, Entry, Excerpt, Folder, Found, GitStatus, Holder, LastWords, Lookup, Period, Redacted,
+    Roster, Session, SessionId, State, TerminalSession, Totals,
 };
 
 pub struct Lookups<'a> {
@@ -39,11 +39,13 @@ impl<'a> Lookups<'a> {
         &Found::Nothing
     }
 
-    pub fn spent(&self, person: Option<&str>, day: Timestamp) -> Totals {
-        let Found::Totals(totals) = self.get(Lookup::Spent { person: person.map(String::from), day }) else {
-            return Totals::default();
-        };
-        *totals
+    pub fn spent(&self, holder: &Holder, period: Period, start: Timestamp) -> (Totals, u32) {
+        let lookup = Lookup::Spent { holder: holder.clone(), period, start };
+        if let Found::Spent(totals, top_ups) = self.get(lookup) { (*totals, *top_ups) } else { Default::default() }
+    }
+
+    pub fn requests_elsewhere(&self) -> usize {
+        if let Found::Count(count) = self.get(Lookup::RequestsElsewhere) { *count } else { 0 }
     }
 
     pub fn past_sessions(&self, limit: usize) -> &'a [Session] {

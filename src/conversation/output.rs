@@ -4,10 +4,11 @@ use std::mem::take;
 
 use jiff::Timestamp;
 
+use super::access::rank_for;
 use crate::model::{
-    Actor, Attachment, Audited, Body, Button, Buttons, CardId, ConversationId, Ending, Entry, EntryId, FileNotice,
-    Forward, ForwardId, Framing, Id, Job, Notice, Order, Outgoing, OutgoingId, Payload, Post, Recipient, Role, Session,
-    SessionId, Source, State, Step, Target, TaskId, TaskNews, TurnId, Write,
+    Actor, Attachment, Audited, Body, Button, Buttons, CardId, ConversationId, DraftId, Ending, Entry, EntryId,
+    FileNotice, Forward, ForwardId, Framing, Id, Job, Notice, Order, Outgoing, OutgoingId, Payload, Post, Rank,
+    Recipient, Role, Session, SessionId, Source, State, Step, Target, TaskId, TaskNews, TurnId, Typed, Write,
 };
 use crate::text::speaker;
 
@@ -23,6 +24,8 @@ pub struct Output<'a> {
     /// The bound session with its runtime's kind, and the running turn. Entries and orders belong to these.
     session: Option<(SessionId, String)>,
     turn: Option<TurnId>,
+    /// The rank of the one person who reads this chat, if that is known.
+    reader: Option<Rank>,
 }
 
 impl<'a> Output<'a> {
@@ -37,6 +40,7 @@ impl<'a> Output<'a> {
             forwards: take(&mut state.forwards),
             session: state.session.as_ref().map(|session| (session.id, session.identity.kind.clone())),
             turn: state.turn.as_ref().map(|turn| turn.id),
+            reader: None,
         }
     }
 
@@ -50,6 +54,10 @@ impl<'a> Output<'a> {
 
     pub fn set_session(&mut self, session: &Session) {
         self.session = Some((session.id, session.identity.kind.clone()));
+    }
+
+    pub fn set_reader(&mut self, rank: Rank) {
+        self.reader = Some(rank);
     }
 
     /// Returns the turn that was set before.
@@ -91,6 +99,18 @@ impl<'a> Output<'a> {
         self.record(entry);
     }
 
+    /// Says that the notice which this step has recorded last turns `draft` down, for `/why`.
+    pub fn mark_refusal_of(&mut self, draft: DraftId) {
+        if let Some(Write::Entry(entry)) = self
+            .step
+            .writes
+            .iter_mut()
+            .rfind(|write| matches!(write, Write::Entry(entry) if entry.role == Role::Notice))
+        {
+            entry.input = Some(draft);
+        }
+    }
+
     /// Keeps `fields` with the answer that this step has recorded last.
     pub fn add_server_fields(&mut self, fields: serde_json::Value) {
         let answers = self.step.writes.iter_mut().filter_map(|write| match write {
@@ -130,7 +150,14 @@ impl<'a> Output<'a> {
         self.offer(notice, Vec::new());
     }
 
-    pub fn offer(&mut self, notice: impl Into<Notice>, buttons: Buttons) {
+    /// A button that its reader may not press is left out.
+    pub fn offer(&mut self, notice: impl Into<Notice>, mut buttons: Buttons) {
+        let may_press = |button: &Button| match (&button.sends, self.reader) {
+            (Typed::Command(command), Some(rank)) => rank >= rank_for(command.right()),
+            _ => true,
+        };
+        buttons.iter_mut().for_each(|row| row.retain(may_press));
+        buttons.retain(|row| !row.is_empty());
         self.publish(Role::Notice, Post { buttons, ..Post::notice(notice) }, None);
     }
 

@@ -13,8 +13,8 @@ use super::session::Sessions;
 use super::turn::Turns;
 use crate::model::{
     Button, Buttons, ControlNotice, Draft, DraftId, Fate, Framing, Input, Mail, Mode, Notice, OnBusy, QueueNotice,
-    Receipt, Refusal, Right, RightsNotice, SettingsNotice, Source, TurnId, TurnKind, TurnNotice, Usage, Verdict,
-    is_too_long, quoted, snippet, trim,
+    Receipt, Refusal, Right, RightsNotice, SettingsNotice, Source, TeamNotice, TurnId, TurnKind, TurnNotice, Usage,
+    Verdict, is_too_long, quoted, snippet, trim,
 };
 use crate::text::speaker;
 
@@ -71,7 +71,7 @@ impl Submission<'_> {
         queue: &Queue,
         cx: &Context,
     ) -> Result<Decision, Refusal> {
-        let (turn, paused) = (self.turns.running(), self.is_paused());
+        let (turn, paused) = (self.turns.running(), self.is_paused(cx));
         admission::decide(
             mode,
             expected_turn,
@@ -86,6 +86,7 @@ impl Submission<'_> {
             return turn_down(Verdict::NotSubmitted(Refusal::OverBudget), notice, source, Vec::new(), cx);
         }
         let mode = input.mode.unwrap_or(match input.settings.on_busy.unwrap_or(self.sessions.on_busy(cx)) {
+            OnBusy::Steer | OnBusy::Interrupt if cx.policy.drained => Mode::Queue,
             // The message is for the new folder, and the running turn is still in the old one.
             OnBusy::Steer if self.sessions.is_leaving_folder(cx) => Mode::Queue,
             OnBusy::Steer => Mode::StartOrSteer,
@@ -148,6 +149,7 @@ impl Submission<'_> {
                     mode == Mode::StartOrSteer && turns.running().is_some_and(|turn| !turn.abilities.steer);
                 let notice: Notice = match turns.paused_until() {
                     Some(until) => ControlNotice::QueuedForLimit { place, until: cx.moment(until) }.into(),
+                    None if cx.policy.drained => TeamNotice::QueuedForRestart { place }.into(),
                     None if sessions.is_attached() => QueueNotice::QueuedForTerminal { place }.into(),
                     None => QueueNotice::Queued { place, cannot_steer }.into(),
                 };
@@ -158,12 +160,12 @@ impl Submission<'_> {
         Receipt { input: Some(draft), ..receipt }
     }
 
-    fn is_paused(&self) -> bool {
-        self.sessions.is_attached() || self.turns.paused_until().is_some()
+    fn is_paused(&self, cx: &Context) -> bool {
+        cx.policy.drained || self.sessions.is_attached() || self.turns.paused_until().is_some()
     }
 
     pub fn can_start(&self, cx: &Context) -> bool {
-        !self.turns.is_busy() && !self.is_paused() && !cx.policy.draining && !cx.policy.channel_gone
+        !self.turns.is_busy() && !self.is_paused(cx) && !cx.policy.draining && !cx.policy.channel_gone
     }
 
     /// Starts what waits, for as long as the slot is free.

@@ -139,6 +139,7 @@ impl Lane<'_> {
         if !matches!(notice, Some(StatusNotice::SentAsFile { .. })) {
             tracing::error!("a message cannot be delivered, and is set aside: {error}");
             done.undelivered(self.id, number, outgoing, reason);
+            self.delivery.refused.send_replace(Some(self.id.clone()));
         }
         if let Some(notice) = notice {
             // The refusal is not stored yet, so the slot is kept.

@@ -32,6 +32,7 @@ impl Delivery {
             open_channels: watch::Sender::default(),
             lanes: Mutex::default(),
             tasks: TaskTracker::new(),
+            refused: watch::Sender::default(),
         });
         for (id, last) in outbox {
             delivery.with_lane(&id, |backlog| backlog.committed = backlog.committed.max(Some(last)));

@@ -30,6 +30,8 @@ pub struct Delivery {
     /// The conversations that have a lane running.
     pub(super) lanes: Mutex<HashMap<ConversationId, Backlog>>,
     pub(super) tasks: TaskTracker,
+    /// The chat whose message was set aside last.
+    pub refused: watch::Sender<Option<ConversationId>>,
 }
 
 pub(super) struct Backlog {

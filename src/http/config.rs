@@ -1,7 +1,5 @@
 //! Editing the config from the page. No secret leaves the gateway.
 
-use std::sync::Mutex;
-
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, QueryRejection};
@@ -13,7 +11,7 @@ use serde_json::{Value, json};
 use super::extract::{Running, parse};
 use super::problem::{Problem, Reply, off_the_workers};
 use crate::config::Config;
-use crate::config::editing::Editable;
+use crate::config::editing::{Editable, ONE_EDIT_AT_A_TIME};
 use crate::conversation::next_provider;
 use crate::manager::{rosters_of, stranded};
 use crate::model::WEB;
@@ -62,10 +60,9 @@ pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesReje
 }
 
 pub async fn save(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let Edit { text, version, .. } = parse(&body?)?;
     {
-        let _saving = lock(&ONE_AT_A_TIME);
+        let _saving = lock(&ONE_EDIT_AT_A_TIME);
         let editable = editable(&running, Some(&version))?;
         let (text, _) = editable.restore(&text).map_err(Problem::invalid)?;
         editable.save(&text).map_err(|error| Problem::internal(format!("cannot write the config: {error}")))?;

@@ -14,6 +14,7 @@ mod operations;
 mod page;
 mod problem;
 mod read;
+mod team;
 mod views;
 mod write;
 
@@ -55,6 +56,10 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/config/check", post(config::check))
         .route("/api/v1/config/drifts", get(config::drifts_on_disk))
         .route("/api/v1/usage", get(read::usage))
+        .route("/api/v1/usage/{by}", get(team::usage))
+        .route("/api/v1/why", get(team::why))
+        .route("/api/v1/overview", get(team::overview))
+        .route("/api/v1/drain", post(team::drain).delete(team::resume))
         .route("/api/v1/pairing", get(operations::pairing).post(operations::decide_pairing))
         .route("/api/v1/audit", get(operations::audit))
         .route("/api/v1/unrecorded", get(operations::unrecorded))

@@ -16,6 +16,7 @@ use crate::model::{
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
+use crate::text::speaker;
 
 struct ConversationActor {
     manager: Arc<Manager>,
@@ -148,6 +149,7 @@ impl ConversationActor {
     }
 
     fn observe(&self, write: &Write, config: &Config) {
+        self.manager.watch_provider(&self.id, write);
         let words = config.chats_on(self.id.channel()).words;
         let in_turn = |id: Option<TurnId>| id.map(|id| tracing::error_span!("turn", id = id.0).entered());
         match write {
@@ -157,14 +159,14 @@ impl ConversationActor {
             }
             Write::Entry(entry) if config.log.message_text => {
                 let _turn = in_turn(entry.turn);
-                tracing::info!(role = ?entry.role, text = &*words.body(&entry.body), "said");
+                tracing::info!(role = ?entry.role, person = entry.actor.as_ref().map(speaker), text = &*words.body(&entry.body), "said");
             }
             Write::Ledger(row) if row.totals.turns == 0 => self.manager.metrics.count_turn(row),
             Write::Ledger(row) => {
                 self.manager.metrics.count_turn(row);
                 let (_turn, Totals { millis, usage, .. }) = (in_turn(Some(row.turn)), row.totals);
                 let (provider, tokens_in, tokens_out) = (&row.provider, usage.input_tokens, usage.output_tokens);
-                tracing::info!(ending = ?row.ending, provider, millis, tokens_in, tokens_out, "turn ended");
+                tracing::info!(person = speaker(row.actor.principal()), ending = ?row.ending, provider, millis, tokens_in, tokens_out, "turn ended");
             }
             _ => {}
         }
@@ -177,7 +179,12 @@ impl ConversationActor {
         loop {
             let roster = manager.roster(config, id.channel()).await;
             let draining = manager.is_draining() || !manager.serving.load(Ordering::SeqCst);
-            let policy = Policy { draining, request_floor: manager.request_floor, ..config.policy(id, &roster) };
+            let policy = Policy {
+                draining,
+                drained: manager.drained.load(Ordering::SeqCst),
+                request_floor: manager.request_floor,
+                ..config.policy(id, &roster)
+            };
             match catch_unwind(AssertUnwindSafe(|| conversation.handle(now, &policy, &event, &found))) {
                 Ok(Ok(step)) => return step,
                 Ok(Err(lookups)) => {

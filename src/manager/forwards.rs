@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::state::{DedupKey, Manager};
 use crate::model::{
-    Body, Buttons, CommandNotice, ConversationId, Event, Forward, JobResult, Notice, Outgoing, Payload, Recipient,
-    RequestNotice,
+    Body, Buttons, CommandNotice, ConversationId, Event, Forward, JobResult, Notice, Outgoing, Payload, Post,
+    Recipient, RequestNotice,
 };
 
 impl Manager {
@@ -30,7 +30,7 @@ impl Manager {
         let (receivers, mut reply): (_, Vec<Body>) = match to {
             Recipient::Admins => {
                 let admins: Vec<_> = self.admin_chats(from.channel()).await.into_iter().map(|(_, chat)| chat).collect();
-                let asks = matches!(&payload, Payload::Show { outgoing } if matches!(**outgoing, Outgoing::Post(_)));
+                let asks = matches!(&payload, Payload::Show { outgoing } if matches!(**outgoing, Outgoing::Post(Post { body: Body::Notice(Notice::Request(_)), silent: false, .. })));
                 let reply = asks.then(|| RequestNotice::AdminsAsked { reached: !admins.is_empty() }.into());
                 (admins, reply.into_iter().collect())
             }

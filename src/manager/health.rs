@@ -12,5 +12,6 @@ pub type Healths = Mutex<BTreeMap<String, Condition>>;
 pub struct Condition {
     /// `None` while it connects.
     pub health: Option<Health>,
+    pub down_since: Option<jiff::Timestamp>,
     pub last_error: Option<(jiff::Timestamp, String)>,
 }

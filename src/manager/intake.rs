@@ -13,8 +13,8 @@ use super::pairing::Application;
 use super::state::{DedupKey, Manager};
 use crate::config::ChannelConfig;
 use crate::model::{
-    Actor, AdminNotice, ConversationId, Event, Input, Outgoing, OutgoingId, PendingDownloads, Post, Rank, Source,
-    StoreNotice, Write, asks_to_stop,
+    Actor, AdminNotice, ConversationId, DraftId, Event, Input, MessageFate, Outgoing, OutgoingId, PendingDownloads,
+    Post, Rank, Receipt, Refusal, Source, StoreNotice, Trace, Verdict, Write, asks_to_stop,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -69,6 +69,14 @@ impl Sink for Intake {
             ),
             other => other,
         };
+        match (&health, condition.down_since) {
+            (Health::Down(_), None) => {
+                let since = *condition.down_since.insert(Timestamp::now());
+                tokio::spawn(Arc::clone(&self.manager).report_outage(self.channel.clone(), since));
+            }
+            (Health::Down(_), Some(_)) => {}
+            _ => condition.down_since = None,
+        }
         if condition.health.replace(health.clone()).as_ref() != Some(&health) {
             match health {
                 Health::Connected(account) => tracing::info!("channel {}: connected as {account}", self.channel),
@@ -103,7 +111,21 @@ impl Intake {
             }
             self.manager.pin(&self.channel, channel, &inbound.sender).await;
             let sender = Actor::Person { id: inbound.sender.id.clone(), name: inbound.sender.name.clone() };
-            match (self.manager.roster(&config, &self.channel).await.rank(&sender), listed) {
+            let (person, rank) =
+                (inbound.sender.clone(), self.manager.roster(&config, &self.channel).await.rank(&sender));
+            let to_bot = !inbound.in_group
+                || inbound.mentions_bot
+                || inbound.quote.as_ref().is_some_and(|quote| quote.from_bot)
+                || matches!(&inbound.content, Content::Text(text) if text.starts_with('/'));
+            match rank {
+                // What strangers say to each other is none of the gateway's business.
+                Rank::Stranger if to_bot => self.trace(person.clone(), &id, MessageFate::NotAllowed, None),
+                Rank::Member | Rank::Approver | Rank::Admin if !listed => {
+                    self.trace(person.clone(), &id, MessageFate::GroupNotListed, None)
+                }
+                _ => {}
+            }
+            match (rank, listed) {
                 (Rank::Stranger, _) if !inbound.in_group => self.meet_stranger(&id, route, &inbound.sender).await,
                 (Rank::Stranger, _) => {}
                 (_, false)
@@ -123,15 +145,38 @@ impl Intake {
                     other_keys
                         .iter()
                         .for_each(|key| joined.seen(&id, key, Seen { at: Timestamp::now(), answered: None }));
-                    commits.extend(event.map(|event| self.manager.submit(&id, event, dedup)));
+                    let if_ignored = match &event {
+                        Some(Event::Input(input)) if input.overheard => Some(MessageFate::NoMention),
+                        Some(Event::Input(Input { series: None, .. })) => Some(MessageFate::Unusable),
+                        Some(Event::Unusable { .. }) => {
+                            self.trace(person.clone(), &id, MessageFate::Unusable, None);
+                            None
+                        }
+                        _ => None,
+                    };
+                    commits.extend(event.map(|event| (self.manager.submit(&id, event, dedup), person, id, if_ignored)));
                 }
             }
         }
-        for commit in commits {
-            commit.await.map_err(|_| Closed)?;
+        for (commit, person, id, if_ignored) in commits {
+            let Some(Receipt { verdict, input, .. }) = commit.await.map_err(|_| Closed)? else { continue };
+            let fate = match verdict {
+                Verdict::Ignored => if_ignored,
+                Verdict::NotSubmitted(Refusal::OverBudget) => Some(MessageFate::OverBudget),
+                Verdict::NotSubmitted(_) | Verdict::Invalid => Some(MessageFate::Refused),
+                Verdict::Command => Some(MessageFate::Command),
+                Verdict::Started | Verdict::Steered | Verdict::Queued(_) => {
+                    input.map(|_| MessageFate::Queued).or(if_ignored)
+                }
+            };
+            fate.into_iter().for_each(|fate| self.trace(person.clone(), &id, fate, input));
         }
         store.commit(joined).await;
         Ok(())
+    }
+
+    fn trace(&self, person: Person, chat: &ConversationId, fate: MessageFate, draft: Option<DraftId>) {
+        self.manager.traces.add(person, Trace { at: Timestamp::now(), chat: chat.clone(), fate, draft, times: 1 });
     }
 
     async fn join_forwards(&self, batch: Vec<Inbound>) -> Vec<(Inbound, Vec<String>)> {

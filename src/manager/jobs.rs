@@ -46,6 +46,7 @@ impl Manager {
                     provider,
                     purpose,
                 },
+                Job::Team(job, by) => return manager.run_team_job(&id, job, &by).await,
                 Job::Run(folder, line, level) => manager.run_command(&id, &folder, &line, level).await,
                 Job::Pictures(folder, targets) => return manager.send_pictures(&id, &folder, targets).await,
                 Job::Pair { action, by } => {

@@ -32,9 +32,18 @@ impl Manager {
     async fn find(&self, config: &Arc<Config>, id: &ConversationId, lookup: Lookup) -> Option<Found> {
         let (store, own_config) = (&self.store, Arc::clone(config));
         Some(match lookup {
-            Lookup::Spent { person, day } => {
-                let payer = person.map_or_else(|| Payer::conversation(id), |person| Payer::person(id, &person));
-                Found::Totals(store.spent(&payer, day).await)
+            Lookup::Spent { holder, period, start } => {
+                let payer = Payer::of(id.channel(), &holder);
+                Found::Spent(store.spent(&payer, period, start).await, store.top_ups(&payer, start).await)
+            }
+            Lookup::RequestsElsewhere => {
+                let busy = self.busy_chats(id.channel()).await;
+                Found::Count(
+                    busy.iter()
+                        .filter(|(other, _)| other.root() != id.root())
+                        .map(|(_, state)| state.requests.len())
+                        .sum(),
+                )
             }
             Lookup::PastSessions { limit } => Found::Sessions(store.past_sessions(id).take(limit).collect().await),
             Lookup::PastSession(session) => Found::Sessions(vec![store.past_session(id, session).await?]),

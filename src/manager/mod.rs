@@ -19,6 +19,7 @@ mod lookups;
 mod metrics;
 mod metrics_page;
 mod pairing;
+mod pending_traces;
 mod retention;
 mod rosters;
 mod router;
@@ -26,6 +27,7 @@ mod shell;
 mod state;
 mod store_watch;
 mod stranded;
+mod team;
 mod transcribe;
 mod unrecorded;
 
@@ -74,6 +76,9 @@ impl Manager {
                 actors: Mutex::default(),
                 intakes: Mutex::default(),
                 folder_jobs: Mutex::default(),
+                traces: Default::default(),
+                troubles: Mutex::default(),
+                drained: AtomicBool::new(false),
                 hooks: Mutex::default(),
                 commands: Mutex::default(),
                 downloads: tokio::sync::Semaphore::new(jobs::MAX_DOWNLOADS),
@@ -88,6 +93,7 @@ impl Manager {
                 healths: Mutex::default(),
                 metrics: metrics::Metrics::default(),
                 pairing: tokio::sync::Mutex::default(),
+                removing: tokio::sync::Mutex::default(),
             }
         })
     }
@@ -105,6 +111,16 @@ impl Manager {
         tokio::spawn(Arc::clone(self).keep_retention());
         tokio::spawn(Arc::clone(self).report_pauses());
         tokio::spawn(Arc::clone(self).report_damage());
+        tokio::spawn(Arc::clone(self).keep_traces());
+        tokio::spawn(Arc::clone(self).report_undelivered());
+    }
+
+    /// While it is drained, messages are stored and no turn starts.
+    pub async fn set_drained(self: &Arc<Self>, drained: bool) {
+        if self.drained.swap(drained, Ordering::SeqCst) != drained {
+            tracing::info!(drained, "an admin has changed whether new turns start");
+            self.store.unfinished().await.iter().for_each(|id| self.post(id, Event::Tick));
+        }
     }
 
     /// Takes no more input, and gives running turns and then the outbox their time.
@@ -117,9 +133,10 @@ impl Manager {
     }
 
     /// Ends the agents. Nothing more is recorded, so the next start finds their turns cut off and not failed.
-    pub async fn stop(&self) {
+    pub async fn stop(self: &Arc<Self>) {
         self.stopped.store(true, Ordering::SeqCst);
         self.runtimes.shut_down().await;
+        let _ = timeout(LAST_CHECKPOINT, self.save_traces()).await;
         // All is in the journal by now, so a snapshot that is under way need not be waited for.
         let _ = timeout(LAST_CHECKPOINT, self.store.settle()).await;
     }

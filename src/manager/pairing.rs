@@ -7,7 +7,7 @@ use threadline_channels::Person;
 
 use super::state::Manager;
 use crate::model::{
-    Actor, AdminNotice, Audited, Button, Command, ConversationId, Decision, Guest, Label, PairAction, WEB, snippet,
+    Actor, AdminNotice, Audited, Button, Command, ConversationId, Decision, Guest, Label, PairAction, governs, snippet,
     typed_code,
 };
 use crate::random::random_code;
@@ -66,7 +66,7 @@ impl Manager {
     /// `/pair`, typed on `channel`.
     pub(super) async fn pair_command(self: &Arc<Self>, channel: &str, action: PairAction, by: &Actor) -> AdminNotice {
         let PairAction::Decide { decision, whom } = action else {
-            let ours = |guest: &Guest| governs(channel, guest);
+            let ours = |guest: &Guest| governs(channel, &guest.channel);
             let waiting = self.applicants().await.filter(ours).collect();
             let paired = self.store.paired().await.into_iter().filter(ours).collect();
             return AdminNotice::PairingListing { waiting, paired };
@@ -119,22 +119,25 @@ impl Manager {
 
     async fn find_guest(&self, channel: &str, decision: Decision, whom: &str) -> Result<Guest, AdminNotice> {
         if !matches!(decision, Decision::Revoke) {
-            let found = self.applicants().await.find(|guest| guest.code == typed_code(whom) && governs(channel, guest));
+            let found = self
+                .applicants()
+                .await
+                .find(|guest| guest.code == typed_code(whom) && governs(channel, &guest.channel));
             return found.ok_or(AdminNotice::NoSuchCode);
         }
         let whom = whom.trim().trim_matches(['"', '\'']);
         let named = |guest: &Guest| {
             [guest.id.clone(), format!("{}:{}", guest.channel, guest.id)].iter().any(|id| id.eq_ignore_ascii_case(whom))
         };
-        let found: Vec<_> =
-            self.store.paired().await.into_iter().filter(|guest| named(guest) && governs(channel, guest)).collect();
+        let found: Vec<_> = self
+            .store
+            .paired()
+            .await
+            .into_iter()
+            .filter(|guest| named(guest) && governs(channel, &guest.channel))
+            .collect();
         <[Guest; 1]>::try_from(found)
             .map(|[guest]| guest)
             .map_err(|several| AdminNotice::NotPaired { matches: several.len() })
     }
-}
-
-/// An admin of one channel has no say on another.
-fn governs(channel: &str, guest: &Guest) -> bool {
-    channel == WEB || channel == guest.channel
 }

@@ -1,6 +1,6 @@
 //! What the manager's files share.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -9,12 +9,13 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::feed::Feeds;
 use super::health::Healths;
 use super::metrics::Metrics;
+use super::pending_traces::Traces;
 use super::rosters;
 use super::rosters::Rosters;
 use crate::config::{Config, Current};
 use crate::conversation::Conversation;
 use crate::delivery::Delivery;
-use crate::model::{ConversationId, Event, Receipt, Reply, RequestId, Roster};
+use crate::model::{ConversationId, Event, Failure, Receipt, Reply, RequestId, Roster};
 use crate::runtime::{Backlog, Runtimes};
 use crate::store::Store;
 
@@ -34,6 +35,10 @@ pub struct Manager {
     pub(super) commands: Mutex<HashMap<ConversationId, tokio_util::sync::CancellationToken>>,
     /// The hooks that wait, by their tickets.
     pub(super) hooks: Mutex<HashMap<String, mpsc::UnboundedSender<Option<Reply>>>>,
+    pub(super) traces: Traces,
+    /// Why each provider's last turn failed, if the next one is likely to as well.
+    pub(super) troubles: Mutex<BTreeMap<String, Failure>>,
+    pub(super) drained: AtomicBool,
     pub(super) downloads: tokio::sync::Semaphore,
     pub(super) rosters: Rosters,
     pub(super) request_floor: RequestId,
@@ -48,6 +53,8 @@ pub struct Manager {
     pub(super) metrics: Metrics,
     /// Held while pairing records are read and changed.
     pub(super) pairing: tokio::sync::Mutex<()>,
+    /// Held while someone is removed, until the config has been read again.
+    pub(super) removing: tokio::sync::Mutex<()>,
 }
 
 /// Recognises an input that comes twice.

@@ -71,6 +71,8 @@ pub enum Right {
     CancelOthers,
     /// Commit, run a command, redo a turn, or undo anything but one's own last turn.
     ChangeFiles,
+    /// See what other people do and use, remove them, and top up budgets.
+    ManageTeam,
     Pair,
 }
 

@@ -65,6 +65,11 @@ pub enum Label {
         provider: String,
     },
     Compact,
+    TopUp,
+    Remove {
+        who: String,
+    },
+    EndTheirTurn,
     LetIn,
     Refuse,
 }

@@ -12,6 +12,11 @@ use super::ids::TaskId;
 
 /// The channel of conversations that live in the gateway alone.
 pub const WEB: &str = "web";
+/// An admin of one channel has no say on another. The web's has a say on all.
+pub fn governs(own: &str, channel: &str) -> bool {
+    own == WEB || own == channel
+}
+
 const LONGEST: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,6 +1,8 @@
 //! What comes into a conversation.
 
+use super::actor::Actor;
 use super::button::Buttons;
+use super::conversation_id::ConversationId;
 use super::desk::DeskCall;
 use super::forward::Payload;
 use super::ids::{OutgoingId, SessionId};
@@ -42,6 +44,8 @@ pub enum Event {
     Desk(Box<DeskCall>),
     /// The hook with this ticket no longer waits.
     HookGone(String),
+    /// This admin wants the open requests, in that chat.
+    ShowRequests(Actor, ConversationId),
     /// An admin wants what was set aside under this number sent again.
     Resend(OutgoingId, Outgoing),
     /// Someone may have lost a right that is in use here.

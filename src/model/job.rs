@@ -2,9 +2,10 @@
 
 use super::actor::Actor;
 use super::attachment::{Attachment, FileProblem, PendingDownloads};
+use super::button::Buttons;
 use super::catalogue::{Catalogue, CatalogueUse};
 use super::checkpoint::{NoSnapshot, Restoration, Snapshot, Tally};
-use super::command::{DiffRequest, PairAction};
+use super::command::{DiffRequest, PairAction, PeopleAction};
 use super::folder::Folder;
 use super::forward::Forward;
 use super::ids::{DraftId, ForwardId, TurnId};
@@ -32,6 +33,7 @@ pub enum Job {
     Pictures(Folder, Vec<String>),
     Run(Folder, String, Permissions),
     StopCommand,
+    Team(TeamJob, Actor),
     /// With no reply, the terminal goes on by itself. A denial tells a session that has finished to go on.
     AnswerHook {
         ticket: String,
@@ -45,6 +47,15 @@ pub enum Job {
         action: PairAction,
         by: Actor,
     },
+}
+
+/// It concerns the channel of the chat that asks, or for the web every channel.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TeamJob {
+    Usage { days: u16 },
+    Overview,
+    People(PeopleAction),
+    Why(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,4 +124,5 @@ pub enum JobResult {
         reply: Vec<Body>,
     },
     Say(Notice),
+    Offer(Notice, Buttons),
 }

@@ -17,7 +17,7 @@ use super::session::{LastWords, Session, TerminalSession};
 use super::shell::GitStatus;
 use super::state::State;
 use super::strings::{clip, snippet};
-use super::usage::Totals;
+use super::usage::{Holder, Period, Totals};
 
 /// The size of a recap, and of one message in it, in characters.
 const RECAP_CHARS: usize = 8000;
@@ -36,11 +36,14 @@ pub const MOST_MATCHES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lookup {
-    /// By that person in all their chats, or else in this conversation, since `day` began.
+    /// In the period that began at `start`. A person's is of all their chats on the channel.
     Spent {
-        person: Option<String>,
-        day: Timestamp,
+        holder: Holder,
+        period: Period,
+        start: Timestamp,
     },
+    /// How many requests wait in the channel's other chats.
+    RequestsElsewhere,
     /// The sessions that are no longer bound, newest first.
     PastSessions {
         limit: usize,
@@ -92,7 +95,8 @@ pub enum Lookup {
 #[derive(Clone, Debug)]
 pub enum Found {
     Nothing,
-    Totals(Totals),
+    /// With how often the budget has been topped up.
+    Spent(Totals, u32),
     Sessions(Vec<Session>),
     Entries(Vec<Entry>),
     Folder(PathBuf),
@@ -100,7 +104,10 @@ pub enum Found {
     GitStatus(GitStatus),
     Catalogue(Catalogue),
     TerminalSessions(Vec<TerminalSession>),
-    TerminalSession { open: bool, last_words: LastWords },
+    TerminalSession {
+        open: bool,
+        last_words: LastWords,
+    },
     Yes,
     Code(String),
     Conversation(ConversationId),

@@ -19,8 +19,11 @@ use super::session::{Cause, LastWords};
 use super::shell::CommandEnd;
 use super::side_work::JobLabel;
 use super::store_trouble::StoreTrouble;
-use super::summary::{Hit, Moment, OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary};
-use super::usage::Totals;
+use super::summary::{
+    BudgetLeft, Hit, Moment, OverBudget, ScheduleSummary, SessionSummary, SettingsSummary, Status, TaskSummary,
+};
+use super::team::{Colleague, Grouping, Overview, Trace, UsageRow};
+use super::usage::{Limit, Period, Totals};
 use super::verdict::Refusal;
 
 /// The content of a message or of a transcript's entry.
@@ -39,6 +42,7 @@ impl Body {
             Self::Notice(Notice::FromTask { body, .. }) => body.is_aside(),
             Self::Notice(Notice::Change(ChangeNotice::TurnChanged { .. } | ChangeNotice::SnapshotFailed { .. }))
             | Self::Notice(Notice::Control(ControlNotice::ModelNotListed { .. }))
+            | Self::Notice(Notice::Team(TeamNotice::RunningLow { .. }))
             | Self::Notice(Notice::Shell(ShellNotice::StillRunning { .. })) => true,
             _ => false,
         }
@@ -84,6 +88,7 @@ groups! {
     Shell(ShellNotice),
     Control(ControlNotice),
     Desk(DeskNotice),
+    Team(TeamNotice),
     File(FileNotice),
     Handoff(HandoffNotice),
     Queue(QueueNotice),
@@ -398,6 +403,9 @@ pub enum RequestNotice {
         actor: Actor,
         card: Card,
         closure: Option<Closure>,
+        /// The start of the message that the turn is for, and its group, if it is in one.
+        #[serde(default)]
+        about: (String, Option<ConversationId>),
     },
     Outcome {
         closure: Closure,
@@ -606,6 +614,8 @@ pub enum StatusNotice {
     Usage {
         session: Option<(SessionId, Totals)>,
         all: Totals,
+        #[serde(default)]
+        left: Vec<BudgetLeft>,
     },
     /// No attempt at a message has had a clear answer.
     InDoubt {
@@ -628,6 +638,91 @@ pub enum TaskNotice {
     TooManyTasks,
     NoWorktree { typed: String },
     TaskListing { tasks: Vec<TaskSummary> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TeamNotice {
+    Usage {
+        days: u16,
+        groups: Vec<(Grouping, Vec<UsageRow>)>,
+    },
+    RunningLow {
+        who: Actor,
+        left: Option<BudgetLeft>,
+    },
+    RanOut {
+        who: Actor,
+        chat: ConversationId,
+        budget: OverBudget,
+    },
+    ToppedUp {
+        whose: String,
+        limits: Vec<Limit>,
+        period: Period,
+    },
+    NoBudget {
+        whose: String,
+    },
+    Overview {
+        overview: Box<Overview>,
+    },
+    People {
+        people: Vec<Colleague>,
+        more: usize,
+    },
+    ReallyRemove {
+        who: Actor,
+    },
+    Removed {
+        who: Actor,
+    },
+    RemoveByHand {
+        who: Actor,
+        why: String,
+    },
+    NotYourself,
+    NoAccess {
+        who: Actor,
+    },
+    MayGoOn {
+        whose: String,
+    },
+    /// With those whom it could mean.
+    WhoIsThat {
+        typed: String,
+        candidates: Vec<Actor>,
+    },
+    /// Each trace comes with its age.
+    Why {
+        who: Actor,
+        rank: Rank,
+        traces: Vec<(SignedDuration, Trace)>,
+    },
+    RemovedPersonWrote {
+        who: Actor,
+        chat: ConversationId,
+    },
+    LoginLapsed {
+        provider: String,
+    },
+    CannotDeliver {
+        chat: ConversationId,
+    },
+    ChannelDown {
+        channel: String,
+        why: String,
+    },
+    Mentions {
+        needed: bool,
+        in_group: bool,
+    },
+    WouldEndTurn {
+        of: Actor,
+    },
+    QueuedForRestart {
+        place: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -73,7 +73,7 @@ impl OutsideText for Event {
             Self::Report { session: _, run: _, report } => report.visit(each),
             Self::Notify(notice, _) => notice.visit(each),
             // What these carry was blanked when it first came in.
-            Self::Forwarded(_) | Self::Resend(..) => {}
+            Self::Forwarded(_) | Self::Resend(..) | Self::ShowRequests(..) => {}
             Self::Unusable { message: _, withheld: _ }
             | Self::RightsChanged
             | Self::HookGone(_)
@@ -129,6 +129,7 @@ impl OutsideText for Report {
             | Self::Consumed(_)
             | Self::Withdrawn(_)
             | Self::Used(_)
+            | Self::Using(_)
             | Self::SideWorkLost
             | Self::SideUsed(..)
             | Self::Ended(Outcome::Completed | Outcome::Stopped) => {}
@@ -295,7 +296,9 @@ impl OutsideText for JobResult {
             Self::Restored(_, Ok(restoration)) => restoration.visit(each),
             Self::Snapshot(_, Err(why)) | Self::Compared(_, Err(why)) | Self::Restored(_, Err(why)) => why.visit(each),
             Self::Got { file: Err(problem), call: _ } => problem.visit(each),
-            Self::Diffed { summary: notice, patch: _ } | Self::Say(notice) => notice.visit(each),
+            Self::Diffed { summary: notice, patch: _ } | Self::Say(notice) | Self::Offer(notice, _) => {
+                notice.visit(each)
+            }
             Self::Got { file: Ok(_), call: _ } | Self::TerminalClosed | Self::Forwarded { id: _, reply: _ } => {}
         }
     }
@@ -310,7 +313,7 @@ impl OutsideText for Found {
             Self::TerminalSession { open: _, last_words } => last_words.visit(each),
             // These come from the store and the config.
             Self::Nothing
-            | Self::Totals(_)
+            | Self::Spent(..)
             | Self::Sessions(_)
             | Self::Entries(_)
             | Self::Folder(_)

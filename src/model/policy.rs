@@ -10,7 +10,7 @@ use super::conversation_id::ConversationId;
 use super::ids::RequestId;
 use super::provider::Provider;
 use super::secrets::Secrets;
-use super::usage::Budget;
+use super::usage::Budgets;
 
 pub struct Policy<'a> {
     pub id: &'a ConversationId,
@@ -20,12 +20,16 @@ pub struct Policy<'a> {
     pub rules: &'a Rules,
     pub secrets: &'a Secrets,
     pub roster: &'a Roster,
+    /// The config lists its chat under `groups`.
+    pub is_group: bool,
     /// Its channel has left the config, perhaps only for a moment. Nothing starts, and nothing lapses either.
     pub channel_gone: bool,
     /// A restore raises this, so that a button from before it cannot answer a new request.
     pub request_floor: RequestId,
     /// The gateway is shutting down, so nothing more is dequeued.
     pub draining: bool,
+    /// An admin has had it drained: messages are taken, and wait for its next start.
+    pub drained: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -38,8 +42,7 @@ pub struct Rules {
     pub silence_timeout: SignedDuration,
     pub approval_timeout: SignedDuration,
     pub timezone: TimeZone,
-    pub person_budget: Budget,
-    pub conversation_budget: Budget,
+    pub budgets: Budgets,
 }
 
 impl Default for Rules {
@@ -53,8 +56,7 @@ impl Default for Rules {
             silence_timeout: SignedDuration::from_mins(15),
             approval_timeout: SignedDuration::from_hours(1),
             timezone: TimeZone::UTC,
-            person_budget: Budget::default(),
-            conversation_budget: Budget::default(),
+            budgets: Budgets::default(),
         }
     }
 }

@@ -50,6 +50,8 @@ pub enum Report {
     Calls(Call),
     Withdrawn(String),
     Used(Usage),
+    /// What the turn has used since the last `Used`, which will include it.
+    Using(Usage),
     Measured(Reading),
     /// All of the session's side work, as it is now. Like the next two, it belongs to no run.
     SideWork(Vec<SideJob>),

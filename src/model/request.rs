@@ -27,6 +27,9 @@ pub struct Request {
     pub passed_on: Option<PassedOn>,
     /// The side job that asks.
     pub side_job: Option<String>,
+    /// The start of the message that its turn is for.
+    pub message: String,
+    pub in_group: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ use super::session::{Link, Session};
 use super::shell::{CommitOffer, RunningCommand};
 use super::side_work::RunningJob;
 use super::task::Task;
-use super::usage::Totals;
+use super::usage::{Totals, Usage};
 use super::when::When;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,6 +50,8 @@ pub struct State {
     pub offered: Vec<String>,
     pub totals: Totals,
     pub steering_explained: bool,
+    /// A message in this group needs no mention.
+    pub hears_all: bool,
     pub warned_of_shared_folder: Option<Timestamp>,
     pub updated_at: Timestamp,
     pub limit: Option<ReachedLimit>,
@@ -110,6 +112,8 @@ pub struct Turn {
     /// Who loosened the chat to `permissions`. The turn keeps that level only while they may.
     pub loosened_by: Option<Actor>,
     pub silence_timeout: SignedDuration,
+    /// What an agent has used so far, in case the gateway goes before the turn ends.
+    pub used: Usage,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -70,4 +70,8 @@ pub struct LedgerRow {
     pub actor: Actor,
     pub ending: Ending,
     pub totals: Totals,
+    /// Empty in a row of format 1.
+    pub project: String,
+    /// The turn was cut off before its model had said what it used.
+    pub estimated: bool,
 }

@@ -21,6 +21,11 @@ pub fn snippet(text: &str, chars: usize) -> String {
     clip(&text.split_whitespace().take(chars).collect::<Vec<_>>().join(" "), chars)
 }
 
+/// A name that someone chose, on one line, and unable to turn the text after it around.
+pub fn shown_name(name: &str) -> String {
+    snippet(&name.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), ""), 64)
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = clip(&typed.to_lowercase(), 64);

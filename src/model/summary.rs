@@ -14,7 +14,7 @@ use super::report::{Activity, Ending};
 use super::session::{Cause, Session};
 use super::shell::GitStatus;
 use super::side_work::JobLabel;
-use super::usage::Limit;
+use super::usage::{Limit, Period};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionSummary {
@@ -104,6 +104,16 @@ pub struct OverBudget {
     pub personal: bool,
     pub limit: Limit,
     pub resets: Moment,
+    pub period: Period,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BudgetLeft {
+    pub personal: bool,
+    pub period: Period,
+    /// Each limit, with what is left of it.
+    pub limits: Vec<(Limit, Limit)>,
+    pub resets: Moment,
 }
 
 /// What `/status` shows.
@@ -126,13 +136,16 @@ pub struct Status {
     pub git: Option<GitStatus>,
     pub gauges: Gauges,
     pub away: bool,
+    /// For an admin.
+    pub requests_elsewhere: usize,
+    pub drained: bool,
     pub effort: Option<String>,
     pub paused_until: Option<Moment>,
     /// What `/run` is running.
     pub command: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Waiting {
     pub unread_steers: usize,
     pub arriving: usize,

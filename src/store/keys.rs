@@ -49,6 +49,10 @@ pub(super) enum Kind {
     /// Keyed by its file: when a backup was made.
     Backup = b'B',
     SweptAt = b'S',
+    /// Keyed by whose budget it is.
+    TopUp = b'T',
+    /// Keyed by channel.
+    Acquaintance = b'P',
     RequestFloor = b'F',
     /// Keyed by a `/link` code.
     Link = b'L',
@@ -122,14 +126,16 @@ const OF_A_CONVERSATION: [(Kind, &str); 14] = [
     (Kind::Unfinished, "the mark of unfinished work"),
     (Kind::RightsInUse, "the list of rights in use"),
 ];
-const OF_THE_GATEWAY: [(Kind, &str); 7] = [
+const OF_THE_GATEWAY: [(Kind, &str); 9] = [
     (Kind::Paired, "a pairing"),
     (Kind::Applicant, "a request for pairing"),
     (Kind::Pin, "a pinned username"),
     (Kind::Home, "the address of an admin's chat"),
     (Kind::Audit, "a line of the audit log"),
     (Kind::Ledger, "a turn's usage"),
-    (Kind::Spent, "a day's count against a budget"),
+    (Kind::Spent, "a count against a budget"),
+    (Kind::TopUp, "a budget's top-ups"),
+    (Kind::Acquaintance, "the fates of a person's messages"),
 ];
 
 fn name_among(kinds: &[(Kind, &'static str)], key: &[u8]) -> Option<&'static str> {

@@ -9,18 +9,18 @@ use super::batch::Batch;
 use super::engine::Direction;
 use super::handle::{Scan, Store};
 use super::keys::{self, Kind};
-use crate::model::{Actor, Audited, ConversationId, Guest, Right, Spent, Totals};
+use super::records::TopUps;
+use crate::model::{Acquaintance, Actor, Audited, ConversationId, Guest, Holder, Period, Right, Spent, Totals};
 
 /// Whose budget a turn counts against.
 pub struct Payer(String);
 
 impl Payer {
-    pub fn conversation(id: &ConversationId) -> Self {
-        Self(id.root().to_string())
-    }
-
-    pub fn person(id: &ConversationId, person: &str) -> Self {
-        Self(format!("{}/{person}", id.channel()))
+    pub fn of(channel: &str, holder: &Holder) -> Self {
+        Self(match holder {
+            Holder::Chat(chat) => format!("{channel}:{chat}"),
+            Holder::Person(person) => format!("{channel}/{person}"),
+        })
     }
 }
 
@@ -31,6 +31,14 @@ impl Batch {
 
     pub fn paired(&mut self, guest: &Guest, paired: bool) {
         self.set(keys::named(Kind::Paired, &guest.channel, &guest.id), paired.then_some(guest));
+    }
+
+    pub fn acquaintance(&mut self, channel: &str, id: &str, known: Option<&Acquaintance>) {
+        self.set(keys::named(Kind::Acquaintance, channel, id), known);
+    }
+
+    pub fn top_ups(&mut self, Payer(payer): &Payer, times: u32) {
+        self.set(keys::named(Kind::TopUp, payer, ""), Some(TopUps { at: Timestamp::now(), times }));
     }
 
     pub fn home(&mut self, id: &ConversationId, person: &str) {
@@ -71,21 +79,45 @@ impl Store {
         self.decoded(records, |_, audited| audited)
     }
 
-    pub async fn spent(&self, Payer(payer): &Payer, day: Timestamp) -> Totals {
+    pub async fn spent(&self, Payer(payer): &Payer, period: Period, start: Timestamp) -> Totals {
         let records = self.decoded(self.owned_by(Kind::Spent, payer), |_, spent: Spent| spent);
-        records
-            .filter(|spent| spent.day >= day)
-            .fold(Totals::default(), |sum, spent| [sum, spent.totals].into_iter().sum())
+        records.fold(Totals::default(), |sum, spent| [sum, spent.since(period, start)].into_iter().sum()).await
+    }
+
+    /// In the period that began at `start`.
+    pub async fn top_ups(&self, Payer(payer): &Payer, start: Timestamp) -> u32 {
+        self.get(&keys::named(Kind::TopUp, payer, ""))
             .await
+            .filter(|last: &TopUps| last.at >= start)
+            .map_or(0, |last| last.times)
     }
 
     pub(super) async fn spend(&self, batch: &mut Batch, id: &ConversationId, actor: &Actor, more: &Spent) {
-        let person = actor.person_id().map(|person| Payer::person(id, person));
-        for Payer(payer) in person.into_iter().chain([Payer::conversation(id)]) {
+        let holders = actor
+            .person_id()
+            .map(|person| Holder::Person(person.into()))
+            .into_iter()
+            .chain([Holder::Chat(id.root().chat().into())]);
+        for Payer(payer) in holders.map(|holder| Payer::of(id.channel(), &holder)) {
             let key = keys::named(Kind::Spent, &payer, id.as_str());
-            let earlier = self.get::<Spent>(&key).await.filter(|spent| spent.day >= more.day);
-            let totals = earlier.iter().chain([more]).map(|spent| spent.totals).sum();
-            batch.set(key, Some(Spent { day: more.day, totals }));
+            // One step can end a turn and book a sub-agent's usage.
+            let staged = batch
+                .changes
+                .iter()
+                .rfind(|(own, _)| *own == key)
+                .and_then(|(_, value)| serde_json::from_slice(value.as_ref()?).ok());
+            let earlier: Option<Spent> = if staged.is_some() { staged } else { self.get(&key).await };
+            let sum = |period, start| earlier.iter().chain([more]).map(|spent| spent.since(period, start)).sum();
+            let month = more.month.map(|(start, _)| (start, sum(Period::Month, start)));
+            batch.set(key, Some(Spent { day: more.day, totals: sum(Period::Day, more.day), month }));
         }
+    }
+
+    pub async fn acquaintance(&self, channel: &str, id: &str) -> Option<Acquaintance> {
+        self.get(&keys::named(Kind::Acquaintance, channel, id)).await
+    }
+
+    pub async fn acquaintances(&self, channel: &str) -> Vec<Acquaintance> {
+        self.decoded(self.owned_by(Kind::Acquaintance, channel), |_, known| known).collect().await
     }
 }

@@ -41,10 +41,12 @@ impl Store {
             let entries = self.owned_by(Kind::Entry, keys::conversation(&key).as_str());
             removal.add(entries.take_while(|(_, entry)| is_before(entry, *transcript))).await;
         }
-        let last_week = now.checked_sub(SignedDuration::from_hours(7 * 24)).unwrap_or(Timestamp::MIN);
-        let dated: [(&[Kind], _); 3] = [
-            (&[Kind::Session, Kind::Claim, Kind::Copy, Kind::Undelivered], *transcript),
-            (&[Kind::Spent, Kind::Applicant, Kind::Link], last_week),
+        let [last_week, last_month] =
+            [7, 32].map(|days| now.checked_sub(SignedDuration::from_hours(days * 24)).unwrap_or(Timestamp::MIN));
+        let dated: [(&[Kind], _); 4] = [
+            (&[Kind::Session, Kind::Claim, Kind::Copy, Kind::Undelivered, Kind::Acquaintance], *transcript),
+            (&[Kind::Applicant, Kind::Link], last_week),
+            (&[Kind::Spent, Kind::TopUp], last_month),
             (&[Kind::Seen], *seen),
         ];
         for (kinds, cutoff) in dated {

@@ -60,7 +60,17 @@ impl Words {
             }
             CommandName::Back => tr!(self, "leave the terminals to the desk again", "回到电脑前，不再转发终端会话"),
             CommandName::Away => tr!(self, "answer your terminal sessions from here", "离开电脑，在这里回复终端会话"),
-            CommandName::Usage => tr!(self, "tokens, cost and time", "用量、费用和耗时"),
+            CommandName::Mentions => {
+                tr!(self, "whether a message in this group needs a mention", "本群消息是否需要 @ 机器人")
+            }
+            CommandName::Why => tr!(self, "what became of someone's messages", "查看某人最近消息的去向"),
+            CommandName::People => tr!(self, "who has access; remove someone", "查看或移除有使用权的人"),
+            CommandName::Admin => {
+                tr!(self, "what waits, runs or fails in every chat", "查看所有聊天中等待、运行和出错的事项")
+            }
+            CommandName::Usage => {
+                tr!(self, "tokens, cost and what is left (add: all)", "用量、费用和剩余额度（可加 all）")
+            }
             CommandName::WhoAmI => tr!(self, "your id and rights", "你的 ID 和权限"),
             CommandName::Help => tr!(self, "this list", "显示本列表"),
         }
@@ -81,7 +91,8 @@ impl Words {
                 Queue | Steer | Retry | Continue | Approve | Deny | Answer | For => 1,
                 Search | Name | Resume | Carry | Compact | Exit | Link | Back | Away => 2,
                 Ls | Get | Review | Background | Tasks | Schedule | Redo | Run | Commit | Plan => 3,
-                Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help | Effort => 4,
+                Settings | Permissions | Provider | Cd | Pair | Usage | WhoAmI | Help | Effort | Mentions | Why
+                | People | Admin => 4,
             }
         };
         let lines = |topic| {
@@ -196,7 +207,7 @@ impl Words {
                     "请写 /for，加上请求来源的聊天或 #任务编号，再加 /approve、/deny 或 /answer。"
                 )
             }
-            CommandName::Undo | CommandName::Redo | CommandName::Away | CommandName::Back => {
+            CommandName::Undo | CommandName::Redo | CommandName::Away | CommandName::Back | CommandName::Admin => {
                 let name = command.spellings()[0];
                 tr!(
                     self,
@@ -218,6 +229,16 @@ impl Words {
                 self,
                 "Write what to plan after it: /plan move the login to OAuth",
                 "请在后面写上要计划的内容，例如：/plan 把登录改为 OAuth"
+            ),
+            CommandName::Why => tr!(
+                self,
+                "Write a name, a username or an id after it: /why @ada",
+                "请在后面写上姓名、用户名或 ID，例如：/why @ada"
+            ),
+            CommandName::People => tr!(
+                self,
+                "Send /people, /people remove ID, or /people top-up ID.",
+                "请发送 /people、/people remove ID 或 /people top-up ID。"
             ),
             _ => format!("/{} – {}", command.spellings()[0], self.about(command)),
         }

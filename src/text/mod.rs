@@ -23,6 +23,7 @@ mod shell;
 mod status;
 mod store;
 mod tasks;
+mod team;
 mod turns;
 mod words;
 

@@ -26,6 +26,7 @@ impl Words {
             Notice::Shell(notice) => self.shell_notice(notice),
             Notice::Control(notice) => self.control_notice(notice),
             Notice::Desk(notice) => self.desk_notice(notice),
+            Notice::Team(notice) => self.team_notice(notice),
             Notice::File(notice) => self.file_notice(notice),
             Notice::Handoff(notice) => self.handoff_notice(notice),
             Notice::Queue(notice) => self.queue_notice(notice),

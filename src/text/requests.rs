@@ -11,10 +11,16 @@ impl Words {
                 format!("{}\n\n{}", self.card(card), self.how_to_reply(*approval))
             }
             RequestNotice::Closed { card, closure } => self.card_with(card, Some(closure)),
-            RequestNotice::PassedOn { actor, card, closure } => {
+            RequestNotice::PassedOn { actor, card, closure, about: (message, group) } => {
                 let (who, request) =
                     (escape_markdown(&speaker(actor.principal())), self.card_with(card, closure.as_ref()));
-                tr!(self, "In the chat of {who}:\n\n{request}", "来自 {who} 的聊天：\n\n{request}")
+                let place = match group.as_ref().map(|group| escape_markdown(group.as_str())) {
+                    Some(group) => tr!(self, "In the group {group}, for {who}:", "来自群 {group}，发起人 {who}："),
+                    None => tr!(self, "In the chat of {who}:", "来自 {who} 的聊天："),
+                };
+                let message =
+                    if message.is_empty() { String::new() } else { format!(" “{}”", escape_markdown(message)) };
+                format!("{place}{message}\n\n{request}")
             }
             RequestNotice::Outcome { closure } => self.closure(closure),
             RequestNotice::AdminsAsked { reached } => match reached {

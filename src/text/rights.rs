@@ -1,7 +1,7 @@
 //! Who may do what, budgets, and what ends when a right does.
 
 use super::words::{Words, bullets, join, name_of, plural, tr};
-use crate::model::{Actor, Choice, Limit, OverBudget, Rank, Right, RightsNotice, snippet};
+use crate::model::{Actor, Choice, Limit, OverBudget, Period, Rank, Right, RightsNotice, snippet};
 
 impl Words {
     pub(super) fn rights_notice(self, notice: &RightsNotice) -> String {
@@ -50,6 +50,7 @@ impl Words {
                 | Right::TerminalSessions
                 | Right::CancelOthers
                 | Right::ChangeFiles
+                | Right::ManageTeam
                 | Right::Pair => {
                     tr!(self, "Only an admin can do that.", "只有管理员可以执行此操作。")
                 }
@@ -131,20 +132,31 @@ impl Words {
     }
 
     fn over_budget(self, budget: &OverBudget) -> String {
-        let (OverBudget { personal, limit, .. }, reset) = (budget.clone(), self.moment(&budget.resets));
-        let whose = if personal { tr!(self, "your", "你") } else { tr!(self, "this chat's", "本聊天") };
-        let limit = match limit {
+        let whose = if budget.personal { tr!(self, "your", "你") } else { tr!(self, "this chat's", "本聊天") };
+        let (limit, reset) = (self.limit_for(budget.limit, budget.period), self.moment(&budget.resets));
+        tr!(
+            self,
+            "🚫 Not sent: {whose} budget of {limit} is used up. It resets at {reset}.",
+            "🚫 未发送：{whose}{limit}的额度已用完，将于 {reset}重置。"
+        )
+    }
+
+    pub(super) fn limit_for(self, limit: Limit, period: Period) -> String {
+        let limit = self.limit(limit);
+        match period {
+            Period::Day => tr!(self, "{limit} a day", "每天 {limit}"),
+            Period::Month => tr!(self, "{limit} a month", "每月 {limit}"),
+        }
+    }
+
+    pub(super) fn limit(self, limit: Limit) -> String {
+        match limit {
             Limit::Turns(turns) => {
                 let s = plural(turns);
                 tr!(self, "{turns} turn{s}", "{turns} 轮")
             }
             Limit::Tokens(tokens) => tr!(self, "{tokens} tokens", "{tokens} 词元"),
-            Limit::Cost(dollars) => format!("${dollars}"),
-        };
-        tr!(
-            self,
-            "🚫 Not sent: {whose} budget of {limit} a day is used up. It resets at {reset}.",
-            "🚫 未发送：{whose}每天 {limit}的额度已用完，将于 {reset}重置。"
-        )
+            Limit::Cost(dollars) => format!("${}", (dollars * 1e4).round() / 1e4),
+        }
     }
 }

@@ -13,13 +13,20 @@ impl Words {
     pub(super) fn status_notice(self, notice: &StatusNotice) -> String {
         match notice {
             StatusNotice::Status { status } => self.status(status),
-            StatusNotice::Usage { session, all } => {
+            StatusNotice::Usage { session, all, left } => {
                 let session = session.map(|(id, totals)| {
                     let totals = self.totals(&totals);
                     tr!(self, "Session {id}: {totals}", "会话 {id}：{totals}")
                 });
                 let all = self.totals(all);
-                join("\n", [session, Some(tr!(self, "This chat in all: {all}", "本聊天累计：{all}"))])
+                join(
+                    "\n",
+                    [
+                        session,
+                        Some(tr!(self, "This chat in all: {all}", "本聊天累计：{all}")),
+                        left.iter().map(|left| self.budget_left(left)).reduce(|all, next| format!("{all}\n{next}")),
+                    ],
+                )
             }
             StatusNotice::InDoubt { why } => {
                 let why = snippet(why, 200);
@@ -100,7 +107,16 @@ impl Words {
                         "📱 终端会话会在这里询问，直到发送 /back。"
                     )
                 }),
-                Some(self.waiting(&status.waiting)),
+                Some(self.waiting(&status.waiting))
+                    .filter(|_| status.requests_elsewhere == 0 || status.waiting != Waiting::default()),
+                Some(status.requests_elsewhere).filter(|count| *count > 0).map(|count| {
+                    tr!(
+                        self,
+                        "🔐 Requests that wait in other chats: {count}. /admin",
+                        "🔐 其他聊天中有 {count} 个请求在等待。/admin"
+                    )
+                }),
+                status.drained.then(|| self.drained()),
                 (*tasks > 0)
                     .then(|| tr!(self, "🧩 In the background: {tasks}. /tasks", "🧩 后台任务：{tasks}。/tasks")),
                 (*schedules > 0)
@@ -194,7 +210,7 @@ impl Words {
         tr!(self, "This turn has ended.", "本轮任务已结束。")
     }
 
-    fn totals(self, totals: &Totals) -> String {
+    pub(super) fn totals(self, totals: &Totals) -> String {
         let (turns, input, output, s) =
             (totals.turns, totals.usage.input_tokens, totals.usage.output_tokens, plural(totals.turns));
         let time = self.duration(SignedDuration::from_millis(totals.millis.try_into().unwrap_or(i64::MAX)));

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use crate::model::{Actor, Language, Moment, TaskId, snippet};
+use crate::model::{Actor, Language, Moment, TaskId, shown_name, snippet};
 
 /// Formats the sentence in the language of `$words`.
 macro_rules! tr {
@@ -80,7 +80,7 @@ pub(super) fn fenced(language: &str, code: &str) -> String {
 
 pub(super) fn name_of(actor: &Actor) -> String {
     match actor.principal() {
-        Actor::Person { name, .. } => snippet(name, 64),
+        Actor::Person { name, .. } => shown_name(name),
         _ => "API".into(),
     }
 }
@@ -88,7 +88,8 @@ pub(super) fn name_of(actor: &Actor) -> String {
 /// With the id, since names are people's own choice.
 pub fn speaker(actor: &Actor) -> String {
     match actor {
-        Actor::Person { id, name } => format!("{}, id {id}", snippet(&name.replace(['[', ']'], " "), 64)),
+        Actor::Person { id, name } if name.is_empty() => id.clone(),
+        Actor::Person { id, name } => format!("{}, id {id}", shown_name(&name.replace(['[', ']'], " "))),
         Actor::Operator | Actor::Unrecorded => "the API".into(),
         Actor::Agent(principal) => format!("the agent of {}", speaker(principal)),
     }

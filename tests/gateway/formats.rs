@@ -77,6 +77,7 @@ async fn is_whole(mut gateway: Gateway) {
         transcript["entries"].as_array().unwrap().iter().find_map(|entry| entry["attachments"][0]["id"].as_str());
     let route = format!("/api/v1/conversations/{CHAT}/attachments/{}", picture.unwrap());
     assert_eq!(gateway.request(reqwest::Method::GET, &route, true).send().await.unwrap().bytes().await.unwrap(), PNG);
+    has_all(&chat.ask("/usage all 36500", "By person").await.text, &["telegram:1001"]);
     chat.ask("on", "(session 2, turn 5)").await;
     chat.ask("/bg #1 on", "(session 1, turn 2)").await;
     chat.ask("/resume 1", "“first”").await;

@@ -28,6 +28,7 @@ mod shell;
 mod storage;
 mod structure;
 mod support;
+mod team;
 mod telegram;
 mod unruly_acp;
 mod usage_limits;

@@ -15,7 +15,7 @@ pub enum Decision {
 /// What the decision depends on.
 pub struct Situation<'a> {
     pub turn: Option<&'a Turn>,
-    /// A terminal has the session, or the chat waits for a usage limit.
+    /// A terminal has the session, or the chat waits for a usage limit or a restart.
     pub paused: bool,
     pub queue: &'a Queue,
     pub queue_limit: usize,

@@ -5,20 +5,22 @@ use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{handoff, models, projects, search};
-use crate::conversation::submit;
 use crate::conversation::turn::Answer;
+use crate::conversation::{budget, submit};
 use crate::model::{
-    Addressed, Body, Button, CatalogueUse, Cause, ChangeNotice, Command, CommandName, CommandNotice, CommitAction,
-    Continuation, Continue, ControlNotice, ConversationId, Entry, Exactly, Failure, Folder, Input, Job, Label, Message,
-    Mode, Named, Notice, Numbered, Order, Page, Payload, Permissions, Picked, PlanAction, QueueAction, QueueNotice,
-    Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary, Settings,
-    SettingsAction, ShellLine, Source, Status, StatusNotice, Target, TurnId, TurnKind, TurnNotice, Typed, Verdict,
-    Waiting, snippet, trim,
+    Addressed, Body, Button, CatalogueUse, Cause, ChangeNotice, Choice, Command, CommandName, CommandNotice,
+    CommitAction, Continuation, Continue, ControlNotice, ConversationId, Entry, Exactly, Failure, Folder, Input, Job,
+    Label, Message, Mode, Named, Notice, Numbered, Order, Page, Payload, Permissions, Picked, PlanAction, QueueAction,
+    QueueNotice, Reach, Receipt, Recipient, Redirect, Right, RightsNotice, Role, SessionNotice, SessionSummary,
+    Settings, SettingsAction, ShellLine, Source, Status, StatusNotice, Switch, Target, TeamJob, TeamNotice, Turn,
+    TurnId, TurnKind, TurnNotice, Typed, UsageScope, Verdict, Waiting, after_flag, first_word, snippet, trim,
 };
 use crate::text::for_model;
 
 /// A command's receipt, if it has submitted a draft. An error is said in the chat.
 type Outcome = Result<Option<Receipt>, Notice>;
+
+const ENDING_TURN: &str = "--ending-turn=";
 
 impl Parts {
     pub(super) fn receive_command(
@@ -122,13 +124,10 @@ impl Parts {
         }
         let Self { inbox, sessions, turns, tasks, schedules, shell, desk, .. } = self;
         let (name, none) = (command.name(), Settings::default());
+        let ask_manager = |job, cx: &mut Context| cx.out.start_job(Job::Team(job, permit.actor().clone()));
         let mut change = |settings, cx: &mut Context| sessions.change_settings(permit, settings, busy, cx);
         match command {
-            Command::New(Message(text)) => {
-                self.start_afresh(cx);
-                return Ok((!text.is_empty())
-                    .then(|| self.submit(permit, TurnKind::Regular, &text, &with_mode(input, None), cx)));
-            }
+            Command::New(Message(typed)) => return Ok(self.new_session(permit, &typed, input, cx)),
             Command::Stop(pressed_for) => self.stop(pressed_for, cx)?,
             Command::Exit(()) => self.exit(cx),
             Command::Queue(action) => return self.edit_queue(action, &input.source, cx),
@@ -147,7 +146,7 @@ impl Parts {
             }
             Command::Deny(reply) => turns.deny(permit, reply, cx)?,
             Command::Answer(Addressed { id, text }) => {
-                turns.answer(permit, id, Answer { text: &text, as_button: id.is_some(), pressed }, inbox, cx)?
+                turns.answer(permit, id, Answer { text: &text, as_button: id.is_some(), pressed }, cx)?
             }
             Command::For(Redirect { target: Target::Task(task), typed }) => {
                 tasks.pass_on(permit, task, *typed, pressed, cx)?
@@ -178,14 +177,14 @@ impl Parts {
             Command::Settings(SettingsAction::Show)
             | Command::Provider(Named(None))
             | Command::Cd(Named(None))
-            | Command::Permissions(Picked(None)) => sessions.show_settings(name, cx),
+            | Command::Permissions(Picked(None)) => sessions.show_settings(permit, name, cx),
             Command::Settings(SettingsAction::Reset) => change(None, cx)?,
             Command::Settings(SettingsAction::OnBusy(choice)) => {
                 change(Some(Settings { on_busy: Some(choice), ..none }), cx)?
             }
             Command::Provider(Named(provider)) => change(Some(Settings { provider, ..none }), cx)?,
             Command::Model(Named(None)) => {
-                sessions.show_settings(name, cx);
+                sessions.show_settings(permit, name, cx);
                 models::consult(CatalogueUse::PickModel, sessions, cx)?
             }
             Command::Model(Named(model)) => {
@@ -251,16 +250,31 @@ impl Parts {
             }
             Command::Away(_) => desk.leave(permit, cx),
             Command::Back(_) => desk.come_back(cx),
-            Command::Status(()) => self.status(cx),
-            Command::Usage(()) => {
+            Command::Status(()) => self.status(permit, cx),
+            Command::Usage(UsageScope::All(days)) => ask_manager(TeamJob::Usage { days }, cx),
+            Command::Admin(_) => ask_manager(TeamJob::Overview, cx),
+            Command::People(action) => ask_manager(TeamJob::People(action), cx),
+            Command::Why(Named(Some(who))) if !who.trim().is_empty() => ask_manager(TeamJob::Why(who), cx),
+            Command::Mentions(Picked(switch)) => {
+                if let Some(switch) = switch.filter(|_| input.in_group) {
+                    self.hears_all = switch == Switch::Off;
+                    cx.out.audit(permit.actor(), "switched mentions", switch.name().into());
+                }
+                cx.out.say(TeamNotice::Mentions { needed: !self.hears_all, in_group: input.in_group });
+            }
+            Command::Usage(UsageScope::Own) => {
                 let session = sessions.bound().map(|session| (session.id, session.totals));
-                cx.out.say(StatusNotice::Usage { session, all: turns.totals() });
+                cx.out.say(StatusNotice::Usage {
+                    session,
+                    all: turns.totals(),
+                    left: budget::left(permit.actor(), cx),
+                });
             }
             Command::WhoAmI(()) => cx
                 .out
                 .say(RightsNotice::Who { actor: permit.actor().clone(), rank: cx.policy.roster.rank(permit.actor()) }),
             Command::Help(()) => cx.out.say(CommandNotice::Help { provider: sessions.effective(cx).name }),
-            Command::Steer(_) | Command::Get(_) | Command::Search(_) | Command::Name(_) => {
+            Command::Steer(_) | Command::Get(_) | Command::Search(_) | Command::Name(_) | Command::Why(_) => {
                 return Err(CommandNotice::usage(name).into());
             }
         }
@@ -431,8 +445,8 @@ impl Parts {
     }
 
     /// `/status`
-    fn status(&self, cx: &mut Context) {
-        let Self { arrivals, inbox, sessions, turns, tasks, schedules, shell, desk } = self;
+    fn status(&self, permit: &Permit, cx: &mut Context) {
+        let Self { arrivals, inbox, sessions, turns, tasks, schedules, shell, desk, hears_all: _ } = self;
         let (provider, queued) = (sessions.effective(cx), inbox.queue.unheld().count());
         let identity = sessions.bound().map_or(&provider.identity, |session| &session.identity);
         let folder = Folder { provider: provider.name.clone(), path: identity.workspace.clone() };
@@ -440,6 +454,12 @@ impl Parts {
             git: (!provider.abilities.own_loop).then(|| cx.lookups.git_status(folder)).flatten(),
             command: shell.line(),
             away: desk.is_away(),
+            requests_elsewhere: if cx.holds(permit.actor(), Right::ManageTeam) {
+                cx.lookups.requests_elsewhere()
+            } else {
+                0
+            },
+            drained: cx.policy.drained,
             gauges: turns.gauges(sessions),
             effort: sessions.effort(cx),
             paused_until: turns.paused_until().map(|until| cx.moment(until)),
@@ -462,6 +482,30 @@ impl Parts {
             undelivered: cx.lookups.undelivered(),
         };
         cx.out.offer(StatusNotice::Status { status: Box::new(status) }, inbox.queue.held_buttons());
+    }
+
+    /// In a group a member is asked before they end someone else's turn. The question's button names that turn.
+    fn new_session(&mut self, permit: &Permit, typed: &str, input: &Input, cx: &mut Context) -> Option<Receipt> {
+        let (flag, rest) = first_word(typed);
+        let (agreed_turn, confirmed) = (flag.strip_prefix(ENDING_TURN), after_flag("yes", typed));
+        let text = agreed_turn.map(|_| rest).or(confirmed).unwrap_or(typed);
+        let asks = input.in_group && !cx.holds(permit.actor(), Right::ManageTeam) && confirmed.is_none();
+        let is_anothers = |turn: &&Turn| !turn.is_stopping() && turn.actor.person_id() != permit.actor().person_id();
+        if let Some(turn) = self.turns.running().filter(is_anothers)
+            && asks
+            && agreed_turn != Some(&turn.id.to_string())
+        {
+            let again = Command::New(Message(format!("{ENDING_TURN}{} {text}", turn.id).trim_end().into()));
+            let button = Some(Button::new(Label::EndTheirTurn, again)).filter(Button::fits);
+            cx.out.offer(
+                TeamNotice::WouldEndTurn { of: turn.actor.clone() },
+                button.map(Button::alone).unwrap_or_default(),
+            );
+            return None;
+        }
+        cx.out.remove_buttons(&input.source);
+        self.start_afresh(cx);
+        (!text.is_empty()).then(|| self.submit(permit, TurnKind::Regular, text, &with_mode(input, None), cx))
     }
 }
 

@@ -107,6 +107,9 @@ impl Parts {
             }
             Event::Desk(call) => self.desk.hear(*call, turns, cx),
             Event::HookGone(ticket) => self.desk.release(|own, _| own == ticket, cx),
+            Event::ShowRequests(admin, chat) => {
+                cx.permit(&admin, Right::ReplyElsewhere).map_or((), |permit| turns.show_requests_to(&permit, chat, cx))
+            }
             Event::Tick => turns.tick(inbox, sessions, cx),
             Event::Recover => {
                 // Forwards keep their order, so the old ones go before any that the recovery makes.
@@ -189,6 +192,7 @@ impl Parts {
                 models::answered(provider, purpose, found, &mut self.sessions, cx)
                     .unwrap_or_else(|notice| cx.out.say(notice))
             }
+            JobResult::Offer(notice, buttons) => cx.out.offer(notice, buttons),
             JobResult::TerminalClosed => handoff::detach(&mut self.sessions, cx),
         }
     }

@@ -28,7 +28,11 @@ impl Parts {
             Ok(permit) => permit,
             Err(notice) => return submit::turn_down(Verdict::Invalid, notice, &input.source, Vec::new(), cx),
         };
+        if !input.in_group && input.source != Source::Api && cx.policy.id.task().is_none() {
+            cx.out.set_reader(cx.policy.roster.rank(&input.actor));
+        }
         let text = &trim(&input.text).to_owned();
+        input.overheard &= !self.hears_all || text.starts_with('@');
         if may_join && self.arrivals.continue_series(text, &input, &mut self.inbox.drafts, cx) {
             return Verdict::Ignored.into();
         }
@@ -108,8 +112,8 @@ impl Parts {
                         self.take_as_reply(&permit, &input.text, &input, cx)
                             .or_else(|| self.take_as_answer(&input.text, &input, cx))
                     });
-                    if taken.is_none() {
-                        self.admit(&input, |_| id, cx);
+                    if taken.is_none() && self.admit(&input, |_| id, cx).is_refusal() {
+                        cx.out.mark_refusal_of(id);
                     }
                 }
             }
@@ -185,8 +189,6 @@ impl Parts {
         };
         let permit = cx.permit(&input.actor, Right::Approve).ok()?;
         let answer = Answer { text, as_button: false, pressed: false };
-        Some(as_command(input, cx, |cx| {
-            self.turns.answer(&permit, Some(question), answer, &self.inbox, cx).map(|()| None)
-        }))
+        Some(as_command(input, cx, |cx| self.turns.answer(&permit, Some(question), answer, cx).map(|()| None)))
     }
 }

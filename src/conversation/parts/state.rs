@@ -22,6 +22,8 @@ pub struct Parts {
     pub(super) schedules: Schedules,
     pub(super) shell: Shell,
     pub(super) desk: Desk,
+    /// A message in this group needs no mention.
+    pub(super) hears_all: bool,
 }
 
 impl Parts {
@@ -36,12 +38,22 @@ impl Parts {
             schedules: Schedules::restore(state),
             shell: Shell::restore(state),
             desk: Desk::restore(state),
+            hears_all: state.hears_all,
         }
     }
 
     pub fn save(self, state: &mut State) -> (Drafts, Live) {
-        let Self { arrivals, inbox: Inbox { drafts, queue, mailbox }, sessions, turns, tasks, schedules, shell, desk } =
-            self;
+        let Self {
+            arrivals,
+            inbox: Inbox { drafts, queue, mailbox },
+            sessions,
+            turns,
+            tasks,
+            schedules,
+            shell,
+            desk,
+            hears_all,
+        } = self;
         arrivals.save(state);
         queue.save(state);
         mailbox.save(state);
@@ -50,6 +62,7 @@ impl Parts {
         schedules.save(state);
         shell.save(state);
         desk.save(state);
+        state.hears_all = hears_all;
         (drafts, turns.save(state))
     }
 
@@ -94,8 +107,11 @@ impl Parts {
     }
 
     pub(super) fn line_up(&mut self, draft: Draft, input: &Input, is_command: bool, cx: &mut Context) -> Receipt {
-        match self.arrivals.line_up(self.inbox.drafts.add(draft), input, is_command, cx) {
-            Ok(place) => Verdict::Queued(place).into(),
+        let draft = self.inbox.drafts.add(draft);
+        match self.arrivals.line_up(draft, input, is_command, cx) {
+            Ok(place) => {
+                Receipt { input: (!is_command && !input.overheard).then_some(draft), ..Verdict::Queued(place).into() }
+            }
             Err(refusal) => submit::refuse(refusal, &input.source, Vec::new(), cx),
         }
     }

@@ -564,7 +564,7 @@ impl Sessions {
     }
 
     /// What a settings command shows when it is given no argument.
-    pub fn show_settings(&self, command: CommandName, cx: &mut Context) {
+    pub fn show_settings(&self, permit: &Permit, command: CommandName, cx: &mut Context) {
         let button = |name: &str, command| Button::new(Label::Text(name.into()), command);
         let provider =
             |provider: &Provider| button(&provider.name, Command::Provider(Named(Some(provider.name.clone()))));
@@ -572,7 +572,14 @@ impl Sessions {
         let on_busy = |&(name, choice): &(&str, _)| button(name, Command::Settings(SettingsAction::OnBusy(choice)));
         let choices: Vec<_> = match command {
             CommandName::Provider => cx.policy.providers.iter().map(provider).collect(),
-            CommandName::Permissions => Permissions::NAMES.iter().map(level).collect(),
+            CommandName::Permissions => {
+                let highest = if cx.holds(permit.actor(), Right::Loosen) {
+                    Permissions::All
+                } else {
+                    self.effective(cx).permissions
+                };
+                Permissions::NAMES.iter().filter(|(_, level)| *level <= highest).map(level).collect()
+            }
             CommandName::Settings => OnBusy::NAMES.iter().map(on_busy).collect(),
             _ => Vec::new(),
         };

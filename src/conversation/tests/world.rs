@@ -121,6 +121,8 @@ impl Bench {
             request_floor: RequestId(0),
             channel_gone: roster.0.is_empty(),
             draining: false,
+            drained: false,
+            is_group: false,
         }
     }
 
@@ -162,11 +164,9 @@ impl Bench {
     fn find(&self, id: &ConversationId, lookup: Lookup) -> Option<Found> {
         let disk = &self.disks[id];
         Some(match lookup {
-            Lookup::Spent { person, day } => {
-                let counts = |(by, spent): &&(Actor, Spent)| {
-                    (person.is_none() || person.as_deref() == by.person_id()) && spent.day >= day
-                };
-                Found::Totals(disk.spent.iter().filter(counts).map(|(_, spent)| spent.totals).sum())
+            Lookup::Spent { holder, period, start } => {
+                let own = disk.spent.iter().filter(|(by, _)| holder.pays_for(by));
+                Found::Spent(own.map(|(_, spent)| spent.since(period, start)).sum(), 0)
             }
             Lookup::PastSessions { limit } => {
                 Found::Sessions(disk.sessions.values().rev().take(limit).cloned().collect())
@@ -189,6 +189,7 @@ impl Bench {
             | Lookup::TerminalSession { .. }
             | Lookup::Claimed { .. }
             | Lookup::GitStatus(_)
+            | Lookup::RequestsElsewhere
             | Lookup::Undelivered => return None,
         })
     }

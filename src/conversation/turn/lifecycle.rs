@@ -14,9 +14,9 @@ use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
     Abilities, Activity, Actor, Body, Button, Buttons, Command, Continuation, Continue, Draft, DraftId, Ending, Entry,
-    Failure, Fate, FolderJob, Id, Job, Label, LastTurn, LedgerRow, NoSnapshot, Notice, Opening, Order, Outgoing,
-    OutsideText, Permissions, Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Source, Stage, TaskNews,
-    Totals, Turn, TurnFiles, TurnId, TurnKind, TurnNotice, Usage, Write, clip, snippet,
+    Failure, Fate, FolderJob, Id, Job, Label, LastTurn, NoSnapshot, Notice, Opening, Order, Outgoing, OutsideText,
+    Permissions, Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Source, Stage, TaskNews, Turn,
+    TurnFiles, TurnId, TurnKind, TurnNotice, Usage, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -451,7 +451,7 @@ impl Turns {
         cx.out.order(Order::Finish);
         cx.out.set_turn(None);
         let Some(turn) = self.slot.take() else { return };
-        self.record_usage(&turn, ending, sessions, cx);
+        self.record_usage(&turn, ending, &inbox.drafts, sessions, cx);
         self.checkpoints.end(&turn, &self.live, sessions.bound(), cx);
         if ending == Ending::Completed {
             self.limit.take_if(|limit| limit.paused_until.is_none());
@@ -489,41 +489,6 @@ impl Turns {
         let actor = if self.reports_to_agent { actor.agent() } else { actor.principal().clone() };
         cx.out.send_news(TaskNews::Ended { ending, result: clip(self.live.result(), LONGEST_RESULT), actor });
     }
-
-    fn record_usage(&mut self, turn: &Turn, ending: Ending, sessions: &mut Sessions, cx: &mut Context) {
-        // After a crash nobody knows when the turn ended, and the downtime is no part of it.
-        let lasted = self.live.heard_at.map_or(0, |_| cx.now.duration_since(turn.started_at).as_millis());
-        let totals = Totals { turns: 1, millis: lasted.try_into().unwrap_or(0), usage: self.live.usage };
-        self.book(turn.id, &turn.actor, ending, totals, sessions, cx);
-        if sessions.bound().is_some() && (turn.recorded_in.is_some() || turn.inputs.is_empty()) {
-            budget::spend(&turn.actor, totals, cx);
-        }
-    }
-
-    /// Adds a row to the ledger, and its figures to the totals.
-    pub(super) fn book(
-        &mut self,
-        turn: TurnId,
-        actor: &Actor,
-        ending: Ending,
-        totals: Totals,
-        sessions: &mut Sessions,
-        cx: &mut Context,
-    ) {
-        let Some(session) = sessions.bound() else { return };
-        cx.out.write(Write::Ledger(LedgerRow {
-            ended_at: cx.now,
-            turn,
-            session: session.id,
-            provider: session.provider.clone(),
-            model: session.identity.model.clone(),
-            actor: actor.clone(),
-            ending,
-            totals,
-        }));
-        sessions.add_totals(totals);
-        self.totals += totals;
-    }
 }
 
 /// A turn with the tightest settings, for the caller to complete.
@@ -542,6 +507,7 @@ fn new_turn(id: TurnId, run: Run, actor: Actor, cx: &Context) -> Turn {
         permissions: Permissions::ReadOnly,
         loosened_by: None,
         silence_timeout: cx.policy.rules.silence_timeout,
+        used: Usage::default(),
     }
 }
 

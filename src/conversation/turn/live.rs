@@ -25,6 +25,8 @@ pub struct Live {
     pub(super) activity: Activity,
     pub(super) heard_at: Option<Timestamp>,
     pub(super) usage: Usage,
+    /// Beyond `usage`, and not yet final.
+    pub(super) using: Usage,
     /// A final answer has been shown, so waiting mail is for the next turn.
     pub(super) mail_waits: bool,
     /// The model's last response called a tool of the gateway's, and how many responses have so far.

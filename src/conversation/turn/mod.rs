@@ -14,6 +14,7 @@ pub mod requests;
 mod side_work;
 mod slot;
 mod undo;
+mod usage;
 
 pub use self::live::Live;
 pub use self::questions::Answer;

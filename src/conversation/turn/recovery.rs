@@ -21,6 +21,7 @@ impl Turns {
         }
         // It cannot have done anything, so it simply runs again.
         if turn.stage == Stage::Dispatching || turn.abilities.own_loop {
+            self.record_attempt(&inbox.drafts, sessions, cx);
             return self.dispatch(inbox, sessions, cx);
         }
 

@@ -8,8 +8,8 @@ use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
-    Action, Actor, Addressed, Approval, Awaited, Call, Card, Closure, Extent, Notice, Order, Permissions, Reply,
-    Request, RequestId, RequestNotice, Right, SideKind, Subject, project_name,
+    Action, Actor, Addressed, Approval, Awaited, Call, Card, Closure, ConversationId, Extent, Notice, Order,
+    Permissions, Reply, Request, RequestId, RequestNotice, Right, SideKind, Subject, project_name,
 };
 use crate::text::for_model;
 
@@ -80,8 +80,13 @@ impl Turns {
             call,
             passed_on: None,
             side_job,
+            message: self.running().map(|turn| inbox.drafts.labels(&turn.inputs).join(" ")).unwrap_or_default(),
+            in_group: cx.policy.is_group
+                || self
+                    .running()
+                    .is_some_and(|turn| inbox.drafts.each(&turn.inputs).any(|draft| draft.framing.speaker.is_some())),
         };
-        self.present(request, inbox, cx);
+        self.present(request, cx);
         None
     }
 
@@ -115,13 +120,15 @@ impl Turns {
         }
     }
 
-    /// A request that nobody in this direct chat may answer also goes to the admins' own chats.
-    fn present(&mut self, request: Request, inbox: &Inbox, cx: &mut Context) {
-        let in_group = self
-            .running()
-            .is_some_and(|turn| inbox.drafts.each(&turn.inputs).any(|draft| draft.framing.speaker.is_some()));
-        let pass_on = !in_group && !cx.holds(&request.actor, Right::Approve);
+    /// A request in a group, or one that its own person may not answer, also goes to the admins' own chats.
+    fn present(&mut self, request: Request, cx: &mut Context) {
+        let pass_on = request.in_group || !cx.holds(&request.actor, Right::Approve);
         self.requests.present(request, pass_on, cx);
+    }
+
+    /// For `/admin`.
+    pub fn show_requests_to(&mut self, permit: &Permit, chat: ConversationId, cx: &mut Context) {
+        self.requests.show_to(permit.actor(), chat, cx);
     }
 
     pub fn issue_request_id(&mut self, cx: &Context) -> RequestId {
@@ -180,7 +187,6 @@ impl Turns {
         _: &Permit,
         id: Option<RequestId>,
         answer: Answer,
-        inbox: &Inbox,
         cx: &mut Context,
     ) -> Result<(), Notice> {
         let mut request = self.requests.addressed(id)?.clone();
@@ -194,7 +200,7 @@ impl Turns {
                 self.close_request(request.id, Closure::Answered { answer }, cx);
                 // The next question gets an id of its own, so that a second tap on this one cannot answer it.
                 let id = self.requests.issue_id(cx);
-                self.present(Request { id, card: next, messages: Vec::new(), passed_on: None, ..request }, inbox, cx);
+                self.present(Request { id, card: next, messages: Vec::new(), passed_on: None, ..request }, cx);
             }
         }
         Ok(())

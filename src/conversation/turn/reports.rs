@@ -43,7 +43,10 @@ impl Turns {
         let heard = stage.is_some() || bound && matches!(run, Run::Unprompted(_));
         match (report, stage) {
             (Report::Calls(call), _) => match self.agent_in(run).filter(|_| heard) {
-                Some(agent) => return Some(ToolCall { call, actor: self.least_entitled(&agent, cx) }),
+                Some(agent) => {
+                    self.keep_usage();
+                    return Some(ToolCall { call, actor: self.least_entitled(&agent, cx) });
+                }
                 None => cx
                     .out
                     .order(Order::Reply { ticket: call.ticket, reply: Reply::Result(Err(for_model::NO_TURN.into())) }),
@@ -151,7 +154,18 @@ impl Turns {
             Report::Answered => self.live.settle_text(true, cx),
             Report::Suggests(replies) => self.live.suggest(replies, cx),
             Report::Consumed(input) => self.consume(input, inbox, sessions, cx),
-            Report::Used(usage) => self.live.usage += usage,
+            Report::Used(usage) => {
+                self.live.usage += usage;
+                // An interrupted turn's last figure can leave out calls that had begun.
+                let using = &mut self.live.using;
+                using.input_tokens = using.input_tokens.saturating_sub(usage.input_tokens);
+                using.output_tokens = using.output_tokens.saturating_sub(usage.output_tokens);
+                self.note_usage();
+            }
+            Report::Using(usage) => {
+                self.live.using = usage;
+                self.note_usage();
+            }
             Report::Ended(outcome) => self.end(stage, outcome, inbox, sessions, cx),
             Report::Ready | Report::Lost | Report::Began(_) => {}
             // These have been handled before the report gets here.

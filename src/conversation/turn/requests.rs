@@ -6,9 +6,9 @@ use super::questions;
 use crate::conversation::context::Context;
 use crate::conversation::session::grants;
 use crate::model::{
-    Action, Actor, Addressed, Approval, Awaited, Body, Button, Buttons, Card, CardId, Closure, Command, Extent,
-    GrantScope, Id, Label, Notice, Outgoing, PassedOn, Payload, Post, Recipient, Request, RequestId, RequestNotice,
-    Role, State, Target, ToolUse, clip, number_for, snippet,
+    Action, Actor, Addressed, Approval, Awaited, Body, Button, Buttons, Card, CardId, Closure, Command, ConversationId,
+    Entry, Extent, GrantScope, Id, Label, Notice, Outgoing, PassedOn, Payload, Post, Recipient, Request, RequestId,
+    RequestNotice, Right, Role, State, Target, ToolUse, clip, number_for, snippet,
 };
 use crate::text::for_model;
 
@@ -82,14 +82,15 @@ impl Requests {
         let content = request.card.content();
         if content.chars().nth(LONGEST_CARD).is_some() {
             if pass_on {
-                let post = Post { silent: true, ..Post::notice(admins_copy(&request, None)) };
+                let post = Post { silent: true, ..Post::notice(admins_copy(&request, None, cx)) };
                 cx.out.forward(Recipient::Admins, Payload::Show { outgoing: Outgoing::Post(post).into() });
             }
             let card = std::mem::replace(&mut request.card, Card::SeeAbove { summary: ends_of(&content) });
             cx.out.say_quietly(None, RequestNotice::Open { card }, Vec::new());
         }
         if pass_on {
-            request.passed_on = Some(pass_to_admins(&request, cx));
+            let card = send_copy(&request, Recipient::Admins, cx);
+            request.passed_on = Some(PassedOn { card, shown_to: cx.lookups.reachable_admins().to_vec() });
         }
         show(&mut request, cx);
         self.open.push(request);
@@ -100,6 +101,24 @@ impl Requests {
             .iter_mut()
             .filter(|request| request.messages.len() < MAX_SHOWINGS)
             .for_each(|request| show(request, cx));
+    }
+
+    /// Sends a copy of each to `chat`, from where `admin` may then reply.
+    pub fn show_to(&mut self, admin: &Actor, chat: ConversationId, cx: &mut Context) {
+        if chat == cx.policy.id.root() {
+            return self.show_again(cx);
+        }
+        for request in &mut self.open {
+            // A chat keeps one message for a card, so the earlier copy could never be closed.
+            if let Some(PassedOn { card, .. }) = request.passed_on {
+                let body = admins_copy(request, None, cx).into();
+                let outgoing = Outgoing::Revise { card, body, buttons: Vec::new(), fallback: None };
+                cx.out.forward(Recipient::Conversation(chat.clone()), Payload::Show { outgoing: outgoing.into() });
+            }
+            let card = send_copy(request, Recipient::Conversation(chat.clone()), cx);
+            let shown_to = &mut request.passed_on.get_or_insert(PassedOn { card, shown_to: Vec::new() }).shown_to;
+            shown_to.extend(admin.person_id().map(String::from).filter(|id| !shown_to.contains(id)));
+        }
     }
 
     /// Replaces the request of that id, and rewrites the buttons of its cards.
@@ -131,7 +150,7 @@ impl Requests {
             cx.out.send(Outgoing::Revise { card, body, buttons: Vec::new(), fallback });
         }
         if let Some(PassedOn { card, .. }) = request.passed_on {
-            let body = admins_copy(&request, Some(closure)).into();
+            let body = admins_copy(&request, Some(closure), cx).into();
             let outgoing = Outgoing::Revise { card, body, buttons: Vec::new(), fallback: None };
             cx.out.forward(Recipient::Admins, Payload::Show { outgoing: outgoing.into() });
         }
@@ -183,22 +202,30 @@ fn show(request: &mut Request, cx: &mut Context) {
         false => RequestNotice::StillOpen { card, approval: request.is_approval() },
     };
     request.messages.push(id);
-    cx.out.publish(Role::Notice, Post { buttons: buttons(request), card: Some(id), ..Post::notice(notice) }, None);
+    let post = Post { buttons: buttons(request), card: Some(id), ..Post::notice(notice) };
+    // The page has the buttons in any case, since whoever reads it there is an admin.
+    let entry = Entry { buttons: post.buttons.clone(), ..cx.out.entry(Role::Notice, post.body.clone()) };
+    cx.out.record(entry);
+    let can_be_pressed = request.in_group || cx.holds(&request.actor, Right::Approve);
+    cx.out.send(Outgoing::Post(if can_be_pressed { post } else { Post { buttons: Vec::new(), ..post } }));
 }
 
-fn admins_copy(request: &Request, closure: Option<Closure>) -> RequestNotice {
-    RequestNotice::PassedOn { actor: request.actor.clone(), card: request.card.clone(), closure }
+fn admins_copy(request: &Request, closure: Option<Closure>, cx: &Context) -> RequestNotice {
+    let about = (request.message.clone(), request.in_group.then(|| cx.policy.id.clone()));
+    RequestNotice::PassedOn { actor: request.actor.clone(), card: request.card.clone(), closure, about }
 }
 
-fn pass_to_admins(request: &Request, cx: &mut Context) -> PassedOn {
+fn send_copy(request: &Request, to: Recipient, cx: &mut Context) -> CardId {
     let (id, target) = (cx.policy.id, Target::Chat(cx.policy.id.chat().into()));
     let redirect = |row: Vec<Button>| row.into_iter().map(|button| button.meant_for(&target)).collect();
     // The top bit keeps it apart from the numbers of an admin's own cards.
     let card = CardId(number_for(&[id.as_str(), &request.id.to_string()]) | 1 << 63);
     let buttons = buttons(request).into_iter().map(redirect).collect();
-    let post = Post { buttons, card: Some(card), ..Post::notice(admins_copy(request, None)) };
-    cx.out.forward(Recipient::Admins, Payload::Show { outgoing: Outgoing::Post(post).into() });
-    PassedOn { card, shown_to: cx.lookups.reachable_admins().to_vec() }
+    // Nobody need be woken for what its sender can answer.
+    let silent = cx.holds(&request.actor, Right::Approve);
+    let post = Post { buttons, card: Some(card), silent, ..Post::notice(admins_copy(request, None, cx)) };
+    cx.out.forward(to, Payload::Show { outgoing: Outgoing::Post(post).into() });
+    card
 }
 
 fn buttons(request: &Request) -> Buttons {

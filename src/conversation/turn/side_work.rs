@@ -5,9 +5,7 @@ use std::mem::take;
 use super::slot::Turns;
 use crate::conversation::context::Context;
 use crate::conversation::session::Sessions;
-use crate::model::{
-    Actor, Ending, Id, JobLabel, Order, Permissions, Right, RunningJob, SideJob, Totals, TurnNotice, Usage, snippet,
-};
+use crate::model::{JobLabel, Order, Permissions, Right, RunningJob, SideJob, TurnNotice, snippet};
 
 const NAME_SHOWN: usize = 120;
 
@@ -97,12 +95,5 @@ impl Turns {
         for id in self.requests.ids(|request| request.side_job.as_ref().is_some_and(ended)) {
             self.lapse(id, cx);
         }
-    }
-
-    /// It has a row of its own in the ledger, which counts as no turn.
-    pub(super) fn record_side_usage(&mut self, owner: &Actor, usage: Usage, sessions: &mut Sessions, cx: &mut Context) {
-        let (row, totals) = (self.last_id.issue(), Totals { usage, ..Totals::default() });
-        self.book(row, &owner.agent(), Ending::Completed, totals, sessions, cx);
-        crate::conversation::budget::spend(owner, totals, cx);
     }
 }

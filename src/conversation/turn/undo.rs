@@ -112,6 +112,7 @@ impl Turns {
             *restoring = false;
         }
         let (session, label, redone) = (checkpoint.session, checkpoint.label.clone(), checkpoint.undone_from.is_none());
+        let by_member = checkpoint.author.as_ref().is_some_and(|author| !cx.holds(author, Right::ChangeFiles));
         // Undone turns are the session's last, so a redone one reaches up to those that still stand undone.
         let together = |one: &&Checkpoint| {
             one.session == session && one.turn >= turn && one.undone_from == (!redone).then_some(turn)
@@ -122,7 +123,8 @@ impl Turns {
             false => Button::new(Label::Redo, Command::Redo(Exactly(Some(turn)))),
         };
         let forgets = self.checkpoints.to_rewind(session).is_some();
-        cx.out.offer(ChangeNotice::Undone { turns, redone, label, files, forgets }, button.alone());
+        let buttons = if by_member { Vec::new() } else { button.alone() };
+        cx.out.offer(ChangeNotice::Undone { turns, redone, label, files, forgets }, buttons);
     }
 
     pub fn compared(

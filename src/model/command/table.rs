@@ -11,6 +11,7 @@ use super::arguments::{
 };
 use super::folder_arguments::{CommitAction, DiffRequest, ShellLine};
 use super::parse::{Shape, reference, shape_of};
+use super::team_arguments::{PeopleAction, Switch, UsageScope};
 use super::turn_arguments::{Continuation, PlanAction};
 use crate::model::actor::Right;
 use crate::model::ids::{RequestId, SessionId, TaskId, TurnId};
@@ -121,8 +122,12 @@ commands! {
     Away(Exactly<()>)                   ["away"]                    ChatsOnly   Right::TerminalSessions;
     Back(Exactly<()>)                   ["back"]                    ChatsOnly   Right::TerminalSessions;
     Pair(PairAction)                    ["pair"]                    Here        Right::Pair;
+    Admin(Exactly<()>)                  ["admin"]                   ChatsOnly   Right::ManageTeam;
+    People(PeopleAction)                ["people"]                  ChatsOnly   Right::ManageTeam;
+    Why(Named)                          ["why"]                     ChatsOnly   Right::ManageTeam;
+    Mentions(Picked<Switch>)            ["mentions"]                ChatsOnly   to_switch;
     For(Redirect)                       ["for"]                     Here        to_redirect;
-    Usage(())                           ["usage"]                   Here        Right::Chat;
+    Usage(UsageScope)                   ["usage"]                   Here        to_see_usage;
     WhoAmI(())                          ["whoami"]                  Here        Right::Chat;
     Help(())                            ["help", "start"]           Here        Right::Chat;
 }
@@ -161,6 +166,14 @@ fn to_change_folder(Named(folder): &Named) -> Right {
     if folder.is_some() { Right::ChangeFolder } else { Right::Chat }
 }
 
+fn to_see_usage(scope: &UsageScope) -> Right {
+    if *scope == UsageScope::Own { Right::Chat } else { Right::ManageTeam }
+}
+
+fn to_switch(Picked(switch): &Picked<Switch>) -> Right {
+    if switch.is_some() { Right::ManageTeam } else { Right::Chat }
+}
+
 /// The receiver checks the right for what is passed on.
 fn to_redirect(redirect: &Redirect) -> Right {
     match redirect.target {
@@ -178,7 +191,25 @@ impl CommandName {
     /// Whether an agent's own command of this name comes first. People had such commands before the gateway did.
     pub fn yields_to_agent(self) -> bool {
         use CommandName::*;
-        matches!(self, Search | Name | Project | Ls | Undo | Redo | Commit | Run | Effort | Plan | Away | Back)
+        matches!(
+            self,
+            Search
+                | Name
+                | Project
+                | Ls
+                | Undo
+                | Redo
+                | Commit
+                | Run
+                | Effort
+                | Plan
+                | Away
+                | Back
+                | Admin
+                | People
+                | Why
+                | Mentions
+        )
     }
 
     /// The name that is one keystroke from `word`. Anything further, such as `/tmp`, is more likely a path.

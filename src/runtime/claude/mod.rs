@@ -20,7 +20,7 @@ use self::wire::{Assistant, Block, Delta, Line, System};
 use super::codec::{Codec, Out};
 use super::interface::SessionKey;
 use super::wire::or_default;
-use crate::model::{Activity, Allowance, Order, Phase, Prompt, Reading, Report, TurnKind, Warning};
+use crate::model::{Activity, Allowance, Order, Phase, Prompt, Reading, Report, TurnKind, Usage, Warning};
 
 impl Codec for Claude {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
@@ -78,6 +78,14 @@ impl Codec for Claude {
             }
             Line::Lifecycle(line) => self.lifecycle(line, out),
             Line::System(line) => self.system(line, out),
+            Line::Stream(wire::Stream { event: wire::StreamEvent { message, usage, .. }, .. })
+                if message.is_some() || usage.is_some() =>
+            {
+                let input_tokens = message.map_or(0, |message| message.usage.input());
+                self.using +=
+                    Usage { input_tokens, output_tokens: usage.map_or(0, |usage| usage.output_tokens), cost_usd: None };
+                self.report(out, Report::Using(self.using));
+            }
             Line::Stream(line) => self.report(
                 out,
                 match line.event.delta {
@@ -151,11 +159,7 @@ impl Claude {
         if line.parent_tool_use_id.is_some() {
             return self.report(out, Report::Alive);
         }
-        let wire::Tokens { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } =
-            line.message.usage;
-        self.context.1 = [input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens]
-            .into_iter()
-            .fold(0, u64::saturating_add);
+        self.context.1 = line.message.usage.input().saturating_add(line.message.usage.output_tokens);
         for block in line.message.content {
             match block {
                 Block::Text(block) => {

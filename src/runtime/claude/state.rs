@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::background::BackgroundWork;
 use super::wire::CanUseTool;
-use crate::model::{Actor, Allowance, DraftId, Opening, Outcome, Report, Run, SideJob};
+use crate::model::{Actor, Allowance, DraftId, Opening, Outcome, Report, Run, SideJob, Usage};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 
@@ -16,6 +16,8 @@ pub struct Claude {
     pub(super) is_local: bool,
     pub(super) opened: Option<(SessionKey, Box<Opening>)>,
     pub(super) ready: bool,
+    /// Since its last result, which is the first to give a sum.
+    pub(super) using: Usage,
     /// The level that this process has been given.
     pub(super) effort: Option<String>,
     pub(super) default_model: DefaultModel,

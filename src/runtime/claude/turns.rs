@@ -100,6 +100,7 @@ impl Claude {
     }
 
     pub(super) fn result(&mut self, result: TurnResult, out: &mut Out) {
+        self.using = Usage::default();
         let errors = result.errors.join("; ");
         if let Some((key, opening)) = self.opened.as_ref().filter(|_| !self.ready) {
             return match errors.contains("No conversation found") {

@@ -97,7 +97,8 @@ fields! {
     struct Text { text: String }
     struct ToolCall { name: String, input: Value }
     struct Stream { event: StreamEvent, parent_tool_use_id: Option<String> }
-    struct StreamEvent { delta: Delta }
+    /// A response begins with its `message`, and ends with its `usage`.
+    struct StreamEvent { delta: Delta, message: Option<Message>, usage: Option<Tokens> }
     struct Delta { text: Option<String>, thinking: Option<String> }
 
     struct TurnResult {
@@ -180,4 +181,11 @@ fields! {
     struct RateLimit { status: String, utilization: f64, resets_at: Option<i64> }
     struct Rule { tool_name: String, rule_content: Option<String> }
     struct Question { question: String, options: Vec<Choice>, multi_select: bool }
+}
+
+impl Tokens {
+    /// Cached ones included.
+    pub fn input(&self) -> u64 {
+        self.input_tokens.saturating_add(self.cache_creation_input_tokens).saturating_add(self.cache_read_input_tokens)
+    }
 }

@@ -127,6 +127,7 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         link: old.link.map(|(code, until)| Link { code, until, by: Actor::Unrecorded }),
         side_work: Vec::new(),
         checkpoints: Vec::new(),
+        hears_all: false,
         away: None,
         desk_requests: Vec::new(),
         finished_at_desk: Vec::new(),
@@ -222,6 +223,7 @@ fn turn(old: old::Turn) -> Converted<Turn> {
         permissions: same(old.permissions)?,
         loosened_by: None,
         silence_timeout: old.patience,
+        used: Default::default(),
     })
 }
 
@@ -243,6 +245,8 @@ fn request(old: old::Request, asker: &Actor) -> Converted<Request> {
         lapses_at: old.lapses_at,
         call: same(old.call)?,
         side_job: None,
+        message: String::new(),
+        in_group: true,
         passed_on: old.passed_on.map(|(card, _)| PassedOn { card: CardId(card), shown_to: Vec::new() }),
     })
 }
@@ -386,6 +390,8 @@ fn ledger_row(old: old::LedgerRow) -> Converted<LedgerRow> {
         actor: actor(sender),
         ending: same(ending)?,
         totals: same(totals)?,
+        project: String::new(),
+        estimated: false,
     })
 }
 

@@ -37,6 +37,7 @@ record! {
         offered: Vec<String>,
         totals: Totals,
         steering_explained: bool,
+        hears_all: bool,
         warned_of_shared_folder: Option<Timestamp>,
         forwards: Vec<ForwardRecord>,
         schedules: Vec<ScheduleRecord>,
@@ -128,6 +129,7 @@ record! {
         recorded_in: Option<SessionId>,
         loosened_by: Option<Actor>,
         steers: Vec<DraftId>,
+        used: Usage,
     }
 }
 
@@ -144,6 +146,8 @@ record! {
         call: Option<Call>,
         passed_on: Option<PassedOn>,
         side_job: Option<String>,
+        message: String,
+        in_group: bool,
     }
 }
 
@@ -299,6 +303,8 @@ record! {
         ending: Ending,
         ; optional
         totals: Totals,
+        project: String,
+        estimated: bool,
     }
 }
 

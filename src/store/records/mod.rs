@@ -9,5 +9,5 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use self::other::{Erasure, Pointer, Seen, SentCopy, Undelivered};
+pub use self::other::{Erasure, Pointer, Seen, SentCopy, TopUps, Undelivered};
 pub use self::stored::Stored;

@@ -65,3 +65,10 @@ pub enum Erasure {
     /// Its records can no longer be read, but files still hold them.
     Wiping,
 }
+
+/// How often a budget has been topped up, in the period of the last time.
+#[derive(Serialize, Deserialize)]
+pub struct TopUps {
+    pub at: Timestamp,
+    pub times: u32,
+}

@@ -68,6 +68,7 @@ macro_rules! stored_as_they_are {
 }
 
 stored_as_they_are! {
+    Usage,
     FinishedAtDesk,
     Gauges, ReachedLimit, OpenPlan,
     RunningCommand, CommitOffer,

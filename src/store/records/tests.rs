@@ -59,6 +59,8 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         deserialize_any visit_bool true, "any JSON";
         deserialize_bool visit_bool true, "bool";
         deserialize_i32 visit_i32 1, "number";
+        deserialize_i64 visit_i64 1, "number";
+        deserialize_u16 visit_u16 1, "number";
         deserialize_u32 visit_u32 1, "number";
         deserialize_u64 visit_u64 1, "number";
         deserialize_f64 visit_f64 1.0, "fraction";
@@ -112,7 +114,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i64 u8 u16 f32 char bytes byte_buf unit unit_struct tuple_struct identifier ignored_any
+        i8 i16 u8 f32 char bytes byte_buf unit unit_struct tuple_struct identifier ignored_any
     }
 }
 
@@ -179,6 +181,8 @@ fn what_is_stored_changes_only_on_purpose() {
         probe::<Audited>(shapes, "audit");
         probe::<Guest>(shapes, "applicant, paired");
         probe::<Spent>(shapes, "spent");
+        probe::<super::TopUps>(shapes, "top-ups");
+        probe::<crate::model::Acquaintance>(shapes, "acquaintance");
         probe::<Erasure>(shapes, "erasure");
         probe::<Pointer>(shapes, "link, claim");
         probe::<SentCopy>(shapes, "copy");

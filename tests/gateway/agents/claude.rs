@@ -85,6 +85,18 @@ async fn a_logged_out_agent_says_so_and_works_once_it_has_a_key() {
 
 #[tokio::test]
 #[ignore = "needs the pinned agents: run tests/run-real"]
+async fn a_turn_that_new_cuts_off_counts_what_the_model_reported() {
+    let stage = Stage::start(Agent::Claude).await;
+    let mut chat = stage.chat(MEMBER);
+    chat.say("slow 60");
+    chat.sees_preview("tick").await;
+    chat.ask("/new", "New session").await;
+    let row = &stage.get("usage/person").await["rows"][0];
+    assert!(row["input_tokens"].as_u64() > Some(0) && row["estimated_turns"] == 0, "{row}");
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
 async fn retries_are_shown() {
     let patient = |setup: Setup| Setup { provider: setup.provider.replace("RETRIES = 1", "RETRIES = 10"), ..setup };
     let stage = Stage::with(Agent::Claude, patient).await;

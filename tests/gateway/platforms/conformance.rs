@@ -65,8 +65,13 @@ async fn follow_up_new_and_drift(platform: Arc<dyn StandIn>) {
 
 async fn approvals_in_a_group(platform: Arc<dyn StandIn>) {
     let room = Room::open(platform, "", Setup::unruly()).await;
-    let card = room.tell(in_group(MEMBER, "permit"), "Run this command?").await;
-    assert!(card.in_group && card.text.contains("touch x"), "{card:?}");
+    // The admin's own chat may get a copy.
+    let is_open_card = |bubble: &super::Bubble| {
+        bubble.in_group && bubble.text.contains("Run this command?") && !bubble.text.contains("Allowed by")
+    };
+    room.platform.say(&in_group(MEMBER, "permit"));
+    let card = room.find("the card", is_open_card).await;
+    assert!(card.text.contains("touch x"), "{card:?}");
     for (user, outcome) in [(MEMBER, "Only an admin"), (ADMIN, "outcome: yes")] {
         if card.buttons.is_empty() {
             assert!(card.text.contains("Allow: /approve #1"), "{card:?}");
@@ -77,7 +82,8 @@ async fn approvals_in_a_group(platform: Arc<dyn StandIn>) {
         room.sees(outcome).await;
     }
     room.find("the verdict", |bubble| bubble.text.contains("Allowed by") && bubble.buttons.is_empty()).await;
-    room.tell(in_group(ADMIN, "permit"), "Run this command?").await;
+    room.platform.say(&in_group(ADMIN, "permit"));
+    room.find("a second card", |bubble| bubble.id != card.id && is_open_card(bubble)).await;
     room.tell(in_group(ADMIN, "/deny"), "outcome: no").await;
 }
 
