@@ -50,6 +50,8 @@ async fn a_background_command_is_listed_kept_and_stopped(agent: Agent) {
     let mut chat = stage.chat(ADMIN);
     start_command(&stage, &mut chat).await;
     has_all(&chat.ask("/status", "in the background").await.text, &["command: tail -f"]);
+    has_all(&stage.ok(&["drain"]).await, &["will end with the gateway", "can be stopped"]);
+    stage.ok(&["drain", "--cancel"]).await;
     let idle_for_long = crate::support::eventually(async || {
         (stage.get("agents").await["agents"][0]["idle_seconds"].as_u64().expect("it is not closed") >= 3).then_some(())
     });
