@@ -153,8 +153,9 @@ impl Config {
         &self.providers.public[self.chats_on(channel).provider]
     }
 
+    /// A topic and a task count as their chat does.
     pub fn is_group(&self, id: &ConversationId) -> bool {
-        self.channels.get(id.channel()).is_some_and(|channel| channel.groups.iter().any(|group| group == id.chat()))
+        self.channels.get(id.channel()).is_some_and(|channel| channel.groups.contains(&id.root().address().chat))
     }
 
     pub fn policy<'a>(&'a self, id: &'a ConversationId, roster: &'a Roster) -> Policy<'a> {

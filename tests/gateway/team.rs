@@ -140,6 +140,13 @@ async fn a_budget_warns_runs_out_and_is_topped_up_once() {
 }
 
 #[tokio::test]
+async fn a_topic_is_not_shown_what_a_person_may_spend() {
+    let gateway = team(Setup::default(), "[budgets.person]\ntokens = 120").await;
+    say_in_topic(&gateway, MEMBER, 5, "say one");
+    assert!(!gateway.in_group(MEMBER).sees("80% used").await.text.contains("120"));
+}
+
+#[tokio::test]
 async fn a_top_up_leaves_something_however_far_the_last_turn_went() {
     let gateway = team(Setup::default(), "[budgets.people.1002]\ntokens = 10").await;
     let (mut admin, mut member) = (gateway.chat(ADMIN), gateway.chat(MEMBER));
