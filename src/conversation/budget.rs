@@ -83,7 +83,7 @@ pub fn spend(actor: &Actor, totals: Totals, cx: &mut Context) {
                     Label::TopUp,
                     Command::People(PeopleAction::TopUp(standing.holder, Some(standing.top_ups))),
                 );
-                let buttons = Some(top_up).filter(Button::fits).map(Button::alone).unwrap_or_default();
+                let buttons = top_up.alone_if_it_fits();
                 let post = Post { buttons, ..Post::notice(TeamNotice::RanOut { who, chat, budget }) };
                 cx.out.forward(Recipient::Admins, Payload::Show { outgoing: Outgoing::Post(post).into() });
             }

@@ -113,10 +113,9 @@ impl Intake {
             let sender = Actor::Person { id: inbound.sender.id.clone(), name: inbound.sender.name.clone() };
             let (person, rank) =
                 (inbound.sender.clone(), self.manager.roster(&config, &self.channel).await.rank(&sender));
-            let to_bot = !inbound.in_group
-                || inbound.mentions_bot
-                || inbound.quote.as_ref().is_some_and(|quote| quote.from_bot)
-                || matches!(&inbound.content, Content::Text(text) if text.starts_with('/'));
+            let calls_bot =
+                inbound.mentions_bot || matches!(&inbound.content, Content::Text(text) if text.starts_with('/'));
+            let to_bot = !inbound.in_group || calls_bot || inbound.quote.as_ref().is_some_and(|quote| quote.from_bot);
             match rank {
                 // What strangers say to each other is none of the gateway's business.
                 Rank::Stranger if to_bot => self.trace(person.clone(), &id, MessageFate::NotAllowed, None),
@@ -128,10 +127,7 @@ impl Intake {
             match (rank, listed) {
                 (Rank::Stranger, _) if !inbound.in_group => self.meet_stranger(&id, route, &inbound.sender).await,
                 (Rank::Stranger, _) => {}
-                (_, false)
-                    if inbound.mentions_bot
-                        || matches!(&inbound.content, Content::Text(text) if text.starts_with('/')) =>
-                {
+                (_, false) if calls_bot => {
                     let notice = AdminNotice::UnlistedGroup { id: chat.clone(), channel: self.channel.clone() };
                     self.turn_away_once(&id, route, ("groups", &chat), notice).await;
                 }

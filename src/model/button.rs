@@ -84,6 +84,11 @@ impl Button {
         vec![vec![self]]
     }
 
+    /// The same, or no button if this one is too long.
+    pub fn alone_if_it_fits(self) -> Buttons {
+        if self.fits() { self.alone() } else { Vec::new() }
+    }
+
     /// The same button, acting in `target` wherever it is pressed.
     pub fn meant_for(self, target: &Target) -> Self {
         Self::new(self.label, Command::For(Redirect { target: target.clone(), typed: Box::new(self.sends) }))

@@ -91,11 +91,10 @@ impl Parts {
             ) =>
             {
                 let meant = format!("/{nearest} {arguments}");
-                let button =
-                    Some(Button { label: Label::Text(meant.clone()), sends: meant.into() }).filter(Button::fits);
+                let buttons = Button { label: Label::Text(meant.clone()), sends: meant.into() }.alone_if_it_fits();
                 as_command(input, cx, |cx| {
                     let notice = CommandNotice::UnknownCommand { name: word, nearest: Some(nearest.into()) };
-                    cx.out.offer(notice, button.map(Button::alone).unwrap_or_default());
+                    cx.out.offer(notice, buttons);
                     Ok(None)
                 })
             }
@@ -496,11 +495,8 @@ impl Parts {
             && agreed_turn != Some(&turn.id.to_string())
         {
             let again = Command::New(Message(format!("{ENDING_TURN}{} {text}", turn.id).trim_end().into()));
-            let button = Some(Button::new(Label::EndTheirTurn, again)).filter(Button::fits);
-            cx.out.offer(
-                TeamNotice::WouldEndTurn { of: turn.actor.clone() },
-                button.map(Button::alone).unwrap_or_default(),
-            );
+            let buttons = Button::new(Label::EndTheirTurn, again).alone_if_it_fits();
+            cx.out.offer(TeamNotice::WouldEndTurn { of: turn.actor.clone() }, buttons);
             return None;
         }
         cx.out.remove_buttons(&input.source);
