@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use anyhow::Context;
 
 use super::mistake::Mistake;
-use super::secrets::names_a_secret;
+use super::secret_places;
 use super::source::Files;
 use super::whole::Config;
 use crate::model::digest;
@@ -30,18 +30,8 @@ impl Editable {
         let path =
             running.path.clone().context("the gateway runs with no config file; `threadline init` writes one")?;
         let files = Files::read(&path)?;
-        let text = &files.config;
-        let known =
-            running.secrets.iter().flat_map(|secret| text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
-        let mut found: Vec<_> = known.chain(assigned_secrets(text)).chain(url_passwords(text)).collect();
-        found.retain(|range| !range.is_empty() && !is_variable(&text[range.clone()]));
-        found.sort_by_key(|range| range.start);
-        found.dedup_by(|later, earlier| {
-            let overlaps = later.start < earlier.end;
-            earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
-            overlaps
-        });
-        Ok(Self { path, files, hidden: found })
+        let hidden = secret_places::find(&files.config, &running.secrets);
+        Ok(Self { path, files, hidden })
     }
 
     /// It is keyed, or it would let a short secret be guessed.
@@ -49,21 +39,31 @@ impl Editable {
         digest(&[&self.files.config, &salt.to_string()])
     }
 
-    pub fn masked(&self) -> String {
+    /// A placeholder comes of the value and not of its place, so no edit of the file can make it stand for another.
+    fn placeholder(&self, range: &Range<usize>, salt: u64) -> String {
+        format!("{PLACEHOLDER}{}»", &digest(&[&self.files.config[range.clone()], "secret", &salt.to_string()])[..8])
+    }
+
+    pub fn masked(&self, salt: u64) -> String {
         let (text, mut masked, mut done) = (&self.files.config, String::new(), 0);
-        for (number, range) in (1..).zip(&self.hidden) {
-            masked += &format!("{}{PLACEHOLDER}{number}»", &text[done..range.start]);
+        for range in &self.hidden {
+            masked.extend([&text[done..range.start], &self.placeholder(range, salt)]);
             done = range.end;
         }
         (masked + &text[done..]).replace("\r\n", "\n")
     }
 
+    /// Whether the file is `text` already.
+    pub fn is(&self, text: &str) -> bool {
+        self.files.config == text
+    }
+
     /// The file that `edited` stands for, and what it means.
-    pub fn restore(&self, edited: &str) -> Result<(String, Config), Mistake> {
+    pub fn restore(&self, edited: &str, salt: u64) -> Result<(String, Config), Mistake> {
         let line_end = if self.files.config.contains("\r\n") { "\r\n" } else { "\n" };
         let mut text = edited.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\n', line_end);
-        for (number, range) in (1..).zip(&self.hidden) {
-            text = text.replace(&format!("{PLACEHOLDER}{number}»"), &self.files.config[range.clone()]);
+        for range in &self.hidden {
+            text = text.replace(&self.placeholder(range, salt), &self.files.config[range.clone()]);
         }
         let mistake =
             |line, problem: &str| Mistake { file: self.path.display().to_string(), line, problem: problem.into() };
@@ -102,53 +102,60 @@ impl Editable {
     }
 }
 
-fn is_variable(value: &str) -> bool {
-    let name = value.strip_prefix("${").and_then(|name| name.strip_suffix('}'));
-    name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-}
-
-/// By the text alone, so that it also finds them in comments, in command lines and in a file that does not parse.
-fn assigned_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices(['=', ',']).filter_map(|(at, sign)| {
-        let before = text[..at].trim_end_matches([' ', '\t', '"', '\'']);
-        let name = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next()?;
-        let value =
-            text[at + 1..].trim_start_matches(|c: char| c == ' ' || c == '\t' || sign == "," && c.is_whitespace());
-        let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| value.starts_with(quote));
-        let value = &value[quote.map_or(0, str::len)..];
-        let length = match quote {
-            _ if !names_a_secret(name) || sign == "," && !name.starts_with("--") => return None,
-            Some(quote) if quote.len() > 1 => value.find(quote),
-            Some(quote) => value.find(|c| quote.contains(c) || c == '\r' || c == '\n'),
-            None => value.find(|c: char| c.is_whitespace() || "\"'&,".contains(c)),
-        };
-        let start = text.len() - value.len();
-        Some(start..start + length.unwrap_or(value.len()))
-    })
-}
-
-fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices("://").filter_map(|(at, _)| {
-        let authority = text[at + 3..].split(|c: char| c.is_whitespace() || "/\"'".contains(c)).next()?;
-        Some(at + 4 + authority.find(':')?..at + 3 + authority.rfind('@')?)
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn every_secret_is_hidden_and_comes_back() {
-        let text = "# old: token = 'hide1'\r\n[providers.acp]\r\ncommand = ['a', '--api-key=hide2', '--token', 'hide3']\r\n\
-                    env = { \"MY_KEY\" = \"hide4\", KEPT_TOKEN = '${HOME}', B = 'http://u:hide5@h/?key=hide6' }\r\n\
-                    [channels.telegram] # 1:hide7long\r\ntoken = \"\"\"1:hide7long\"\"\"\r\n";
+    fn editable(text: &str) -> Editable {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        let editable = Editable::read(&Config::load(Some(file.path())).unwrap()).unwrap();
-        let masked = editable.masked();
-        assert!(!masked.contains("hide") && masked.contains("'${HOME}'"), "{masked}");
-        assert_eq!(editable.restore(&masked).unwrap().0, text);
-        assert_eq!(editable.restore(&masked.replace("secret 2", "secret 99")).err().unwrap().line, 3);
+        Editable::read(&Config::load(Some(file.path())).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn whatever_can_hold_a_secret_is_hidden_and_comes_back() {
+        let text = r#"# old: token = 'hide1'
+# GH = "hide2"
+provider = "acp"
+[providers.acp]
+model = "claude-sonnet-4-5-20250929"
+workspace = "/w"
+command = ['a', '--api-key=hide3', '--token', 'hide4', '-H', 'X-Who: Bearer hide5', 'https://hide6@h/hide7abcdefgh12345678901/x?q=hide8']
+launcher = ['docker', 'run', '-e', 'GH=hide9', 'image']
+env = { "MY_KEY" = "hide \" 10", KEPT_TOKEN = '${HOME}', github_pat = 'hide11', h = "a: hide12", u = 'http://h/hide13' }
+[providers.claude.env]
+lower = """hide14
+hide15"""
+[channels.telegram] # 1:hide16long
+token = """1:hide16long"""
+proxy = "http://me:hide17@proxy:8080"
+[channels.feishu]
+app_id = "cli_a1"
+app_secret = "hide18"
+allow = ["ou_7d8a6e6df7621556ce0d21922b676706"]
+"#;
+        let text = text.replace('\n', "\r\n");
+        let masked = editable(&text).masked(7);
+        assert!(!masked.contains("hide"), "{masked}");
+        for kept in ["'${HOME}'", "claude-sonnet-4-5-20250929", "@proxy:8080", "ou_7d8a6e6df7621556ce0d21922b676706"] {
+            assert!(masked.contains(kept), "{kept} is not in {masked}");
+        }
+        assert_eq!(editable(&text).restore(&masked, 7).unwrap().0, text);
+        assert_eq!(editable(&text).restore(&masked, 8).err().unwrap().line, 1);
+        let broken = format!("\u{feff}language = \n{}", text.replace("# 1:hide16long", ""));
+        let hidden = secret_places::find(&broken, &Default::default());
+        assert!(broken.match_indices("hide").all(|(at, _)| hidden.iter().any(|range| range.contains(&at))));
+    }
+
+    #[test]
+    fn a_placeholder_keeps_its_secret_when_another_is_added_above() {
+        let text = "[channels.telegram]\ntoken = '1:the-bot-token'\n";
+        let added = "[providers.claude]\nenv = { A_KEY = 'another-secret' }\n";
+        let typed = format!("{added}{}", editable(text).masked(7));
+        let saved = editable(text).restore(&typed, 7).unwrap().0;
+        assert_eq!(
+            editable(&saved).restore(&format!("{typed}admins = []\n"), 7).unwrap().0,
+            format!("{added}{text}admins = []\n")
+        );
     }
 }

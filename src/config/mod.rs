@@ -10,6 +10,7 @@ mod operations;
 mod provider;
 mod providers;
 mod reload;
+mod secret_places;
 mod secrets;
 mod source;
 mod table;

@@ -10,8 +10,8 @@ pub fn public_form(url: &Url) -> String {
 }
 
 pub(super) fn names_a_secret(name: &str) -> bool {
-    let marked =
-        |word: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|mark| word.ends_with(mark));
+    let endings = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "AUTHORIZATION", "COOKIE"];
+    let marked = |word: &str| endings.iter().any(|mark| word.ends_with(mark)) || ["PAT", "PASS"].contains(&word);
     name.to_uppercase().split(['_', '-']).any(marked)
 }
 
@@ -23,6 +23,8 @@ impl Secrets {
         } else if let Ok(url) = Url::parse(value) {
             self.add_url(&url);
         }
+        let words: Vec<_> = value.split(|c: char| c.is_whitespace() || "\"',".contains(c)).collect();
+        words.windows(2).filter(|pair| pair[0].eq_ignore_ascii_case("bearer")).for_each(|pair| self.add(pair[1]));
     }
 
     pub(super) fn add_url(&mut self, url: &Url) {

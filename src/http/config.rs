@@ -39,14 +39,15 @@ fn editable(running: &Running, expected: Option<&str>) -> Result<Editable, Probl
 
 pub async fn read(State(running): State<Running>) -> Reply {
     let editable = editable(&running, None)?;
-    Ok(Json(json!({"text": editable.masked(), "version": editable.version(running.manager.store.salt)})))
+    let salt = running.manager.store.salt;
+    Ok(Json(json!({"text": editable.masked(salt), "version": editable.version(salt)})))
 }
 
 pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
     let Edit { text, version, drift } = parse(&body?)?;
     off_the_workers(move || {
         let current = running.manager.config();
-        Ok(Json(match editable(&running, Some(&version))?.restore(&text) {
+        Ok(Json(match editable(&running, Some(&version))?.restore(&text, running.manager.store.salt) {
             Err(mistake) => {
                 json!({"mistake": {"line": mistake.line, "problem": current.secrets.filter(mistake.problem)}})
             }
@@ -62,10 +63,14 @@ pub async fn check(State(running): State<Running>, body: Result<Bytes, BytesReje
 pub async fn save(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
     let Edit { text, version, .. } = parse(&body?)?;
     {
-        let _saving = lock(&ONE_EDIT_AT_A_TIME);
-        let editable = editable(&running, Some(&version))?;
-        let (text, _) = editable.restore(&text).map_err(Problem::invalid)?;
-        editable.save(&text).map_err(|error| Problem::internal(format!("cannot write the config: {error}")))?;
+        let (_saving, salt) = (lock(&ONE_EDIT_AT_A_TIME), running.manager.store.salt);
+        // A save that comes twice has worked, and is no conflict.
+        let on_disk = editable(&running, None)?;
+        if !on_disk.restore(&text, salt).is_ok_and(|(text, _)| on_disk.is(&text)) {
+            let editable = editable(&running, Some(&version))?;
+            let (text, _) = editable.restore(&text, salt).map_err(Problem::invalid)?;
+            editable.save(&text).map_err(|error| Problem::internal(format!("cannot write the config: {error}")))?;
+        }
     }
     read(State(running)).await
 }

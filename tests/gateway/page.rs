@@ -134,7 +134,7 @@ async fn a_config_edit_is_checked_previewed_and_drifts_the_session() {
     page.edit("model =", "modle =").await;
     page.sees("#verdict", "did you mean `model`?").await;
     page.edit("modle = 'model-a'", "model = 'model-b'").await;
-    page.sees(".editor textarea", "api_key = '«secret 1»'").await;
+    page.sees(".editor textarea", "api_key = '«secret ").await;
     page.click("Review and save…").await;
     page.sees("dialog li", "model: model-a → model-b").await;
 
