@@ -73,6 +73,12 @@ pub fn safe_name(name: &str) -> String {
     if name.is_empty() { "file".into() } else { name.into() }
 }
 
+/// The last part of `path`, for a file that goes to a person. Only what could break a header or a message is replaced.
+pub fn own_name(path: &str) -> String {
+    let name = path.rsplit('/').find(|part| !part.is_empty()).unwrap_or("file");
+    name.replace(|c: char| c.is_control() || "\"\\".contains(c), "_")
+}
+
 /// By content, since a model refuses the whole history over one wrong media type.
 fn image_format(bytes: &[u8]) -> Option<&'static str> {
     match bytes {

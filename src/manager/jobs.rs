@@ -156,10 +156,9 @@ impl Manager {
         let config = self.config();
         let failed = |why| FileProblem::Failed { name: snippet(typed, 200), why };
         let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
-        self.store
-            .save_attachment(id, config.secrets.redact(typed.into()), bytes)
-            .await
-            .map_err(|error| failed(error.to_string()))
+        let name = config.secrets.redact(files::own_name(typed));
+        let saved = self.store.save_attachment(id, name.clone(), bytes).await;
+        Ok(Attachment { name: name.into_inner(), ..saved.map_err(|error| failed(error.to_string()))? })
     }
 }
 

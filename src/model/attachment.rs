@@ -7,7 +7,7 @@ use threadline_channels::RemoteFile;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
-    /// Safe as a file name.
+    /// Of a file that came in, it is safe as a file name. One that goes out has the name that it has in the workspace.
     pub name: String,
     /// Stored relative to the attachments folder. A runtime is given it whole.
     pub file: std::path::PathBuf,
