@@ -9,6 +9,7 @@ use super::slot::Slot;
 use super::state::{Delivery, OpenChannel};
 use crate::model::{ConversationId, StatusNotice};
 use crate::store::Batch;
+use crate::sync::lock;
 
 /// A reaction or a tidy-up is not worth holding up the answers behind it for longer.
 const TRIES_FOR_COSMETICS: u32 = 3;
@@ -86,6 +87,9 @@ impl Delivery {
                 Request::React(id) => channel.react(to, id).await.map(|()| None),
             };
             drop(permit);
+            if matches!(request, Request::Send(_)) {
+                lock(&pacer.failures).note(&to.chat, &result);
+            }
             match (&result, request) {
                 (Ok(_), Request::Send(_)) => drop(pacer.confirmed.fetch_add(1, Relaxed)),
                 (Err(error @ SendError::MaybeSent(_)), Request::Send(_)) => {

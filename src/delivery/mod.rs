@@ -1,6 +1,7 @@
 //! Getting the outbox into the chats: in order for each conversation, paced, and retried until it is there.
 
 mod attempts;
+mod failures;
 mod lane;
 mod pacer;
 mod preview;
@@ -15,6 +16,7 @@ use tokio::sync::watch;
 use tokio_stream::StreamExt;
 use tokio_util::task::TaskTracker;
 
+pub use self::failures::SendFailures;
 use self::state::Backlog;
 pub use self::state::{Delivery, OpenChannel};
 use crate::config::Current;
@@ -71,6 +73,10 @@ impl Delivery {
                 add(idle.insert(Backlog { lane, committed: None, stale_previews: Vec::new() }));
             }
         }
+    }
+
+    pub fn send_failures(&self, channel: &str) -> SendFailures {
+        self.open_channels.borrow().get(channel).map(|open| lock(&open.pacer.failures).clone()).unwrap_or_default()
     }
 
     /// Returns once nothing is left to send.

@@ -9,6 +9,7 @@ use threadline_channels::Pace;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 
+use super::failures::SendFailures;
 use super::slot::Slots;
 use crate::descriptors;
 use crate::sync::lock;
@@ -26,6 +27,7 @@ pub struct Pacer {
     pub(super) slots: Slots,
     /// How many messages the platform has confirmed.
     pub(super) confirmed: AtomicU64,
+    pub(super) failures: Mutex<SendFailures>,
 }
 
 /// A token bucket, as the time at which it is full again.
@@ -73,6 +75,7 @@ impl Default for Pacer {
             max_in_flight,
             slots: Slots::default(),
             confirmed: AtomicU64::new(0),
+            failures: Mutex::default(),
         }
     }
 }

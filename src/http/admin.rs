@@ -14,7 +14,6 @@ use crate::model::{
     Choice, ConversationId, Event, Language, MAX_MESSAGE_CHARS, Outgoing, OutgoingId, Post, QueueNotice, WEB, clip,
 };
 use crate::store::Direction;
-use crate::sync::lock;
 use crate::text::Words;
 
 const UNDELIVERED_LISTED: usize = 200;
@@ -34,14 +33,16 @@ pub async fn gateway(State(running): State<Running>) -> Json<Value> {
 }
 
 pub async fn channels(State(running): State<Running>) -> Json<Value> {
-    let healths = lock(&running.manager.healths);
+    let healths = running.manager.conditions();
     let channels = healths.iter().map(|(name, condition)| {
         let mut view = match &condition.health {
             Some(Health::Connected(account)) => json!({"name": name, "state": "connected", "account": account}),
             Some(Health::Down(why)) => json!({"name": name, "state": "down", "error": why}),
             _ => json!({"name": name, "state": "connecting"}),
         };
-        view["last_error"] = condition.last_error.as_ref().map(|(at, text)| json!({"at": at, "text": text})).into();
+        for (name, error) in [("last_error", &condition.last_error), ("send_error", &condition.send_error)] {
+            view[name] = error.as_ref().map(|(at, text)| json!({"at": at, "text": text})).into();
+        }
         view
     });
     Json(json!({"channels": channels.collect::<Value>()}))

@@ -23,7 +23,6 @@ use super::read::{Period, known};
 use crate::manager::loosened_by_nobody;
 use crate::model::{Actor, AdminNotice, Audited, Decision, Guest, WEB};
 use crate::store::{Copies, REPORT, set_aside_folders};
-use crate::sync::lock;
 
 const STORE_STUCK_AFTER: Duration = Duration::from_secs(5);
 /// A large store takes longer, and goes on after the reply.
@@ -41,7 +40,7 @@ pub struct Probe {
 pub async fn health(State(Running { manager, .. }): State<Running>, Query(probe): Query<Probe>) -> impl IntoResponse {
     let responds = manager.store.unless_stalled(manager.store.responds());
     let stuck = tokio::time::timeout(STORE_STUCK_AFTER, responds).await.is_err();
-    let (config, healths) = (manager.config(), lock(&manager.healths));
+    let (config, healths) = (manager.config(), manager.conditions());
     let states =
         || config.channels.keys().map(|name| healths.get(name).and_then(|condition| condition.health.as_ref()));
     let (status, alive) = match () {

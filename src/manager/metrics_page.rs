@@ -9,7 +9,6 @@ use threadline_channels::Health;
 use super::state::Manager;
 use crate::stderr;
 use crate::store::count;
-use crate::sync::lock;
 
 impl Manager {
     pub async fn metrics(&self) -> Result<String, std::fmt::Error> {
@@ -35,7 +34,7 @@ impl Manager {
             self.runtimes.unknown_messages(),
         );
         let up = Family::<[(&str, String); 1], Gauge>::default();
-        for (name, condition) in lock(&self.healths).iter() {
+        for (name, condition) in &self.conditions() {
             up.get_or_create(&[("channel", name.clone())])
                 .set(matches!(condition.health, Some(Health::Connected(_))).into());
         }

@@ -6,6 +6,7 @@ mod actor;
 mod attach;
 mod browsing;
 mod channels;
+mod conditions;
 mod desk;
 mod edits;
 mod feed;

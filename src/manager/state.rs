@@ -21,7 +21,7 @@ use crate::store::Store;
 
 pub struct Manager {
     pub store: Store,
-    pub healths: Healths,
+    pub(super) healths: Healths,
     pub(super) config: Current,
     pub(super) delivery: Arc<Delivery>,
     pub runtimes: Runtimes,

@@ -57,7 +57,8 @@ impl Manager {
         let (config, busy) = (self.config(), self.busy_chats(channel).await);
         let queued = busy.iter().map(|(chat, state)| (chat.clone(), state.queue.len() + state.mailbox.len()));
         let queued = queued.filter(|(_, count)| *count > 0).collect();
-        let channels = lock(&self.healths)
+        let channels = self
+            .conditions()
             .iter()
             .filter_map(|(name, condition)| match &condition.health {
                 Some(Health::Down(why)) if config.channels.contains_key(name) => Some((name.clone(), why.clone())),
