@@ -32,7 +32,11 @@ pub fn draft_of(permit: &Permit, kind: TurnKind, text: &str, input: &Input, now:
         settings: input.settings.clone(),
         output_schema: input.output_schema.clone(),
         message: if let Source::Message(id) = &input.source { Some(id.clone()) } else { None },
-        framing: if kind == TurnKind::Regular { framing } else { Framing::default() },
+        framing: if kind == TurnKind::Regular {
+            framing
+        } else {
+            Framing { attachments: framing.attachments, ..Framing::default() }
+        },
         ..new_draft(permit, text, now)
     }
 }

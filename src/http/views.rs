@@ -26,6 +26,7 @@ pub fn receipt(receipt: &Receipt, words: Words) -> Value {
         "position": position,
         "reason": reason,
         "reply": words.reply(&receipt.reply),
+        "files_unused": receipt.leaves_files().then_some(true),
     }))
 }
 

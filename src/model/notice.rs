@@ -174,6 +174,10 @@ pub enum CommandNotice {
         command: CommandName,
         words: String,
     },
+    /// The files that came with the command have not reached the agent.
+    FilesUnused {
+        command: CommandName,
+    },
     NoFilesHere,
     NoSuchChat,
     StaleButton,

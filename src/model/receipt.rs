@@ -1,7 +1,7 @@
 //! What the sender of an input gets back.
 
 use super::ids::{DraftId, TurnId};
-use super::notice::{Body, Notice};
+use super::notice::{Body, CommandNotice, Notice};
 use super::verdict::Verdict;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,17 @@ impl From<Verdict> for Receipt {
 impl Receipt {
     pub fn saying(verdict: Verdict, notice: impl Into<Notice>) -> Self {
         Self { reply: vec![Body::Notice(notice.into())], ..verdict.into() }
+    }
+
+    /// Whether it says that the input's files were not used.
+    pub fn leaves_files(&self) -> bool {
+        let says_so = |body: &Body| {
+            matches!(
+                body,
+                Body::Notice(Notice::Command(CommandNotice::FilesUnused { .. } | CommandNotice::NoFilesHere))
+            )
+        };
+        self.reply.iter().any(says_so)
     }
 
     pub fn is_refusal(&self) -> bool {

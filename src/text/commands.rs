@@ -135,6 +135,14 @@ impl Words {
                 let name = command.spellings()[0];
                 tr!(self, "/{name} made no use of “{words}”.", "/{name} 没有用到“{words}”。")
             }
+            CommandNotice::FilesUnused { command } => {
+                let name = command.spellings()[0];
+                tr!(
+                    self,
+                    "/{name} made no use of the attached files. Send them with a message.",
+                    "/{name} 没有用到附带的文件，请随消息发送。"
+                )
+            }
             CommandNotice::NoFilesHere => {
                 tr!(self, "That command takes no files, so nothing was done.", "该命令不能附带文件，未执行任何操作。")
             }

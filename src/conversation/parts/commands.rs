@@ -50,7 +50,8 @@ impl Parts {
                 cx,
             );
         }
-        as_command(input, cx, |cx| {
+        let (takes_files, mut has_run) = (read.as_ref().is_ok_and(Command::takes_files), false);
+        let mut receipt = as_command(input, cx, |cx| {
             let command = read?;
             if name.reach() == Reach::ChatsOnly && cx.policy.id.task().is_some() {
                 return Err(CommandNotice::usage(CommandName::For).into());
@@ -61,8 +62,15 @@ impl Parts {
             if !unused.is_empty() {
                 cx.out.say_quietly(None, CommandNotice::Unused { command: name, words: unused }, Vec::new());
             }
+            has_run = true;
             Ok(outcome)
-        })
+        });
+        let is_settled = takes_files && has_run || receipt.is_refusal() || receipt.leaves_files();
+        if input.has_files() && !is_settled {
+            cx.out.say_quietly(None, CommandNotice::FilesUnused { command: name }, Vec::new());
+            receipt.reply.push(CommandNotice::FilesUnused { command: name }.into());
+        }
+        receipt
     }
 
     /// The agent's own commands are for admins. For anyone else, such a word with more after it is a prompt.
@@ -440,7 +448,9 @@ impl Parts {
         if kind == TurnKind::Compact && !self.turns.is_busy() && self.sessions.used().is_none() {
             return Err(TurnNotice::NothingToCompact.into());
         }
-        Ok(Some(self.submit(permit, kind, instructions, &with_mode(input, Some(Mode::Queue)), cx)))
+        let mut input = with_mode(input, Some(Mode::Queue));
+        (input.attachments, input.downloads.files) = Default::default();
+        Ok(Some(self.submit(permit, kind, instructions, &input, cx)))
     }
 
     /// `/status`
@@ -501,7 +511,8 @@ impl Parts {
         }
         cx.out.remove_buttons(&input.source);
         self.start_afresh(cx);
-        (!text.is_empty()).then(|| self.submit(permit, TurnKind::Regular, text, &with_mode(input, None), cx))
+        (!text.is_empty() || input.has_files())
+            .then(|| self.submit(permit, TurnKind::Regular, text, &with_mode(input, None), cx))
     }
 }
 

@@ -228,6 +228,11 @@ impl CommandName {
 }
 
 impl Command {
+    /// Whether the files that come with it go on to the agent.
+    pub fn takes_files(&self) -> bool {
+        matches!(self, Self::New(_) | Self::Plan(PlanAction::Make(_)) | Self::Background(_))
+    }
+
     /// For a reply to a request: the place where it names that request.
     pub fn request_mut(&mut self) -> Option<&mut Option<RequestId>> {
         match self {
