@@ -92,6 +92,8 @@ pub enum Role {
     Assistant,
     /// What the agent said on its way to a tool call.
     Commentary,
+    /// What the agent had streamed when its turn broke off.
+    Unfinished,
     /// A tool call, in a few words.
     Tool,
     Command,

@@ -44,6 +44,16 @@ impl Secrets {
         Redacted(value)
     }
 
+    /// For text that may end in the middle of a secret.
+    pub fn redact_cut_off(&self, text: &str) -> Redacted<String> {
+        let mut text = self.filter(text.into());
+        let starts =
+            self.0.iter().flat_map(|secret| (SHORTEST / 2..secret.len()).filter_map(|length| secret.get(..length)));
+        let longest = starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0);
+        text.truncate(text.len() - longest);
+        Redacted(text)
+    }
+
     /// For text that is shown and not stored, as in a log or a preview.
     pub fn filter(&self, text: String) -> String {
         self.redact(text).0

@@ -7,12 +7,13 @@ use jiff::Timestamp;
 
 use crate::conversation::context::Context;
 use crate::model::{
-    Activity, Actor, Allowance, Body, Button, Buttons, Draft, Ending, Gauges, Label, MAX_ANSWER_BYTES, Notice, Phase,
-    Place, Post, Reading, Report, Role, Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word, shape_of, snippet,
+    Activity, Actor, Allowance, Body, Button, Buttons, Draft, Ending, Gauges, Label, MAX_ANSWER_BYTES, Notice,
+    Outgoing, Phase, Place, Post, Reading, Report, Role, Run, Shape, TurnNotice, Typed, Usage, Warning, is_stop_word,
+    shape_of, snippet,
 };
 use crate::text::for_model;
 
-/// How much of the streamed text a preview keeps, in bytes.
+/// How much of the streamed text a preview shows, in bytes.
 const PREVIEW_BYTES: usize = 32 << 10;
 /// Longer commentary is content that the person should keep, not narration for the preview.
 const LONGEST_NARRATION: usize = 400;
@@ -50,7 +51,9 @@ pub struct Live {
     pub(super) allowance: Option<Allowance>,
     /// The agent has forgotten the turns that were undone before this one.
     pub(super) rewound: bool,
-    streamed: String,
+    streamed: Arc<String>,
+    /// What has been recorded of the streamed text, once the turn has broken off.
+    unfinished: Arc<str>,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
     held: Option<(Arc<String>, Phase)>,
     answered: bool,
@@ -95,16 +98,27 @@ impl Live {
 
     fn stream(&mut self, text: &str) {
         if std::mem::replace(&mut self.activity, Activity::Writing) != Activity::Writing {
-            self.streamed.clear();
+            self.streamed = Arc::default();
         }
-        self.streamed.push_str(text);
-        if self.streamed.len() > PREVIEW_BYTES {
-            self.streamed.drain(..self.streamed.ceil_char_boundary(self.streamed.len() - PREVIEW_BYTES / 2));
+        let streamed = Arc::make_mut(&mut self.streamed);
+        streamed.push_str(text);
+        if streamed.len() > MAX_ANSWER_BYTES {
+            streamed.drain(..streamed.ceil_char_boundary(streamed.len() - MAX_ANSWER_BYTES / 2));
         }
     }
 
     pub(super) fn streamed(&self) -> &str {
-        &self.streamed
+        &self.streamed[self.streamed.ceil_char_boundary(self.streamed.len().saturating_sub(PREVIEW_BYTES))..]
+    }
+
+    /// People have read the text as it came, so the transcript keeps it.
+    fn keep_unfinished(&mut self, cx: &mut Context) {
+        let text = cx.policy.secrets.redact_cut_off(self.streamed.trim()).into_inner();
+        if self.activity == Activity::Writing && self.unfinished.is_empty() && !text.is_empty() {
+            self.settle_text(false, cx);
+            self.unfinished = text.as_str().into();
+            cx.out.note(Role::Unfinished, Body::Markdown(text));
+        }
     }
 
     pub(super) fn hear(&mut self, text: String, phase: Phase, cx: &mut Context) {
@@ -133,6 +147,18 @@ impl Live {
         let is_answer = nothing_follows || matches!(self.held, Some((_, Phase::Final)));
         match self.take_held() {
             Some(text) if is_answer => self.give_answer(text, Vec::new(), cx),
+            // An interrupted agent says once more what it has streamed. A chat has not had that yet.
+            Some(text)
+                if !self.unfinished.is_empty()
+                    && text.trim().starts_with(&*self.unfinished)
+                    && text.len() <= MAX_ANSWER_BYTES =>
+            {
+                let rest = text.trim()[self.unfinished.len()..].trim().to_owned();
+                (!rest.is_empty()).then(|| cx.out.note(Role::Unfinished, Body::Markdown(rest)));
+                if text.chars().nth(LONGEST_NARRATION).is_some() {
+                    cx.out.send(Outgoing::Post(Post { silent: true, ..Post::new(Body::Markdown(text)) }));
+                }
+            }
             Some(text) if text.chars().nth(LONGEST_NARRATION).is_some() => {
                 publish_within_limit(Role::Commentary, text, Vec::new(), cx)
             }
@@ -164,7 +190,7 @@ impl Live {
 
     fn give_answer(&mut self, text: String, buttons: Buttons, cx: &mut Context) {
         self.answered = true;
-        self.streamed.clear();
+        self.streamed = Arc::default();
         self.show_answer(text, buttons, cx);
         cx.out.add_server_fields(self.server_fields.take());
     }
@@ -184,6 +210,7 @@ impl Live {
     /// Says that the running turn will not complete.
     pub(super) fn announce(&mut self, ending: Ending, notice: impl Into<Notice>, buttons: Buttons, cx: &mut Context) {
         let notice = notice.into();
+        self.keep_unfinished(cx);
         if cx.policy.id.task().is_some() {
             self.result = for_model::notice(&notice).into();
         }

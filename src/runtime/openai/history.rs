@@ -111,7 +111,7 @@ impl History {
                 call: Some(exchange.call),
                 ..Said::new(true, exchange.result)
             }),
-            Role::Notice | Role::Command | Role::Commentary => None,
+            Role::Notice | Role::Command | Role::Commentary | Role::Unfinished => None,
         });
         let mut history = Self { messages: Vec::new(), tokens: 0, trimmed: false };
         let mut all = tokio_stream::iter(closing.map(|text| Said::new(false, text))).chain(said);
