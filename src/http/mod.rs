@@ -41,6 +41,7 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/conversations/{id}", get(read::conversation).delete(operations::erase))
         .route("/api/v1/conversations/{id}/sessions", get(read::sessions))
         .route("/api/v1/conversations/{id}/transcript", get(read::transcript))
+        .route("/api/v1/conversations/{id}/transcript/{seq}/output", get(read::tool_output))
         .route("/api/v1/conversations/{id}/messages", post(write::message))
         .route("/api/v1/conversations/{id}/mail", post(write::mail))
         .route("/api/v1/conversations/{id}/events", get(events::stream))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
+use axum::extract::{Path, Query, State};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use tokio_stream::StreamExt;
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply, off_the_workers};
 use super::views;
-use crate::model::{ConversationId, EntryId, Totals};
+use crate::model::{ConversationId, EntryId, Role, Totals};
 use crate::store::{Direction, Store, blocking};
 
 const DEFAULT_PAGE: usize = 200;
@@ -168,4 +168,19 @@ pub async fn usage(
         ))
     };
     off_the_workers(sum).await
+}
+
+/// `text` is null while the tool runs, and if its runtime never said.
+pub async fn tool_output(
+    State(store): State<Store>,
+    Named(id): Named,
+    Path((_, seq)): Path<(String, EntryId)>,
+) -> Reply {
+    let call =
+        store.transcript(&id, seq..=seq, Direction::Forwards).next().await.filter(|entry| entry.role == Role::Tool);
+    let call = call.ok_or_else(|| Problem::not_found("there is no tool call of that number"))?;
+    let kept = store.tool_output(&id, seq).await;
+    let cut = kept.as_ref().is_some_and(|output| output.cut);
+    let text = kept.map(|output| output.text).or(call.exchange.map(|exchange| exchange.result));
+    Ok(Json(json!({"text": text, "cut": cut})))
 }

@@ -32,6 +32,15 @@ pub struct Entry {
     pub server_fields: serde_json::Value,
 }
 
+/// What a tool call gave. It is stored apart, so that a transcript stays quick to read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolOutput {
+    pub at: Timestamp,
+    pub text: String,
+    /// Its middle is left out.
+    pub cut: bool,
+}
+
 /// Takes out the turns that stand undone, from entries that are given newest first.
 #[derive(Default)]
 pub struct UndoneTurns(std::collections::HashMap<TurnId, bool>);

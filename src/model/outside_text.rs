@@ -103,7 +103,9 @@ impl OutsideText for FileProblem {
 impl OutsideText for Report {
     fn visit(&mut self, each: &impl Fn(&mut String)) {
         match self {
-            Self::Said(text, _) => each(text),
+            Self::Said(text, _) | Self::ToolStarted { id: _, what: text } | Self::ToolEnded { id: _, output: text } => {
+                each(text)
+            }
             Self::Offers(texts) | Self::Suggests(texts) => texts.visit(each),
             Self::Doing(activity) => activity.visit(each),
             Self::Asks { ticket: _, side_job: _, subject } => subject.visit(each),

@@ -31,6 +31,15 @@ pub enum Report {
     /// A sign of life, and no more.
     Alive,
     Doing(Activity),
+    /// A tool call, by the runtime's own id for it and in a few words.
+    ToolStarted {
+        id: String,
+        what: String,
+    },
+    ToolEnded {
+        id: String,
+        output: String,
+    },
     /// Streamed text, for previews alone.
     Delta(String),
     Said(String, Phase),

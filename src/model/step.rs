@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::{Actor, Right};
 use super::draft::Draft;
-use super::entry::Entry;
-use super::ids::{DraftId, OutgoingId, SessionId, TurnId};
+use super::entry::{Entry, ToolOutput};
+use super::ids::{DraftId, EntryId, OutgoingId, SessionId, TurnId};
 use super::job::Job;
 use super::order::Order;
 use super::outgoing::Outgoing;
@@ -36,6 +36,7 @@ pub enum Write {
     ForgetDraft(DraftId),
     PastSession(Box<Session>),
     Entry(Entry),
+    ToolOutput(EntryId, ToolOutput),
     Outgoing(OutgoingId, Outgoing),
     /// The outbox item of that number is no longer set aside.
     Resent(OutgoingId),

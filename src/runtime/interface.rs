@@ -25,7 +25,9 @@ impl Backlog {
 
     pub(super) fn weight(report: &Report) -> usize {
         match report {
-            Report::Said(text, _) | Report::Delta(text) => 1 + text.len() / 4096,
+            Report::Said(text, _) | Report::Delta(text) | Report::ToolEnded { output: text, .. } => {
+                1 + text.len() / 4096
+            }
             _ => 1,
         }
     }

@@ -13,6 +13,18 @@ pub fn lenient<'de, T: DeserializeOwned + Default, D: Deserializer<'de>>(deseria
     Value::deserialize(deserializer).map(or_default)
 }
 
+/// A tool's result is a string or a list of blocks. A block with no text, such as a picture, is named by its kind.
+pub fn text_of_blocks(content: &Value) -> String {
+    let block = |block: &Value| match (block["text"].as_str(), block["type"].as_str()) {
+        (Some(text), _) => text.to_owned(),
+        (None, kind) => format!("[{}]", kind.unwrap_or("?")),
+    };
+    match content {
+        Value::Array(blocks) => blocks.iter().map(block).collect::<Vec<_>>().join("\n"),
+        other => other.as_str().unwrap_or_default().into(),
+    }
+}
+
 /// Structs in which a field that is missing, null or of another type has its default.
 macro_rules! fields {
     (named $case:literal; $($(#[$doc:meta])* struct $name:ident { $($(#[$note:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(

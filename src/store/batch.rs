@@ -52,6 +52,7 @@ impl Batch {
             Write::ForgetDraft(draft) => self.set(keys::numbered(Kind::Draft, id, draft), None::<()>),
             Write::PastSession(session) => self.put(keys::numbered(Kind::Session, id, session.id), session),
             Write::Entry(entry) => self.put(keys::numbered(Kind::Entry, id, entry.seq), entry),
+            Write::ToolOutput(entry, output) => self.set(keys::numbered(Kind::ToolOutput, id, entry), Some(output)),
             Write::Outgoing(number, outgoing) => self.put(keys::numbered(Kind::Outbox, id, number), outgoing),
             Write::Resent(number) => self.set(keys::numbered(Kind::Undelivered, id, number), None::<()>),
             Write::Ledger(row) => self.put(keys::ledger(row.ended_at, id, row.turn), row),

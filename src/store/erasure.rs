@@ -36,11 +36,11 @@ impl Store {
     ///
     /// Seen ids stay, or a redelivered message would run again. So does the day's count against the budgets.
     pub async fn remove_erased(&self, id: &ConversationId) {
-        use Kind::{Card, Copy, Draft, Entry, Ledger, Outbox, PartsSent, Session, Undelivered};
+        use Kind::{Card, Copy, Draft, Entry, Ledger, Outbox, PartsSent, Session, ToolOutput, Undelivered};
         // A commit of a send that was cut off may still be on its way.
         self.responds().await;
         let mut removal = Removal::new(self);
-        for kind in [Outbox, Draft, Card, PartsSent, Session, Entry, Undelivered, Copy] {
+        for kind in [Outbox, Draft, Card, PartsSent, Session, Entry, ToolOutput, Undelivered, Copy] {
             removal.add(self.owned_by(kind, id.as_str())).await;
         }
         removal.add(self.all(Ledger).filter(|(key, _)| keys::ledger_conversation(key) == *id)).await;

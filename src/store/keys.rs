@@ -58,6 +58,8 @@ pub(super) enum Kind {
     Link = b'L',
     /// Keyed by an agent's id for a session that a chat has.
     Claim = b'R',
+    /// Numbered as the tool call's entry is.
+    ToolOutput = b'O',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {
@@ -110,10 +112,11 @@ pub(super) fn number<I: Id>(key: &[u8]) -> I {
 }
 
 /// The kinds that are keyed by conversation, as a report of damage names them.
-const OF_A_CONVERSATION: [(Kind, &str); 14] = [
+const OF_A_CONVERSATION: [(Kind, &str); 15] = [
     (Kind::State, "the session, settings and queue"),
     (Kind::Draft, "a waiting or recent message"),
     (Kind::Entry, "a transcript entry"),
+    (Kind::ToolOutput, "a tool's output"),
     (Kind::Session, "an earlier session"),
     (Kind::Outbox, "a message that was still to be sent"),
     (Kind::Undelivered, "an undelivered message"),

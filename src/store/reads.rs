@@ -16,7 +16,7 @@ use super::keys::Kind;
 use super::records::{Pointer, Seen, SentCopy, Stored, Undelivered};
 use crate::model::{
     CardId, ConversationId, Draft, DraftId, Entry, EntryId, LedgerRow, Outgoing, OutgoingId, RequestId, Session,
-    SessionId, State, Write,
+    SessionId, State, ToolOutput, Write,
 };
 
 impl Store {
@@ -95,6 +95,10 @@ impl Store {
         direction: Direction,
     ) -> Scan<Entry> {
         self.decoded(self.numbered(Kind::Entry, id, entries, direction), |_, entry| Entry::from_record(entry))
+    }
+
+    pub async fn tool_output(&self, id: &ConversationId, entry: EntryId) -> Option<ToolOutput> {
+        self.get(&keys::numbered(Kind::ToolOutput, id, entry)).await
     }
 
     pub fn ledger(&self, since: Timestamp) -> Scan<(ConversationId, LedgerRow)> {

@@ -44,7 +44,10 @@ impl Store {
         let [last_week, last_month] =
             [7, 32].map(|days| now.checked_sub(SignedDuration::from_hours(days * 24)).unwrap_or(Timestamp::MIN));
         let dated: [(&[Kind], _); 4] = [
-            (&[Kind::Session, Kind::Claim, Kind::Copy, Kind::Undelivered, Kind::Acquaintance], *transcript),
+            (
+                &[Kind::Session, Kind::ToolOutput, Kind::Claim, Kind::Copy, Kind::Undelivered, Kind::Acquaintance],
+                *transcript,
+            ),
             (&[Kind::Applicant, Kind::Link], last_week),
             (&[Kind::Spent, Kind::TopUp], last_month),
             (&[Kind::Seen], *seen),

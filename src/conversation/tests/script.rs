@@ -145,7 +145,7 @@ impl Player {
                 Report::Ended(Outcome::Completed),
             ],
             "says" => vec![Report::Said(text.into(), Phase::Unknown)],
-            "runs" => vec![Report::Doing(Activity::Tool(text.into()))],
+            "runs" => vec![Report::ToolStarted { id: String::new(), what: text.into() }],
             "retries" => vec![Report::Doing(Activity::Retrying(text.into()))],
             "reads" => vec![Report::Consumed(self.steers.remove(0))],
             "offers" => vec![Report::Offers(vec![text.into()])],

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::tool_outputs::OpenTools;
 use crate::conversation::context::Context;
 use crate::model::{
     Activity, Actor, Allowance, Body, Button, Buttons, Draft, Ending, Gauges, Label, MAX_ANSWER_BYTES, Notice,
@@ -47,6 +48,7 @@ pub struct Live {
     /// Where the turn stands in the agent's history.
     pub(super) place: Option<Place>,
     pub(super) carried_recap: bool,
+    pub(super) tools: OpenTools,
     pub(super) gauges: Gauges,
     pub(super) allowance: Option<Allowance>,
     /// The agent has forgotten the turns that were undone before this one.

@@ -138,13 +138,14 @@ impl Turns {
                 }
             }
             Report::Offers(names) => sessions.set_offered(names),
-            Report::Doing(Activity::Tool(what)) => {
+            Report::ToolStarted { id, what } => {
                 self.live.settle_text(false, cx);
                 let what = snippet(&what, TOOL_SHOWN);
-                cx.out.note(Role::Tool, Body::Plain(what.clone()));
+                self.live.tools.started(id, what.clone(), cx);
                 (self.live.activity, self.live.mail_waits) = (Activity::Tool(what), false);
                 self.offer_mail(inbox, sessions, cx);
             }
+            Report::ToolEnded { id, output } => self.live.tools.ended(&id, &output, cx),
             Report::Doing(Activity::Retrying(why)) => {
                 self.live.activity = Activity::Retrying(snippet(&why, TOOL_SHOWN))
             }

@@ -1,7 +1,7 @@
 //! What an ACP agent says of its work.
 
 use super::state::{Acp, AgentSession};
-use super::wire::{Chunk, Content, Named, SessionUpdate, ToolCall, Update};
+use super::wire::{Chunk, Content, Named, SessionUpdate, ToolCall, ToolContent, Update};
 use crate::config::AcpAgent;
 use crate::model::{Activity, CommandName, Fill, MAX_ANSWER_BYTES, Phase, Reading, Report, Usage, Warning};
 use crate::runtime::codec::Out;
@@ -110,12 +110,21 @@ impl AgentSession {
         }
         // Some agents name the tool first, and what it is to do later.
         if title_before != tool.call.title && (!ended || title_before.is_none()) {
-            self.report(key, Report::Doing(Activity::Tool(tool.call.title().into())), out);
+            self.report(
+                key,
+                Report::ToolStarted { id: tool.call.tool_call_id.clone(), what: tool.call.title().into() },
+                out,
+            );
         }
         if status == "completed" && self.is_read_only() && !tool.asked && may_have_written(&tool.call, agent) {
             out.report_aside(key, Report::BrokeReadOnly(tool.call.title().into()));
         }
         if ended {
+            self.report(
+                key,
+                Report::ToolEnded { id: tool.call.tool_call_id.clone(), output: output_of(&tool.call) },
+                out,
+            );
             return self.report(key, Report::Doing(Activity::Thinking), out);
         }
         self.report(key, if is_sub_agent(&tool.call) { Report::Doing(Activity::Waiting) } else { Report::Alive }, out);
@@ -123,6 +132,15 @@ impl AgentSession {
             self.tools.insert(tool.call.tool_call_id.clone(), tool);
         }
     }
+}
+
+fn output_of(call: &ToolCall) -> String {
+    let shown = call.content.iter().flatten().filter_map(|item| match item {
+        ToolContent::Content(Chunk { content: Content::Text(text), .. }) => Some(text.text.clone()),
+        ToolContent::Diff(diff) => Some(format!("{}\n{}", diff.path, diff.new_text)),
+        _ => None,
+    });
+    shown.collect::<Vec<_>>().join("\n")
 }
 
 fn may_have_written(call: &ToolCall, agent: AcpAgent) -> bool {

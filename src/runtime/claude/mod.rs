@@ -21,6 +21,7 @@ use super::codec::{Codec, Out};
 use super::interface::SessionKey;
 use super::wire::or_default;
 use crate::model::{Activity, Allowance, Order, Phase, Prompt, Reading, Report, TurnKind, Usage, Warning};
+use crate::runtime::wire::text_of_blocks;
 
 impl Codec for Claude {
     fn order(&mut self, key: &SessionKey, order: Order, out: &mut Out) {
@@ -99,7 +100,15 @@ impl Codec for Claude {
             Line::Assistant(line) if line.message.model == "<synthetic>" || line.aborted => {}
             Line::Assistant(line) => self.assistant(line, out),
             Line::User(line) if line.parent_tool_use_id.is_some() => self.report(out, Report::Alive),
-            Line::User(line) if matches!(line.message.content[..], [Block::ToolResult, ..]) => {
+            Line::User(line) if matches!(line.message.content[..], [Block::ToolResult(_), ..]) => {
+                for block in line.message.content {
+                    if let Block::ToolResult(result) = block {
+                        self.report(
+                            out,
+                            Report::ToolEnded { id: result.tool_use_id, output: text_of_blocks(&result.content) },
+                        );
+                    }
+                }
                 self.background.joined_running_turn();
                 self.report(out, Report::Doing(Activity::Thinking));
             }
@@ -172,13 +181,16 @@ impl Claude {
                     self.turn.iter_mut().for_each(|turn| turn.said = false);
                     self.report(
                         out,
-                        Report::Doing(Activity::Tool(permission::summary(&call.name, &or_default(call.input)))),
+                        Report::ToolStarted {
+                            id: call.id,
+                            what: permission::summary(&call.name, &or_default(call.input)),
+                        },
                     );
                     if call.name == "TaskOutput" {
                         self.report(out, Report::Doing(Activity::Waiting));
                     }
                 }
-                Block::ToolResult | Block::Ignored => self.report(out, Report::Alive),
+                Block::ToolResult(_) | Block::Ignored => self.report(out, Report::Alive),
                 Block::Unknown(kind) => out.unknown.push(format!("assistant/{kind}")),
             }
         }

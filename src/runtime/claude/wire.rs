@@ -62,7 +62,7 @@ kinds! {
     enum Block by "type" {
         "text" => Text(Text),
         "tool_use" | "server_tool_use" | "mcp_tool_use" => ToolUse(ToolCall),
-        "tool_result" => ToolResult,
+        "tool_result" => ToolResult(ToolResult),
     }
     ignored "thinking redacted_thinking image document compaction fallback container_upload mcp_tool_result \
              web_search_tool_result web_fetch_tool_result advisor_tool_result tool_search_tool_result \
@@ -95,7 +95,8 @@ fields! {
     struct User { message: Message, parent_tool_use_id: Option<String> }
     struct Message { model: String, content: Vec<Block>, usage: Tokens }
     struct Text { text: String }
-    struct ToolCall { name: String, input: Value }
+    struct ToolCall { id: String, name: String, input: Value }
+    struct ToolResult { tool_use_id: String, content: Value }
     struct Stream { event: StreamEvent, parent_tool_use_id: Option<String> }
     /// A response begins with its `message`, and ends with its `usage`.
     struct StreamEvent { delta: Delta, message: Option<Message>, usage: Option<Tokens> }

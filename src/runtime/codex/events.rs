@@ -6,6 +6,7 @@ use crate::model::{Activity, DraftId, Failure, Fill, Outcome, Permissions, Phase
 use crate::runtime::codec::{Out, unprompted_run};
 use crate::runtime::interface::SessionKey;
 use crate::runtime::rpc::Rpc;
+use crate::runtime::wire::text_of_blocks;
 
 /// What the id of a steer begins with.
 pub const STEER: &str = "steer-";
@@ -168,6 +169,7 @@ fn outcome(wire::Turn { status, error, .. }: &wire::Turn) -> Outcome {
 }
 
 fn started(item: Item) -> Vec<Report> {
+    let tool = |id, what| vec![Report::ToolStarted { id, what }];
     let activity = match item {
         Item::UserMessage(message) => {
             let steer = message.client_id.strip_prefix(STEER).and_then(|number| number.parse().ok());
@@ -177,15 +179,15 @@ fn started(item: Item) -> Vec<Report> {
         Item::Compaction => Activity::Compacting,
         Item::Sleep => Activity::Waiting,
         Item::SubAgentCall(call) if call.tool == "wait" => Activity::Waiting,
-        Item::Command(wire::Command { command, command_actions, .. }) => {
-            Activity::Tool(command_actions.into_iter().next().map_or(command, |action| action.command))
+        Item::Command(wire::Command { id, command, command_actions, .. }) => {
+            return tool(id, command_actions.into_iter().next().map_or(command, |action| action.command));
         }
         Item::FileChange(edit) => {
-            Activity::Tool(format!("an edit of {}", edit.changes.first().map_or("", |change| &change.path)))
+            return tool(edit.id, format!("an edit of {}", edit.changes.first().map_or("", |change| &change.path)));
         }
-        Item::McpCall(call) | Item::OwnCall(call) | Item::SubAgentCall(call) => Activity::Tool(call.tool),
-        Item::WebSearch(search) => Activity::Tool(format!("a web search {}", search.query)),
-        Item::Image(_) => Activity::Tool("image generation".into()),
+        Item::McpCall(call) | Item::OwnCall(call) | Item::SubAgentCall(call) => return tool(call.id, call.tool),
+        Item::WebSearch(search) => return tool(String::new(), format!("a web search {}", search.query)),
+        Item::Image(_) => return tool(String::new(), "image generation".into()),
         Item::AgentMessage(_) | Item::Plan(_) | Item::SubAgentActivity(_) | Item::Ignored | Item::Unknown(_) => {
             return vec![Report::Alive];
         }
@@ -194,6 +196,7 @@ fn started(item: Item) -> Vec<Report> {
 }
 
 fn completed(item: Item) -> Vec<Report> {
+    let tool = |id, output| vec![Report::ToolEnded { id, output }, Report::Doing(Activity::Thinking)];
     match item {
         // A question or note for the person, while the turn goes on. A reply to it is an ordinary message.
         Item::AgentMessage(AgentMessage { text, delivery, questions, .. }) if delivery == "async" => {
@@ -213,13 +216,13 @@ fn completed(item: Item) -> Vec<Report> {
             let what = image.saved_path.map_or("an image".into(), |path| format!("an image, saved as {path}"));
             vec![Report::Warning(Warning::NotShown(what)), Report::Doing(Activity::Thinking)]
         }
-        Item::Command(_)
-        | Item::FileChange(_)
-        | Item::McpCall(_)
-        | Item::OwnCall(_)
-        | Item::SubAgentCall(_)
-        | Item::WebSearch(_)
-        | Item::Sleep => vec![Report::Doing(Activity::Thinking)],
+        Item::Command(command) => tool(command.id, command.aggregated_output),
+        Item::FileChange(edit) => {
+            tool(edit.id, edit.changes.iter().map(|change| format!("{}\n{}\n", change.path, change.diff)).collect())
+        }
+        Item::McpCall(call) => tool(call.id, text_of_blocks(&call.result.content) + &call.error.message),
+        Item::OwnCall(call) => tool(call.id, text_of_blocks(&call.content_items)),
+        Item::SubAgentCall(_) | Item::WebSearch(_) | Item::Sleep => vec![Report::Doing(Activity::Thinking)],
         Item::UserMessage(_)
         | Item::Reasoning
         | Item::Compaction

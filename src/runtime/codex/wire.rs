@@ -106,13 +106,27 @@ fields! {
     struct UserMessage { client_id: String }
     struct AgentMessage { text: String, phase: String, delivery: String, questions: Vec<AsyncQuestion> }
     struct AsyncQuestion { options: Vec<String> }
-    struct Command { id: String, command: String, command_actions: Vec<CommandAction> }
+    struct Command { id: String, command: String, command_actions: Vec<CommandAction>, aggregated_output: String }
     struct CommandAction { command: String }
     struct FileChange { id: String, changes: Vec<Change> }
     /// `diff` is the whole text of a file that is added or deleted.
     struct Change { path: String, kind: ChangeKind, diff: String }
     struct ChangeKind { r#type: String, #[serde(rename = "move_path")] move_path: Option<String> }
-    struct ToolItem { tool: String, status: String, read_only_hint: bool, receiver_thread_ids: Vec<String>, prompt: String }
+    struct ToolItem {
+        id: String,
+        tool: String,
+        status: String,
+        read_only_hint: bool,
+        receiver_thread_ids: Vec<String>,
+        prompt: String,
+        /// Of an MCP server's tool.
+        result: ToolResult,
+        error: ToolError,
+        /// Of one of the gateway's tools.
+        content_items: Value,
+    }
+    struct ToolResult { content: Value }
+    struct ToolError { message: String }
     struct SubAgentActivity { kind: String, agent_thread_id: String }
     struct WebSearch { query: String }
     struct Image { saved_path: Option<String> }

@@ -258,7 +258,7 @@ impl Simulation {
             (true, 0..4) => Report::Ended(Outcome::Completed),
             (true, 5) => Report::Ended(Outcome::Failed(Failure::Model(format!("401 {SECRET}")))),
             (true, 6) => Report::Ended(Outcome::Failed(Failure::Died("killed".into()))),
-            (true, 7) => Report::Doing(Activity::Tool(format!("make {SECRET}"))),
+            (true, 7) => Report::ToolStarted { id: String::new(), what: format!("make {SECRET}") },
             (true, 8..11) => Report::Asks { side_job: None, ticket, subject: Subject::Tool(tool) },
             (true, 11) => call("schedule_message", json!({"when": "in 20s", "text": mark})),
             (true, 12) => call("start_task", json!({"prompt": mark})),
