@@ -30,9 +30,18 @@ pub fn receipt(receipt: &Receipt, words: Words) -> Value {
     }))
 }
 
-pub async fn conversation(store: &Store, id: &ConversationId, state: &State, words: Words) -> Value {
+/// That of its latest session that has one.
+async fn title(store: &Store, id: &ConversationId, state: &State) -> Option<String> {
     let sessions = tokio_stream::iter(state.session.clone()).chain(store.past_sessions(id).take(10));
-    let title = sessions.map(|session| session.title).filter(|title| !title.is_empty()).next().await;
+    sessions.map(|session| session.title).filter(|title| !title.is_empty()).next().await
+}
+
+pub async fn name(store: &Store, id: &ConversationId, state: &State) -> Option<String> {
+    if state.name.is_empty() { title(store, id, state).await } else { Some(state.name.clone()) }
+}
+
+pub async fn conversation(store: &Store, id: &ConversationId, state: &State, words: Words) -> Value {
+    let (name, title) = (name(store, id, state).await, title(store, id, state).await);
     let (drafts, undelivered) = (store.drafts(id, state).await, store.undelivered(id).await);
     let drafts: HashMap<_, _> = drafts.iter().map(|draft| (draft.id, draft)).collect();
     let draft = |draft| drafts.get(&draft).copied();
@@ -65,7 +74,8 @@ pub async fn conversation(store: &Store, id: &ConversationId, state: &State, wor
         .map(|draft| json!({"input": draft.id, "text": draft.label(), "fate": draft.fate}));
     json!({
         "id": id.as_str(),
-        "title": title,
+        "name": name,
+    "title": title,
         "unread": unread.collect::<Value>(),
         "updated_at": state.updated_at,
         "session": state.session.as_ref().map(session),

@@ -27,6 +27,8 @@ use super::when::When;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub issued: Issued,
+    /// It outlasts the sessions. While it is empty, the chat goes by its session's title.
+    pub name: String,
     pub session: Option<Session>,
     /// The turn slot.
     pub turn: Option<Turn>,

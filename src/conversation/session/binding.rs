@@ -30,6 +30,7 @@ pub struct Sessions {
     offered: Vec<String>,
     link: Option<Link>,
     attached: bool,
+    chat_name: String,
 }
 
 /// What a runtime has been given, and must now lose.
@@ -52,14 +53,15 @@ impl Sessions {
             offered: take(&mut state.offered),
             link: state.link.take(),
             attached: state.attached,
+            chat_name: take(&mut state.name),
         }
     }
 
     pub fn save(self, state: &mut State) {
-        let Self { last_id, bound, overrides, changed_by_chat, offered, link, attached } = self;
+        let Self { last_id, bound, overrides, changed_by_chat, offered, link, attached, chat_name } = self;
         (state.issued.session, state.session, state.overrides, state.changed_by_chat) =
             (last_id, bound, overrides, changed_by_chat);
-        (state.offered, state.link, state.attached) = (offered, link, attached);
+        (state.offered, state.link, state.attached, state.name) = (offered, link, attached, chat_name);
     }
 
     pub fn bound(&self) -> Option<&Session> {
@@ -157,6 +159,9 @@ impl Sessions {
     fn switch_to(&mut self, session: Session, cx: &mut Context) {
         cx.out.order(Order::Release { exit: false });
         if let Some(left) = self.bound.take() {
+            if self.chat_name.is_empty() {
+                self.chat_name = left.title.clone();
+            }
             if left.identity.kind != session.identity.kind {
                 self.offered.clear();
             }
@@ -257,6 +262,7 @@ impl Sessions {
     pub fn rename(&mut self, title: &str) -> SessionNotice {
         let Some(session) = &mut self.bound else { return SessionNotice::NoSessionYet };
         session.title = snippet(title, TITLE_CHARS);
+        self.chat_name = session.title.clone();
         SessionNotice::Renamed { id: session.id, title: session.title.clone() }
     }
 

@@ -138,6 +138,7 @@ fn state(mut old: old::State, id: &ConversationId) -> Converted<State> {
         commit: None,
         attached: old.attached,
         erased: old.erased,
+        name: String::new(),
     })
 }
 

@@ -47,6 +47,7 @@ record! {
         link: Option<Link>,
         attached: bool,
         erased: bool,
+        name: String,
     }
 }
 
