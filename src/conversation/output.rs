@@ -83,6 +83,8 @@ impl<'a> Output<'a> {
             buttons: Vec::new(),
             ending: None,
             fate: None,
+            card: None,
+            pressed: false,
             exchange: None,
             server_fields: serde_json::Value::Null,
             framing: Framing::default(),
@@ -96,6 +98,12 @@ impl<'a> Output<'a> {
     /// Adds to the transcript, and sends nothing.
     pub fn note(&mut self, role: Role, body: Body) {
         let entry = self.entry(role, body);
+        self.record(entry);
+    }
+
+    /// No entry is ever rewritten, so a card's outcome is an entry of its own.
+    pub fn note_outcome(&mut self, card: Option<CardId>, outcome: Body) {
+        let entry = Entry { card, ..self.entry(Role::Notice, outcome) };
         self.record(entry);
     }
 
@@ -141,7 +149,8 @@ impl<'a> Output<'a> {
 
     /// Records `post` and sends it.
     pub fn publish(&mut self, role: Role, post: Post, ending: Option<Ending>) {
-        let entry = Entry { buttons: post.buttons.clone(), ending, ..self.entry(role, post.body.clone()) };
+        let entry =
+            Entry { buttons: post.buttons.clone(), card: post.card, ending, ..self.entry(role, post.body.clone()) };
         self.record(entry);
         self.send(Outgoing::Post(post));
     }
@@ -188,9 +197,8 @@ impl<'a> Output<'a> {
             Outgoing::Post(post) => self.publish(Role::Notice, post, None),
             Outgoing::File(file) => self.send_file(file),
             other => {
-                // The page shows no rewritten cards, so it gets the outcome as an entry.
-                if let Outgoing::Revise { fallback: Some(outcome), .. } = &other {
-                    self.note(Role::Notice, outcome.clone());
+                if let Outgoing::Revise { card, fallback: Some(outcome), .. } = &other {
+                    self.note_outcome(Some(*card), outcome.clone());
                 }
                 self.send(other);
             }
@@ -265,8 +273,7 @@ impl<'a> Output<'a> {
 }
 
 fn in_the_tasks_name(task: TaskId, outgoing: Outgoing) -> Outgoing {
-    // This keeps a task's cards apart from the chat's own, and from those of its other tasks.
-    let own_card = |card: CardId| CardId(task.0 << 32 | card.0);
+    let own_card = |card: CardId| card.in_the_chat_of(task);
     let own_body = |body: Body| Body::Notice(Notice::FromTask { task, body: Box::new(body) });
     let own_buttons = |buttons: Buttons| -> Buttons {
         let redirect = |row: Vec<Button>| row.into_iter().map(|button| button.meant_for(&Target::Task(task))).collect();

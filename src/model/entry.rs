@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::actor::Actor;
 use super::button::Buttons;
 use super::draft::{Fate, Framing};
-use super::ids::{DraftId, EntryId, SessionId, TurnId};
+use super::ids::{CardId, DraftId, EntryId, SessionId, TurnId};
 use super::notice::{Body, ChangeNotice, Notice, TurnNotice};
 use super::report::{Ending, Failure};
 use super::tools::Exchange;
@@ -27,6 +27,10 @@ pub struct Entry {
     pub ending: Option<Ending>,
     pub framing: Framing,
     pub fate: Option<Fate>,
+    /// The card of a request that this shows, or whose outcome this is.
+    pub card: Option<CardId>,
+    /// It is the command of a button.
+    pub pressed: bool,
     pub exchange: Option<Box<Exchange>>,
     /// What an `openai` server has sent with its answer, and wants back with it.
     pub server_fields: serde_json::Value,

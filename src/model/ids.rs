@@ -58,3 +58,10 @@ pub trait Id: Copy {
         *self
     }
 }
+
+impl CardId {
+    /// This keeps a task's cards apart from the chat's own, and from those of its other tasks.
+    pub fn in_the_chat_of(self, task: TaskId) -> Self {
+        Self(task.0 << 32 | self.0)
+    }
+}

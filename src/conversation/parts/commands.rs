@@ -524,7 +524,8 @@ fn with_mode(input: &Input, mode: Option<Mode>) -> Input {
 pub(super) fn as_command(input: &Input, cx: &mut Context, run: impl FnOnce(&mut Context) -> Outcome) -> Receipt {
     let entry = cx.out.entry(Role::Command, Body::Plain(trim(&input.text).into()));
     let first = entry.seq;
-    cx.out.record(Entry { actor: Some(input.actor.clone()), ..entry });
+    let pressed = matches!(input.source, Source::Button(_));
+    cx.out.record(Entry { actor: Some(input.actor.clone()), pressed, ..entry });
     let receipt = run(cx).unwrap_or_else(|notice| {
         cx.out.say(notice);
         None

@@ -154,7 +154,7 @@ impl Requests {
             let outgoing = Outgoing::Revise { card, body, buttons: Vec::new(), fallback: None };
             cx.out.forward(Recipient::Admins, Payload::Show { outgoing: outgoing.into() });
         }
-        cx.out.note(Role::Notice, outcome);
+        cx.out.note_outcome(request.messages.last().copied(), outcome);
         Some(request)
     }
 }
@@ -204,7 +204,8 @@ fn show(request: &mut Request, cx: &mut Context) {
     request.messages.push(id);
     let post = Post { buttons: buttons(request), card: Some(id), ..Post::notice(notice) };
     // The page has the buttons in any case, since whoever reads it there is an admin.
-    let entry = Entry { buttons: post.buttons.clone(), ..cx.out.entry(Role::Notice, post.body.clone()) };
+    let entry =
+        Entry { buttons: post.buttons.clone(), card: post.card, ..cx.out.entry(Role::Notice, post.body.clone()) };
     cx.out.record(entry);
     let can_be_pressed = request.in_group || cx.holds(&request.actor, Right::Approve);
     cx.out.send(Outgoing::Post(if can_be_pressed { post } else { Post { buttons: Vec::new(), ..post } }));

@@ -339,6 +339,8 @@ fn buttons(rows: old::Buttons) -> Buttons {
 fn entry(old: old::Entry) -> Converted<Entry> {
     Ok(Entry {
         server_fields: serde_json::Value::Null,
+        card: None,
+        pressed: false,
         seq: EntryId(old.seq),
         at: old.at,
         role: same(old.role)?,

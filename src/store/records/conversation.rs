@@ -278,6 +278,8 @@ record! {
         fate: Option<Fate>,
         exchange: Option<Box<Exchange>>,
         server_fields: Value,
+        card: Option<CardId>,
+        pressed: bool,
     }
 }
 
