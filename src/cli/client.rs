@@ -83,7 +83,8 @@ impl Client {
         let url = format!("http://{}", listener.local_addr()?);
         let current = tokio::sync::watch::channel(Arc::new(config)).1;
         let running =
-            http::Running { manager: Manager::new(store, current.clone()).await, codes: http::Codes::default() };
+            http::Running::new(Manager::new(store, current.clone()).await, current.clone(), http::Codes::default())
+                .await;
         tokio::spawn(axum::serve(listener, http::router(running, current)).into_future());
         Self::new(Endpoint { url, token }, data_dir)
     }

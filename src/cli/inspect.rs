@@ -18,7 +18,7 @@ pub(super) fn cell(value: &Value) -> String {
     }
 }
 
-fn minute(time: &Value) -> String {
+pub(super) fn minute(time: &Value) -> String {
     cell(time).chars().take("2026-01-01T00:00".len()).collect::<String>().replace('T', " ")
 }
 

@@ -9,6 +9,7 @@ mod hooks;
 mod init;
 mod inspect;
 mod log;
+mod logins;
 mod output;
 mod prompt;
 mod run;
@@ -20,7 +21,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use threadline_channels::Loose;
 
 use self::client::Client;
 use self::output::print;
@@ -90,6 +90,13 @@ enum Command {
 enum Live {
     /// Print a link that logs in to the web page, once
     Open,
+    /// List the browsers that are logged in to the web page
+    Logins {
+        #[command(subcommand)]
+        action: Option<logins::Action>,
+        #[arg(long)]
+        json: bool,
+    },
     /// Let running turns finish while new messages are stored and wait, before a restart
     Drain {
         /// Let turns start again, with no restart
@@ -242,11 +249,8 @@ impl Command {
 impl Live {
     async fn run(self, client: &Client) -> anyhow::Result<()> {
         match self {
-            Self::Open => {
-                let link = client.send(reqwest::Method::POST, &["login-links"], &serde_json::Value::Null).await?;
-                let mut bases = [client.endpoint.url.as_str()].into_iter().chain(link["public_url"].as_str());
-                bases.try_for_each(|base| print(&format!("{base}{}", link["path"].text())))
-            }
+            Self::Open => logins::open(client).await,
+            Self::Logins { action, json } => logins::run(client, action, json).await,
             Self::Drain { cancel } => team::drain(client, cancel).await,
             Self::Chat { conversation } => talk::chat(client, &conversation).await,
             Self::Send { conversation, text, wait, mode } => talk::send(client, &conversation, text, mode, wait).await,

@@ -59,7 +59,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         tracing::warn!("the command line cannot reach this gateway yet: {error:#}");
         tokio::spawn(keep_publishing(Arc::clone(&manager), address));
     }
-    let router = http::router(http::Running { manager: Arc::clone(&manager), codes }, current);
+    let router = http::router(http::Running::new(Arc::clone(&manager), current.clone(), codes).await, current);
     let edited = async |edit| {
         log.follow(&manager.config());
         // An edit can change the token.

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::login_codes::Codes;
+use super::logins::Logins;
 use super::problem::Problem;
+use crate::config::Current;
 use crate::manager::Manager;
 use crate::model::{ConversationId, snippet};
 use crate::store::Store;
@@ -18,11 +20,15 @@ use crate::text::Words;
 #[derive(Clone)]
 pub struct Running {
     pub manager: Arc<Manager>,
-
-    pub codes: Codes,
+    pub(super) codes: Codes,
+    pub(super) logins: Logins,
 }
 
 impl Running {
+    pub async fn new(manager: Arc<Manager>, config: Current, codes: Codes) -> Self {
+        Self { logins: Logins::load(manager.store.clone(), config).await, manager, codes }
+    }
+
     /// For a request that brings new input. It is refused while the store is in trouble, and does not outwait that.
     pub(super) async fn storing<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
         let store = &self.manager.store;

@@ -10,6 +10,8 @@ mod events;
 mod extract;
 mod hooks;
 mod login_codes;
+mod login_routes;
+mod logins;
 mod operations;
 mod page;
 mod problem;
@@ -23,7 +25,7 @@ use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state, map_response};
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use threadline_channels::LARGEST_FILE;
 
 pub use self::connections::serve;
@@ -67,16 +69,19 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/backup", get(operations::backup))
         .route("/api/v1/repair", post(operations::repair))
         .route("/metrics", get(operations::metrics))
-        .route("/api/v1/login-links", post(auth::new_link));
+        .route("/api/v1/logins", get(login_routes::list))
+        .route("/api/v1/logins/{id}", delete(login_routes::revoke))
+        .route("/api/v1/login-links", post(login_routes::new_link));
     let uploads = Router::new().route("/api/v1/conversations/{id}/attachments", post(attachments::upload));
-    let login = Router::new().route("/login", get(auth::by_link).post(auth::by_form).delete(auth::log_out));
+    let login = Router::new()
+        .route("/login", get(login_routes::by_link).post(login_routes::by_form).delete(login_routes::log_out));
     let open = Router::new()
         .route("/hooks/{name}", post(hooks::receive))
         .route("/mcp", post(agents::tools))
         .route("/healthz", get(operations::health));
     limited(api, LARGEST_BODY)
         .merge(limited(uploads, LARGEST_FILE))
-        .route_layer(from_fn_with_state(config.clone(), auth::authorize))
+        .route_layer(from_fn_with_state(running.clone(), auth::authorize))
         .merge(limited(login, LARGEST_BODY))
         .merge(page::routes())
         .with_state(running.clone())

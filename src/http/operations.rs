@@ -17,12 +17,14 @@ use threadline_channels::Health;
 use tokio_stream::StreamExt;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
+use super::auth::Caller;
 use super::extract::{Named, Running, parse};
 use super::problem::{Problem, Reply};
 use super::read::{Period, known};
 use crate::manager::loosened_by_nobody;
-use crate::model::{Actor, AdminNotice, Audited, Decision, Guest, WEB};
+use crate::model::{AdminNotice, Audited, Decision, Guest, WEB};
 use crate::store::{Copies, REPORT, set_aside_folders};
+use axum::Extension;
 
 const STORE_STUCK_AFTER: Duration = Duration::from_secs(5);
 /// A large store takes longer, and goes on after the reply.
@@ -81,10 +83,14 @@ struct Ruling {
     whom: String,
 }
 
-pub async fn decide_pairing(State(running): State<Running>, body: Result<Bytes, BytesRejection>) -> Reply {
+pub async fn decide_pairing(
+    State(running): State<Running>,
+    Extension(caller): Extension<Caller>,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply {
     let Ruling { action, whom } = parse(&body?)?;
     let worded = |notice: AdminNotice| running.manager.config().chats.words.notice(&notice.into());
-    let decided = running.manager.decide_pairing(WEB, action, &whom, &Actor::Operator).await;
+    let decided = running.manager.decide_pairing(WEB, action, &whom, &caller.actor()).await;
     let reply = decided.map(worded).map_err(|notice| Problem::not_found(worded(notice)))?;
     Ok(Json(json!({"reply": reply})))
 }

@@ -155,6 +155,7 @@ fn turn(turn: &Turn, open: &[Request], words: Words) -> Value {
 pub fn entry(entry: &Entry, html: bool, words: Words) -> Value {
     let sender = entry.actor.as_ref().map(|actor| match actor.principal() {
         Actor::Person { id, name } => json!({"id": id, "name": name}),
+        Actor::Page => json!({"id": "web", "name": "web page"}),
         _ => json!({"id": "api", "name": "API"}),
     });
     let text = words.body(&entry.body);

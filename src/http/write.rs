@@ -8,6 +8,7 @@ use axum::http::HeaderMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::auth::Caller;
 use super::extract::{Named, Running, parse};
 use super::problem::Problem;
 use super::views;
@@ -17,6 +18,7 @@ use crate::model::{
     Actor, Choice, ConversationId, Event, Input, MAX_FILES, Mail, MailOrigin, Mode, Settings, Source, TurnId, Verdict,
     asks_to_stop, snippet,
 };
+use axum::Extension;
 
 const LONGEST_KEY: usize = 255;
 /// It goes on an agent's command line.
@@ -64,6 +66,7 @@ fn choice<C: Choice>(key: &str, typed: Option<String>) -> Result<Option<C>, Prob
 
 pub async fn message(
     State(running): State<Running>,
+    Extension(caller): Extension<Caller>,
     Named(id): Named,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
@@ -107,7 +110,7 @@ pub async fn message(
         output_schema,
         attachments,
         source,
-        ..Input::new(Actor::Operator, text)
+        ..Input::new(caller.actor(), text)
     };
     submit(&running, &id, Event::Input(input), dedup("message", &headers, &body)?).await
 }

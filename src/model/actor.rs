@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 pub enum Actor {
     /// A person on the conversation's own channel.
     Person { id: String, name: String },
-    /// Whoever holds the API token or the page's login.
+    /// Whoever holds the API token.
     Operator,
+    /// The operator, logged in to the web page.
+    Page,
     /// The operator, as the assumed author of what an earlier release stored with no author.
     Unrecorded,
     /// An agent, on behalf of one of the others.

@@ -336,7 +336,7 @@ impl OutsideText for Actor {
         match self {
             Self::Person { id: _, name } => each(name),
             Self::Agent(principal) => principal.visit(each),
-            Self::Operator | Self::Unrecorded => {}
+            Self::Operator | Self::Page | Self::Unrecorded => {}
         }
     }
 }

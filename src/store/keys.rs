@@ -60,6 +60,8 @@ pub(super) enum Kind {
     Claim = b'R',
     /// Numbered as the tool call's entry is.
     ToolOutput = b'O',
+    /// Keyed by its id.
+    Login = b'G',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {
@@ -129,8 +131,9 @@ const OF_A_CONVERSATION: [(Kind, &str); 15] = [
     (Kind::Unfinished, "the mark of unfinished work"),
     (Kind::RightsInUse, "the list of rights in use"),
 ];
-const OF_THE_GATEWAY: [(Kind, &str); 9] = [
+const OF_THE_GATEWAY: [(Kind, &str); 10] = [
     (Kind::Paired, "a pairing"),
+    (Kind::Login, "a login to the page"),
     (Kind::Applicant, "a request for pairing"),
     (Kind::Pin, "a pinned username"),
     (Kind::Home, "the address of an admin's chat"),

@@ -13,6 +13,7 @@ mod handle;
 mod json;
 mod keys;
 mod migrations;
+mod page;
 mod people;
 mod reads;
 mod records;

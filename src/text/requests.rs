@@ -1,7 +1,7 @@
 //! Approvals and questions. Their cards are Markdown.
 
 use super::words::{Words, escape_markdown, fenced, join, name_of, plural, speaker, tr};
-use crate::model::{Action, Card, Closure, Effect, Question, RequestNotice, ToolUse, snippet};
+use crate::model::{Action, Actor, Card, Closure, Effect, Question, RequestNotice, ToolUse, snippet};
 
 impl Words {
     pub(super) fn request_notice(self, notice: &RequestNotice) -> String {
@@ -186,6 +186,11 @@ impl Words {
 
     fn closure(self, closure: &Closure) -> String {
         match closure {
+            Closure::Allowed { by: Actor::Page, always: true } => {
+                tr!(self, "✅ Allowed for this session, on the web page.", "✅ 已在网页上允许，本会话内始终有效。")
+            }
+            Closure::Allowed { by: Actor::Page, .. } => tr!(self, "✅ Allowed on the web page.", "✅ 已在网页上允许。"),
+            Closure::Denied { by: Actor::Page } => tr!(self, "❌ Denied on the web page.", "❌ 已在网页上拒绝。"),
             Closure::Allowed { by, always } => match (name_of(by), always) {
                 (by, true) => tr!(self, "✅ Allowed for this session by {by}.", "✅ {by} 已在本会话内始终允许。"),
                 (by, false) => tr!(self, "✅ Allowed by {by}.", "✅ {by} 已允许。"),

@@ -81,6 +81,7 @@ pub(super) fn fenced(language: &str, code: &str) -> String {
 pub(super) fn name_of(actor: &Actor) -> String {
     match actor.principal() {
         Actor::Person { name, .. } => shown_name(name),
+        Actor::Page => "web".into(),
         _ => "API".into(),
     }
 }
@@ -91,6 +92,7 @@ pub fn speaker(actor: &Actor) -> String {
         Actor::Person { id, name } if name.is_empty() => id.clone(),
         Actor::Person { id, name } => format!("{}, id {id}", shown_name(&name.replace(['[', ']'], " "))),
         Actor::Operator | Actor::Unrecorded => "the API".into(),
+        Actor::Page => "the web page".into(),
         Actor::Agent(principal) => format!("the agent of {}", speaker(principal)),
     }
 }

@@ -15,6 +15,7 @@ fn group_of(by: Grouping, id: &ConversationId, row: &LedgerRow) -> (String, Stri
         (Grouping::Person, Actor::Person { id: person, name }) => {
             (format!("{}:{person}", id.channel()), shown_name(name))
         }
+        (Grouping::Person, Actor::Page) => ("web".into(), String::new()),
         (Grouping::Person, _) => ("API".into(), String::new()),
         (Grouping::Project, _) => (row.project.clone(), String::new()),
         (Grouping::Model, _) => (format!("{} {}", row.provider, row.model).trim_end().into(), String::new()),

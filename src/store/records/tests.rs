@@ -186,6 +186,7 @@ fn what_is_stored_changes_only_on_purpose() {
         probe::<Erasure>(shapes, "erasure");
         probe::<Pointer>(shapes, "link, claim");
         probe::<SentCopy>(shapes, "copy");
+        probe::<Login>(shapes, "login");
         probe::<ToolOutput>(shapes, "tool output");
         (0..20).for_each(|_| probe::<Notice>(shapes, "any notice"));
     }

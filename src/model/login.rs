@@ -1,0 +1,17 @@
+//! A browser that has logged in to the page.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Login {
+    /// A digest of its cookie, so that the store holds nothing that logs in.
+    pub id: String,
+    pub at: Timestamp,
+    /// To the hour.
+    pub used_at: Timestamp,
+    /// The browser and its system, as they name themselves.
+    pub device: String,
+    /// A keyed digest of the API token. The login ends when that changes.
+    pub token_mark: String,
+}
