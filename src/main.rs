@@ -11,6 +11,7 @@ mod http;
 mod manager;
 mod model;
 mod paths;
+mod qr;
 mod random;
 mod rendering;
 mod runtime;

@@ -24,7 +24,16 @@ pub enum Action {
 pub async fn open(client: &Client) -> anyhow::Result<()> {
     let link = client.send(Method::POST, &["login-links"], &Value::Null).await?;
     let mut bases = [client.endpoint.url.as_str()].into_iter().chain(link["public_url"].as_str());
-    bases.try_for_each(|base| print(&format!("{base}{}", link["path"].text())))
+    bases.try_for_each(|base| print(&format!("{base}{}", link["path"].text())))?;
+    // Scripts read the links, so the rest goes to stderr.
+    match link["phone_url"].as_str() {
+        Some(url) => eprintln!(
+            "{}Scan this with a phone to log it in. It works once, within 15 minutes.",
+            crate::qr::for_a_terminal(url)
+        ),
+        None => eprintln!("For a QR code that logs a phone in, set public_url under [server]. docs/web.md shows how."),
+    }
+    Ok(())
 }
 
 pub async fn run(client: &Client, action: Option<Action>, as_json: bool) -> anyhow::Result<()> {

@@ -88,7 +88,7 @@ enum Command {
 /// These need a running gateway.
 #[derive(Subcommand)]
 enum Live {
-    /// Print a link that logs in to the web page, once
+    /// Print a link that logs in to the web page once, and its QR code for a phone
     Open,
     /// List the browsers that are logged in to the web page
     Logins {

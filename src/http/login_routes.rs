@@ -146,10 +146,27 @@ pub async fn revoke(
     end(&running, &id, &speaker(&caller.actor())).await
 }
 
-pub async fn new_link(State(running): State<Running>) -> Reply {
+/// The address by which another device can reach the gateway, if one is known.
+fn origin_for_a_phone(headers: &HeaderMap, config: &Config) -> Option<String> {
+    let by_host = || text(headers, header::HOST).map(|host| format!("http://{host}"));
+    let leaves_the_machine = |origin: &String| {
+        let host = reqwest::Url::parse(origin).ok().and_then(|url| url.host_str().map(String::from));
+        host.is_some_and(|host| host != "localhost" && !host.starts_with("127.") && host != "[::1]")
+    };
+    public_origin(config)
+        .or(text(headers, header::ORIGIN).map(String::from).or_else(by_host).filter(leaves_the_machine))
+}
+
+pub async fn new_link(State(running): State<Running>, headers: HeaderMap) -> Reply {
+    let (config, path) = (running.manager.config(), running.codes.issue().map_err(Problem::internal)?);
+    let for_a_phone = origin_for_a_phone(&headers, &config).map(|origin| origin + &path);
+    let qr =
+        for_a_phone.as_deref().and_then(crate::qr::as_path).map(|(width, path)| json!({"width": width, "path": path}));
     Ok(Json(json!({
-        "path": running.codes.issue().map_err(Problem::internal)?,
+        "path": path,
         "seconds": CODE_LIFE.as_secs(),
-        "public_url": running.manager.config().server.public_url,
+        "public_url": config.server.public_url,
+        "phone_url": for_a_phone,
+        "qr": qr,
     })))
 }

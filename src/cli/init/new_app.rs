@@ -1,8 +1,6 @@
 //! Creating the platform's app by a QR code.
 
 use anyhow::{Context, anyhow};
-use qrcode::render::unicode::Dense1x2;
-use qrcode::{EcLevel, QrCode};
 use threadline_channels::{Platform, Settings};
 
 use super::options::Options;
@@ -13,10 +11,7 @@ pub async fn create(platform: &Platform, settings: Settings, options: &mut Optio
     let create =
         platform.create_app.with_context(|| format!("{} makes no app by a QR code; leave out --qr", platform.kind))?;
     let show = |link: &str| {
-        let code = QrCode::with_error_correction_level(link, EcLevel::L).map(|code| code.render::<Dense1x2>().build());
-        // A scanner wants dark on light, whatever the terminal's colours.
-        let line = |line| format!("\x1b[30;107m{line}\x1b[0m\n");
-        let code: String = code.unwrap_or_default().lines().map(line).collect();
+        let code = crate::qr::for_a_terminal(link);
         let _ = print(&format!("{code}Scan this in the app, or open\n{link}\nWaiting…"));
     };
     let app = create(settings, Box::new(show)).await.map_err(|why| anyhow!(why))?;
