@@ -68,7 +68,12 @@ impl Manager {
         affected.iter().for_each(|id| self.post(id, Event::RightsChanged));
     }
 
-    pub async fn subscribe(&self, id: &ConversationId) -> Subscription {
-        self.feeds.subscribe(id, async { self.conversation(id).await.0 }).await
+    pub async fn subscribe(self: &Arc<Self>, id: &ConversationId) -> Subscription {
+        let subscription = self.feeds.subscribe(id, async { self.conversation(id).await.0 }).await;
+        // What a running turn is doing is not stored. Its actor publishes that after any event.
+        if subscription.feed.borrow().turn.is_some() {
+            let _ = self.store.unless_stalled(self.submit(id, Event::Tick, None)).await;
+        }
+        subscription
     }
 }
