@@ -34,13 +34,22 @@ use self::output::Output;
 use self::parts::Parts;
 pub use self::session::next_provider;
 use self::turn::Live;
-use crate::model::{Draft, Event, Found, Lookup, Policy, Progress, Redacted, State, Step, Write};
+use crate::model::{
+    Controls, DiffJob, DiffRequest, Draft, Event, Found, Lookup, Notice, Policy, Progress, Redacted, State, Step, Write,
+};
 
 #[derive(Default)]
 pub struct Conversation {
     state: State,
     drafts: Drafts,
     live: Live,
+}
+
+/// What a query is answered from, beside the conversation's own state.
+pub struct Given<'a> {
+    pub now: Timestamp,
+    pub policy: &'a Policy<'a>,
+    pub found: &'a [(Lookup, Redacted<Found>)],
 }
 
 impl Conversation {
@@ -93,6 +102,32 @@ impl Conversation {
             self.state = state;
         }
         Ok(step)
+    }
+
+    /// Like [`Self::handle`], these may first need lookups. They change nothing.
+    pub fn controls(&self, given: Given) -> Result<Controls, Vec<Lookup>> {
+        self.query(given, Parts::controls)
+    }
+
+    pub fn projects(&self, given: Given) -> Result<Vec<String>, Vec<Lookup>> {
+        self.query(given, Parts::projects)
+    }
+
+    pub fn diff_job(&self, given: Given, request: DiffRequest) -> Result<Result<DiffJob, Notice>, Vec<Lookup>> {
+        self.query(given, |parts, cx| parts.diff_job(request, cx))
+    }
+
+    fn query<T>(
+        &self,
+        Given { now, policy, found }: Given,
+        read: impl FnOnce(&Parts, &Context) -> T,
+    ) -> Result<T, Vec<Lookup>> {
+        let mut state = self.state.clone();
+        let cx =
+            Context { now, policy, lookups: Lookups::new(found), out: Output::restore(&mut state, policy.id, now) };
+        let answer = read(&Parts::restore(&mut state, self.drafts.clone(), self.live.clone()), &cx);
+        let missing = cx.lookups.into_missing();
+        if missing.is_empty() { Ok(answer) } else { Err(missing) }
     }
 
     /// Most reports only feed the running turn's preview, and need no step.

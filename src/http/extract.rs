@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::rejection::PathRejection;
-use axum::extract::{FromRef, FromRequestParts, Path};
+use axum::extract::{FromRef, FromRequestParts, Path, Query};
 use axum::http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +13,7 @@ use super::logins::Logins;
 use super::problem::Problem;
 use crate::config::Current;
 use crate::manager::Manager;
-use crate::model::{ConversationId, snippet};
+use crate::model::{Choice, ConversationId, Language, snippet};
 use crate::store::Store;
 use crate::text::Words;
 
@@ -69,5 +69,29 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
 
         let path: Result<Path<Segments>, PathRejection> = Path::from_request_parts(parts, state).await;
         path.map_err(Problem::invalid)?.id.parse().map(Self).map_err(Problem::invalid)
+    }
+}
+
+/// The language that the query asks for, if any.
+#[derive(Clone, Copy)]
+pub(super) struct Reader(Option<Language>);
+
+impl Reader {
+    pub fn words(self, running: &Running, id: &ConversationId) -> Words {
+        self.0.map_or_else(|| running.words(id), Words::new)
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Reader {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Asked {
+            language: Option<String>,
+        }
+
+        let Query(Asked { language }) = Query::try_from_uri(&parts.uri)?;
+        Ok(Self(language.and_then(|name| Choice::named(&name))))
     }
 }

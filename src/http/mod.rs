@@ -4,8 +4,10 @@ mod admin;
 mod agents;
 mod attachments;
 mod auth;
+mod changes;
 mod config;
 mod connections;
+mod controls;
 mod events;
 mod extract;
 mod hooks;
@@ -44,6 +46,10 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/conversations/{id}/sessions", get(read::sessions))
         .route("/api/v1/conversations/{id}/transcript", get(read::transcript))
         .route("/api/v1/conversations/{id}/transcript/{seq}/output", get(read::tool_output))
+        .route("/api/v1/conversations/{id}/changes", get(changes::list))
+        .route("/api/v1/conversations/{id}/settings", get(controls::current))
+        .route("/api/v1/conversations/{id}/settings/choices", get(controls::choices))
+        .route("/api/v1/conversations/{id}/settings/models", get(controls::models))
         .route("/api/v1/conversations/{id}/messages", post(write::message))
         .route("/api/v1/conversations/{id}/mail", post(write::mail))
         .route("/api/v1/conversations/{id}/events", get(events::stream))

@@ -5,8 +5,8 @@ use threadline_channels::LARGEST_FILE;
 use super::state::Manager;
 use crate::config::Config;
 use crate::model::{
-    ChangeNotice, CommandNotice, ConversationId, DiffRequest, FileNotice, FileProblem, Folder, JobResult,
-    MAX_BUTTON_BYTES, NoSnapshot, Notice, Snapshot, TurnId, first_word, snippet,
+    ChangeNotice, CommandNotice, ConversationId, DiffJob, FileNotice, FileProblem, Folder, JobResult, MAX_BUTTON_BYTES,
+    NoSnapshot, Notice, TurnId, first_word, snippet,
 };
 use crate::workspace::{Changes, Machine, Snapshots, patch};
 
@@ -45,69 +45,79 @@ pub(super) async fn list(config: &Config, folder: &Folder, typed: &str) -> FileN
     }
 }
 
-impl Manager {
-    pub(super) async fn diff(
-        &self,
-        id: &ConversationId,
-        folder: &Folder,
-        request: DiffRequest,
-        turn: Option<Box<(TurnId, Snapshot, Snapshot)>>,
-    ) -> JobResult {
-        self.compare(id, folder, request, turn).await.unwrap_or_else(JobResult::Say)
-    }
+/// Changes that have been found. They are never empty.
+pub struct Comparison {
+    /// What `/diff` is given to show them again.
+    pub what: String,
+    /// The branch or commit that they are against, unless that is the last commit.
+    pub base: String,
+    pub turn: Option<TurnId>,
+    /// They are only those under a path.
+    narrowed: bool,
+    pub changes: Changes,
+}
 
-    /// An error is all that there is to say.
-    async fn compare(
-        &self,
-        id: &ConversationId,
-        folder: &Folder,
-        request: DiffRequest,
-        turn: Option<Box<(TurnId, Snapshot, Snapshot)>>,
-    ) -> Result<JobResult, Notice> {
-        let (config, unreadable) = (self.config(), |why| failed(PATCH, why));
-        let machine = reach(&config, folder).await.map_err(unreadable)?;
-        let (what, base, path, changes) = match turn.as_deref().zip(request.of_turn()) {
-            Some(((turn, before, after), (_, path))) => {
-                let changes =
-                    async { snapshots(&config, folder).await?.changes([before, after], path, LARGEST_FILE).await };
-                let changes = changes.await.map_err(|why| ChangeNotice::NoChangesOfTurn { why: Some(why) })?;
-                // Its buttons stay with this turn when another has run.
-                (format!("turn #{turn} {path}").trim_end().into(), "", path, changes)
-            }
-            None => {
-                let (first, rest) = first_word(&request.what);
-                let commit = if first.is_empty() {
-                    None
-                } else {
-                    machine.merge_base(&config, &folder.path, first).await.map_err(unreadable)?
-                };
-                let (base, path) = if commit.is_some() { (first, rest) } else { ("", &*request.what) };
-                let changes = machine.changes(&config, &folder.path, (commit.as_deref(), path), LARGEST_FILE).await;
-                (
-                    request.what.clone(),
-                    base,
-                    path,
-                    changes.map_err(unreadable)?.ok_or(FileNotice::NoChanges { repository: false })?,
-                )
-            }
-        };
-        let files = patch::files(&changes.patch);
-        if files.is_empty() {
-            let what = snippet(&request.what, 200);
-            return Err(match what.is_empty() {
-                true => FileNotice::NoChanges { repository: true },
-                false if path.is_empty() || machine.is_remote() || folder.path.join(path).exists() => {
-                    FileNotice::NothingDiffers { what }
-                }
-                false => FileNotice::NoSuchRevision { what },
-            }
-            .into());
+/// An error is all that there is to say.
+pub(super) async fn compare(
+    config: &Config,
+    DiffJob { folder, request, turn }: &DiffJob,
+) -> Result<Comparison, Notice> {
+    let unreadable = |why| failed(PATCH, why);
+    let machine = reach(config, folder).await.map_err(unreadable)?;
+    let (what, base, path, changes) = match turn.as_ref().zip(request.of_turn()) {
+        Some(((turn, before, after), (_, path))) => {
+            let changes = async { snapshots(config, folder).await?.changes([before, after], path, LARGEST_FILE).await };
+            let changes = changes.await.map_err(|why| ChangeNotice::NoChangesOfTurn { why: Some(why) })?;
+            // Its buttons stay with this turn when another has run.
+            (format!("turn #{turn} {path}").trim_end().into(), "", path, changes)
         }
+        None => {
+            let (first, rest) = first_word(&request.what);
+            let commit = if first.is_empty() {
+                None
+            } else {
+                machine.merge_base(config, &folder.path, first).await.map_err(unreadable)?
+            };
+            let (base, path) = if commit.is_some() { (first, rest) } else { ("", &*request.what) };
+            let changes = machine.changes(config, &folder.path, (commit.as_deref(), path), LARGEST_FILE).await;
+            (
+                request.what.clone(),
+                base,
+                path,
+                changes.map_err(unreadable)?.ok_or(FileNotice::NoChanges { repository: false })?,
+            )
+        }
+    };
+    if patch::files(&changes.patch).is_empty() {
+        let what = snippet(&request.what, 200);
+        return Err(match what.is_empty() {
+            true => FileNotice::NoChanges { repository: true },
+            false if path.is_empty() || machine.is_remote() || folder.path.join(path).exists() => {
+                FileNotice::NothingDiffers { what }
+            }
+            false => FileNotice::NoSuchRevision { what },
+        }
+        .into());
+    }
+    Ok(Comparison {
+        what,
+        base: base.into(),
+        turn: turn.as_ref().map(|(turn, ..)| *turn),
+        narrowed: !path.is_empty(),
+        changes,
+    })
+}
+
+impl Manager {
+    /// An error is all that there is to say.
+    pub(super) async fn diff(&self, id: &ConversationId, job: &DiffJob) -> Result<JobResult, Notice> {
+        let config = self.config();
+        let Comparison { what, base, turn, narrowed, changes } = compare(&config, job).await?;
+        let files = patch::files(&changes.patch);
         // Pages are of no use if what was typed is too long for their buttons.
         let can_page = what.len() <= LONGEST_PAGED;
-        let only_file =
-            (!path.is_empty() && files.len() == 1 && (can_page || files[0].pages().len() == 1)).then_some((1, 1));
-        if let Some(page) = request.page.or(only_file) {
+        let only_file = (narrowed && files.len() == 1 && (can_page || files[0].pages().len() == 1)).then_some((1, 1));
+        if let Some(page) = job.request.page.or(only_file) {
             return Ok(JobResult::Say(page_of(&files, page, what).ok_or(CommandNotice::StaleButton)?.into()));
         }
         let (lines, totals, more) = stat(&changes);
@@ -116,7 +126,7 @@ impl Manager {
             more,
             totals,
             too_large: changes.cut.then(|| FileProblem::TooLarge { name: PATCH.into() }),
-            base: base.into(),
+            base,
             paths: files.iter().take(FILES_LISTED).map(|file| file.path.into()).collect(),
             what,
             of_turn: turn.is_some(),
@@ -126,7 +136,7 @@ impl Manager {
         }
         let saved =
             self.store.save_attachment(id, config.secrets.redact(PATCH.into()), changes.patch.as_bytes().into()).await;
-        Ok(JobResult::Diffed { summary, patch: saved.map_err(|error| unreadable(error.to_string()))? })
+        Ok(JobResult::Diffed { summary, patch: saved.map_err(|error| failed(PATCH, error.to_string()))? })
     }
 }
 

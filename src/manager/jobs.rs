@@ -56,7 +56,7 @@ impl Manager {
                 Job::Get { folder, typed, call } => {
                     JobResult::Got { file: manager.copy_out(&id, &folder, &typed).await, call }
                 }
-                Job::Diff(folder, request, turn) => manager.diff(&id, &folder, request, turn).await,
+                Job::Diff(job) => manager.diff(&id, &job).await.unwrap_or_else(JobResult::Say),
                 Job::List(folder, typed) => {
                     JobResult::Say(browsing::list(&manager.config(), &folder, &typed).await.into())
                 }

@@ -21,6 +21,7 @@ mod metrics;
 mod metrics_page;
 mod pairing;
 mod pending_traces;
+mod queries;
 mod retention;
 mod rosters;
 mod router;

@@ -24,8 +24,7 @@ pub enum Job {
         typed: String,
         call: Option<Call>,
     },
-    /// With the snapshots around the turn, if one is meant.
-    Diff(Folder, DiffRequest, Option<Box<(TurnId, Snapshot, Snapshot)>>),
+    Diff(Box<DiffJob>),
     /// It begins once the conversation's earlier ones have ended.
     InOrder(Folder, FolderJob),
     List(Folder, String),
@@ -125,4 +124,12 @@ pub enum JobResult {
     },
     Say(Notice),
     Offer(Notice, Buttons),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiffJob {
+    pub folder: Folder,
+    pub request: DiffRequest,
+    /// If it is for a turn: that turn, and the snapshots before and after it.
+    pub turn: Option<(TurnId, Snapshot, Snapshot)>,
 }

@@ -28,9 +28,17 @@ pub fn files(patch: &str) -> Vec<File<'_>> {
 }
 
 impl File<'_> {
+    /// What git says of the file, and its hunks.
+    pub fn head_and_hunks(&self) -> (&str, &str) {
+        self.text.find("\n@@").map_or((self.text, ""), |at| (&self.text[..at], &self.text[at + 1..]))
+    }
+
     /// There is always one. A file with no hunks shows what git says of it.
     pub fn pages(&self) -> Vec<String> {
-        let hunks = self.text.find("\n@@").map_or(self.text, |at| &self.text[at + 1..]);
+        let hunks = match self.head_and_hunks() {
+            (head, "") => head,
+            (_, hunks) => hunks,
+        };
         let (mut pages, mut lines, mut chars) = (vec![String::new()], 0, 0);
         for line in hunks.lines().filter(|line| !line.starts_with("index ")).map(|line| clip(line, LINE_CHARS)) {
             let length = line.chars().count() + 1;

@@ -223,10 +223,7 @@ impl Parts {
             Command::Get(Named(Some(typed))) if !typed.is_empty() => {
                 cx.out.start_job(Job::Get { folder: self.folder(cx), typed, call: None })
             }
-            Command::Diff(request) => match request.of_turn() {
-                Some((named, _)) => turns.diff_of_turn(named, request, sessions, cx)?,
-                None => cx.out.start_job(Job::Diff(self.folder(cx), request, None)),
-            },
+            Command::Diff(request) => cx.out.start_job(Job::Diff(Box::new(self.diff_job(request, cx)?))),
             Command::Undo(Exactly(pressed_for)) => {
                 shell.ensure_idle().and_then(|()| turns.undo(permit, pressed_for, sessions, cx))?
             }

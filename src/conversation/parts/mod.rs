@@ -3,6 +3,7 @@
 mod commands;
 mod events;
 mod messages;
+mod queries;
 mod state;
 mod tool_calls;
 

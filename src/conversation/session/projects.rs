@@ -15,6 +15,10 @@ const MOST_LISTED: usize = 30;
 /// How many of the chat's sessions are looked through for a project's last one.
 const SESSIONS_SEARCHED: usize = 500;
 
+pub fn names(sessions: &Sessions, cx: &Context) -> Vec<String> {
+    roots::projects(sessions, cx).into_iter().map(|(name, _)| name).collect()
+}
+
 /// `/project`
 pub fn list(sessions: &Sessions, cx: &mut Context) {
     let projects = roots::projects(sessions, cx);

@@ -8,8 +8,8 @@ use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::session::Sessions;
 use crate::model::{
-    Button, ChangeNotice, Checkpoint, Command, CommandNotice, DiffRequest, Exactly, FolderJob, HandoffNotice, Job,
-    Label, NoSnapshot, Notice, Permissions, Restoration, Right, SessionId, Snapshot, Tally, TurnFiles, TurnId,
+    Button, ChangeNotice, Checkpoint, Command, CommandNotice, DiffJob, DiffRequest, Exactly, FolderJob, HandoffNotice,
+    Job, Label, NoSnapshot, Notice, Permissions, Restoration, Right, SessionId, Snapshot, Tally, TurnFiles, TurnId,
     TurnNotice,
 };
 
@@ -176,8 +176,8 @@ impl Turns {
         named: Option<TurnId>,
         request: DiffRequest,
         sessions: &Sessions,
-        cx: &mut Context,
-    ) -> Result<(), Notice> {
+        cx: &Context,
+    ) -> Result<DiffJob, Notice> {
         let is_meant = |one: &&Checkpoint| match named {
             Some(turn) => one.turn == turn,
             None => {
@@ -188,8 +188,7 @@ impl Turns {
         match self.checkpoints.list.iter().rfind(is_meant) {
             Some(Checkpoint { turn, session, files: TurnFiles::Changed { before, after, .. }, .. }) => {
                 let folder = folder_of(*session, sessions.bound(), cx).ok_or(CommandNotice::StaleButton)?;
-                cx.out.start_job(Job::Diff(folder, request, Some(Box::new((*turn, before.clone(), after.clone())))));
-                Ok(())
+                Ok(DiffJob { folder, request, turn: Some((*turn, before.clone(), after.clone())) })
             }
             Some(Checkpoint { files: TurnFiles::Unknown(why), .. }) => {
                 Err(ChangeNotice::NoChangesOfTurn { why: Some(why.clone()) }.into())
