@@ -9,15 +9,9 @@ use threadline_channels::Loose;
 use super::client::Client;
 use super::inspect::{cell, table};
 use super::output::print;
-use crate::model::snippet;
+use crate::model::{csv_text, snippet};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
-
-/// A spreadsheet would run a name that begins like a formula.
-fn csv_text(text: &str) -> String {
-    let guard = if text.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("\"{guard}{}\"", text.replace('"', "\"\""))
-}
 
 pub async fn usage(client: &Client, days: u16, by: &str, as_json: bool, as_csv: bool) -> anyhow::Result<()> {
     let mut usage = client.get(&["usage", by], &[("days", days.to_string())]).await?;

@@ -77,6 +77,11 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
 pub(super) struct Reader(Option<Language>);
 
 impl Reader {
+    /// For what belongs to no conversation.
+    pub fn words_of_gateway(self, running: &Running) -> Words {
+        self.0.map_or(running.manager.config().chats.words, Words::new)
+    }
+
     pub fn words(self, running: &Running, id: &ConversationId) -> Words {
         self.0.map_or_else(|| running.words(id), Words::new)
     }

@@ -16,9 +16,11 @@ mod login_routes;
 mod logins;
 mod operations;
 mod page;
+mod people;
 mod problem;
 mod read;
 mod team;
+mod usage_report;
 mod views;
 mod write;
 
@@ -66,6 +68,11 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/api/v1/config/drifts", get(config::drifts_on_disk))
         .route("/api/v1/usage", get(read::usage))
         .route("/api/v1/usage/{by}", get(team::usage))
+        .route("/api/v1/usage-report", get(usage_report::as_json))
+        .route("/api/v1/usage-report.csv", get(usage_report::as_csv))
+        .route("/api/v1/people", get(people::list))
+        .route("/api/v1/people/{person}", delete(people::remove))
+        .route("/api/v1/people/{person}/top-ups", post(people::top_up))
         .route("/api/v1/why", get(team::why))
         .route("/api/v1/overview", get(team::overview))
         .route("/api/v1/drain", post(team::drain).delete(team::resume))

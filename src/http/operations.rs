@@ -18,7 +18,7 @@ use tokio_stream::StreamExt;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::auth::Caller;
-use super::extract::{Named, Running, parse};
+use super::extract::{Named, Reader, Running, parse};
 use super::problem::{Problem, Reply};
 use super::read::{Period, known};
 use crate::manager::loosened_by_nobody;
@@ -86,10 +86,11 @@ struct Ruling {
 pub async fn decide_pairing(
     State(running): State<Running>,
     Extension(caller): Extension<Caller>,
+    reader: Reader,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply {
     let Ruling { action, whom } = parse(&body?)?;
-    let worded = |notice: AdminNotice| running.manager.config().chats.words.notice(&notice.into());
+    let worded = |notice: AdminNotice| reader.words_of_gateway(&running).notice(&notice.into());
     let decided = running.manager.decide_pairing(WEB, action, &whom, &caller.actor()).await;
     let reply = decided.map(worded).map_err(|notice| Problem::not_found(worded(notice)))?;
     Ok(Json(json!({"reply": reply})))

@@ -6,7 +6,7 @@ use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::extract::Running;
+use super::extract::{Reader, Running};
 use super::problem::{Problem, Reply};
 use super::read::Period;
 use super::views;
@@ -39,12 +39,12 @@ pub struct Who {
     person: String,
 }
 
-pub async fn why(State(Running { manager, .. }): State<Running>, query: Result<Query<Who>, QueryRejection>) -> Reply {
+pub async fn why(State(running): State<Running>, reader: Reader, query: Result<Query<Who>, QueryRejection>) -> Reply {
     let typed = Some(query?.0.person)
         .filter(|typed| !typed.trim().is_empty())
         .ok_or_else(|| Problem::invalid("`person` is empty"))?;
-    let notice = manager.why(WEB, &typed).await;
-    let text = manager.config().chats.words.notice(&Notice::from(notice.clone()));
+    let notice = running.manager.why(WEB, &typed).await;
+    let text = reader.words_of_gateway(&running).notice(&Notice::from(notice.clone()));
     let TeamNotice::Why { who, rank, traces } = notice else { return Err(Problem::not_found(text)) };
     let messages = traces.iter().map(
         |(_, trace)| json!({"at": trace.at, "conversation": trace.chat, "fate": trace.fate, "times": trace.times}),

@@ -47,6 +47,7 @@ use self::rosters::Rosters;
 pub use self::rosters::rosters_of;
 pub use self::state::{DedupKey, Manager};
 pub use self::stranded::{Stranded, stranded};
+pub use self::team::group_of;
 pub use self::unrecorded::{Unrecorded, loosened_by_nobody};
 use crate::config::Current;
 use crate::delivery::Delivery;

@@ -85,7 +85,7 @@ impl Manager {
         (Conversation::restore(state, drafts), lost)
     }
 
-    pub(super) async fn roster(&self, config: &Arc<Config>, channel: &str) -> Arc<Roster> {
+    pub async fn roster(&self, config: &Arc<Config>, channel: &str) -> Arc<Roster> {
         self.rosters.get(&self.store, config, channel).await
     }
 

@@ -47,6 +47,12 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
+/// One cell. A spreadsheet would run a text that begins like a formula.
+pub fn csv_text(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("\"{guard}{}\"", text.replace('"', "\"\""))
+}
+
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}'))
 }

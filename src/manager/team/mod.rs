@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::usage::group_of;
 use super::state::Manager;
 use crate::model::{Actor, Choice, ConversationId, Event, Grouping, JobResult, TeamJob, TeamNotice};
 

@@ -36,7 +36,7 @@ fn remove_button(
 }
 
 impl Manager {
-    pub(super) async fn people(
+    pub async fn people(
         self: &Arc<Self>,
         id: &ConversationId,
         action: PeopleAction,
@@ -119,7 +119,8 @@ impl Manager {
         }
     }
 
-    async fn list_people(self: &Arc<Self>, own: &str, by: &Actor) -> (Notice, Buttons) {
+    /// Everyone who has access, with their channel. Admins come first.
+    pub async fn colleagues(self: &Arc<Self>, own: &str) -> Vec<(Colleague, String)> {
         let mut all = Vec::new();
         for (channel, known) in [self.directory(own).await, self.unpinned(own).await].concat() {
             all.extend(
@@ -127,6 +128,11 @@ impl Manager {
             );
         }
         all.sort_by_cached_key(|(one, _)| (std::cmp::Reverse(one.rank), one.name.to_lowercase(), one.id.clone()));
+        all
+    }
+
+    async fn list_people(self: &Arc<Self>, own: &str, by: &Actor) -> (Notice, Buttons) {
+        let mut all = self.colleagues(own).await;
         let more = all.split_off(all.len().min(MOST_LISTED)).len();
         let others = all.iter().filter(|(one, _)| by.person_id() != Some(&one.id));
         let buttons = others.filter_map(|(one, channel)| remove_button(own, channel, one, false)).collect();

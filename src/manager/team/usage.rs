@@ -10,7 +10,7 @@ use crate::model::{Actor, ConversationId, Grouping, LedgerRow, Totals, UsageRow,
 use crate::store::blocking;
 
 /// A row's key, and its name.
-fn group_of(by: Grouping, id: &ConversationId, row: &LedgerRow) -> (String, String) {
+pub fn group_of(by: Grouping, id: &ConversationId, row: &LedgerRow) -> (String, String) {
     match (by, row.actor.principal()) {
         (Grouping::Person, Actor::Person { id: person, name }) => {
             (format!("{}:{person}", id.channel()), shown_name(name))
