@@ -52,6 +52,8 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
 
     let (reload, current) = watch::channel(Arc::new(config));
     let manager = Manager::new(store, current.clone()).await;
+    let running = http::Running::new(Arc::clone(&manager), current.clone(), codes).await;
+    http::push::start(running.clone());
     manager.serve().await;
     // On a full disk this waits, and the gateway must still come up to say so.
     let _ = manager.store.unless_stalled(manager.audit_config()).await;
@@ -59,7 +61,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         tracing::warn!("the command line cannot reach this gateway yet: {error:#}");
         tokio::spawn(keep_publishing(Arc::clone(&manager), address));
     }
-    let router = http::router(http::Running::new(Arc::clone(&manager), current.clone(), codes).await, current);
+    let router = http::router(running, current);
     let edited = async |edit| {
         log.follow(&manager.config());
         // An edit can change the token.

@@ -16,6 +16,7 @@ use super::problem::{Problem, Reply};
 use super::read::known;
 use super::{auth, views};
 use crate::runtime::{hooks, mcp};
+use crate::text::Words;
 
 pub async fn tools(
     State(running): State<Running>,
@@ -38,7 +39,7 @@ pub async fn tools(
 pub async fn attach(State(running): State<Running>, Named(id): Named) -> Reply {
     known(&running.manager.store, &id).await?;
     let session = running.manager.lend(&id).await.map_err(|why| Problem(StatusCode::CONFLICT, "conflict", why))?;
-    Ok(Json(views::session(&session)))
+    Ok(Json(views::session(&session, Words::default())))
 }
 
 /// The response is a line break every second, by which the hook knows that the gateway lives, and then what it is to print.

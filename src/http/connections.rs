@@ -104,7 +104,7 @@ impl Connection {
         });
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(LONGEST_SILENCE);
-        let _ = Box::pin(http.serve_connection(TokioIo::new(socket), answer)).await;
+        let _ = Box::pin(http.serve_connection(TokioIo::new(socket), answer).with_upgrades()).await;
     }
 
     async fn body_stalled(&self) {

@@ -16,17 +16,26 @@ use crate::manager::Manager;
 use crate::model::{Choice, ConversationId, Language, snippet};
 use crate::store::Store;
 use crate::text::Words;
+use std::time::Instant;
+use tokio::sync::watch;
 
 #[derive(Clone)]
 pub struct Running {
     pub manager: Arc<Manager>,
     pub(super) codes: Codes,
     pub(super) logins: Logins,
+    /// When a tab last said that it is in front of someone.
+    pub(super) looked_at: watch::Sender<Instant>,
 }
 
 impl Running {
     pub async fn new(manager: Arc<Manager>, config: Current, codes: Codes) -> Self {
-        Self { logins: Logins::load(manager.store.clone(), config).await, manager, codes }
+        Self {
+            logins: Logins::load(manager.store.clone(), config).await,
+            manager,
+            codes,
+            looked_at: watch::Sender::new(Instant::now()),
+        }
     }
 
     /// For a request that brings new input. It is refused while the store is in trouble, and does not outwait that.

@@ -131,6 +131,7 @@ pub async fn list(State(running): State<Running>, Extension(caller): Extension<C
             "device": login.device,
             "at": login.at,
             "used_at": login.used_at,
+        "push": login.push.map(|push| json!({"error": push.error})),
             "current": caller.login() == Some(&login.id),
         })
     };

@@ -57,10 +57,15 @@ impl Logins {
         all
     }
 
+    pub fn any_takes_push(&self) -> bool {
+        self.by_id.borrow().values().any(|login| login.push.is_some())
+    }
+
     /// Returns the cookie's value.
     pub async fn begin(&self, device: String) -> anyhow::Result<String> {
         let (cookie, now) = (random_token()?, Timestamp::now());
-        let login = Login { id: digest(&[&cookie]), at: now, used_at: now, device, token_mark: self.token_mark() };
+        let login =
+            Login { id: digest(&[&cookie]), at: now, used_at: now, device, token_mark: self.token_mark(), push: None };
         let (id, kept) = (login.id.clone(), self.all().into_iter().take(MOST_LOGINS - 1).collect::<Vec<_>>());
         let audited = audited("the web page", "logged in", &login);
         let mut changed = vec![id.clone()];

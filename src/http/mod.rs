@@ -14,11 +14,14 @@ mod hooks;
 mod login_codes;
 mod login_routes;
 mod logins;
+mod offers;
 mod operations;
 mod page;
 mod people;
 mod problem;
+pub mod push;
 mod read;
+mod screens;
 mod team;
 mod usage_report;
 mod views;
@@ -92,7 +95,7 @@ pub fn router(running: Running, config: Current) -> Router {
         .route("/hooks/{name}", post(hooks::receive))
         .route("/mcp", post(agents::tools))
         .route("/healthz", get(operations::health));
-    limited(api, LARGEST_BODY)
+    limited(api.merge(screens::routes()).merge(push::routes()), LARGEST_BODY)
         .merge(limited(uploads, LARGEST_FILE))
         .route_layer(from_fn_with_state(running.clone(), auth::authorize))
         .merge(limited(login, LARGEST_BODY))

@@ -15,6 +15,7 @@ use super::problem::{Problem, Reply, off_the_workers};
 use super::views;
 use crate::model::{ConversationId, EntryId, Role, Totals};
 use crate::store::{Direction, Store, blocking};
+use crate::text::Words;
 
 const DEFAULT_PAGE: usize = 200;
 const LARGEST_PAGE: usize = 1000;
@@ -104,8 +105,10 @@ pub async fn conversation(State(running): State<Running>, Named(id): Named) -> R
 pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply {
     let bound = known(&store, &id).await?.session;
     let past = store.past_sessions(&id).filter(|past| bound.as_ref().is_none_or(|bound| bound.id != past.id));
-    let sessions =
-        tokio_stream::iter(bound.clone()).chain(past).take(LARGEST_PAGE).map(|session| views::session(&session));
+    let sessions = tokio_stream::iter(bound.clone())
+        .chain(past)
+        .take(LARGEST_PAGE)
+        .map(|session| views::session(&session, Words::default()));
     Ok(Json(json!({"sessions": sessions.collect::<Vec<_>>().await})))
 }
 

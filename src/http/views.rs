@@ -78,7 +78,7 @@ pub async fn conversation(store: &Store, id: &ConversationId, state: &State, wor
     "title": title,
         "unread": unread.collect::<Value>(),
         "updated_at": state.updated_at,
-        "session": state.session.as_ref().map(session),
+        "session": state.session.as_ref().map(|bound| session(bound, Words::default())),
         "turn": state.turn.as_ref().map(|running| turn(running, &state.requests, words)),
         "queue": queue.collect::<Value>(),
         "mailbox": mailbox.collect::<Value>(),
@@ -102,7 +102,7 @@ pub async fn conversation(store: &Store, id: &ConversationId, state: &State, wor
     })
 }
 
-pub fn session(session: &Session) -> Value {
+pub fn session(session: &Session, words: Words) -> Value {
     let (cause, changes) = match &session.cause {
         Cause::First => ("first", None),
         Cause::New => ("new", None),
@@ -120,8 +120,8 @@ pub fn session(session: &Session) -> Value {
         "model": Some(&session.identity.model).filter(|model| !model.is_empty()),
         "workspace": session.identity.workspace.to_string_lossy(),
         "cause": cause,
-        "changes": changes.map(|changes| Words::default().changes(changes)),
-        "because": Words::default().cause(&session.cause),
+        "changes": changes.map(|changes| words.changes(changes)),
+        "because": words.cause(&session.cause),
         "started_at": session.started_at,
         "title": session.title,
         "turns": session.turns,

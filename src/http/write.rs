@@ -6,18 +6,19 @@ use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
 use axum::http::HeaderMap;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::auth::Caller;
-use super::extract::{Named, Running, parse};
+use super::extract::{Named, Reader, Running, parse};
 use super::problem::Problem;
-use super::views;
+use super::{offers, views};
 use crate::files::{self};
 use crate::manager::DedupKey;
 use crate::model::{
-    Actor, Choice, ConversationId, Event, Input, MAX_FILES, Mail, MailOrigin, Mode, Settings, Source, TurnId, Verdict,
-    asks_to_stop, snippet,
+    Actor, Choice, CommandNotice, ConversationId, Event, Input, MAX_FILES, Mail, MailOrigin, Mode, Settings, Source,
+    TurnId, Verdict, asks_to_stop, snippet,
 };
+use crate::text::Words;
 use axum::Extension;
 
 const LONGEST_KEY: usize = 255;
@@ -39,6 +40,11 @@ struct MessageBody {
     pressed: bool,
     #[serde(default)]
     by_hand: bool,
+    /// Its writer has seen no open question, so it answers none.
+    #[serde(default)]
+    not_an_answer: bool,
+    /// What the page's button was made for.
+    offer: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,13 +73,24 @@ fn choice<C: Choice>(key: &str, typed: Option<String>) -> Result<Option<C>, Prob
 pub async fn message(
     State(running): State<Running>,
     Extension(caller): Extension<Caller>,
+    reader: Reader,
     Named(id): Named,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Value>, Problem> {
     let body = body?;
-    let MessageBody { text, mode, expected_turn, settings, output_schema, attachments: ids, pressed, by_hand } =
-        parse(&body)?;
+    let MessageBody {
+        text,
+        mode,
+        expected_turn,
+        settings,
+        output_schema,
+        attachments: ids,
+        pressed,
+        by_hand,
+        not_an_answer,
+        offer,
+    } = parse(&body)?;
     let SettingsBody { provider, model, workspace, permissions, on_busy } = settings.unwrap_or_default();
     let settings = Settings {
         provider,
@@ -104,6 +121,7 @@ pub async fn message(
     let source = if pressed { Source::Button(String::new()) } else { Source::Api };
     let input = Input {
         by_hand,
+        may_answer: !not_an_answer,
         mode,
         expected_turn,
         settings,
@@ -112,7 +130,18 @@ pub async fn message(
         source,
         ..Input::new(caller.actor(), text)
     };
-    submit(&running, &id, Event::Input(input), dedup("message", &headers, &body)?).await
+    let (dedup, words) = (dedup("message", &headers, &body)?, reader.words(&running, &id));
+    if let Some(offer) = offer
+        && !offers::is_open(&running.manager.store, &offer).await
+    {
+        // A repeat gets its first reply, though that press has spent the button.
+        let key = dedup.as_ref().map_or("", |dedup| &dedup.key);
+        if running.manager.store.seen(&id, key).await.is_none() {
+            let reply = words.notice(&CommandNotice::StaleButton.into());
+            return Ok(Json(json!({"verdict": "not_submitted", "reason": "too_late", "reply": reply})));
+        }
+    }
+    submit(&running, &id, Event::Input(input), dedup, words).await
 }
 
 pub async fn mail(
@@ -130,7 +159,7 @@ pub async fn mail(
         .unwrap_or("a script".into());
     let origin = MailOrigin { folder: None, from, schedule: None, trigger_turn: trigger_turn.unwrap_or(false) };
     let mail = Mail { text, actor: Actor::Operator, origin };
-    submit(&running, &id, Event::Mail(mail), dedup("mail", &headers, &body)?).await
+    submit(&running, &id, Event::Mail(mail), dedup("mail", &headers, &body)?, running.words(&id)).await
 }
 
 fn dedup(route: &str, headers: &HeaderMap, body: &[u8]) -> Result<Option<DedupKey>, Problem> {
@@ -150,6 +179,7 @@ async fn submit(
     id: &ConversationId,
     event: Event,
     dedup: Option<DedupKey>,
+    words: Words,
 ) -> Result<Json<Value>, Problem> {
     if !running.manager.can_reach(id).await {
         return Err(Problem::not_found(format!(
@@ -161,9 +191,9 @@ async fn submit(
     let work = async { running.manager.submit(id, event, dedup).await };
     match if stops { running.manager.store.unless_stalled(work).await? } else { running.storing(work).await? } {
         Ok(Some(receipt)) if receipt.verdict == Verdict::Invalid => {
-            Err(Problem::invalid(running.words(id).reply(&receipt.reply).unwrap_or_default()))
+            Err(Problem::invalid(words.reply(&receipt.reply).unwrap_or_default()))
         }
-        Ok(Some(receipt)) => Ok(Json(views::receipt(&receipt, running.words(id)))),
+        Ok(Some(receipt)) => Ok(Json(views::receipt(&receipt, words))),
         Ok(None) => Err(Problem::invalid("this Idempotency-Key was used for another request")),
         Err(_) => Err(Problem::stopping()),
     }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
+use super::news::Before;
 use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::Conversation;
@@ -89,6 +90,7 @@ impl ConversationActor {
         }
         self.count_as_working(true);
         let (config, now, erases) = (manager.config(), Timestamp::now(), matches!(event, Event::Erase));
+        let before = Before::of(&id, self.conversation.state());
         let (Step { orders, jobs, receipt, .. }, mut batch, last_outgoing) =
             Box::pin(self.storable_step(&config, now, event)).await;
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
@@ -98,6 +100,7 @@ impl ConversationActor {
             route.iter().for_each(|route| batch.route(&id, route));
             batch.seen(&id, &key, Seen { at: now, answered: digest.zip(receipt.clone()) });
         }
+        let has_changed = !batch.is_empty();
         manager.store.commit(batch).await;
 
         for (kind, order) in orders {
@@ -114,6 +117,9 @@ impl ConversationActor {
             Box::pin(manager.store.remove_erased(&id)).await;
         }
         manager.feeds.publish(&id, &self.conversation);
+        if has_changed {
+            manager.news.tell(&id, before, self.conversation.state());
+        }
         self.show_progress();
         receipt
     }

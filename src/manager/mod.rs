@@ -19,6 +19,7 @@ mod jobs;
 mod lookups;
 mod metrics;
 mod metrics_page;
+mod news;
 mod pairing;
 mod pending_traces;
 mod queries;
@@ -43,6 +44,7 @@ use tokio::time::timeout;
 pub use self::attach::terminal_lock;
 pub use self::channels::Channels;
 pub use self::feed::{Feed, Subscription};
+pub use self::news::{Occasion, Wanted};
 use self::rosters::Rosters;
 pub use self::rosters::rosters_of;
 pub use self::state::{DedupKey, Manager};
@@ -87,6 +89,7 @@ impl Manager {
                 downloads: tokio::sync::Semaphore::new(jobs::MAX_DOWNLOADS),
                 backlog,
                 feeds: Arc::default(),
+                news: news::News::default(),
                 rosters: Rosters::default(),
                 request_floor,
                 working: watch::Sender::new(0),

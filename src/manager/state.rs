@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::feed::Feeds;
 use super::health::Healths;
 use super::metrics::Metrics;
+use super::news::News;
 use super::pending_traces::Traces;
 use super::rosters;
 use super::rosters::Rosters;
@@ -44,6 +45,7 @@ pub struct Manager {
     pub(super) request_floor: RequestId,
     pub(super) backlog: Backlog,
     pub(super) feeds: Arc<Feeds>,
+    pub news: News,
     /// How many actors have a turn that can end without a person.
     pub(super) working: watch::Sender<usize>,
     pub(super) draining: AtomicBool,

@@ -42,6 +42,8 @@ pub struct Input {
     pub series: Option<Series>,
     /// It came by the API, and a person typed it.
     pub by_hand: bool,
+    /// Plain text answers an open question.
+    pub may_answer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +95,7 @@ impl Input {
             downloads: PendingDownloads::default(),
             series: None,
             by_hand: false,
+            may_answer: true,
         }
     }
 

@@ -14,4 +14,16 @@ pub struct Login {
     pub device: String,
     /// A keyed digest of the API token. The login ends when that changes.
     pub token_mark: String,
+    pub push: Option<PushTarget>,
+}
+
+/// Where a browser takes notifications, as it has given that. The keys are in base64url.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PushTarget {
+    pub endpoint: String,
+    pub public_key: String,
+    pub auth_secret: String,
+    pub language: String,
+    /// Why the last one did not arrive.
+    pub error: Option<String>,
 }

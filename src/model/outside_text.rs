@@ -40,7 +40,7 @@ macro_rules! outside_text {
 outside_text! {
     Input {
         text, actor, settings, output_schema, quote, downloads;
-        source, mode, expected_turn, forwarded, in_group, overheard, attachments, series, by_hand }
+        source, mode, expected_turn, forwarded, in_group, overheard, attachments, series, by_hand, may_answer }
     Settings { provider, model, workspace; permissions, on_busy }
     PendingDownloads { files, quoted_files; quote, unread }
     Mail { text, actor, origin; }

@@ -237,4 +237,6 @@ pub struct Progress {
     pub turn: TurnId,
     pub activity: Activity,
     pub text: String,
+    /// The transcript has that text by now.
+    pub is_recorded: bool,
 }

@@ -62,6 +62,8 @@ pub(super) enum Kind {
     ToolOutput = b'O',
     /// Keyed by its id.
     Login = b'G',
+    /// The last entry that has been seen on the page.
+    ReadUpTo = b'U',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {
@@ -114,7 +116,7 @@ pub(super) fn number<I: Id>(key: &[u8]) -> I {
 }
 
 /// The kinds that are keyed by conversation, as a report of damage names them.
-const OF_A_CONVERSATION: [(Kind, &str); 15] = [
+const OF_A_CONVERSATION: [(Kind, &str); 16] = [
     (Kind::State, "the session, settings and queue"),
     (Kind::Draft, "a waiting or recent message"),
     (Kind::Entry, "a transcript entry"),
@@ -128,6 +130,7 @@ const OF_A_CONVERSATION: [(Kind, &str); 15] = [
     (Kind::PartsSent, "a note of the parts sent"),
     (Kind::Preview, "the id of a live message"),
     (Kind::Route, "the reply address"),
+    (Kind::ReadUpTo, "the mark of what was read"),
     (Kind::Unfinished, "the mark of unfinished work"),
     (Kind::RightsInUse, "the list of rights in use"),
 ];

@@ -12,6 +12,7 @@ pub mod for_model;
 mod handoff;
 mod labels;
 mod notice;
+mod push;
 mod queue;
 mod quotes;
 mod requests;

@@ -171,7 +171,8 @@ impl Parts {
 
     /// Plain text from an approver answers an open question. It never answers an approval.
     fn take_as_answer(&mut self, text: &str, input: &Input, cx: &mut Context) -> Option<Receipt> {
-        let plain = !input.forwarded
+        let plain = input.may_answer
+            && !input.forwarded
             && input.mode.is_none()
             && input.attachments.is_empty()
             && input.downloads.is_empty()

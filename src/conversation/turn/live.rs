@@ -54,6 +54,7 @@ pub struct Live {
     /// The agent has forgotten the turns that were undone before this one.
     pub(super) rewound: bool,
     streamed: Arc<String>,
+    pub(super) streamed_is_recorded: bool,
     /// What has been recorded of the streamed text, once the turn has broken off.
     unfinished: Arc<str>,
     /// The latest text, kept until it is clear whether it is the answer or leads up to a tool call.
@@ -100,7 +101,7 @@ impl Live {
 
     fn stream(&mut self, text: &str) {
         if std::mem::replace(&mut self.activity, Activity::Writing) != Activity::Writing {
-            self.streamed = Arc::default();
+            (self.streamed, self.streamed_is_recorded) = Default::default();
         }
         let streamed = Arc::make_mut(&mut self.streamed);
         streamed.push_str(text);
@@ -147,6 +148,7 @@ impl Live {
     /// Lets go of the held text: as an answer if it was called one or nothing follows it, else as commentary.
     pub(super) fn settle_text(&mut self, nothing_follows: bool, cx: &mut Context) {
         let is_answer = nothing_follows || matches!(self.held, Some((_, Phase::Final)));
+        self.streamed_is_recorded |= self.held.is_some() && self.activity != Activity::Writing;
         match self.take_held() {
             Some(text) if is_answer => self.give_answer(text, Vec::new(), cx),
             // An interrupted agent says once more what it has streamed. A chat has not had that yet.

@@ -128,7 +128,12 @@ pub fn deadline(turn: Option<&Turn>, requests: &[Request], live: &Live) -> Optio
 }
 
 pub fn progress(turn: &Turn, requests: &[Request], live: &Live) -> Progress {
-    Progress { turn: turn.id, activity: activity(turn, requests, live), text: live.streamed().into() }
+    Progress {
+        turn: turn.id,
+        activity: activity(turn, requests, live),
+        text: live.streamed().into(),
+        is_recorded: live.streamed_is_recorded,
+    }
 }
 
 fn activity(turn: &Turn, requests: &[Request], live: &Live) -> Activity {
