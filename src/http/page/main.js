@@ -1,76 +1,85 @@
-// Logging in, and choosing the view that the address names.
+// Starts the page, and ties the browser's events to the state.
 
-import { ApiError, api } from "./api.js";
-import { chat } from "./chat.js";
-import { config } from "./config.js";
-import { fill, h, iconButton, messageOf } from "./dom.js";
-import { language, t } from "./i18n.js";
-import { flush } from "./outbox.js";
-import { overview } from "./overview.js";
-import { newChat, sidebar } from "./sidebar.js";
+import { listener } from "./lib/api.js";
+import { draw } from "./lib/dom.js";
+import { language, t } from "./lib/i18n.js";
+import { readRoute } from "./lib/links.js";
+import { markRead, openChat } from "./state/chat.js";
+import { hasUnsavedConfig, openEditor, restoreEditor } from "./state/config.js";
+import { connect, refreshAll, reportTab } from "./state/connection.js";
+import { loadDrafts } from "./state/drafts.js";
+import { logIn, loggedOut, start } from "./state/login.js";
+import { flush, loadOutbox, unsent } from "./state/outbox.js";
+import { registerWorker, warnOfUnsent } from "./state/push.js";
+import { act, refreshReadings, trackReadings } from "./state/readings.js";
+import { refreshChatAndHome } from "./state/refresh.js";
+import { hasUnsentComment, openReview, refreshReview } from "./state/review.js";
+import { redraw, screen, set, state } from "./state/state.js";
+import { frame, title } from "./views/frame.js";
 
-/** What a view draws into. `signal` tells it that it has been left.
- * @typedef {{main: HTMLElement, tools: HTMLElement, title: (text: string) => void, signal: AbortSignal}} Frame */
+/** Channels and agents change with no news of any chat. */
+const READ_AGAIN_MS = 3000;
+const root = /** @type {HTMLElement} */ (document.querySelector("#page"));
 
-/** @param {string} problem */
-function logIn(problem) {
-  const input = h("input", { id: "token", type: "password", required: true, autocomplete: "off" });
-  const alert = h("p", { class: "problem", role: "alert" }, problem);
-  /** @param {SubmitEvent} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const refused = (/** @type {unknown} */ error) =>
-      error instanceof ApiError && error.status === 401 ? t.wrongToken : messageOf(error);
-    api("/login", { body: { code: input.value } }).then(
-      () => location.reload(),
-      (error) => (alert.textContent = refused(error)),
-    );
-  };
-  const brand = h("h1", { class: "brand" }, h("img", { src: "/page/icon.svg", alt: "" }), "threadline");
-  const fields = [h("label", { for: "token" }, t.tokenLabel), input, alert, h("button", { class: "primary" }, t.logIn)];
-  fill(
-    document.body,
-    h("form", { class: "card login", onsubmit }, brand, h("p", { class: "none" }, t.loginHint), ...fields),
-  );
-  input.focus();
-}
-
-/** @param {import("./api.js").Gateway} gateway */
-function start(gateway) {
-  const [main, heading, tools] = [h("div", { class: "view" }), h("h1"), h("div", { class: "tools" })];
-  const showMenu = (/** @type {boolean} */ open) =>
-    (menu.ariaExpanded = String(document.body.classList.toggle("menu", open)));
-  const menu = iconButton("menu", t.menu, () => (showMenu(true), nav.querySelector("button")?.focus()));
-  const nav = sidebar();
-  fill(
-    document.body,
-    nav,
-    h("div", { class: "veil", onclick: () => showMenu(false) }),
-    h("main", {}, h("header", {}, menu, heading, tools), main),
-  );
-  let visit = new AbortController();
-
-  function show() {
-    if (!/^#(overview|config|chat\/.+)$/.test(location.hash)) history.replaceState(null, "", newChat());
-    visit.abort();
-    visit = new AbortController();
-    const title = (/** @type {string} */ text) => (document.title = `${(heading.textContent = text)} · threadline`);
-    const frame = { main, tools: fill(tools), title, signal: visit.signal };
-    showMenu(false);
-    if (location.hash === "#overview") overview(frame);
-    else if (location.hash === "#config") config(frame);
-    else chat(frame, gateway, decodeURIComponent(location.hash.slice("#chat/".length)));
+screen.draw = () => {
+  const focused = document.activeElement;
+  trackReadings(() => draw(root, frame()));
+  const waiting = state.loggedIn ? (state.home?.counts.requests ?? 0) : 0;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${state.loggedIn ? `${title()} · ` : ""}threadline`;
+  navigator.setAppBadge?.(waiting).catch(() => {});
+  // A keyboard must not lose its place when a button goes. On a phone, the composer would bring its keyboard up.
+  if (focused && !focused.isConnected && document.activeElement === document.body) {
+    const next = matchMedia("(pointer: coarse)").matches ? null : root.querySelector(".composer textarea");
+    /** @type {?HTMLElement} */ (next ?? root.querySelector("h1"))?.focus();
   }
+  markRead();
+};
 
-  addEventListener("hashchange", show);
-  addEventListener("keydown", ({ key }) => key === "Escape" && showMenu(false));
-  addEventListener("loggedout", () => (visit.abort(), logIn("")), { once: true });
-  show();
-  flush();
+listener.heard = (status) => {
+  if (status === 401) loggedOut();
+  if (state.reachable === status > 0) return;
+  set({ reachable: status > 0 });
+  warnOfUnsent();
+};
+
+function followAddress() {
+  set({ route: readRoute(location.hash), menuOpen: false, dialog: null, outcome: null, fields: {} });
+  openChat(state.route.id);
+  openReview();
+  if (!state.loggedIn) return;
+  reportTab();
+  refreshChatAndHome().then(refreshReview);
+  if (state.route.screen === "config") openEditor();
 }
+
+/** @param {BeforeUnloadEvent} event */
+function warnBeforeLeaving(event) {
+  if (unsent().length || hasUnsavedConfig() || hasUnsentComment()) event.preventDefault();
+}
+
+addEventListener("hashchange", followAddress);
+addEventListener("beforeunload", warnBeforeLeaving);
+addEventListener("storage", () => (loadDrafts(), loadOutbox(), flush()));
+addEventListener("keydown", ({ key }) => key === "Escape" && state.menuOpen && set({ menuOpen: false }));
+addEventListener("online", connect);
+addEventListener("offline", refreshAll);
+addEventListener("focus", reportTab);
+addEventListener("resize", redraw);
+document.addEventListener("visibilitychange", () => {
+  warnOfUnsent();
+  // A phone's socket can die in the background with no word.
+  if (!document.hidden) connect();
+});
+setInterval(() => document.hidden || !state.loggedIn || refreshReadings(), READ_AGAIN_MS);
 
 document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
-api("gateway").then(start, (error) =>
-  logIn(error.status !== 401 ? messageOf(error) : location.hash === "#expired" ? t.expired : ""),
-);
+const [code, isExpired] = [/^#code=(\w+)$/.exec(location.hash)?.[1], location.hash === "#expired"];
+if (code || isExpired) history.replaceState(null, "", "/");
+registerWorker();
+loadDrafts();
+restoreEditor();
+followAddress();
+if (code) await act("log in", () => logIn(code));
+if (!state.loggedIn) await start();
+if (isExpired && !state.loggedIn) set({ outcome: { text: t.expired, failed: true } });

@@ -1,7 +1,5 @@
 // Colours code by the few things that most languages share, and diffs by line.
 
-import { h } from "./dom.js";
-
 const KEYWORDS =
   "and as async await break case catch class const continue def default defer do done elif else enum except export " +
   "extends false False fi finally fn for from func function go if impl import in interface let loop match mod mut " +
@@ -24,18 +22,22 @@ function tokens(language) {
 }
 
 /**
- * @param {Element} code
+ * Fills `element` with `text`.
+ * @param {Element} element
+ * @param {string} text
  * @param {string} language
  */
-export function highlight(code, language) {
-  const text = code.textContent ?? "";
-  if (/^(|text|txt|plaintext|md|markdown)$/.test(language) || text.length > LONGEST) return;
+export function highlight(element, text, language) {
+  const isPlain = /^(|text|txt|plaintext|md|markdown|html|xml)$/.test(language) || text.length > LONGEST;
   const coloured = document.createDocumentFragment();
   let done = 0;
-  for (const match of text.matchAll(/^(diff|patch)$/.test(language) ? DIFF : tokens(language))) {
-    const kind = Object.entries(match.groups ?? {}).find(([, found]) => found)?.[0];
-    coloured.append(text.slice(done, match.index), h("span", { class: kind }, match[0]));
+  for (const match of isPlain ? [] : text.matchAll(/^(diff|patch)$/.test(language) ? DIFF : tokens(language))) {
+    const className = Object.entries(match.groups ?? {}).find(([, found]) => found)?.[0];
+    coloured.append(
+      text.slice(done, match.index),
+      Object.assign(document.createElement("span"), { className, textContent: match[0] }),
+    );
     done = match.index + match[0].length;
   }
-  code.replaceChildren(coloured, text.slice(done));
+  element.replaceChildren(coloured, text.slice(done));
 }
