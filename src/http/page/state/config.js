@@ -37,6 +37,7 @@ const edit = () => ({ text: state.editor?.text, version: state.editor?.file?.ver
 
 /** Returns what saving would do, if that is asked for and the text is valid. @returns {Promise<Effects | undefined>} */
 export async function check(drift = false) {
+  clearTimeout(typing);
   const body = { ...edit(), drift };
   const reply = await api("v1/config/check", { body }).catch(fail);
   if (!reply || body.text !== state.editor?.text) return undefined;

@@ -6,14 +6,15 @@ import { redraw, state } from "./state.js";
 
 /** @import { Row } from "../lib/types.js" */
 
-/** With more changed chats than this, the first page is read again instead. */
+/** With more changed chats than this, the whole list is read again instead. */
 const MOST_ROWS_READ = 10;
 const TYPING_MS = 250;
 
 const { list } = state;
 /** @type {Set<string>} */
 const stale = new Set();
-let [isAllStale, typing] = [true, 0];
+/** `shown` is how many rows have been asked for with "Show more". */
+let [isAllStale, wantsMore, shown, typing] = [true, false, 0, 0];
 
 /** @param {Row[]} rows */
 function merge(rows) {
@@ -21,12 +22,20 @@ function merge(rows) {
   list.rows = [...byId.values()].sort((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at));
 }
 
-/** @param {?Record<string, string>} from `null` for the first page */
-async function readPage(from) {
-  const filter = () =>
-    new URLSearchParams({ q: list.query, all_channels: String(list.allChannels), ...from }).toString();
-  const asked = filter();
-  const { rows, next } = await api(`page/chats?${asked}`, { seconds: 120 });
+/**
+ * Reads pages until it has `count` rows, so that a list which is read again keeps its length.
+ * @param {?Record<string, string>} from `null` for the start of the list
+ * @param {number} count
+ */
+async function readPages(from, count) {
+  const filter = () => `q=${encodeURIComponent(list.query)}&all_channels=${list.allChannels}`;
+  const [asked, rows] = [filter(), /** @type {Row[]} */ ([])];
+  let next = from;
+  do {
+    const page = await api(`page/chats?${asked}&${new URLSearchParams(next ?? {})}`, { seconds: 120 });
+    rows.push(...page.rows);
+    next = page.next;
+  } while (next && rows.length < count && asked === filter());
   if (asked !== filter()) return;
   Object.assign(list, { rows: from ? list.rows : [], next, loaded: true });
   merge(rows);
@@ -45,10 +54,16 @@ async function readRow(id) {
 }
 
 const readStale = oneAtATime(async () => {
-  const [ids, all] = [[...stale], isAllStale || stale.size > MOST_ROWS_READ];
-  isAllStale = false;
+  const [ids, all, more] = [[...stale], isAllStale || stale.size > MOST_ROWS_READ, wantsMore];
+  [isAllStale, wantsMore] = [false, false];
   stale.clear();
-  await (all ? readPage(null) : Promise.all(ids.map(readRow))).catch(() => (isAllStale = true));
+  try {
+    await (all ? readPages(null, shown) : Promise.all(ids.map(readRow)));
+    if (more && list.next) await readPages(list.next, 0).then(() => (shown = list.rows.length));
+  } catch {
+    // The banner says that the gateway cannot be reached, and the next change has all of it read again.
+    isAllStale = true;
+  }
 }, 2);
 
 /** @param {string[] | "all"} changed */
@@ -61,11 +76,15 @@ export function refreshList(changed) {
   return readStale();
 }
 
-export const readMore = () => readPage(list.next);
+export function readMore() {
+  wantsMore = true;
+  return readStale();
+}
 
 /** @param {{query?: string, allChannels?: boolean}} filter */
 export function filterList(filter) {
   Object.assign(list, filter, { loaded: false, next: null });
+  shown = 0;
   localStorage.allChannels = list.allChannels;
   clearTimeout(typing);
   typing = setTimeout(() => refreshList("all"), "query" in filter ? TYPING_MS : 0);

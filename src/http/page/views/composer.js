@@ -131,7 +131,7 @@ export function composer(id) {
   );
   return h(
     "div",
-    { key: id, class: "composer" },
+    { key: `composer ${id}`, class: "composer" },
     list,
     questionLine(id),
     chips.length > 0 && h("div", { class: "chips" }, chips),
