@@ -116,3 +116,22 @@ async fn the_transcript_is_paged_and_events_resume() {
     }
     assert_eq!(stream.lines().filter_map(|line| line.strip_prefix("id: ")).collect::<Vec<_>>(), ["3", "4", "5", "6"]);
 }
+
+#[tokio::test]
+#[ignore = "needs curl: run tests/run-real"]
+async fn the_examples_of_the_api_reference_work() {
+    let gateway = Gateway::start(Setup::default()).await;
+    gateway.write("notes.txt", "notes");
+    let url = gateway.request(Method::GET, "", false).build().unwrap().url().origin().ascii_serialization();
+    let blocks =
+        include_str!("../../docs/api.md").split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0);
+    let script = blocks.collect::<String>().replace("http://127.0.0.1:8787", &url);
+    let mut shell = tokio::process::Command::new("bash");
+    shell.args(["-ec", &script]).current_dir(gateway.path("")).env_clear().env("PATH", "/usr/bin:/bin");
+    let output = shell.output().await.unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));
+    for expected in script.lines().filter_map(|line| line.strip_prefix("# → ")) {
+        assert!(expected.split('…').all(|piece| printed.contains(piece)), "{expected} is not in {printed}");
+    }
+}

@@ -20,7 +20,7 @@ impl Sshd {
             );
         }
         assert!(Command::new("git").args(["init", "-q", &path(workspace)]).status().unwrap().success());
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = crate::support::free_port();
         let settings = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {}\nAuthorizedKeysFile {}\nPidFile none\nStrictModes no\nUsePAM yes\nPermitUserRC no\n\
              PasswordAuthentication no\nKbdInteractiveAuthentication no\nSetEnv HOME={} PATH={}\n",

@@ -1,239 +1,200 @@
-//! The web page in a real browser, and the guards around it.
+//! What a chat shows, and the list of chats.
 
-use reqwest::Method;
 use serde_json::json;
 
-use crate::support::browser::Browser;
-use crate::support::telegram::{Fault, TOKEN};
-use crate::support::{ADMIN, Gateway, PNG, Setup};
+use super::{CHAT, IN_THE_CHAT, open};
+use crate::support::browser::ENTER;
+use crate::support::{PNG, Setup};
 
-async fn open(setup: Setup) -> (Gateway, Browser) {
-    let gateway = Gateway::start(setup).await;
-    let log = gateway.read("log");
-    let link = log.split_whitespace().find(|word| word.contains("/login?code=")).unwrap();
-    // So that the page finds it again after a restart.
-    gateway.write("config.toml", &gateway.read("config.toml").replace("127.0.0.1:0", link.split('/').nth(2).unwrap()));
-    let browser = Browser::open(link).await;
-    (gateway, browser)
-}
+const AT_THE_END: &str =
+    "(e => e.scrollHeight - e.scrollTop - e.clientHeight < 5)(document.querySelector('.scroller'))";
 
 #[tokio::test]
 #[ignore = "needs Chromium: run tests/run-real"]
-async fn each_tab_is_a_conversation_whose_sessions_show() {
-    let (_gateway, page) = open(Setup::default()).await;
+async fn a_chat_shows_its_sessions_and_keeps_its_name() {
+    let (_gateway, page, _network) = open(Setup::default()).await;
     page.ask("say seven", "seven").await;
     page.ask("recall", "recall: say seven | recall").await;
-    page.counts(".person", "started", 2).await;
-    page.sees("header .chip", "Session 1 · main · model-a").await;
-
-    let (mut home, tab) = (page.client.current_url().await.unwrap(), page.client.new_window(true).await.unwrap());
-    home.set_fragment(None);
-    page.client.switch_to_window(tab.handle).await.unwrap();
-    page.client.goto(home.as_str()).await.unwrap();
+    page.sees("header", "Session 1 · main · model-a").await;
+    page.click("Home").await;
     page.ask("recall", "recall: recall").await;
     page.click("say seven").await;
     page.sees(".answer", "recall: say seven").await;
 
     // The first Enter completes the command, and one that ends a composition sends nothing.
-    page.say("/ne").await;
+    page.keys("textarea", &format!("/ne{ENTER}")).await;
     page.run("document.querySelector('textarea').dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', isComposing: true}))").await;
     assert_eq!(page.texts("textarea").await, ["/new "]);
-    page.say("").await;
+    page.keys("textarea", ENTER).await;
     page.sees(".divider", "Session 2 · main · model-a — you asked for it").await;
-    page.ask("recall", "recall: recall").await;
+    page.ask("say eight", "eight").await;
+    page.sees(".chat-row .line", "eight").await;
+    page.sees("h1", "say seven").await;
+    page.sees(".chat-row .name", "say seven").await;
+    page.say("/name Fix bug #12").await;
+    page.sees(".command", "/name Fix bug #12").await;
+    page.sees(".chat-row .name", "Fix bug #12").await;
     page.click("中文").await;
     page.sees(".divider", "会话 2").await;
+    page.counts(".notice", "会话", 2).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Chromium: run tests/run-real"]
-async fn a_turn_takes_steers_a_queue_a_reload_and_a_restart() {
-    let (mut gateway, page) = open(Setup::default()).await;
+async fn each_messages_label_says_where_it_is_now() {
+    let (gateway, page, _network) = open(Setup::default()).await;
     page.say("wait").await;
     gateway.model.asked(1).await;
-    for (text, fate) in [("say steer", "steered"), ("/queue say dropped", "queued")] {
+    for text in ["say steer", "/queue say later", "/queue say never"] {
         page.say(text).await;
-        page.sees(".person", fate).await;
     }
+    page.sees(".person", "steered, not read yet").await;
+    page.counts(".person", "queued", 2).await;
     page.keys("textarea", "half typed").await;
     page.client.refresh().await.unwrap();
     page.sees("textarea", "half typed").await;
-    page.click("Drop").await;
-    page.counts(".person", "dropped", 0).await;
+    page.sees(".activity", "Thinking").await;
+    page.click("Drop: say never").await;
+    page.sees(".notice", "say never").await;
+    page.counts(".person", "say never", 0).await;
     gateway.model.release();
-    page.sees(".answer", "steer").await;
-    page.sees(".person", "steered").await;
+    page.sees(".answer", "later").await;
+    page.sees(".person", "joined the running turn").await;
+    page.sees(".person", "ran after waiting").await;
+    page.counts(".unsent", "", 0).await;
+}
 
-    page.say(&format!("{}slow 3", "\u{e003}".repeat(10))).await;
-    page.sees(".live", "tick1").await;
-    gateway.kill().await;
-    page.sees(".banner", "Reconnecting").await;
-    page.say("say kept").await;
-    page.sees(".person", "sending").await;
-    gateway.run().await;
-    for (selector, text) in [(".answer", "done"), (".answer", "kept"), (".person", "say kept")] {
-        page.sees(selector, text).await;
-    }
+#[tokio::test]
+#[ignore = "needs Chromium: run tests/run-real"]
+async fn stop_keeps_the_streamed_text_and_a_new_session_asks_first() {
+    let (gateway, page, _network) = open(Setup::default()).await;
     page.say("slow 60").await;
-    page.sees(".live", "tick1").await;
+    page.sees(".live", "tick2").await;
+    page.say("/queue say kept").await;
+    page.click("New session").await;
+    page.sees("dialog li", "say kept").await;
+    page.click("Cancel").await;
     page.click("Stop").await;
     page.sees(".notice", "Stopped").await;
+    page.client.refresh().await.unwrap();
+    page.sees(".answer", "tick0 tick1 tick2").await;
+    page.sees(".person", "held").await;
 
-    // The gateway takes the message, and its reply is lost.
-    page.run("const real = fetch; let lost; window.fetch = (u, r) => real(u, r).then(x => r.body && !lost ? Promise.reject(lost = 1) : x)").await;
-    page.ask("say once", "once").await;
-    page.counts(".person", "sending", 0).await;
-    page.ask("recall", "say once | recall").await;
-    page.sees(".person", "say once").await;
+    // What has come since the question was asked is not dropped on the strength of its answer.
+    page.click("New session").await;
+    gateway.post(&format!("{CHAT}/messages"), json!({"text": "wait"})).await;
+    page.click("Start a new session").await;
+    page.sees(".person", "came too late").await;
+    page.sees(".person", "held").await;
+    page.click("New session").await;
+    page.sees("dialog", "What is running now is stopped").await;
+    page.click("Start a new session").await;
+    page.sees(".divider", "Session 2").await;
 }
 
 #[tokio::test]
 #[ignore = "needs Chromium: run tests/run-real"]
-async fn an_approval_is_a_card_with_buttons() {
-    let (_gateway, page) = open(Setup::unruly()).await;
-    for (label, outcome) in [("Allow", "outcome: yes"), ("Deny", "outcome: no")] {
-        page.say("permit").await;
-        page.click(label).await;
-        page.sees(".answer", outcome).await;
-    }
-    page.counts(".request", "touch x", 2).await;
-    page.counts(".request button:enabled", "Allow", 0).await;
-}
-
-#[tokio::test]
-#[ignore = "needs Chromium: run tests/run-real"]
-async fn text_stays_text_and_files_go_both_ways() {
-    let (gateway, page) = open(Setup::default()).await;
-    let attack = "<img src=x onerror=window.hacked=1><script>window.hacked=1</script> [a](javascript:hacked=1) ![b](http://127.0.0.1:1/i.png)";
-    page.ask(&format!("say {attack}"), "<script>window.hacked=1</script> a b").await;
+async fn text_stays_text_and_keeps_its_shape() {
+    let (gateway, page, _network) = open(Setup::default()).await;
+    let attack = "a <img src=x onerror=window.hacked=1><script>window.hacked=1</script> [a](javascript:hacked=1) ![b](http://127.0.0.1:1/i.png)";
+    page.ask(&format!("say {attack}"), "<script>window.hacked=1</script> a (javascript:hacked=1) b").await;
     page.sees(".person", attack).await;
     let live = "return [window.hacked, document.querySelectorAll('.log img, .log script, nav a img').length, [...document.querySelectorAll('.log a')].map(a => a.href)]";
     assert_eq!(page.run(live).await, json!([null, 0, ["http://127.0.0.1:1/i.png"]]));
 
+    let text = "## Heading\n\nSee [the fix](src/a.rs:3).\n\n<ul>\n  <li>one</li>\n</ul>";
+    gateway.model.streams([json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]})]);
+    page.ask("anything", "See the fix (src/a.rs:3).").await;
+    page.sees(".answer pre", "<ul>\n  <li>one</li>\n</ul>").await;
+    page.holds("parseFloat(getComputedStyle(document.querySelector('.answer h2')).fontSize) >= 20").await;
+
+    gateway.write("work/my report (1).txt", "text");
     std::fs::write(gateway.path("work/<b>.png"), PNG).unwrap();
-    std::fs::write(gateway.path("huge.bin"), vec![0; 21 << 20]).unwrap();
-    page.keys("textarea", "images").await;
-    page.keys("[type=file]", gateway.path("huge.bin").to_str().unwrap()).await;
-    page.sees(".problem", "huge.bin is too large. The limit is 20 MB.").await;
-    page.keys("[type=file]", gateway.path("work/<b>.png").to_str().unwrap()).await;
-    page.run("const d = new DataTransfer(); d.items.add(new File(['x'], 'dropped.txt')); dispatchEvent(new DragEvent('drop', {dataTransfer: d}))").await;
-    page.counts(".chips .chip", ".", 2).await;
-    page.counts(".chips .chip", "uploading", 0).await;
-    page.ask("", "images: 1").await;
-    page.sees(".person .chip", "dropped.txt").await;
+    page.say("/get my report (1).txt").await;
+    page.sees("a[download='my report (1).txt']", "my report (1).txt").await;
     page.say("/get <b>.png").await;
-    page.counts(".log img", "", 2).await;
+    page.holds("document.querySelector('.log img[alt=\"<b>.png\"]')?.naturalWidth").await;
 }
 
 #[tokio::test]
 #[ignore = "needs Chromium: run tests/run-real"]
-async fn a_config_edit_is_checked_previewed_and_drifts_the_session() {
-    let (gateway, page) = open(Setup::default().with("# a comment")).await;
-    page.ask("say seven", "seven").await;
-    page.click("Config").await;
-    page.edit("model =", "modle =").await;
-    page.sees("#verdict", "did you mean `model`?").await;
-    page.edit("modle = 'model-a'", "model = 'model-b'").await;
-    page.sees(".editor textarea", "api_key = '«secret ").await;
-    page.click("Review and save…").await;
-    page.sees("dialog li", "model: model-a → model-b").await;
+async fn the_view_follows_the_answer_and_points_to_a_request_below() {
+    let (gateway, page, _network) = open(Setup::unruly()).await;
+    page.as_phone().await;
+    for number in 0..30 {
+        gateway.post(&format!("{CHAT}/messages"), json!({"text": format!("job-{number}"), "mode": "queue"})).await;
+    }
+    page.sees(".answer", "did job-29").await;
+    page.holds(AT_THE_END).await;
+    page.run("document.querySelector('.scroller').scrollTop -= 600").await;
+    page.sees(".jump", "Latest").await;
+    gateway.post(&format!("{CHAT}/messages"), json!({"text": "permit"})).await;
+    page.sees(".request", "touch x").await;
+    page.holds(&format!("!{AT_THE_END}")).await;
+    page.click("A request needs you ↓").await;
+    page.holds(AT_THE_END).await;
+    page.click("Allow").await;
+    page.sees(".answer", "outcome: yes").await;
+    page.holds(AT_THE_END).await;
 
-    let changed = gateway.read("config.toml") + "# meanwhile\n";
-    gateway.write("config.toml", &changed);
-    page.click("Save").await;
-    page.sees("#verdict", "nothing was saved").await;
-    page.sees(".editor textarea", "model-b").await;
-    page.click("Load the file again").await;
-    page.edit("model-a", "model-b").await;
-    page.click("Review and save…").await;
-    page.click("Save").await;
-    page.sees("#verdict", "Saved").await;
-    assert_eq!(gateway.read("config.toml"), changed.replace("model-a", "model-b"));
-
-    gateway.reloaded().await;
-    page.click("say seven").await;
-    page.ask("recall", "recall: recall").await;
-    page.sees(".divider", "the config changed (model: model-a → model-b)").await;
+    page.client.refresh().await.unwrap();
+    page.sees(".answer", "outcome: yes").await;
+    page.counts(".answer", "did job-0", 0).await;
+    page.click("Show earlier messages").await;
+    page.counts(".answer", "did job-", 30).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Chromium: run tests/run-real"]
-async fn the_admin_logs_in_finds_stops_and_resends() {
-    let (gateway, page) = open(Setup::default()).await;
-    page.click("Log out").await;
-    page.keys("#token", "wrong\u{e007}").await;
-    page.sees(".problem", "neither the API token").await;
-    page.sees("#token", "wrong").await;
-    page.keys("#token", &format!("{}{}\u{e007}", "\u{e003}".repeat(5), gateway.read("data/api_token"))).await;
+async fn the_list_pages_searches_and_marks_what_is_unread() {
+    let (gateway, page, _network) = open(Setup::default()).await;
+    for number in 0..65 {
+        gateway.post(&format!("web:n{number}/messages"), json!({"text": format!("say answer-{number}.")})).await;
+    }
+    gateway.idle("web:n64").await;
+    gateway.chat(crate::support::ADMIN).ask("say elsewhere", "elsewhere").await;
+    page.client.refresh().await.unwrap();
+    for shown in [30, 60] {
+        page.counts(".chat-row", "answer-", shown).await;
+        page.click("Show more").await;
+    }
+    page.counts(".chat-row.unread", "answer-", 65).await;
+    page.keys("[type=search]", "ANSWER-3.").await;
+    page.counts(".chat-row", "", 1).await;
+    page.click("say answer-3.").await;
+    page.sees(".answer", "answer-3.").await;
+    page.go(IN_THE_CHAT).await;
+    page.client.refresh().await.unwrap();
+    page.keys("[type=search]", "answer-3").await;
+    page.counts(".chat-row", "", 11).await;
+    page.counts(".chat-row.unread", "", 10).await;
 
-    let mut chat = gateway.chat(ADMIN);
-    gateway
-        .telegram
-        .fail(|_, params| (params["text"] == "refused").then_some(Fault::Refuse(403, "Forbidden: blocked")));
-    chat.ask("say refused", "could not be delivered").await;
-    gateway.telegram.mend();
-    gateway.post("web:other/messages", json!({"text": "say a needle"})).await;
-    chat.say("slow 60");
-    page.click("Overview").await;
-    page.sees(".row", "@test_bot").await;
-    page.click("Retry").await;
-    chat.sees("refused").await;
-    page.click("Stop").await;
-    chat.sees("Stopped").await;
-    page.keys("[type=search]", "NEEDLE").await;
-    page.counts(".row", "telegram:1001", 0).await;
-    page.sees(".row", "web:other").await;
-    page.sees(".figures", "tokens").await;
+    page.client.refresh().await.unwrap();
+    page.click("All channels").await;
+    page.sees(".chat-row", "telegram:1001").await;
 }
 
 #[tokio::test]
-async fn a_link_logs_in_once_and_the_login_works_from_the_page_alone() {
-    let gateway = Gateway::start(Setup::default()).await;
-    let link = gateway.login_link().await;
-    let (origin, path) = link.split_at(link.find("/login").unwrap());
-    let visit = async || gateway.request(Method::GET, path, false).send().await.unwrap().headers().clone();
-    let (first, second) = (visit().await, visit().await);
-    let cookie = first["set-cookie"].to_str().unwrap();
-    assert!(
-        cookie.contains("HttpOnly; SameSite=Strict")
-            && !format!("{link}{cookie}").contains(&gateway.read("data/api_token"))
-    );
-    assert_eq!((second.get("set-cookie"), second["location"].to_str().unwrap()), (None, "/#expired"));
-    assert!(first["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
-
-    for (method, route, header, status) in [
-        (Method::GET, "config", ("x", "y"), 200),
-        (Method::GET, "config", ("host", "rebound.example"), 403),
-        (Method::POST, "login-links", ("origin", origin), 200),
-        (Method::POST, "login-links", ("origin", "http://127.0.0.1:1"), 403),
-        (Method::POST, "login-links", ("origin", "null"), 403),
-        (Method::POST, "login-links", ("x", "y"), 401),
-    ] {
-        let request = gateway.request(method, &format!("/api/v1/{route}"), false).header(header.0, header.1);
-        let response = request.header("cookie", cookie.split(';').next().unwrap()).send().await.unwrap();
-        assert_eq!(response.status(), status, "{header:?}");
-        let body = response.text().await.unwrap();
-        assert!(!body.contains("first-secret-key") && !body.contains(TOKEN));
+#[ignore = "needs Chromium: run tests/run-real"]
+async fn eight_tabs_can_all_send() {
+    let (_gateway, page, _network) = open(Setup::default()).await;
+    // Windows, since a tab that is hidden could give its connection up.
+    let url = page.url().await;
+    for number in 0..8 {
+        let window = page.client.new_window(false).await.unwrap();
+        page.client.switch_to_window(window.handle).await.unwrap();
+        page.client.goto(&url).await.unwrap();
+        page.ask(&format!("say tab-{number}"), &format!("tab-{number}")).await;
     }
-    let forged = gateway.request(Method::GET, "/api/v1/config", false).header("cookie", cookie.replace('.', ".0"));
-    assert_eq!(forged.send().await.unwrap().status(), 401);
+    page.client.switch_to_window(page.client.windows().await.unwrap().remove(0)).await.unwrap();
+    page.counts(".answer", "tab-", 8).await;
 }
 
 #[tokio::test]
-#[ignore = "needs curl: run tests/run-real"]
-async fn the_examples_of_the_api_reference_work() {
-    let gateway = Gateway::start(Setup::default()).await;
-    gateway.write("notes.txt", "notes");
-    let url = gateway.request(Method::GET, "", false).build().unwrap().url().origin().ascii_serialization();
-    let blocks =
-        include_str!("../../docs/api.md").split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0);
-    let script = blocks.collect::<String>().replace("http://127.0.0.1:8787", &url);
-    let mut shell = tokio::process::Command::new("bash");
-    shell.args(["-ec", &script]).current_dir(gateway.path("")).env_clear().env("PATH", "/usr/bin:/bin");
-    let output = shell.output().await.unwrap();
-    let printed = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));
-    for expected in script.lines().filter_map(|line| line.strip_prefix("# → ")) {
-        assert!(expected.split('…').all(|piece| printed.contains(piece)), "{expected} is not in {printed}");
-    }
+#[ignore = "needs Chromium: run tests/run-real"]
+async fn on_a_phone_enter_makes_a_new_line() {
+    let (gateway, page, _network) = open(Setup::default()).await;
+    page.as_phone().await;
+    page.ask(&format!("first{ENTER}say second"), "second").await;
+    assert_eq!(gateway.said(CHAT, "user").await, ["first\nsay second"]);
 }

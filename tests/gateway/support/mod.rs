@@ -2,6 +2,7 @@ pub mod browser;
 mod chat;
 mod gateway;
 pub mod model;
+pub mod network;
 pub mod telegram;
 
 use std::time::{Duration, Instant};
@@ -29,6 +30,11 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 #[track_caller]
+/// For a program that cannot say which port it has picked.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 pub fn has_all(text: &str, pieces: &[&str]) {
     pieces.iter().for_each(|piece| assert!(text.contains(piece), "no {piece:?} in:\n{text}"));
 }
