@@ -15,7 +15,7 @@ pub(super) fn find(text: &str, known: &Secrets) -> Vec<Range<usize>> {
     let known = known.iter().flat_map(|secret| text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
     let mut found: Vec<_> =
         known.chain(variables(text)).chain(assignments(text)).chain(credentials(text)).chain(in_urls(text)).collect();
-    found.retain(|range| !range.is_empty() && !is_variable(&text[range.clone()]));
+    found.retain(|range| !is_harmless(&text[range.clone()]));
     found.sort_by_key(|range| range.start);
     found.dedup_by(|later, earlier| {
         let overlaps = later.start < earlier.end;
@@ -25,9 +25,12 @@ pub(super) fn find(text: &str, known: &Secrets) -> Vec<Range<usize>> {
     found
 }
 
-fn is_variable(value: &str) -> bool {
+/// Nothing, a switch, a small number, or a `${NAME}`.
+fn is_harmless(value: &str) -> bool {
     let name = value.strip_prefix("${").and_then(|name| name.strip_suffix('}'));
-    name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    ["", "true", "false"].contains(&value)
+        || value.parse::<u8>().is_ok()
+        || name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
 /// Where `part`, which is a slice of `text`, lies in it.

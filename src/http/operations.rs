@@ -13,16 +13,16 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use threadline_channels::Health;
-use tokio_stream::StreamExt;
+use threadline_channels::{Health, to_html};
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::auth::Caller;
 use super::extract::{Named, Reader, Running, parse};
-use super::problem::{Problem, Reply};
+use super::problem::{Problem, Reply, off_the_workers};
 use super::read::{Period, known};
 use crate::manager::loosened_by_nobody;
 use crate::model::{AdminNotice, Audited, Decision, Guest, WEB};
+use crate::store::blocking;
 use crate::store::{Copies, REPORT, set_aside_folders};
 use axum::Extension;
 
@@ -96,18 +96,30 @@ pub async fn decide_pairing(
     Ok(Json(json!({"reply": reply})))
 }
 
-pub async fn audit(State(running): State<Running>, query: Result<Query<Period>, QueryRejection>) -> Reply {
-    let (_, since) = query?.since();
-    let view = |Audited { at, by, action, detail, conversation }| {
-        json!({
-            "at": at,
-            "by": by,
-            "action": action,
-            "detail": detail,
-            "conversation": conversation,
-        })
+#[derive(Deserialize)]
+pub struct Rendering {
+    #[serde(default)]
+    html: bool,
+}
+
+pub async fn audit(
+    State(running): State<Running>,
+    period: Result<Query<Period>, QueryRejection>,
+    rendering: Result<Query<Rendering>, QueryRejection>,
+) -> Reply {
+    let ((_, since), html) = (period?.since(), rendering?.html);
+    let view = move |Audited { at, by, action, detail, conversation }: Audited| {
+        let mut view = json!({"at": at, "by": by, "action": action, "detail": detail, "conversation": conversation});
+        // The detail of these is the request's card.
+        if html && ["allowed", "allowed always", "denied"].contains(&action.as_str()) {
+            view["html"] = to_html(&detail).into();
+        }
+        view
     };
-    Ok(Json(json!({"audit": running.manager.store.audit(since).map(view).collect::<Vec<_>>().await})))
+    off_the_workers(move || {
+        Ok(Json(json!({"audit": blocking(running.manager.store.audit(since)).map(view).collect::<Value>()})))
+    })
+    .await
 }
 
 #[derive(Deserialize)]

@@ -99,14 +99,10 @@ export const closeDialog = () => set({ dialog: null });
 
 /** @type {(title: string, content: Child[], ...actions: Child[]) => View} */
 export function dialog(title, content, ...actions) {
+  // A field that took the focus would bring a phone's keyboard up over the choices.
+  const heading = h("h2", { id: "dialog-title", tabindex: "-1", autofocus: true }, title);
   const close = button(actions.length ? t.cancel : t.close, closeDialog);
-  return h(
-    "div",
-    { key: title },
-    h("h2", { id: "dialog-title" }, title),
-    ...content,
-    h("div", { class: "actions" }, close, ...actions),
-  );
+  return h("div", { key: title }, heading, ...content, h("div", { class: "actions" }, close, ...actions));
 }
 
 /**
