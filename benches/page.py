@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SIZES = (50, 5000)
+SIZES = (50, 10_000)
 OPEN = """const [hash, last, done] = arguments, began = performance.now();
 location.hash = hash;
 const look = () => document.querySelector(".log")?.textContent.includes(last)

@@ -24,7 +24,8 @@ macro_rules! contract {
             the_session_survives_kill_9, model_and_key_change_inside_the_session, mail_rides_along_or_starts_a_turn,
             approvals_allow_deny_and_remember, permission_levels_decide_unasked, a_lost_session_is_replaced_with_a_recap,
             stop_and_kill_9_end_the_running_command, chat_text_is_never_the_agents_command,
-            pictures_and_files_reach_the_model, the_agent_uses_the_gateways_tools, a_link_moves_the_agents_session ]);
+            pictures_and_files_reach_the_model, the_agent_uses_the_gateways_tools, a_link_moves_the_agents_session,
+            a_tools_output_is_kept_with_no_secret_in_it ]);
     };
 }
 
@@ -74,6 +75,8 @@ async fn follow_ups_errors_and_stops_keep_the_session(agent: Agent) {
     assert_eq!((&last["id"], &last["runtime_id"]), (&first["id"], &first["runtime_id"]));
     until("the preview is gone", || !chat.shown().iter().any(|shown| shown.is_preview())).await;
     assert_eq!(chat.texts().len(), 4, "{:#?}", chat.texts());
+    let kept = [stage.said(CHAT, "unfinished").await, stage.said(CHAT, "commentary").await].concat();
+    assert!(kept[0].starts_with("tick0") && kept.concat().matches("tick0").count() == 1, "{kept:?}");
 }
 
 async fn a_mid_turn_message_is_answered_once(agent: Agent) {
@@ -379,4 +382,14 @@ async fn a_cut_connection_ends_the_turn_alone() {
     chat.sees("ended in mid-turn").await;
     until("the far agent has gone", || stage.processes().is_empty()).await;
     assert!(chat.recall().await.contains("say seven"));
+}
+
+async fn a_tools_output_is_kept_with_no_secret_in_it(agent: Agent) {
+    let stage = Stage::unasked(agent).await;
+    std::fs::write(stage.work("notes.txt"), format!("the-output {}\n", crate::support::telegram::TOKEN)).unwrap();
+    stage.complete("run cat notes.txt").await;
+    let transcript = stage.get(&format!("conversations/{CHAT}/transcript")).await;
+    let call = transcript["entries"].as_array().unwrap().iter().find(|entry| entry["role"] == "tool").unwrap();
+    let output = stage.get(&format!("conversations/{CHAT}/transcript/{}/output", call["seq"])).await;
+    assert!(output["text"].as_str().is_some_and(|text| text.contains("the-output [secret]")), "{output}");
 }
