@@ -53,7 +53,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let (reload, current) = watch::channel(Arc::new(config));
     let manager = Manager::new(store, current.clone()).await;
     let running = http::Running::new(Arc::clone(&manager), current.clone(), codes).await;
-    http::push::start(running.clone());
+    http::start_background_work(&running);
     manager.serve().await;
     // On a full disk this waits, and the gateway must still come up to say so.
     let _ = manager.store.unless_stalled(manager.audit_config()).await;

@@ -17,6 +17,8 @@ use crate::sync::lock;
 /// Held from reading the file to writing it.
 pub static ONE_EDIT_AT_A_TIME: Mutex<()> = Mutex::new(());
 const PLACEHOLDER: &str = "«secret ";
+/// Hiding a shorter value in a mistake would mangle its words.
+const SHORTEST_QUOTED: usize = 6;
 
 pub struct Editable {
     path: PathBuf,
@@ -73,7 +75,13 @@ impl Editable {
         if text.trim().is_empty() {
             return Err(mistake(1, "the file is empty"));
         }
-        Ok((text.clone(), Config::parse(Some(self.path.clone()), Files { config: text, ..self.files.clone() })?))
+        let parsed = Config::parse(Some(self.path.clone()), Files { config: text.clone(), ..self.files.clone() });
+        // A mistake can quote a value.
+        let hide = |problem: String, range: &Range<usize>| {
+            problem.replace(&self.files.config[range.clone()], &self.placeholder(range, salt))
+        };
+        let long_ones = self.hidden.iter().filter(|range| range.len() >= SHORTEST_QUOTED);
+        Ok((text, parsed.map_err(|own| Mistake { problem: long_ones.fold(own.problem.clone(), hide), ..own })?))
     }
 
     /// Takes a person out of a channel's `allow` and `admins`, by their id and their usernames. Every comment stays.
@@ -121,7 +129,7 @@ provider = "acp"
 model = "claude-sonnet-4-5-20250929"
 workspace = "/w"
 command = ['a', '--api-key=hide3', '--token', 'hide4', '-H', 'X-Who: Bearer hide5', 'https://hide6@h/hide7abcdefgh12345678901/x?q=hide8']
-launcher = ['docker', 'run', '-e', 'GH=hide9', 'image']
+launcher = ['docker', 'run', '-e', 'GH=hide9', 'Authorization: token hide20', 'Cookie: sid=hide21', "{\"GH\":\"hide22\"}", 'a --token hide23']
 env = { "MY_KEY" = "hide \" 10", KEPT_TOKEN = '${HOME}', github_pat = 'hide11', h = "a: hide12", u = 'http://h/hide13' }
 [providers.claude.env]
 lower = """hide14

@@ -64,13 +64,21 @@ fn variables(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// With `loosely`, spaces and quotes may lie between the name and `at`.
+fn name_before(text: &str, at: usize, loosely: bool) -> &str {
+    let before = text[..at].trim_end_matches(|c| loosely && " \t\"'\\".contains(c));
+    before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next().unwrap_or_default()
+}
+
+fn is_a_variables_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_uppercase()) && name == name.to_uppercase()
+}
+
 /// `token = …`, `NAME=…` and `"--token", "…"`
 fn assignments(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices(['=', ',']).filter_map(|(at, sign)| {
-        let before = text[..at].trim_end_matches([' ', '\t', '"', '\'']);
-        let name = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next()?;
-        let is_a_variable = name.starts_with(|c: char| c.is_ascii_uppercase()) && name == name.to_uppercase();
-        if !(names_a_secret(name) || is_a_variable) || sign == "," && !name.starts_with("--") {
+        let name = name_before(text, at, true);
+        if !(names_a_secret(name) || is_a_variables_name(name)) || sign == "," && !name.starts_with("--") {
             return None;
         }
         let value =
@@ -90,16 +98,22 @@ fn first_word(text: &str) -> &str {
     text.split(|c: char| c.is_whitespace() || "\"'\\".contains(c)).next().unwrap_or_default()
 }
 
-/// In a header: `Bearer …`, `Basic …` and `X-Api-Key: …`
+/// In a header, in JSON or in a line for a shell: `Bearer …`, `Cookie: …`, `"NAME": "…"` and `--token …`
 fn credentials(text: &str) -> Vec<Range<usize>> {
-    let after = |(at, mark): (usize, &str)| place(text, first_word(&text[at + mark.len()..]));
     let lower = text.to_ascii_lowercase();
-    let schemes = lower.match_indices("bearer ").chain(text.match_indices("Basic ")).map(after);
-    let named = text.match_indices(": ").filter(|(at, _)| {
-        let name = text[..*at].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '-').next().unwrap_or_default();
-        name.contains('-') && names_a_secret(name)
+    let schemes = lower.match_indices("bearer ").chain(text.match_indices("Basic "));
+    let after_schemes = schemes.map(|(at, scheme)| first_word(&text[at + scheme.len()..]));
+    let named = text.match_indices([':', ' ']).filter_map(|(at, sign)| {
+        let (name, value) = (name_before(text, at, sign == ":"), text[at + 1..].trim_start_matches(' '));
+        let quoted = value.trim_start_matches('\\').strip_prefix(['"', '\'']);
+        let is_secret = match sign {
+            ":" => names_a_secret(name) || is_a_variables_name(name) && quoted.is_some(),
+            _ => names_a_secret(name) && name.starts_with("--"),
+        };
+        let value = is_secret.then_some(quoted.unwrap_or(value))?;
+        if sign == " " { Some(first_word(value)) } else { value.split(['"', '\'', '\\', '\r', '\n']).next() }
     });
-    schemes.chain(named.map(after)).collect()
+    after_schemes.chain(named).map(|value| place(text, value)).collect()
 }
 
 /// A URL's user and password, its query, and each long word of its path.

@@ -65,7 +65,7 @@ async fn log_in(running: &Running, headers: &HeaderMap) -> Result<Cookie, Proble
 }
 
 #[derive(Deserialize)]
-pub struct Offer {
+pub struct Presented {
     #[serde(default)]
     code: String,
 }
@@ -84,7 +84,7 @@ pub async fn by_link(
     State(running): State<Running>,
     method: Method,
     headers: HeaderMap,
-    Query(Offer { code }): Query<Offer>,
+    Query(Presented { code }): Query<Presented>,
 ) -> Result<Response, Problem> {
     Ok(match () {
         // If it is a person's browser after all, the page logs in with the code.
@@ -98,7 +98,7 @@ pub async fn by_link(
 
 /// It takes the token, a code, or the whole link.
 pub async fn by_form(State(running): State<Running>, headers: HeaderMap, body: Bytes) -> Result<Response, Problem> {
-    let (config, Offer { code }) = (running.manager.config(), parse(&body)?);
+    let (config, Presented { code }) = (running.manager.config(), parse(&body)?);
     match same(code.trim(), api_token(&config))
         || running.codes.redeem(code.trim().rsplit("code=").next().unwrap_or_default())
     {
@@ -131,7 +131,7 @@ pub async fn list(State(running): State<Running>, Extension(caller): Extension<C
             "device": login.device,
             "at": login.at,
             "used_at": login.used_at,
-        "push": login.push.map(|push| json!({"error": push.error})),
+            "push": login.push.map(|push| json!({"error": push.error})),
             "current": caller.login() == Some(&login.id),
         })
     };

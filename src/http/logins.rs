@@ -100,13 +100,29 @@ impl Logins {
         self.save(vec![id.into()], ended.map(|login| audited(by, "ended a login", &login))).await
     }
 
-    /// Returns once the login has been ended, or the API token has changed.
+    /// Returns once the login has been ended or has expired, or the API token has changed.
     pub async fn ended(self, id: String) {
         let (mut logins, mut config) = (self.by_id.subscribe(), self.config.clone());
-        while self.get(&id).is_some() {
+        while let Some(login) = self.get(&id) {
+            let left = LOGIN_LIFE - Timestamp::now().duration_since(login.at);
             tokio::select! {
+                () = tokio::time::sleep(left.unsigned_abs()) => {}
                 _ = logins.changed() => {}
                 Ok(()) = config.changed() => {}
+            }
+        }
+    }
+
+    /// Removes those of an earlier API token, or they would come back with it.
+    pub async fn follow_the_token(self) {
+        let mut config = self.config.clone();
+        loop {
+            let mut ended = Vec::new();
+            self.by_id
+                .send_modify(|all| ended.extend(all.extract_if(.., |_, login| !self.holds(login)).map(|(id, _)| id)));
+            let _ = self.save(ended, None).await;
+            if config.changed().await.is_err() {
+                return;
             }
         }
     }

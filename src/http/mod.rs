@@ -19,7 +19,7 @@ mod operations;
 mod page;
 mod people;
 mod problem;
-pub mod push;
+mod push;
 mod read;
 mod screens;
 mod team;
@@ -43,6 +43,13 @@ use crate::config::Current;
 
 /// Room for the longest message, however its JSON is escaped.
 const LARGEST_BODY: usize = 2 << 20;
+
+/// Starts what the page needs beside its routes. Call it before the manager serves, so that a turn which the restart has
+/// cut off is pushed too.
+pub fn start_background_work(running: &Running) {
+    push::start(running.clone());
+    tokio::spawn(running.logins.clone().follow_the_token());
+}
 
 pub fn router(running: Running, config: Current) -> Router {
     let api = Router::new()

@@ -59,7 +59,7 @@ function warnBeforeLeaving(event) {
 
 addEventListener("hashchange", followAddress);
 addEventListener("beforeunload", warnBeforeLeaving);
-addEventListener("storage", () => (loadDrafts(), loadOutbox(), flush()));
+addEventListener("storage", ({ key }) => key === "triedAt" || (loadDrafts(), loadOutbox(), flush()));
 addEventListener("keydown", ({ key }) => key === "Escape" && state.menuOpen && set({ menuOpen: false }));
 addEventListener("online", connect);
 addEventListener("offline", refreshAll);

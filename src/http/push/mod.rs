@@ -17,7 +17,6 @@ use crate::manager::Wanted;
 /// A tab that is looked at answers the news at once. One that has lost its network only seems to be there.
 const TIME_TO_LOOK: Duration = Duration::from_secs(2);
 
-/// Call it before the manager serves, so that a turn that the restart has cut off is heard of.
 pub fn start(running: Running) {
     let mut wanted = running.manager.news.wanted.subscribe();
     tokio::spawn(async move {

@@ -18,6 +18,7 @@ use crate::model::{self, ConversationId, Entry, EntryId, Role, WEB, clip, snippe
 use crate::store::{Batch, Direction, blocking};
 
 const PAGE: usize = 30;
+const LONGEST_LIST: usize = 3000;
 /// How many entries are looked through for a chat's last line.
 const LAST_LINE_REACH: usize = 30;
 const LINE_CHARS: usize = 100;
@@ -32,6 +33,9 @@ pub struct Listing {
     before: Option<Timestamp>,
     #[serde(default)]
     before_id: String,
+    /// How many rows are wanted, if more than a page.
+    #[serde(default)]
+    limit: usize,
 }
 
 fn is_said(entry: &Entry) -> bool {
@@ -62,7 +66,7 @@ pub async fn list(
     reader: Reader,
     query: Result<Query<Listing>, QueryRejection>,
 ) -> Reply {
-    let Query(Listing { q, all_channels, before, before_id }) = query?;
+    let Query(Listing { q, all_channels, before, before_id, limit }) = query?;
     let (words, prefix) = (q.trim().to_lowercase(), if all_channels { String::new() } else { format!("{WEB}:") });
     let end = (before.unwrap_or(Timestamp::MAX), ConversationId::stored(&before_id));
     off_the_workers(move || {
@@ -80,7 +84,7 @@ pub async fn list(
                 || blocking(store.transcript(id, .., Direction::Backwards))
                     .any(|entry| has_words(&reader.words(&running, id).body(&entry.body)))
         });
-        let page: Vec<_> = found.by_ref().take(PAGE).collect();
+        let page: Vec<_> = found.by_ref().take(limit.clamp(PAGE, LONGEST_LIST)).collect();
         let next = found.next().and(page.last()).map(|(at, _, id)| json!({"before": at, "before_id": id}));
         let rows = page.iter().map(|(_, state, id)| runtime.block_on(row(&running, &caller, reader, id, state)));
         Ok(Json(json!({"rows": rows.collect::<Value>(), "next": next})))

@@ -109,6 +109,8 @@ async fn a_login_outlasts_a_restart_and_ends_for_good() {
     let fourth = cookie(&gateway).await;
     gateway.edit("[server]", "[server]\napi_token = 'another-token-altogether'").await;
     assert!(!works(&gateway, &fourth).await);
+    gateway.edit("api_token = 'another-token-altogether'", "").await;
+    assert!(!works(&gateway, &fourth).await);
 }
 
 #[tokio::test]

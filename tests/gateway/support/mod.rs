@@ -29,12 +29,12 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(async || holds().then_some(())).await.unwrap_or_else(|| panic!("never happened: {what}"));
 }
 
-#[track_caller]
 /// For a program that cannot say which port it has picked.
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
+#[track_caller]
 pub fn has_all(text: &str, pieces: &[&str]) {
     pieces.iter().for_each(|piece| assert!(text.contains(piece), "no {piece:?} in:\n{text}"));
 }

@@ -53,8 +53,8 @@ function take(chat, { entries, has_earlier, sessions, ...view }, replaces) {
   if (chat.following && chat.entries.length > MOST_KEPT)
     [chat.entries, chat.hasEarlier] = [chat.entries.slice(-MOST_KEPT / 2), true];
   sessions.forEach((session) => chat.sessions.set(session.id, session));
+  if (chat.view?.turn) chat.outputs.forEach(({ text }, seq) => text === null && readOutput(chat, seq));
   chat.view = view;
-  chat.outputs.forEach(({ text }, seq) => text === null && readOutput(chat, seq));
 }
 
 /** @param {Chat} chat */
@@ -102,6 +102,9 @@ export function toggleFold(chat, seq) {
 }
 
 let marked = "";
+
+/** The last mark may not have arrived. */
+export const forgetMark = () => (marked = "");
 
 /** Once the end of the chat is in front of someone. */
 export function markRead() {

@@ -1,6 +1,7 @@
 // The tab's socket. While it is down the page asks every few seconds, so it also works behind a proxy that has none.
 
 import { language } from "../lib/i18n.js";
+import { forgetMark } from "./chat.js";
 import { refreshList } from "./list.js";
 import { refreshReadings } from "./readings.js";
 import { refreshChatAndHome, refreshSoon } from "./refresh.js";
@@ -11,15 +12,16 @@ import { redraw, state } from "./state.js";
 
 /** The gateway says something every ten seconds. */
 const LONGEST_SILENCE_MS = 25_000;
-const RETRY_MS = 1500;
+const RETRY_MS = { first: 700, longest: 4000 };
 
 /** @type {WebSocket | undefined} */
 let socket;
-let timer = 0;
+let [timer, failures] = [0, 0];
 /** @type {?Progress} */
 let latest = null;
 
 export function refreshAll() {
+  forgetMark();
   refreshChatAndHome();
   refreshList("all");
   refreshReadings();
@@ -53,8 +55,8 @@ export function connect() {
   if (!state.loggedIn) return;
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/page/socket?language=${language}`);
   reconnectIn(LONGEST_SILENCE_MS);
-  socket.onopen = () => (reportTab(), refreshAll());
-  socket.onclose = () => (refreshChatAndHome(), reconnectIn(RETRY_MS));
+  socket.onopen = () => ((failures = 0), reportTab(), refreshAll());
+  socket.onclose = () => (refreshChatAndHome(), reconnectIn(Math.min(RETRY_MS.first * ++failures, RETRY_MS.longest)));
   socket.onmessage = ({ data }) => {
     reconnectIn(LONGEST_SILENCE_MS);
     hear(JSON.parse(data));

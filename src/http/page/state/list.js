@@ -23,19 +23,16 @@ function merge(rows) {
 }
 
 /**
- * Reads pages until it has `count` rows, so that a list which is read again keeps its length.
+ * Reads a page, or `count` rows if that is more, so that a list which is read again keeps its length.
  * @param {?Record<string, string>} from `null` for the start of the list
  * @param {number} count
  */
-async function readPages(from, count) {
+async function readRows(from, count) {
   const filter = () => `q=${encodeURIComponent(list.query)}&all_channels=${list.allChannels}`;
-  const [asked, rows] = [filter(), /** @type {Row[]} */ ([])];
-  let next = from;
-  do {
-    const page = await api(`page/chats?${asked}&${new URLSearchParams(next ?? {})}`, { seconds: 120 });
-    rows.push(...page.rows);
-    next = page.next;
-  } while (next && rows.length < count && asked === filter());
+  const asked = filter();
+  const { rows, next } = await api(`page/chats?${asked}&limit=${count}&${new URLSearchParams(from ?? {})}`, {
+    seconds: 120,
+  });
   if (asked !== filter()) return;
   Object.assign(list, { rows: from ? list.rows : [], next, loaded: true });
   merge(rows);
@@ -58,8 +55,8 @@ const readStale = oneAtATime(async () => {
   [isAllStale, wantsMore] = [false, false];
   stale.clear();
   try {
-    await (all ? readPages(null, shown) : Promise.all(ids.map(readRow)));
-    if (more && list.next) await readPages(list.next, 0).then(() => (shown = list.rows.length));
+    await (all ? readRows(null, shown) : Promise.all(ids.map(readRow)));
+    if (more && list.next) await readRows(list.next, 0).then(() => (shown = list.rows.length));
   } catch {
     // The banner says that the gateway cannot be reached, and the next change has all of it read again.
     isAllStale = true;

@@ -4,7 +4,7 @@ import { api, messageOf, statusOf } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { openEditor } from "./config.js";
 import { connect, disconnect, refreshAll } from "./connection.js";
-import { resumeOutbox } from "./outbox.js";
+import { flush, loadOutbox } from "./outbox.js";
 import { resumePush } from "./push.js";
 import { set, state } from "./state.js";
 import { forgetFiles, keep } from "./storage.js";
@@ -21,7 +21,8 @@ export async function start() {
   localStorage.gateway = JSON.stringify(gateway);
   connect();
   refreshAll();
-  resumeOutbox();
+  loadOutbox();
+  flush();
   resumePush();
   if (state.route.screen === "config") openEditor();
 }

@@ -18,7 +18,7 @@ import { forgetFiles, keep, readFile, records } from "./storage.js";
  *    refusal?: string, reason?: string, input?: number}} Item
  */
 
-/** What has waited for longer, with no page open, is not sent unasked. */
+/** What has waited for longer, with no page awake, is not sent unasked. */
 const FRESH_MS = 15 * 60_000;
 const RETRY_MS = 1000;
 
@@ -80,6 +80,7 @@ export function send(item) {
  */
 export function sendAgain(item, changes = {}) {
   const again = { ...item, body: { ...item.body, ...changes }, refusal: undefined, reason: undefined };
+  holdWhatWaitedUnseen();
   if (item.reason === "old") save(again);
   else if (send(again)) remove(item);
   flush();
@@ -97,16 +98,20 @@ export function drop(item) {
   forgetFiles(item.files);
 }
 
-/** When the page opens. */
-export function resumeOutbox() {
-  loadOutbox();
-  const old = unsent().filter((item) => Date.now() - writtenAt(item) > FRESH_MS);
+/** Each attempt notes its time. A long gap means that every tab was closed or asleep, and the person has not seen the wait. */
+function holdWhatWaitedUnseen() {
+  const triedAt = Number(localStorage.triedAt ?? 0);
+  const old = stored().filter((item) => !item.refusal && Date.now() - Math.max(triedAt, writtenAt(item)) > FRESH_MS);
   old.forEach((item) => save({ ...item, refusal: t.waitedLong, reason: "old" }));
-  flush();
+  localStorage.triedAt = Date.now();
 }
 
-/** A chat's messages keep their order. Its presses have a line of their own, so that Stop never waits for an upload. @param {Item} item */
-const lineOf = (item) => `${Boolean(item.button)} ${item.chat}`;
+/**
+ * A chat's messages and changes of its settings keep their order. A button that names what it acts on has a line of its
+ * own, so that Stop never waits for an upload.
+ * @param {Item} item
+ */
+const lineOf = (item) => `${Boolean(item.button && item.body.offer)} ${item.chat}`;
 
 export function flush() {
   for (const line of new Set(unsent().map(lineOf))) if (!flushing.has(line)) flushLine(line);
@@ -116,6 +121,7 @@ export function flush() {
 async function flushLine(line) {
   const first = () => stored().find((item) => !item.refusal && lineOf(item) === line);
   const attempt = async () => {
+    holdWhatWaitedUnseen();
     const item = first();
     return !item || (await deliver(item));
   };

@@ -54,23 +54,25 @@ export function sendAnswer(chat, { conversation, answer_with, offer }, text) {
   return send({ id: conversation, chat, label: text, body: { text: `${answer_with} ${text}`, offer } });
 }
 
+/** A typed stop or reply is for what is on the screen now, however late it arrives. @param {string} text */
+function offerFor(text) {
+  const { stop, requests = [] } = state.chat?.view ?? {};
+  if (/^\s*[/／]?(stop|cancel|停止|取消)[.!。！]?\s*$/i.test(text)) return stop?.offer;
+  return /^\s*[/／](approve|deny|answer)(\s+[^#]|\s*$)/i.test(text) ? requests[0]?.offer : undefined;
+}
+
 /** @param {string} draftId */
 export function sendDraft(draftId) {
   const [{ text, files, plan }, limit] = [draftOf(draftId), state.gateway?.longest_message ?? Infinity];
   if (!canSend(draftId)) return;
   if ([...text].length > limit) return set({ outcome: { text: t.tooLong(limit), failed: true } });
   const id = draftId === NEW_CHAT ? newChatId() : draftId;
-  const [diff, question, stop] = [
-    /^\s*[/／]diff(?:\s+(.*))?$/is.exec(text),
-    answeredQuestion(draftId),
-    state.chat?.view?.stop,
-  ];
+  const [diff, question] = [/^\s*[/／]diff(?:\s+(.*))?$/is.exec(text), answeredQuestion(draftId)];
   if (diff) {
     changeDraft(draftId, { text: "" });
     return void (location.hash = reviewLink(id, diff[1]?.trim()));
   }
-  // Typed too, a stop is for what runs now, however late it arrives.
-  const offer = stop && /^\s*[/／]?(stop|cancel|停止|取消)[.!。！]?\s*$/i.test(text) ? stop.offer : undefined;
+  const offer = offerFor(text);
   const asksForPlan = plan && !isCommand(text) && !offer;
   const body = { text: asksForPlan ? `/plan ${text}` : text, not_an_answer: true, offer };
   if (!(question && !offer ? sendAnswer(id, question, text) : send({ id, chat: id, label: text, body, files }))) return;

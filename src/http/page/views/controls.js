@@ -16,6 +16,10 @@ const DEFAULT = "default";
 /** In percent. The chat is warned at the same mark. */
 const NEARLY_FULL = 80;
 
+/** @type {(view: ChatView, command: string) => boolean} */
+const isChanging = ({ id }, command) =>
+  underWay().some(({ chat, body }) => chat === id && body.text.startsWith(`/${command} `));
+
 /** @type {(view: ChatView, command: string, label: string, value: string) => void} */
 function choose({ id }, command, label, value) {
   closeDialog();
@@ -25,7 +29,8 @@ function choose({ id }, command, label, value) {
 /** @type {(view: ChatView, command: string, label: string, values: string[], current: ?string, about?: Record<string, string>) => View} */
 function options(view, command, label, values, current, about = {}) {
   const option = (/** @type {string} */ value) => {
-    const pick = () => (value === current ? closeDialog() : choose(view, command, label, value));
+    const pick = () =>
+      value === current && !isChanging(view, command) ? closeDialog() : choose(view, command, label, value);
     return button([value, about[value] && h("small", {}, about[value])], pick, {
       key: value,
       "aria-pressed": String(value === current),
@@ -104,13 +109,12 @@ export function controls(view) {
   const [{ id }, { project, provider, model, answering_model, effort, permissions, context }] = [view, view.controls];
   /** @type {(command: string, label: string, value: string, show: (view: ChatView) => View, face?: View | string) => View} */
   const control = (command, label, value, show, face = value) => {
-    const isChanging = underWay().some(({ chat, body }) => chat === id && body.text.startsWith(`/${command} `));
     const props = {
       key: command,
       "aria-label": `${label}: ${value}`,
       title: `${label}: ${value}`,
       "aria-haspopup": "dialog",
-      ...pending(isChanging),
+      ...pending(isChanging(view, command)),
     };
     return button(face, () => openDialog(() => show(state.chat?.view ?? view)), props);
   };
