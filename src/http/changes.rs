@@ -21,6 +21,11 @@ pub struct Wanted {
     file: Option<String>,
 }
 
+/// git escapes a quote, a backslash and a tab as JSON does.
+fn name(file: &patch::File) -> String {
+    serde_json::from_str(&format!("\"{}\"", file.path)).unwrap_or_else(|_| file.path.into())
+}
+
 fn kind(head: &str) -> &'static str {
     let kinds = [("new file", "added"), ("deleted file", "deleted"), ("rename from", "renamed")];
     kinds
@@ -41,22 +46,31 @@ pub async fn list(
         Err(notice) => return Ok(Json(json!({"files": [], "notice": reader.words(&running, &id).notice(&notice)}))),
     };
     let mut room = if only.is_some() { usize::MAX } else { HUNKS_WITH_THE_LIST };
-    let view = |file: &patch::File| {
-        let (head, hunks) = file.head_and_hunks();
+    // git shows a file that has become a link as two: a deleted one, and then a new one.
+    let view = |parts: &[patch::File]| {
+        let (head, hunks): (String, String) = parts
+            .iter()
+            .map(patch::File::head_and_hunks)
+            .map(|(head, hunks)| {
+                (format!("{head}\n"), if hunks.is_empty() { String::new() } else { format!("{hunks}\n") })
+            })
+            .unzip();
         let count = |sign| hunks.lines().filter(|line| line.starts_with(sign)).count();
         let fits = room.checked_sub(hunks.len()).map(|left| room = left).is_some();
         json!({
-            "path": file.path,
-            "kind": kind(head),
+            "path": name(&parts[0]),
+            "kind": if parts.len() > 1 { "changed" } else { kind(&head) },
             "added": count('+'),
             "removed": count('-'),
             "head": head,
-            "hunks": fits.then_some(hunks),
+            "hunks": fits.then_some(&hunks),
         })
     };
     let files = patch::files(&found.changes.patch);
-    let files: Value =
-        files.iter().filter(|file| only.as_ref().is_none_or(|only| only == file.path)).map(view).collect();
+    let wanted = files
+        .chunk_by(|a, b| a.path == b.path)
+        .filter(|parts| only.as_ref().is_none_or(|only| *only == name(&parts[0])));
+    let files: Value = wanted.map(view).collect();
     Ok(Json(
         json!({"files": files, "what": found.what, "base": found.base, "turn": found.turn, "cut": found.changes.cut}),
     ))

@@ -37,7 +37,10 @@ async fn title(store: &Store, id: &ConversationId, state: &State) -> Option<Stri
 }
 
 pub async fn name(store: &Store, id: &ConversationId, state: &State) -> Option<String> {
-    if state.name.is_empty() { title(store, id, state).await } else { Some(state.name.clone()) }
+    match state.name.is_empty() {
+        true => title(store, id, state).await.or_else(|| Some(state.tasks.first()?.title.clone())),
+        false => Some(state.name.clone()),
+    }
 }
 
 pub async fn conversation(store: &Store, id: &ConversationId, state: &State, words: Words) -> Value {

@@ -54,7 +54,7 @@ pub fn take_answer(awaited: &mut Awaited, Answer { text, as_button, pressed }: A
         }
         Some(chosen) => labels(&chosen),
         None if question.multiple && text.eq_ignore_ascii_case(DONE) => labels(picked),
-        None => vec![text.to_owned()],
+        None => [labels(picked), vec![text.to_owned()]].concat(),
     };
     answers.push(answer.clone());
     picked.clear();

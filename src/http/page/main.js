@@ -13,7 +13,7 @@ import { flush, loadOutbox, unsent } from "./state/outbox.js";
 import { registerWorker, warnOfUnsent } from "./state/push.js";
 import { act, refreshReadings, trackReadings } from "./state/readings.js";
 import { refreshChatAndHome } from "./state/refresh.js";
-import { hasUnsentComment, openReview, refreshReview } from "./state/review.js";
+import { openReview, readReviewAgain, refreshReview } from "./state/review.js";
 import { redraw, screen, set, state } from "./state/state.js";
 import { frame, title } from "./views/frame.js";
 
@@ -43,7 +43,7 @@ listener.heard = (status) => {
 };
 
 function followAddress() {
-  set({ route: readRoute(location.hash), menuOpen: false, dialog: null, outcome: null, fields: {} });
+  set({ route: readRoute(location.hash), menuOpen: false, dialog: null, outcome: null, announcement: "", fields: {} });
   openChat(state.route.id);
   openReview();
   if (!state.loggedIn) return;
@@ -52,18 +52,25 @@ function followAddress() {
   if (state.route.screen === "config") openEditor();
 }
 
+/** @param {StorageEvent} event */
+function followOtherTab({ key, newValue }) {
+  if (key === "gateway" && newValue && state.loggedIn === false) start().then(() => set({ outcome: null }));
+  if (key?.startsWith("draft:")) loadDrafts();
+  if (key?.startsWith("outbox:")) (loadOutbox(), flush());
+}
+
 /** @param {BeforeUnloadEvent} event */
 function warnBeforeLeaving(event) {
-  if (unsent().length || hasUnsavedConfig() || hasUnsentComment()) event.preventDefault();
+  if (unsent().length || hasUnsavedConfig()) event.preventDefault();
 }
 
 addEventListener("hashchange", followAddress);
 addEventListener("beforeunload", warnBeforeLeaving);
-addEventListener("storage", ({ key }) => key === "triedAt" || (loadDrafts(), loadOutbox(), flush()));
+addEventListener("storage", followOtherTab);
 addEventListener("keydown", ({ key }) => key === "Escape" && state.menuOpen && set({ menuOpen: false }));
 addEventListener("online", connect);
 addEventListener("offline", refreshAll);
-addEventListener("focus", reportTab);
+addEventListener("focus", () => (reportTab(), readReviewAgain()));
 addEventListener("resize", redraw);
 document.addEventListener("visibilitychange", () => {
   warnOfUnsent();

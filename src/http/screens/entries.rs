@@ -6,7 +6,7 @@ use crate::http::offers::Offer;
 use crate::http::views;
 use crate::model::{
     Addressed, Awaited, Body, Button, CardId, Closure, Command, ConversationId, Entry, Label, Notice, Redirect,
-    Request, RequestNotice, State, Target, Typed,
+    Request, RequestNotice, Role, State, Target, Typed,
 };
 use crate::text::Words;
 
@@ -83,6 +83,12 @@ pub fn entry(id: &ConversationId, entry: &Entry, words: Words) -> Value {
     let mut view = views::entry(entry, true, words);
     view["buttons"] = entry.buttons.iter().flatten().map(|one| button(id, one, words)).collect();
     view["pressed"] = entry.pressed.into();
+    // The page sends a typed answer as a command that names its question.
+    if entry.role == Role::Command
+        && let Typed::Command(Command::Answer(Addressed { id: Some(_), text })) = entry.body.text().to_owned().into()
+    {
+        view["text"] = text.into();
+    }
     match (request_notice(&entry.body), entry.card) {
         (Some(RequestNotice::Outcome { closure }), Some(card)) => {
             view["closes"] = card.to_string().into();

@@ -111,3 +111,16 @@ async fn home_has_every_chats_requests_and_then_what_runs() {
     page.click("Stop: hold").await;
     page.sees(".card", "Nothing is running").await;
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium: run tests/run-real"]
+async fn ticked_options_go_along_with_a_typed_answer() {
+    let (_stage, page, _network) = with_claude().await;
+    page.say(&two_questions().replace("false", "true")).await;
+    page.click("Blue").await;
+    page.sees("[aria-pressed=true]", "Blue").await;
+    page.sees(".question", "This answers the question").await;
+    page.say("also teal").await;
+    page.sees(".request", "Answered: Blue, also teal").await;
+    assert_eq!(page.texts(".command").await, ["also teal"]);
+}

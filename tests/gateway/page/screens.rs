@@ -46,12 +46,14 @@ async fn fill(stage: &Stage) {
     asked(CHAT).await;
     send(CHAT, "/approve").await;
     eventually(async || stage.said(CHAT, "notice").await.concat().contains("1 file").then_some(())).await.unwrap();
+    send(CHAT, "/name Round the cart's total").await;
     send(CHAT, "run rm -r build").await;
     send("web:two", &two_questions()).await;
     stage.chat(MEMBER).ask("say hello", "hello").await;
     stage.chat(77).ask("let me in", "77").await;
     asked(CHAT).await;
     asked("web:two").await;
+    send("web:two", "/name A theme for the shop").await;
     send(CHAT, "/queue and then update the changelog").await;
 }
 

@@ -33,7 +33,8 @@ async fn changes_are_reviewed_commented_on_undone_and_committed() {
 
     page.run("document.querySelector('.line.added').click()").await;
     page.keys(".comment-form textarea", "say too long").await;
-    assert!(page.warns_of_leaving().await);
+    page.client.refresh().await.unwrap();
+    page.sees(".comment-form textarea", "say too long").await;
     page.click("Send to the agent").await;
     page.sees(".sent", "say too long").await;
     stage.model_hears("About line 7 of a.py:").await;
@@ -54,6 +55,10 @@ async fn changes_are_reviewed_commented_on_undone_and_committed() {
     page.click("Changes").await;
     page.counts(".faint", "Loading", 0).await;
     page.counts(".diff", "", 0).await;
+    stage.sh("rm a.py && ln -s big.txt a.py && touch 'q\"t'");
+    page.click("Refresh").await;
+    page.sees(".diff h2", "+1 −20").await;
+    page.sees(".diff h2", "q\"t").await;
 }
 
 #[tokio::test]

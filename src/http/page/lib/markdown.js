@@ -4,6 +4,13 @@ import { draw, h } from "./dom.js";
 import { highlight } from "./highlight.js";
 import { t } from "./i18n.js";
 
+/** On one line, for a label or a screen reader. @param {string} text */
+export const withoutMarks = (text) =>
+  text
+    .replace(/```\w*|[*\\`]/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
+
 /** There is no clipboard on plain HTTP. @param {string} text */
 export function copyButton(text) {
   const onclick = async (/** @type {{currentTarget: HTMLElement}} */ { currentTarget: button }) => {

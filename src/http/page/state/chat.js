@@ -1,6 +1,7 @@
 // The open chat: its entries, its state and its running turn, as the gateway gives them.
 
 import { api, messageOf, route, statusOf } from "../lib/api.js";
+import { withoutMarks } from "../lib/markdown.js";
 import { redraw, state } from "./state.js";
 
 /** @import { ChatView, Entry, Session } from "../lib/types.js" */
@@ -35,7 +36,7 @@ export async function readChat() {
     const whole = isRewound ? await api(path(chat.id)) : reply;
     return () => take(chat, whole, isRewound || !after || whole.has_earlier);
   } catch (error) {
-    if (statusOf(error) !== 400) throw error;
+    if (![400, 404].includes(statusOf(error) ?? 0)) throw error;
     return () => void (chat.error = messageOf(error));
   }
 }
@@ -47,7 +48,7 @@ export async function readChat() {
  */
 function take(chat, { entries, has_earlier, sessions, ...view }, replaces) {
   const said = entries.findLast(({ role }) => role === "assistant" || role === "notice");
-  if (chat.view && said) state.announcement = said.text.slice(0, ANNOUNCED_CHARS);
+  if (chat.view && said) state.announcement = withoutMarks(said.text.slice(0, ANNOUNCED_CHARS));
   if (replaces) [chat.entries, chat.hasEarlier] = [entries, has_earlier];
   else chat.entries = [...chat.entries, ...entries];
   if (chat.following && chat.entries.length > MOST_KEPT)

@@ -5,7 +5,7 @@ import { forgetMark } from "./chat.js";
 import { refreshList } from "./list.js";
 import { refreshReadings } from "./readings.js";
 import { refreshChatAndHome, refreshSoon } from "./refresh.js";
-import { refreshReview } from "./review.js";
+import { readReviewAgain, refreshReview } from "./review.js";
 import { redraw, state } from "./state.js";
 
 /** @import { Progress } from "../lib/types.js" */
@@ -55,7 +55,7 @@ export function connect() {
   if (!state.loggedIn) return;
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/page/socket?language=${language}`);
   reconnectIn(LONGEST_SILENCE_MS);
-  socket.onopen = () => ((failures = 0), reportTab(), refreshAll());
+  socket.onopen = () => ((failures = 0), reportTab(), refreshAll(), readReviewAgain());
   socket.onclose = () => (refreshChatAndHome(), reconnectIn(Math.min(RETRY_MS.first * ++failures, RETRY_MS.longest)));
   socket.onmessage = ({ data }) => {
     reconnectIn(LONGEST_SILENCE_MS);

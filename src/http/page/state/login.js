@@ -7,7 +7,7 @@ import { connect, disconnect, refreshAll } from "./connection.js";
 import { flush, loadOutbox } from "./outbox.js";
 import { resumePush } from "./push.js";
 import { set, state } from "./state.js";
-import { forgetFiles, keep } from "./storage.js";
+import { forgetFiles, keep, records } from "./storage.js";
 
 /** With no network, the page starts from what it last knew of the gateway, and shows what waits to be sent. */
 export async function start() {
@@ -50,6 +50,7 @@ export async function logOut() {
   forgetFiles([...state.outbox, ...state.drafts.values()].flatMap(({ files }) => files));
   state.outbox.forEach(({ key }) => keep("outbox", key));
   state.drafts.forEach((_, id) => keep("draft", id));
+  records("comment").forEach(([id]) => keep("comment", id));
   ["gateway", "push"].forEach((name) => localStorage.removeItem(name));
   sessionStorage.clear();
   set({ outbox: [], editor: null });

@@ -5,6 +5,7 @@ import { t } from "../lib/i18n.js";
 import { oneAtATime } from "../lib/timing.js";
 import { send } from "./outbox.js";
 import { redraw, state } from "./state.js";
+import { keep, records } from "./storage.js";
 
 /** @import { Line } from "../lib/hunks.js" */
 
@@ -18,16 +19,17 @@ import { redraw, state } from "./state.js";
 export const LINES_AT_ONCE = 400;
 const QUOTED_CHARS = 300;
 
-/** A comment that was begun outlives a look at another screen. @type {Map<string, Comment | undefined>} */
-const begun = new Map();
-
-export const hasUnsentComment = () => [state.review?.comment, ...begun.values()].some((comment) => comment?.text);
-
+/** A comment that was begun is kept like a draft. */
 export function openReview() {
   const { screen, id, what } = state.route;
-  if (state.review) begun.set(state.review.id, state.review.comment);
-  state.review = screen === "review" ? { id, what, shown: new Map(), sent: [], comment: begun.get(id) } : null;
-  if (state.review) begun.delete(id);
+  const comment = new Map(records("comment")).get(id);
+  state.review = screen === "review" ? { id, what, shown: new Map(), sent: [], comment } : null;
+}
+
+/** Files can also change outside the chat. */
+export function readReviewAgain() {
+  if (state.review) state.review.at = -1;
+  return refreshReview();
 }
 
 /** @param {Review} review */
@@ -77,6 +79,7 @@ export async function showLines(review, file, lines) {
  */
 export function changeComment(review, changes) {
   review.comment = changes && /** @type {Comment} */ ({ text: "", ...review.comment, ...changes });
+  keep("comment", review.id, review.comment?.text && review.comment);
   redraw();
 }
 

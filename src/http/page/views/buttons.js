@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { t, when } from "../lib/i18n.js";
 import { reviewLink } from "../lib/links.js";
+import { withoutMarks } from "../lib/markdown.js";
 import { drop, edit, sendAgain, writtenAt } from "../state/outbox.js";
 import { press, statusOfButton } from "../state/presses.js";
 import { state } from "../state/state.js";
@@ -17,11 +18,7 @@ const ABOUT_CHARS = 80;
 
 /** A text's first words, without Markdown's marks. @param {string} text */
 export function gist(text) {
-  const words = text
-    .slice(0, 4 * ABOUT_CHARS)
-    .replace(/```\w*|[*\\`]/g, "")
-    .replace(/\s+/g, " ")
-    .trim();
+  const words = withoutMarks(text.slice(0, 4 * ABOUT_CHARS));
   return [...words].length > ABOUT_CHARS ? `${[...words].slice(0, ABOUT_CHARS).join("")}…` : words;
 }
 

@@ -116,7 +116,7 @@ export function chatScreen(chat) {
     "div",
     { class: "column" },
     chat.hasEarlier && workButton(t.earlier, "earlier", () => readEarlier(chat), { class: "quiet" }),
-    !view && state.reachable && faint(t.loading),
+    !view && faint(state.reachable ? t.loading : t.noHistoryOffline),
     view && !chat.entries.length && !ahead.length && !unsent.length && welcome(),
     h("div", { class: "log" }, transcript(chat)),
     runningTurn(chat),

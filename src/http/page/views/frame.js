@@ -38,7 +38,8 @@ const SCREENS = {
 
 export function title() {
   const { screen, id } = state.route;
-  return screen === "chat" ? chatName(id, state.chat?.view?.name) : screen === "review" ? t.changes : t[screen];
+  const name = state.chat?.view ? state.chat.view.name : (state.list.rows.find((row) => row.id === id)?.name ?? "…");
+  return screen === "chat" ? chatName(id, name) : screen === "review" ? t.changes : t[screen];
 }
 
 function loginForm() {

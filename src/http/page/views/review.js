@@ -6,11 +6,11 @@ import { readHunks } from "../lib/hunks.js";
 import { t } from "../lib/i18n.js";
 import { chatLink, reviewLink } from "../lib/links.js";
 import { ownButton, press } from "../state/presses.js";
-import { LINES_AT_ONCE, changeComment, sendComment, showLines } from "../state/review.js";
+import { LINES_AT_ONCE, changeComment, readReviewAgain, sendComment, showLines } from "../state/review.js";
 import { state } from "../state/state.js";
 import { gist } from "./buttons.js";
 import { fold } from "./entries.js";
-import { button, confirm, dialog, faint, field, form, openDialog, page } from "./parts.js";
+import { button, confirm, dialog, faint, field, form, openDialog, page, workButton } from "./parts.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { Hunk, Line } from "../lib/hunks.js" */
@@ -164,6 +164,7 @@ function actions({ changes }, { id, chat, undo }) {
   return h(
     "div",
     { class: "bar end" },
+    workButton(t.refresh, "read changes", readReviewAgain, { class: "quiet" }),
     canUndo && button(t.undo, askToUndo),
     Boolean(changes?.files.length) && button(t.commitDots, () => openDialog(commitDialog), { class: "primary" }),
   );

@@ -85,6 +85,7 @@ export const en = {
   answeredBy: (/** @type {string} */ provider) => `Answered by ${provider}.`,
   echoHint: "No agent is set up yet, so echo repeats what you write. Add one under Admin, Config.",
   transcript: "Transcript",
+  noHistoryOffline: "The chat's history shows once the gateway can be reached.",
   earlier: "Show earlier messages",
   jumpToLatest: "Latest ↓",
   jumpToRequest: "A request needs you ↓",
@@ -180,6 +181,7 @@ export const en = {
   // The review
   changes: "Changes",
   backToChat: "Back to the chat",
+  refresh: "Refresh",
   notCommitted: "Not committed",
   lastTurn: "Last turn",
   filesChanged: (/** @type {number} */ count) => `${count} ${count === 1 ? "file" : "files"}`,

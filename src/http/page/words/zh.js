@@ -85,6 +85,7 @@ export const zh = {
   answeredBy: (provider) => `由 ${provider} 回答。`,
   echoHint: "尚未设置智能体，echo 会复述你的消息。请在“管理”的“配置”中添加。",
   transcript: "对话记录",
+  noHistoryOffline: "连接上网关后才能显示对话记录。",
   earlier: "显示更早的消息",
   jumpToLatest: "最新消息 ↓",
   jumpToRequest: "有请求需要你处理 ↓",
@@ -178,6 +179,7 @@ export const zh = {
   // The review
   changes: "改动",
   backToChat: "返回对话",
+  refresh: "刷新",
   notCommitted: "未提交",
   lastTurn: "上一轮",
   filesChanged: (count) => `${count} 个文件`,
