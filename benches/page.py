@@ -21,7 +21,7 @@ location.hash = hash;
 const look = () => document.querySelector(".log")?.textContent.includes(last)
     ? requestAnimationFrame(() => done(performance.now() - began)) : setTimeout(look);
 look();"""
-BYTES = """const look = () => document.querySelector(".welcome:not([hidden])")
+BYTES = """const look = () => document.querySelector("main textarea")
     ? arguments[0](performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0))
     : setTimeout(look);
 look();"""
