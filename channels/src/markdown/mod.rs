@@ -2,6 +2,7 @@
 
 mod blocks;
 mod dialect;
+mod html;
 mod inline;
 mod math;
 mod page;
@@ -9,12 +10,13 @@ mod parse;
 mod split;
 mod table;
 
-pub(crate) use blocks::{Block, Kind, Origin, Span, join, lines};
+pub(crate) use blocks::{Block, Origin, join};
 pub(crate) use dialect::{BREAK, Dialect};
+pub(crate) use html::{Html, escape_html};
 pub use page::to_html;
 pub(crate) use split::Size;
 
-use self::blocks::unstyled;
+use self::blocks::{Kind, lines, unstyled};
 use crate::outbound::{Format, Part};
 
 /// Cuts `text` into parts within `limit`, whose blocks `markup` renders.
