@@ -1,16 +1,22 @@
 //! What every platform offers the gateway.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use crate::address::Address;
 use crate::finding::{Checkup, Finding};
 use crate::hook::{Hook, HookError};
-use crate::inbound::{Quote, RemoteFile, Sink};
-use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::inbound::{Download, Quote, RemoteFile, Sink};
+use crate::outbound::{Abilities, Format, LARGEST_FILE, Message, Pace, Part, SendError, Upload};
+use crate::storage::Storage;
 
 /// One bot on one platform.
 #[async_trait]
 pub trait Channel: Send + Sync {
+    /// The gateway calls this once, before anything else. A channel that is only checked gets no storage.
+    fn use_storage(&self, _storage: Arc<dyn Storage>) {}
+
     /// Receives until the future is dropped or the sink closes. Connection trouble goes to [`Sink::health`] and is
     /// retried for ever. The platform is told that a message arrived only after [`Sink::accept`] has returned.
     async fn listen(&self, sink: &dyn Sink);
@@ -20,6 +26,17 @@ pub trait Channel: Send + Sync {
 
     /// Tries the credentials and the set-up. It changes nothing on the platform, and takes no message.
     async fn check(&self, checkup: Checkup) -> Vec<Finding>;
+
+    /// What keeps a connected bot from working, such as a missing scope, or that it is not in one of `groups`. Each
+    /// text says what to do. It is asked again and again, so it must not disturb [`Self::listen`].
+    async fn setup_problems(&self, _groups: &[String]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The largest file that can be sent, in bytes.
+    fn largest_file(&self) -> usize {
+        LARGEST_FILE
+    }
 
     fn abilities(&self) -> Abilities;
 
@@ -61,6 +78,11 @@ pub trait Channel: Send + Sync {
 
     /// `None` if the file is over [`LARGEST_FILE`].
     async fn download(&self, file: &RemoteFile) -> Result<Option<Vec<u8>>, SendError>;
+
+    /// As [`Self::download`], for a platform that names a file only when it hands it over.
+    async fn download_named(&self, file: &RemoteFile) -> Result<Download, SendError> {
+        Ok(Download { name: file.name.clone(), bytes: self.download(file).await? })
+    }
 
     /// Looks up a quoted message that came as an id alone.
     async fn quoted(&self, _id: &str) -> Result<Quote, SendError> {

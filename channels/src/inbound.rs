@@ -28,6 +28,14 @@ pub struct Inbound {
     pub sent_at: Option<u64>,
 }
 
+impl Inbound {
+    /// False for talk in a group that the bot does not answer in, which is not worth a write to the disk.
+    pub(crate) fn concerns_bot(&self, groups: &[String]) -> bool {
+        let is_command = matches!(&self.content, Content::Text(text) if text.starts_with(['/', '!']));
+        !self.in_group || self.mentions_bot || is_command || groups.contains(&self.address.chat)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Person {
@@ -52,6 +60,10 @@ pub enum Content {
     Moved(String),
     /// The platform kept the message back, because a quota is spent.
     Withheld,
+    /// It is encrypted, and the channel has no keys at all.
+    Encrypted,
+    /// It is encrypted, and its sender's app did not hand over the key.
+    KeyMissing,
     /// Something that a person meant to send and that no agent could use.
     #[default]
     Unsupported,
@@ -112,6 +124,15 @@ impl RemoteFile {
     }
 }
 
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Download {
+    /// As [`RemoteFile::name`].
+    pub name: Option<String>,
+    /// `None` if the file is over [`crate::LARGEST_FILE`].
+    pub bytes: Option<Vec<u8>>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -151,4 +172,17 @@ pub trait Sink: Send + Sync {
     async fn accept(&self, batch: Vec<Inbound>) -> Result<(), Closed>;
 
     fn health(&self, health: Health);
+
+    /// The groups that the bot answers in.
+    fn groups(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether the person with this id may use the bot.
+    async fn allows(&self, _person: &str) -> bool {
+        false
+    }
+
+    /// Something has happened after which [`crate::Channel::setup_problems`] may say something else.
+    fn setup_changed(&self) {}
 }

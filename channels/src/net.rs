@@ -26,6 +26,12 @@ pub(crate) struct Reply {
     pub body: Value,
 }
 
+impl Reply {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+}
+
 impl Http {
     pub fn new(proxy: &Proxy) -> reqwest::Result<Self> {
         Ok(Self { client: proxy.client()?, proxy: proxy.clone() })
@@ -66,7 +72,11 @@ impl Http {
 
     /// A file at a URL that needs no header.
     pub async fn download(&self, url: &str) -> Result<Option<Vec<u8>>, SendError> {
-        let response = self.send(self.client.get(url).timeout(FILE_TIMEOUT)).await?;
+        self.file(self.send(self.client.get(url).timeout(FILE_TIMEOUT)).await?).await
+    }
+
+    /// As [`Self::bytes`], unless the request was refused.
+    pub async fn file(&self, response: Response) -> Result<Option<Vec<u8>>, SendError> {
         match response.status().as_u16() {
             200 => self.bytes(response).await,
             status @ (429 | 500..) => Err(SendError::NotSent(format!("HTTP {status}"))),

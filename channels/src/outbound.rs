@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// The largest file that goes in or out, in bytes. Every platform takes this much.
+/// The largest file that goes in or out, in bytes. A platform may take less: see [`crate::Channel::largest_file`].
 pub const LARGEST_FILE: usize = 20 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +88,11 @@ impl<'a> Message<'a> {
         };
         let lines: String = self.buttons.iter().flatten().map(line).collect();
         if lines.is_empty() { lines } else { format!("\n{lines}") }
+    }
+
+    /// Whether to send [`Part::plain`] on a platform that has a way to show text as it is.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.plain || self.part.format == Format::Plain
     }
 
     /// Its start, for a notification or the list of chats.

@@ -14,8 +14,11 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use crate::backoff::backoff;
 use crate::inbound::{Health, Sink};
 use crate::net::Http;
+use crate::outbound::SendError;
+use crate::pauses::after_pauses;
 
 pub(crate) const LARGEST_EVENT: usize = 4 << 20;
+const CLOSED: &str = "the platform closed the connection";
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that ends sooner counts as a failure, so that one which is dropped at once is not reopened in a rush.
 const STEADY: Duration = Duration::from_secs(30);
@@ -26,6 +29,8 @@ pub(crate) struct Socket {
     pub heartbeat: Duration,
     heard_at: Instant,
     pinged_at: Option<Instant>,
+    /// The code with which the platform closed it.
+    pub close_code: Option<u16>,
 }
 
 impl Socket {
@@ -47,12 +52,18 @@ impl Socket {
         let upgraded = response.upgrade().await.map_err(crate::net::describe_error)?;
         let config = WebSocketConfig::default().max_message_size(Some(LARGEST_EVENT)).read_buffer_size(16 << 10);
         let stream = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
-        Ok(Self { stream, heartbeat, heard_at: Instant::now(), pinged_at: None })
+        Ok(Self { stream, heartbeat, heard_at: Instant::now(), pinged_at: None, close_code: None })
     }
 
     pub async fn send(&mut self, packet: Packet) -> Result<(), String> {
         let sent = timeout(WRITE_TIMEOUT, self.stream.send(packet)).await;
         sent.map_err(|_| "the connection takes no data")?.map_err(|error| format!("the connection broke: {error}"))
+    }
+
+    /// Puts the next ping off by this part of a heartbeat.
+    pub fn delay_ping(&mut self, part: f64) {
+        let now = Instant::now();
+        self.pinged_at = Some(now.checked_sub(self.heartbeat.mul_f64(1.0 - part)).unwrap_or(now));
     }
 
     /// The next text or binary message. Meanwhile it sends `ping`, at once and then at each heartbeat.
@@ -69,7 +80,11 @@ impl Socket {
             match timeout_at(ping_at.min(dead_at), self.stream.next()).await {
                 Err(_) if dead_at <= Instant::now() => return Err("the connection has gone silent".into()),
                 Err(_) => {}
-                Ok(None | Some(Ok(Packet::Close(_)))) => return Err("the platform closed the connection".into()),
+                Ok(None) => return Err(CLOSED.into()),
+                Ok(Some(Ok(Packet::Close(frame)))) => {
+                    self.close_code = frame.map(|frame| frame.code.into());
+                    return Err(CLOSED.into());
+                }
                 Ok(Some(Err(error))) => return Err(format!("the connection broke: {error}")),
                 Ok(Some(Ok(packet))) => {
                     self.heard_at = Instant::now();
@@ -91,6 +106,19 @@ pub(crate) struct Attempts {
 impl Attempts {
     pub fn new() -> Self {
         Self { failures: 0, began: Instant::now() }
+    }
+
+    pub async fn until_it_works<T, F: Future<Output = Result<T, SendError>>>(
+        &mut self,
+        sink: &dyn Sink,
+        request: impl Fn() -> F,
+    ) -> T {
+        loop {
+            match after_pauses(&request).await {
+                Ok(answer) => return answer,
+                Err(error) => self.failed(error.cause(), sink).await,
+            }
+        }
     }
 
     /// Reports why the last one ended, and waits until the next is due.

@@ -50,7 +50,7 @@ fn describe(inbound: &Inbound) -> Value {
         Content::Press(data) => ("button", data.as_str()),
         Content::Moved(chat) => ("migrate", chat.as_str()),
         Content::Withheld => ("quota_exhausted", ""),
-        Content::Unsupported => ("unsupported", ""),
+        Content::Unsupported | Content::Encrypted | Content::KeyMissing => ("unsupported", ""),
     };
     let file = |file: &RemoteFile| {
         let kind = json!(file.kind).text().replace("voice", "audio");

@@ -35,22 +35,7 @@ pub(super) fn defuse(text: &str) -> String {
 }
 
 fn escape(text: &str) -> String {
-    let word = |word: &str| {
-        let bare = word.trim_end();
-        let emphatic = bare.len() > 2 && (bare.contains('*') || bare.starts_with('_') || bare.contains("__"));
-        if emphatic && !bare.contains('`') { format!("`{bare}`{}", &word[bare.len()..]) } else { inert(word) }
-    };
-    defuse(text).split_inclusive(char::is_whitespace).map(word).collect()
-}
-
-/// `word` with nothing that could make a link, a tag or code. Only a backtick has to change its looks for that.
-fn inert(word: &str) -> String {
-    let one = |c| match c {
-        '<' | '\\' | ']' | '~' => format!("{c}{BREAK}"),
-        '`' => "ˋ".into(),
-        _ => c.into(),
-    };
-    word.chars().map(one).collect()
+    markdown::without_escapes(&defuse(text))
 }
 
 #[cfg(test)]

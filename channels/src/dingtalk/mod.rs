@@ -25,6 +25,7 @@ use crate::hook::{Hook, HookError, since_epoch};
 use crate::inbound::{RemoteFile, Sink};
 use crate::json::Loose;
 use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::platform::WEB_SCHEMES;
 use crate::platform::{Form, Key, Need, Platform};
 use crate::socket;
 
@@ -50,6 +51,10 @@ pub(crate) const PLATFORM: Platform = Platform {
     person: |typed| (!typed.starts_with('@') && !typed.contains(char::is_whitespace)).then(|| typed.into()),
     people_hint: "people's user ids in the organisation, as \"manager1\"",
     has_usernames: false,
+    has_webhook: true,
+    api_schemes: WEB_SCHEMES,
+    command_prefix: '/',
+    first_steps: "",
     chats_by_id: false,
     create_app: None,
     open: |settings| Ok(Arc::new(DingTalk { api: Api::new(&settings)?, settings })),

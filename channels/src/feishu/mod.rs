@@ -29,6 +29,7 @@ use crate::hook::{Hook, HookError};
 use crate::inbound::{FileKind, Quote, RemoteFile, Sink};
 use crate::net::FILE_TIMEOUT;
 use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::platform::WEB_SCHEMES;
 use crate::platform::{Form, Key, Need, Platform};
 
 pub(crate) const PLATFORM: Platform = Platform {
@@ -52,6 +53,10 @@ pub(crate) const PLATFORM: Platform = Platform {
     person: |typed| Some(typed.to_lowercase()).filter(|id| id.starts_with("ou_") && !id.contains(char::is_whitespace)),
     people_hint: "people's open ids for this app, as \"ou_1a2b\"",
     has_usernames: false,
+    has_webhook: true,
+    api_schemes: WEB_SCHEMES,
+    command_prefix: '/',
+    first_steps: "",
     chats_by_id: false,
     create_app: Some(|settings, show| Box::pin(registration::create_app(settings, show))),
     open: |settings| Ok(Arc::new(Feishu { api: Api::new(&settings)?, settings, bot: OnceCell::new() })),

@@ -70,3 +70,39 @@ fn url_char(c: char) -> String {
         _ => c.into(),
     }
 }
+
+/// Puts a backslash before each of `marks`, and before what would begin a heading, a list or a quote.
+pub(crate) fn backslashed(text: &str, marks: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for word in text.split_inclusive(char::is_whitespace) {
+        // A backslash would become a part of the address.
+        let is_address = (word.starts_with("https://") || word.starts_with("http://"))
+            && !word.contains(|c| "<>[]*`|\\".contains(c));
+        let begins_block = word.starts_with(['#', '>']) || word.starts_with("-#") || word.trim_end() == "-";
+        for (at, c) in word.char_indices() {
+            escaped.extend((!is_address && marks.contains(c) || at == 0 && begins_block).then_some('\\'));
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Makes prose mean only itself in a Markdown that has no escapes.
+pub(crate) fn without_escapes(text: &str) -> String {
+    let word = |word: &str| {
+        let bare = word.trim_end();
+        let emphatic = bare.len() > 2 && (bare.contains('*') || bare.starts_with('_') || bare.contains("__"));
+        if emphatic && !bare.contains('`') { format!("`{bare}`{}", &word[bare.len()..]) } else { inert(word) }
+    };
+    text.split_inclusive(char::is_whitespace).map(word).collect()
+}
+
+/// `word` with nothing that could make a link, a tag or code. Only a backtick has to change its looks for that.
+fn inert(word: &str) -> String {
+    let one = |c| match c {
+        '<' | '\\' | ']' | '~' => format!("{c}{BREAK}"),
+        '`' => "ˋ".into(),
+        _ => c.into(),
+    };
+    word.chars().map(one).collect()
+}

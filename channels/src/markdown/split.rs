@@ -2,7 +2,9 @@
 
 use std::ops::Add;
 
-use super::blocks::{Block, Kind, Line, Origin, Span, Style};
+use super::blocks::{Block, Kind, Line, Origin, Span, Style, unstyled};
+
+const ROOM_FOR_WORDS: usize = 20;
 
 /// How much of a message something takes up, in each way that platforms count.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +52,6 @@ impl Size {
     }
 }
 
-/// `limit` must leave room for one link's target and a few characters.
 pub(crate) fn split(blocks: Vec<Block>, limit: Size) -> Vec<Vec<Block>> {
     let mut packer = Packer { limit, parts: Vec::new(), part: Vec::new(), used: Size::default() };
     for block in blocks {
@@ -111,7 +112,12 @@ impl Packer {
 /// Cuts a line that no message could hold, between words where it can.
 fn wrap(line: Line, room: Size) -> Vec<Line> {
     let (mut lines, mut current, mut used) = (Vec::new(), Vec::new(), Size::default());
-    for Span { text, style } in line {
+    for mut span in line {
+        // A link whose target would leave no room for its words is written out.
+        if Size::of_style(&span.style).units + ROOM_FOR_WORDS > room.units {
+            (span.text, span.style.link) = (unstyled(&span), None);
+        }
+        let Span { text, style } = span;
         let styling = Size::of_style(&style);
         let mut rest = text.as_str();
         while !rest.is_empty() {

@@ -31,6 +31,7 @@ use crate::finding::{Checkup, Finding};
 use crate::hook::{Hook, HookError};
 use crate::inbound::{RemoteFile, Sink};
 use crate::outbound::{Abilities, Format, Message, Pace, Part, SendError, Upload};
+use crate::platform::WEB_SCHEMES;
 use crate::platform::{Form, Key, Need, Platform};
 
 pub(crate) const PLATFORM: Platform = Platform {
@@ -53,6 +54,10 @@ pub(crate) const PLATFORM: Platform = Platform {
     person: |typed| typed.parse::<u64>().ok().map(|id| id.to_string()),
     people_hint: "people's ids, as 1001, and usernames with their @, as \"@ada\"",
     has_usernames: true,
+    has_webhook: true,
+    api_schemes: WEB_SCHEMES,
+    command_prefix: '/',
+    first_steps: "",
     chats_by_id: true,
     create_app: None,
     open: |settings| {
