@@ -1,0 +1,63 @@
+//! WeCom's Markdown, and the card that holds a message's buttons.
+
+use serde_json::{Value, json};
+
+use super::connection::new_id;
+use crate::markdown::{self, BREAK, Dialect, Size};
+use crate::outbound::{Format, Message, Part};
+
+/// A message may have 20,480 bytes. The rest is for typed buttons.
+const MOST_BYTES: usize = 16_000;
+const LIMIT: Size = Size { units: 4000, entities: 100 };
+const DIALECT: Dialect = Dialect { escape, defuse, line_break: "\n" };
+const MOST_BUTTONS: usize = 6;
+const LONGEST_TITLE: usize = 26;
+
+pub(super) fn render(text: &str, format: Format) -> Vec<Part> {
+    markdown::fitting_parts(text, format, LIMIT, &|blocks| DIALECT.write(blocks), |part| {
+        part.markup.len() <= MOST_BYTES
+    })
+}
+
+/// With its buttons as what to type, which always works.
+pub(super) fn content(message: &Message<'_>) -> String {
+    message.part.markup.clone() + &escape(&message.typed_buttons())
+}
+
+pub(super) fn card(message: &Message<'_>) -> Option<Value> {
+    let buttons = message.buttons.iter().flatten().enumerate();
+    // Two buttons may do the same, and may not have the same key.
+    let buttons: Vec<_> = buttons
+        .map(|(index, button)| json!({"text": button.label, "key": format!("{index} {}", button.data)}))
+        .collect();
+    let title: String = defuse(&message.summary()).chars().take(LONGEST_TITLE).collect();
+    let card = json!({"card_type": "button_interaction", "main_title": {"title": title}, "button_list": buttons, "task_id": new_id()});
+    (1..=MOST_BUTTONS).contains(&buttons.len()).then(|| json!({"msgtype": "template_card", "template_card": card}))
+}
+
+/// Breaks mentions, and the tag that folds text away as thinking.
+fn defuse(text: &str) -> String {
+    let acts = ["<@", "<think", "</think", "@all", "@所有人"];
+    acts.iter().fold(text.to_owned(), |text, word| text.replace(word, &format!("{}{BREAK}{}", &word[..1], &word[1..])))
+}
+
+/// No escape is documented, so what could act is broken up instead.
+fn escape(text: &str) -> String {
+    markdown::without_escapes(&defuse(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vectors;
+
+    proptest::proptest! {
+        #[test]
+        fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown(), tail in "(<@ada>|@all|<think>|`|\n){0,30}") {
+            for part in render(&(text + &tail), Format::Markdown) {
+                assert!(part.markup.len() <= MOST_BYTES && !["<@", "@all", "<think"].iter().any(|word| part.markup.contains(word)), "{}", part.markup);
+                assert!(vectors::live_parts(&part.markup).iter().all(|url| url.starts_with("https://")), "{}", part.markup);
+            }
+        }
+    }
+}
