@@ -26,7 +26,16 @@ pub struct Platform {
     pub open: fn(Settings) -> reqwest::Result<Arc<dyn Channel>>,
     /// Makes a new app, for whoever opens the link that it shows.
     pub create_app: Option<CreateApp>,
+    pub has_webhook: bool,
+    /// What `api_url` may begin with.
+    pub api_schemes: &'static [&'static str],
+    /// What people type before a command's name. Some clients keep whatever begins with a slash.
+    pub command_prefix: char,
+    /// What to do on the platform before there are credentials, for `init` to print.
+    pub first_steps: &'static str,
 }
+
+pub(crate) const WEB_SCHEMES: &[&str] = &["http", "https"];
 
 pub type CreateApp = fn(Settings, ShowLink) -> futures_util::future::BoxFuture<'static, Result<NewApp, String>>;
 pub type ShowLink = Box<dyn Fn(&str) + Send + Sync>;

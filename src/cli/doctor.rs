@@ -37,6 +37,13 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
         let mut findings = channel(settings, running).await;
         let trouble = live.iter().filter(|state| state["name"] == **name).filter_map(|state| state["error"].given());
         findings.extend(trouble.map(|why| Finding::Failure(format!("the running gateway says: {why}"))));
+        // Some can only be seen with the channel's stored keys.
+        let problems = live.iter().filter(|state| state["name"] == **name).flat_map(|state| state["problems"].items());
+        let unsaid: Vec<_> = problems
+            .map(|text| Finding::Failure(text.text().into()))
+            .filter(|found| !findings.contains(found))
+            .collect();
+        findings.extend(unsaid);
         (format!("channel {name}"), findings)
     });
     let (providers, channels) = tokio::join!(join_all(providers), join_all(channels));
@@ -81,7 +88,13 @@ pub async fn channel(channel: &ChannelConfig, in_use: bool) -> Vec<Finding> {
     let mut checkup = Checkup::default();
     (checkup.groups, checkup.in_use) = (!channel.groups.is_empty(), in_use);
     match (channel.platform.open)(channel.settings.clone()) {
-        Ok(opened) => opened.check(checkup).await,
+        Ok(opened) => {
+            let mut findings = opened.check(checkup).await;
+            if !findings.iter().any(|finding| matches!(finding, Finding::Failure(_))) {
+                findings.extend(opened.setup_problems(&channel.groups).await.into_iter().map(Finding::Failure));
+            }
+            findings
+        }
         Err(error) => vec![Finding::Failure(format!("{}; mend `proxy`", describe_error(error)))],
     }
 }

@@ -90,6 +90,7 @@ pub(super) fn read(
     })?;
     table.only(&keys_of(std::slice::from_ref(platform)))?;
     let mut chats = defaults.clone();
+    chats.words.prefix = platform.command_prefix;
     chats.words.language = table.choice("language")?.unwrap_or(chats.words.language);
     chats.rules.on_busy = table.choice("on_busy")?.unwrap_or(chats.rules.on_busy);
     chats.rules.on_drift = table.choice("on_drift")?.unwrap_or(chats.rules.on_drift);
@@ -120,7 +121,8 @@ fn platform(name: &str, table: &Table<'_>) -> Read<&'static Platform> {
 
 fn settings(platform: &Platform, table: &Table<'_>, secrets: &mut Secrets) -> Read<Settings> {
     let mut settings = Settings::new(platform);
-    settings.webhook = table.one_of("transport", &[platform.outgoing_transport, "webhook"])? == Some(1);
+    let transports = [platform.outgoing_transport, "webhook"];
+    settings.webhook = table.one_of("transport", &transports[..1 + usize::from(platform.has_webhook)])? == Some(1);
     for Key { name, about, need, form, .. } in platform.keys {
         if *need == Need::Always || *need == Need::ForWebhook && settings.webhook {
             table.required(name, about)?;
@@ -139,7 +141,7 @@ fn settings(platform: &Platform, table: &Table<'_>, secrets: &mut Secrets) -> Re
         }
         settings.values.insert(name, value);
     }
-    settings.api_url = table.url("api_url", &["http", "https"])?.map(String::from);
+    settings.api_url = table.url("api_url", platform.api_schemes)?.map(String::from);
     settings.proxy = proxy(table, secrets)?;
     settings.pace.overall = table.number("sends_per_second", 0.1..=1e6)?.unwrap_or(settings.pace.overall);
     settings.pace.per_chat = table.number("chat_sends_per_second", 0.1..=1e6)?.unwrap_or(settings.pace.per_chat);

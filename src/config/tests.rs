@@ -123,6 +123,10 @@ fn the_reference_has_every_key() {
         include_str!("../../docs/telegram.md"),
         include_str!("../../docs/feishu.md"),
         include_str!("../../docs/dingtalk.md"),
+        include_str!("../../docs/slack.md"),
+        include_str!("../../docs/discord.md"),
+        include_str!("../../docs/matrix.md"),
+        include_str!("../../docs/wecom.md"),
     ];
     for (platform, page) in threadline_channels::PLATFORMS.iter().zip(pages) {
         platform.keys.iter().for_each(|key| assert!(page.contains(&format!("`{}`", key.name)), "{}", key.name));

@@ -10,8 +10,8 @@ use super::attempts::Request;
 use super::slot::Slot;
 use super::state::{Delivery, keyboard};
 use crate::model::{
-    Attachment, Body, Buttons, ConversationId, Id, Notice, Outgoing, OutgoingId, Post, QueueNotice, StatusNotice,
-    Write, digest,
+    Attachment, Body, Buttons, ConversationId, FileNotice, Id, Notice, Outgoing, OutgoingId, Post, QueueNotice,
+    StatusNotice, Write, digest,
 };
 use crate::store::Batch;
 use crate::sync::lock;
@@ -85,7 +85,7 @@ impl Lane<'_> {
         let mut arrived = Vec::new();
         let outcome = match outgoing {
             Outgoing::Post(post) => self.post_parts(number, post, slot, &mut arrived, &mut done).await,
-            Outgoing::File(file) => self.attachment(number, file).await,
+            Outgoing::File(file) => self.attachment(number, file, &mut done).await,
             Outgoing::React { message } => match self.perform(Request::React(message)).await {
                 Ok(_) => Ok(()),
                 Err(_) => {
@@ -185,11 +185,16 @@ impl Lane<'_> {
         }
     }
 
-    async fn attachment(&self, number: OutgoingId, file: &Attachment) -> Result<(), SendError> {
+    async fn attachment(&self, number: OutgoingId, file: &Attachment, done: &mut Batch) -> Result<(), SendError> {
         let path = files::root(&self.delivery.config().data_dir).join(&file.file);
         let bytes = descriptors::wait_for_one(|| tokio::fs::read(&path))
             .await
             .map_err(|error| SendError::Permanent(error.to_string()))?;
+        let limit = self.delivery.open_channel(self.id.channel()).await.channel.largest_file();
+        if bytes.len() > limit {
+            let notice = FileNotice::OverPlatformLimit { name: file.name.clone(), megabytes: limit >> 20 };
+            return Box::pin(self.post(number, &Post::notice(notice), Some(&self.slot), done)).await;
+        }
         self.upload(number, &file.name, &bytes, file.image.is_some()).await
     }
 

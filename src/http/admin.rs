@@ -43,6 +43,7 @@ pub async fn channels(State(running): State<Running>) -> Json<Value> {
         for (name, error) in [("last_error", &condition.last_error), ("send_error", &condition.send_error)] {
             view[name] = error.as_ref().map(|(at, text)| json!({"at": at, "text": text})).into();
         }
+        view["problems"] = json!(condition.problems);
         view
     });
     Json(json!({"channels": channels.collect::<Value>()}))

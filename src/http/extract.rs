@@ -49,7 +49,7 @@ impl Running {
 
     /// Notices are worded in the language of the conversation's channel.
     pub(super) fn words(&self, id: &ConversationId) -> Words {
-        self.manager.config().chats_on(id.channel()).words
+        Words::new(self.manager.config().chats_on(id.channel()).words.language)
     }
 }
 

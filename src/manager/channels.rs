@@ -61,11 +61,16 @@ impl Channels {
             if self.listeners.contains_key(name) {
                 continue;
             }
-            lock(&self.manager.healths).entry(name.clone()).or_default().health = None;
+            {
+                let mut healths = lock(&self.manager.healths);
+                let condition = healths.entry(name.clone()).or_default();
+                (condition.health, condition.problems) = (None, Vec::new());
+            }
             let intake = Arc::new(Intake::new(Arc::clone(&self.manager), name.clone()));
             lock(&self.manager.intakes).insert(name.clone(), intake.clone());
             match (channel.platform.open)(channel.settings.clone()) {
                 Ok(opened) => {
+                    opened.use_storage(self.manager.store.of_channel(name));
                     open_channels.send_modify(|open_channels| {
                         let pacer = open_channels
                             .get(name)
@@ -99,9 +104,12 @@ impl Manager {
 
 /// A listener returns when the gateway could not take a batch. That batch is unconfirmed, so it will come again.
 async fn listen(channel: Arc<dyn threadline_channels::Channel>, intake: Arc<Intake>, manager: Arc<Manager>) {
-    loop {
-        channel.listen(&*intake).await;
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        manager.intake_resumed().await;
-    }
+    let receive = async {
+        loop {
+            channel.listen(&*intake).await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            manager.intake_resumed().await;
+        }
+    };
+    tokio::join!(receive, manager.watch_setup(&*channel, &intake));
 }

@@ -16,4 +16,6 @@ pub struct Condition {
     pub last_error: Option<(jiff::Timestamp, String)>,
     /// Why its last message did not arrive, if it did not.
     pub send_error: Option<(jiff::Timestamp, String)>,
+    /// What is wrong with its set-up on the platform, each with the fix.
+    pub problems: Vec<String>,
 }

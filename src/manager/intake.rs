@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use threadline_channels::{Address, Closed, Content, Health, Inbound, Person, Quote, Sink};
+use tokio::sync::Notify;
 
 use super::forwarded;
 use super::pairing::Application;
 use super::state::{DedupKey, Manager};
 use crate::config::ChannelConfig;
 use crate::model::{
-    Actor, AdminNotice, ConversationId, DraftId, Event, Input, MessageFate, Outgoing, OutgoingId, PendingDownloads,
-    Post, Rank, Receipt, Refusal, Source, StoreNotice, Trace, Verdict, Write, asks_to_stop,
+    Actor, AdminNotice, ConversationId, DraftId, Event, FileNotice, Input, MessageFate, Outgoing, OutgoingId,
+    PendingDownloads, Post, Rank, Receipt, Refusal, Source, StoreNotice, Trace, Verdict, Write, asks_to_stop,
+    with_slash,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -27,16 +29,25 @@ const STRANGER_NOTICE: OutgoingId = OutgoingId(0);
 #[derive(Clone)]
 pub(super) struct Intake {
     manager: Arc<Manager>,
-    channel: String,
+    pub channel: String,
+    pub setup_changed: Arc<Notify>,
     /// When the minute began, and how many have been told in it.
     told: Arc<Mutex<(Instant, u32)>>,
 }
 
 #[async_trait]
 impl Sink for Intake {
-    async fn accept(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
+    async fn accept(&self, mut batch: Vec<Inbound>) -> Result<(), Closed> {
         if batch.is_empty() {
             return Ok(());
+        }
+        let prefix = self.manager.config().chats_on(&self.channel).words.prefix;
+        for inbound in &mut batch {
+            if let Content::Text(text) = &mut inbound.content
+                && let Some(command) = with_slash(text, prefix)
+            {
+                *text = command;
+            }
         }
         let (store, open) =
             (&self.manager.store, self.manager.delivery.open_channels.borrow().get(&self.channel).cloned());
@@ -59,6 +70,18 @@ impl Sink for Intake {
         Ok(())
     }
 
+    fn groups(&self) -> Vec<String> {
+        self.manager.config().channels.get(&self.channel).map(|channel| channel.groups.clone()).unwrap_or_default()
+    }
+
+    async fn allows(&self, person: &str) -> bool {
+        self.manager.roster(&self.manager.config(), &self.channel).await.0.contains_key(person)
+    }
+
+    fn setup_changed(&self) {
+        self.setup_changed.notify_one();
+    }
+
     fn health(&self, health: Health) {
         let mut healths = lock(&self.manager.healths);
         let condition = healths.entry(self.channel.clone()).or_default();
@@ -79,7 +102,12 @@ impl Sink for Intake {
         }
         if condition.health.replace(health.clone()).as_ref() != Some(&health) {
             match health {
-                Health::Connected(account) => tracing::info!("channel {}: connected as {account}", self.channel),
+                Health::Connected(account) => {
+                    tracing::info!("channel {}: connected as {account}", self.channel);
+                    if !condition.problems.is_empty() {
+                        self.setup_changed();
+                    }
+                }
                 Health::Down(why) => tracing::warn!("channel {}: {why}; retrying", self.channel),
                 _ => {}
             }
@@ -89,7 +117,7 @@ impl Sink for Intake {
 
 impl Intake {
     pub fn new(manager: Arc<Manager>, channel: String) -> Self {
-        Self { manager, channel, told: Arc::new(Mutex::new((Instant::now(), 0))) }
+        Self { manager, channel, setup_changed: Arc::default(), told: Arc::new(Mutex::new((Instant::now(), 0))) }
     }
 
     async fn take(&self, batch: Vec<Inbound>) -> Result<(), Closed> {
@@ -265,6 +293,8 @@ impl Intake {
             }
             Content::Edited(text) => Event::Edited { message, text },
             _ if overheard => return None,
+            Content::Encrypted => Event::Unusable { message, why: FileNotice::Encrypted },
+            Content::KeyMissing => Event::Unusable { message, why: FileNotice::KeyMissing },
             content => {
                 let withheld = content == Content::Withheld;
                 if withheld {
@@ -273,7 +303,7 @@ impl Intake {
                         self.channel
                     );
                 }
-                Event::Unusable { message, withheld }
+                Event::Unusable { message, why: FileNotice::Unusable { withheld } }
             }
         })
     }

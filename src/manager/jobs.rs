@@ -113,14 +113,16 @@ impl Manager {
             FileKind::Video => ("video.mp4", None),
             _ => ("file", None),
         };
-        let name = files::safe_name(file.name.as_deref().unwrap_or(unnamed));
-        let failed = |why| FileProblem::Failed { name: name.clone(), why };
+        let safe_name = |name: &Option<String>| files::safe_name(name.as_deref().unwrap_or(unnamed));
         let _permit = self.downloads.acquire().await;
-        let bytes =
-            with_retries(|| async { self.delivery.open_channel(id.channel()).await.channel.download(file).await })
-                .await
-                .map_err(|error| failed(error.cause()))?;
-        let bytes = bytes.ok_or_else(|| FileProblem::TooLarge { name: name.clone() })?;
+        let download = with_retries(|| async {
+            self.delivery.open_channel(id.channel()).await.channel.download_named(file).await
+        })
+        .await
+        .map_err(|error| FileProblem::Failed { name: safe_name(&file.name), why: error.cause() })?;
+        let name = safe_name(&download.name);
+        let failed = |why| FileProblem::Failed { name: name.clone(), why };
+        let bytes = download.bytes.ok_or_else(|| FileProblem::TooLarge { name: name.clone() })?;
         match transcription {
             Some(endpoint) => match transcribe(endpoint, &name, bytes).await.map_err(failed)? {
                 words if words.is_empty() => Err(FileProblem::NothingHeard),

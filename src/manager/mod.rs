@@ -26,6 +26,7 @@ mod queries;
 mod retention;
 mod rosters;
 mod router;
+mod setup_watch;
 mod shell;
 mod state;
 mod store_watch;

@@ -8,6 +8,7 @@ use super::forward::Payload;
 use super::ids::{OutgoingId, SessionId};
 use super::input::{Input, Mail};
 use super::job::JobResult;
+use super::notice::FileNotice;
 use super::notice::Notice;
 use super::order::Run;
 use super::outgoing::Outgoing;
@@ -20,7 +21,7 @@ pub enum Event {
     /// A person sent something that cannot be used, or that the platform kept back.
     Unusable {
         message: String,
-        withheld: bool,
+        why: FileNotice,
     },
     /// A person changed the text of the message with this id.
     Edited {

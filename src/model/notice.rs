@@ -266,6 +266,12 @@ pub enum FileNotice {
     Unusable {
         withheld: bool,
     },
+    Encrypted,
+    KeyMissing,
+    OverPlatformLimit {
+        name: String,
+        megabytes: usize,
+    },
     Problem {
         problem: FileProblem,
     },

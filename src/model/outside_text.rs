@@ -74,7 +74,7 @@ impl OutsideText for Event {
             Self::Notify(notice, _) => notice.visit(each),
             // What these carry was blanked when it first came in.
             Self::Forwarded(_) | Self::Resend(..) | Self::ShowRequests(..) => {}
-            Self::Unusable { message: _, withheld: _ }
+            Self::Unusable { message: _, why: _ }
             | Self::RightsChanged
             | Self::HookGone(_)
             | Self::Erase

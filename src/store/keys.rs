@@ -64,6 +64,8 @@ pub(super) enum Kind {
     Login = b'G',
     /// The last entry that has been seen on the page.
     ReadUpTo = b'U',
+    /// Keyed by channel: what its adapter keeps, such as cursors and encryption keys.
+    OfChannel = b'C',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {
@@ -88,6 +90,16 @@ pub(super) fn named(kind: Kind, owner: &str, name: &str) -> Vec<u8> {
 
 pub(super) fn all_of(kind: Kind, owner: &str) -> std::ops::Range<Vec<u8>> {
     key(kind, owner, &[])..[&[kind as u8], owner.as_bytes(), &[1]].concat()
+}
+
+/// No name has the byte 0xff, which UTF-8 lacks.
+pub(super) fn beginning_with(kind: Kind, owner: &str, prefix: &str) -> std::ops::Range<Vec<u8>> {
+    named(kind, owner, prefix)..[named(kind, owner, prefix), vec![0xff]].concat()
+}
+
+/// What a key has after its first zero.
+pub(super) fn tail(key: &[u8]) -> String {
+    String::from_utf8_lossy(key.splitn(2, |byte| *byte == 0).nth(1).unwrap_or_default()).into()
 }
 
 pub(super) fn timed(kind: Kind, time: Timestamp) -> Vec<u8> {
@@ -134,7 +146,8 @@ const OF_A_CONVERSATION: [(Kind, &str); 16] = [
     (Kind::Unfinished, "the mark of unfinished work"),
     (Kind::RightsInUse, "the list of rights in use"),
 ];
-const OF_THE_GATEWAY: [(Kind, &str); 10] = [
+const OF_THE_GATEWAY: [(Kind, &str); 11] = [
+    (Kind::OfChannel, "a channel's cursor or key"),
     (Kind::Paired, "a pairing"),
     (Kind::Login, "a login to the page"),
     (Kind::Applicant, "a request for pairing"),

@@ -3,6 +3,7 @@
 mod attachments;
 pub mod backup;
 mod batch;
+mod channels;
 mod damage;
 mod embedded;
 mod engine;

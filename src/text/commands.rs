@@ -97,7 +97,7 @@ impl Words {
         };
         let lines = |topic| {
             let commands = CommandName::ALL.iter().filter(move |command| topic_of(**command) == topic);
-            commands.map(|&command| format!("\n/{} – {}", command.spellings()[0], self.about(command)))
+            commands.map(|&command| format!("\n{}{} – {}", self.prefix, command.spellings()[0], self.about(command)))
         };
         topics.into_iter().enumerate().flat_map(|(topic, title)| [title].into_iter().chain(lines(topic))).collect()
     }
@@ -109,8 +109,8 @@ impl Words {
                 let list = self.commands_by_topic();
                 tr!(
                     self,
-                    "Write to me, and {provider} answers. It remembers this chat until you send /new.\n{list}\n\nStart with // to send a slash as text.",
-                    "直接发消息，{provider} 会回答。在你发送 /new 之前，它会一直记得本聊天的内容。\n{list}\n\n以 // 开头可把斜杠当作普通文字发送。"
+                    "Write to me, and {provider} answers. It remembers this chat until you send /new.\n{list}\n\nTo send a command as plain text, double its first sign: //new",
+                    "直接发消息，{provider} 会回答。在你发送 /new 之前，它会一直记得本聊天的内容。\n{list}\n\n如需把命令当作普通文字发送，请重复开头的符号，例如 //new"
                 )
             }
             CommandNotice::UnknownCommand { name, nearest } => {
@@ -248,7 +248,7 @@ impl Words {
                 "Send /people, /people remove ID, or /people top-up ID.",
                 "请发送 /people、/people remove ID 或 /people top-up ID。"
             ),
-            _ => format!("/{} – {}", command.spellings()[0], self.about(command)),
+            _ => format!("{}{} – {}", self.prefix, command.spellings()[0], self.about(command)),
         }
     }
 }

@@ -20,6 +20,21 @@ impl Words {
                     "🚫 未发送：我能读取文字、图片、文件和语音，但无法读取这类消息。"
                 ),
             },
+            FileNotice::Encrypted => tr!(
+                self,
+                "🔒 Not sent: this room is encrypted, and I cannot read it. Write to me in a room without encryption, or ask the admin to switch encryption on for me: `threadline doctor` says how.",
+                "🔒 未发送：此房间已加密，我无法读取。请在未加密的房间给我发消息，或请管理员为我启用加密（方法见 `threadline doctor`）。"
+            ),
+            FileNotice::KeyMissing => tr!(
+                self,
+                "🔒 Not sent: your app did not give me the key to this message. Send it again. If that fails too, let your app send to unverified devices in this room.",
+                "🔒 未发送：你的应用没有把这条消息的密钥发给我，请重发。若仍失败，请在应用中允许向此房间里未验证的设备发送消息。"
+            ),
+            FileNotice::OverPlatformLimit { name, megabytes } => tr!(
+                self,
+                "{name} is too large for this platform, whose limit is {megabytes} MB. An admin can download it from the web page.",
+                "{name} 超过了本平台 {megabytes} MB 的上限。管理员可以从网页下载。"
+            ),
             FileNotice::Problem { problem } => self.file_problem(problem),
             FileNotice::FilesLeftOut { problems, nothing_sent } => {
                 let problems = problems.iter().map(|problem| self.file_problem(problem)).collect::<Vec<_>>().join(" ");

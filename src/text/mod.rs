@@ -21,6 +21,7 @@ mod schedules;
 mod sessions;
 mod settings;
 mod shell;
+mod spelling;
 mod status;
 mod store;
 mod tasks;

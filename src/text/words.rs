@@ -8,29 +8,45 @@ use crate::model::{Actor, Language, Moment, TaskId, shown_name, snippet};
 macro_rules! tr {
     ($words:expr, $english:literal, $chinese:literal) => {
         match $words.language {
-            $crate::model::Language::English => format!($english),
-            $crate::model::Language::Chinese => format!($chinese),
+            $crate::model::Language::English => $words.sentence($english, format_args!($english)),
+            $crate::model::Language::Chinese => $words.sentence($chinese, format_args!($chinese)),
         }
     };
 }
 
 pub(super) use tr;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Words {
     pub language: Language,
+    /// What the reader types before a command's name.
+    pub prefix: char,
     /// The background task in whose name it speaks.
     pub(super) task: Option<TaskId>,
 }
 
+impl Default for Words {
+    fn default() -> Self {
+        Self::new(Language::default())
+    }
+}
+
 impl Words {
     pub fn new(language: Language) -> Self {
-        Self { language, task: None }
+        Self { language, prefix: '/', task: None }
+    }
+
+    pub(super) fn sentence(self, template: &str, filled: std::fmt::Arguments<'_>) -> String {
+        if self.prefix == '/' {
+            filled.to_string()
+        } else {
+            super::spelling::with_prefix(self.prefix, template, filled)
+        }
     }
 
     /// What goes before a command that a sentence names. Without it, a task's command would act on its chat.
     pub(super) fn command_prefix(self) -> String {
-        self.task.map(|task| format!("/for #{task} ")).unwrap_or_default()
+        self.task.map(|task| format!("{}for #{task} ", self.prefix)).unwrap_or_default()
     }
 
     pub(super) fn moment(self, Moment { clock, wait }: &Moment) -> String {

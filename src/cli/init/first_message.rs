@@ -57,6 +57,11 @@ impl Sink for AdminListener {
         Ok(())
     }
 
+    /// Anyone may turn out to be the admin.
+    async fn allows(&self, _: &str) -> bool {
+        true
+    }
+
     fn health(&self, health: Health) {
         let wanted = self.code.as_ref().map_or("a direct message".into(), |code| format!("the code {code}"));
         let _ = match health {

@@ -50,6 +50,8 @@ pub async fn run(path: Option<PathBuf>, mut options: Options) -> anyhow::Result<
             new_app::create(platform, settings, &mut options).await?;
         } else if platform.create_app.is_some() && options.credentials.0.is_empty() {
             print("With no app yet, run this again with --qr, which creates one from a QR code.")?;
+        } else if !platform.first_steps.is_empty() && options.credentials.0.is_empty() {
+            print(platform.first_steps)?;
         }
         draft = draft.with_checked_channel(platform, &options).await?;
         let admin = match &options.admin {

@@ -25,7 +25,7 @@ pub struct Options {
     /// For openai
     #[arg(long, value_name = "KEY")]
     pub api_key: Option<String>,
-    /// telegram, feishu, dingtalk or none [default: the one whose credentials are given]
+    /// telegram, feishu, dingtalk, slack, discord, matrix, wecom or none [default: the first whose credentials are given]
     #[arg(long)]
     pub channel: Option<String>,
     #[command(flatten)]
@@ -67,9 +67,18 @@ fn keys() -> impl Iterator<Item = (&'static str, &'static Key)> {
 
 impl Args for Credentials {
     fn augment_args(command: Command) -> Command {
-        keys().fold(command, |command, (kind, key)| {
-            command
-                .arg(Arg::new(key.name).long(flag(key)).value_name("VALUE").help(format!("For {kind}: {}", key.about)))
+        // Two platforms can have a key of the same name, and then share its flag.
+        keys().fold(command, |command, (_, key)| {
+            let uses = keys()
+                .filter(|(_, other)| other.name == key.name)
+                .map(|(kind, key)| format!("For {kind}: {}", key.about));
+            let argument =
+                Arg::new(key.name).long(flag(key)).value_name("VALUE").help(uses.collect::<Vec<_>>().join(". "));
+            if command.get_arguments().any(|known| known.get_id() == key.name) {
+                command
+            } else {
+                command.arg(argument)
+            }
         })
     }
 

@@ -96,9 +96,7 @@ impl Parts {
                 self.send_linked_pictures(cx);
             }
             Event::JobDone(result) => self.finish_job(result, cx),
-            Event::Unusable { message, withheld } => {
-                cx.out.say_quietly(Some(message), FileNotice::Unusable { withheld }, Vec::new())
-            }
+            Event::Unusable { message, why } => cx.out.say_quietly(Some(message), why, Vec::new()),
             Event::Edited { message, text } => arrivals.edit(&message, &text, &inbox.queue, &mut inbox.drafts, cx),
             Event::Notify(notice, buttons) => cx.out.offer(notice, buttons),
             Event::Resend(number, outgoing) => {

@@ -40,6 +40,26 @@ pub fn shape_of(text: &str) -> Shape<'_> {
     Shape::Command { word: name.to_ascii_lowercase(), arguments }
 }
 
+/// `text` as it would be typed with a slash, if it is a command with a platform's own `prefix`. Doubled, that is text.
+pub fn with_slash(text: &str, prefix: char) -> Option<String> {
+    let is_prefix = |c: char| prefix != '/' && (c == prefix || prefix == '!' && c == '！');
+    let rest = trim(text).strip_prefix(is_prefix)?;
+    if rest.starts_with(is_prefix) {
+        return rest.strip_prefix(is_prefix).filter(|name| is_command_name(name)).map(|_| rest.into());
+    }
+    let (word, arguments) = first_word(rest);
+    let (target, inner) = first_word(arguments);
+    match word.eq_ignore_ascii_case("for").then(|| inner.strip_prefix(is_prefix)).flatten() {
+        Some(inner) if is_command_name(inner) => Some(format!("/for {target} /{inner}")),
+        _ => is_command_name(rest).then(|| format!("/{rest}")),
+    }
+}
+
+fn is_command_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && shape_of(&format!("/{}", first_word(text).0)).command().is_some()
+}
+
 /// Whether the whole message is a request to stop.
 pub fn is_stop_word(text: &str) -> bool {
     let word = trim(text).trim_end_matches(['.', '!', '。', '！']);

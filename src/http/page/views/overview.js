@@ -8,18 +8,20 @@ import { reading } from "../state/readings.js";
 import { card, page, row, rows, status, whenRead, workButton } from "./parts.js";
 
 /** @typedef {?{at: string, text: string}} Failure */
-/** @typedef {{name: string, state: "connected" | "down" | "connecting", account?: string, last_error: Failure, send_error: Failure}} Channel */
+/** @typedef {{name: string, state: "connected" | "down" | "connecting", account?: string, last_error: Failure, send_error: Failure, problems: string[]}} Channel */
 /** @typedef {{kind: string, folder: string, busy: boolean, conversations: string[]}} Agent */
 /** @typedef {{conversation: string, number: number, at: string, reason: string, text: string}} Undelivered */
 
 /** @param {Channel} channel */
-function channel({ name, state, account, last_error, send_error }) {
+function channel({ name, state, account, last_error, send_error, problems }) {
   const failures = [
+...problems,
     send_error && t.lastSendFailed(when(send_error.at), send_error.text),
     last_error && t.lastError(when(last_error.at), last_error.text),
   ];
+  const warning = send_error ? t.sendFailed : problems.length > 0 && t.needsSetup;
   const conditions = {
-    connected: send_error ? status("warn", t.sendFailed) : status("good", t.connected),
+    connected: warning ? status("warn", warning) : status("good", t.connected),
     connecting: status("warn", t.connecting),
     down: status("bad", send_error ? t.cannotSend : t.down),
   };
