@@ -9,6 +9,7 @@ mod day;
 mod desk;
 mod gemini;
 mod handoff;
+mod matrix;
 mod permissions;
 mod sandbox;
 mod side_work;

@@ -13,14 +13,16 @@ use threadline_channels::Loose;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
+use super::conformance::in_group;
 use super::dingtalk::DingTalk;
 use super::feishu::Feishu;
 use super::telegram::Bot;
-use super::{Said, StandIn, said};
+use super::{Said, StandIn, discord, matrix, said, slack, wecom};
 use crate::support::telegram::Fault;
 use crate::support::{ADMIN, Gateway, MEMBER, Setup, eventually};
 
 const QUEUE_LIMIT: usize = 15;
+const CHANNELS: usize = 10;
 const WEB: &str = "web:chaos";
 
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +51,8 @@ struct Storm {
     telegram: [Arc<Bot>; 2],
     feishu: [Arc<Feishu>; 2],
     dingtalk: [Arc<DingTalk>; 2],
+    /// Slack, Discord, Matrix and WeCom.
+    others: [Arc<dyn StandIn>; 4],
     /// Each message's tag, by the channel's number and the sender.
     sent: BTreeMap<(usize, i64), Vec<String>>,
     sent_by_api: Vec<String>,
@@ -66,6 +70,12 @@ impl Storm {
             telegram: [Bot::start(false).await, Bot::start(true).await],
             feishu: [Feishu::start(false).await, Feishu::start(true).await],
             dingtalk: [DingTalk::start(false).await, DingTalk::start(true).await],
+            others: [
+                slack::Slack::start().await,
+                discord::Discord::start().await,
+                matrix::Matrix::start().await,
+                wecom::WeCom::start().await,
+            ],
             sent: BTreeMap::new(),
             sent_by_api: Vec::new(),
             tags: 0,
@@ -91,7 +101,11 @@ impl Storm {
     fn platforms(&self) -> Vec<Arc<dyn StandIn>> {
         let telegram = self.telegram.iter().map(|platform| platform.clone() as Arc<dyn StandIn>);
         let feishu = self.feishu.iter().map(|platform| platform.clone() as _);
-        telegram.chain(feishu).chain(self.dingtalk.iter().map(|platform| platform.clone() as _)).collect()
+        telegram
+            .chain(feishu)
+            .chain(self.dingtalk.iter().map(|platform| platform.clone() as _))
+            .chain(self.others.clone())
+            .collect()
     }
 
     fn tag(&mut self) -> String {
@@ -107,8 +121,8 @@ impl Storm {
     }
 
     async fn traffic(&mut self) {
-        for _ in 0..12 {
-            let (channel, user) = (self.random.usize(..6), self.random.i64(ADMIN..=MEMBER));
+        for _ in 0..2 * CHANNELS {
+            let (channel, user) = (self.random.usize(..CHANNELS), self.random.i64(ADMIN..=MEMBER));
             self.say(channel, user);
         }
         let tag = self.tag();
@@ -118,19 +132,31 @@ impl Storm {
         tokio::time::sleep(Duration::from_millis(self.random.u64(..120))).await;
     }
 
+    /// WeCom has no acknowledgement, so a kill loses what has been read and not yet stored, as its page says.
+    async fn wait_for_wecom(&self) {
+        let wecom = &self.others[3];
+        let answers = || wecom.bubbles().iter().filter(|bubble| bubble.in_group).count();
+        let before = answers();
+        wecom.say(&in_group(ADMIN, "/whoami"));
+        crate::support::until("WeCom's messages are stored", || answers() > before).await;
+    }
+
     async fn cause(&mut self, trouble: Trouble) {
-        let channel = self.random.usize(..6);
+        let channel = self.random.usize(..CHANNELS);
         match trouble {
             Trouble::Kill => {
+                self.wait_for_wecom().await;
+                (0..CHANNELS - 1).for_each(|channel| self.say(channel, ADMIN));
+                tokio::time::sleep(Duration::from_millis(self.random.u64(..120))).await;
                 self.gateway.kill().await;
                 self.cuts += 1;
                 self.gateway.run().await;
             }
             Trouble::FullDisk => {
                 self.gateway.refuse_writes(true);
-                (0..6).for_each(|channel| self.say(channel, ADMIN));
+                (0..CHANNELS).for_each(|channel| self.say(channel, ADMIN));
                 self.gateway.health_is("paused").await;
-                (0..6).for_each(|channel| self.say(channel, ADMIN));
+                (0..CHANNELS).for_each(|channel| self.say(channel, ADMIN));
                 self.gateway.refuse_writes(false);
                 self.gateway.health_is("ok").await;
             }
@@ -149,6 +175,7 @@ impl Storm {
                     bot.api.fail(move |_, _| faults.pop());
                 }
                 self.feishu.iter().for_each(|feishu| feishu.records().faults.extend([0, 230_020]));
+                self.others.iter().for_each(|platform| platform.sender().events().conditions.rate_limits += 1);
                 self.feishu[channel % 2].records().token += 1;
                 self.dingtalk[channel % 2].records().token += 1;
                 self.dingtalk[channel % 2].records().webhooks_dead ^= true;
@@ -296,8 +323,8 @@ async fn every_message_is_answered_or_its_sender_told() {
 
     let jobs = storm.gateway.read("work/jobs");
     assert!(storm.sent.values().flatten().all(|tag| jobs.matches(tag).count() <= 1), "an agent did a job twice");
-    // Feishu has idempotency keys. In each other chat, the one send in flight may repeat.
-    assert!(repeats <= 8 * storm.cuts, "{repeats} repeats in {} cuts", storm.cuts);
+    // Feishu, Discord and Matrix have idempotency keys. In each other chat, the one send in flight may repeat.
+    assert!(repeats <= 12 * storm.cuts, "{repeats} repeats in {} cuts", storm.cuts);
     assert!(fates["answered"] > storm.tags / 2 && !storm.gateway.read("log").contains("panicked"));
     println!("{} messages, {} stops, {repeats} sends repeated: {fates:?}", storm.tags, storm.cuts);
 }

@@ -33,6 +33,10 @@ conformance!(feishu_socket, feishu::Feishu::start(false));
 conformance!(feishu_webhook, feishu::Feishu::start(true));
 conformance!(dingtalk_socket, dingtalk::DingTalk::start(false));
 conformance!(dingtalk_webhook, dingtalk::DingTalk::start(true));
+conformance!(slack_socket, slack::Slack::start());
+conformance!(discord_socket, discord::Discord::start());
+conformance!(matrix_poll, matrix::Matrix::start());
+conformance!(wecom_socket, wecom::WeCom::start());
 
 pub fn in_group(user: i64, text: &str) -> Said {
     Said { user, in_group: true, mention: true, ..said(text) }
@@ -246,7 +250,7 @@ async fn doctor_pairing_and_admin_notices(platform: Arc<dyn StandIn>) {
 }
 
 async fn a_disk_that_refuses_writes_loses_no_message(platform: Arc<dyn StandIn>) {
-    let redelivers = !platform.table().contains("'dingtalk'");
+    let redelivers = !["'dingtalk'", "'wecom'"].iter().any(|kind| platform.table().contains(kind));
     let room = Room::open(platform, "", Setup::default()).await;
     room.ask("say one", "one").await;
     room.refuse_writes(true);

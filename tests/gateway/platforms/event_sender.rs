@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use threadline_channels::Loose;
@@ -22,6 +22,36 @@ pub struct Events {
     pub pings: usize,
     /// The connections up to this one hear and say nothing.
     pub dead: usize,
+    pub conditions: Conditions,
+}
+
+/// What is wrong with the bot, on the platforms whose stand-ins look at this.
+#[derive(Default)]
+pub struct Conditions {
+    pub revoked: bool,
+    /// A scope, or an intent.
+    pub lacks_right: bool,
+    pub removed_from_group: bool,
+    /// What is said goes into the history alone.
+    pub events_expire: bool,
+    /// How many sends or reads of history to refuse, each with a pause of a second.
+    pub rate_limits: usize,
+    pub paused_until: Option<Instant>,
+    /// The requests that came during such a pause.
+    pub too_early: usize,
+}
+
+impl Conditions {
+    pub fn is_rate_limited(&mut self) -> bool {
+        let paused = self.paused_until.is_some_and(|end| end > Instant::now());
+        self.too_early += usize::from(paused);
+        if !paused && self.rate_limits > 0 {
+            (self.rate_limits, self.paused_until) =
+                (self.rate_limits - 1, Some(Instant::now() + Duration::from_secs(1)));
+            return true;
+        }
+        paused
+    }
 }
 
 #[derive(Clone, Default)]
@@ -96,6 +126,11 @@ impl EventSender {
 
     pub fn acknowledged(&self) {
         self.events().waiting.pop_front();
+    }
+
+    /// For where two connections may both have carried it.
+    pub fn acknowledge(&self, event: &Value) {
+        self.events().waiting.pop_front_if(|first| first == event);
     }
 
     pub async fn settled(&self) {

@@ -1,15 +1,21 @@
-//! The three platforms on their six transports, each against a stand-in that refuses what the platform refuses.
+//! The platforms on all of their transports, each against a stand-in that refuses what the platform refuses.
 
 mod chaos;
 mod conformance;
 mod dingtalk;
+mod discord;
 mod event_sender;
 mod feishu;
+mod matrix;
 mod message_kinds;
+mod outages;
 mod outgoing;
 mod particulars;
 mod sdks;
+mod slack;
 mod telegram;
+mod threads_and_commands;
+mod wecom;
 
 use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
@@ -37,6 +43,29 @@ pub struct Said {
 
 pub fn said(text: &str) -> Said {
     Said { user: ADMIN, text: text.into(), ..Said::default() }
+}
+
+/// A client that keeps slashes for itself has its user type this.
+fn with_exclamation_mark(text: &str) -> String {
+    text.strip_prefix('/').map_or(text.into(), |command| format!("!{command}"))
+}
+
+/// Markdown with backslash escapes, as it shows.
+fn shown_markdown(markdown: &str) -> String {
+    let (mut shown, bare) = (String::new(), markdown.replace("**", "").replace('\u{200b}', ""));
+    let mut chars = bare.chars();
+    while let Some(c) = chars.next() {
+        shown.extend(if c == '\\' { chars.next() } else { Some(c) });
+    }
+    shown
+}
+
+/// Grows with each call.
+fn unique_micros() -> u64 {
+    static LAST: Mutex<u64> = Mutex::new(0);
+    let mut last = LAST.lock().unwrap();
+    *last = (*last + 1).max(jiff::Timestamp::now().as_microsecond() as u64);
+    *last
 }
 
 /// A message from the bot, as people see it.

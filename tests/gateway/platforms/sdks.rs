@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::dingtalk::{self, DingTalk};
 use super::feishu::{self, Feishu};
-use super::{StandIn, said};
+use super::{StandIn, discord, said, slack, wecom};
 use crate::support::until;
 
 async fn echoes(platform: Arc<dyn StandIn>, script: &str, arguments: &[&str], answers: usize) {
@@ -47,4 +47,14 @@ async fn dingtalks_sdks_work_with_the_stand_in() {
         let url = platform.url.get().unwrap().clone();
         echoes(platform, script, &[&[url.as_str()], &dingtalk::APP[..]].concat(), answers).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned SDKs: run tests/run-real"]
+async fn slacks_sdk_discord_js_and_wecoms_sdk_work_with_their_stand_ins() {
+    let (slack, discord, wecom) =
+        (slack::Slack::start().await, discord::Discord::start().await, wecom::WeCom::start().await);
+    echoes(slack.clone(), "slack.cjs", &[slack.url.get().unwrap(), slack::TOKENS[0], slack::TOKENS[1]], 2).await;
+    echoes(discord.clone(), "discord.cjs", &[discord.url.get().unwrap(), discord::TOKEN], 2).await;
+    echoes(wecom.clone(), "wecom.cjs", &[&wecom.socket_url(), wecom::BOT[0], wecom::BOT[1]], 3).await;
 }
