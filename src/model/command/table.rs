@@ -223,7 +223,8 @@ impl CommandName {
         // A far-fetched guess is one tap from doing something.
         let near =
             |name: &&str| name.starts_with(word) || strsim::damerau_levenshtein(word, name) <= name.len().div_ceil(3);
-        nearest(word, names.filter(near))
+        let one_slip = |name: &&str| strsim::damerau_levenshtein(word, name) == 1;
+        nearest(word, names.clone().filter(one_slip).filter(near)).or_else(|| nearest(word, names.filter(near)))
     }
 }
 
