@@ -8,6 +8,6 @@ client.on(Events.MessageCreate, async ({ channel, id }) => {
   const history = await channel.messages.fetch({ after: "1" });
   const content = `sdk: ${history.get(id).content}`;
   await channel.send({ content, nonce: "1", enforceNonce: true });
-  await channel.send({ files: [{ attachment: Buffer.from("x"), name: content }] });
+  await channel.send({ content, files: [{ attachment: Buffer.from("x"), name: "x.txt" }] });
 });
 client.login(token);

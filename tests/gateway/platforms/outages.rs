@@ -66,7 +66,7 @@ async fn discord_reads_what_it_missed() {
 /// Waits until the API has `text` as a problem or an error of the channel, or has none.
 async fn shows(room: &Room, text: Option<&str>) {
     let shown = eventually(async || {
-        let channel = room.get("channels").await["channels"][0].take();
+        let channel = room.get("channels").await["channels"][0].clone();
         let is_well = channel["state"] == "connected" && channel["problems"] == json!([]);
         text.map_or(is_well, |text| json!([channel["problems"], channel["error"]]).to_string().contains(text))
             .then_some(())

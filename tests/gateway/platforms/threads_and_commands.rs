@@ -168,7 +168,7 @@ async fn init_sets_each_up_from_a_first_message() {
             .unwrap();
         until("it waits", || gateway.read("printed").contains("Waiting…")).await;
         platform.say(&said(gateway.read("printed").split_once("the code ").unwrap().1));
-        assert!(init.wait().await.unwrap().success());
+        assert!(crate::support::eventually(async || init.try_wait().unwrap()).await.unwrap().success());
         has_all(&gateway.read("printed"), &[printed, "Wrote"]);
         assert!(!gateway.read("config.toml").contains("-secret") && gateway.read("config.toml").contains("1001\"]"));
     }
