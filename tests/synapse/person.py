@@ -51,6 +51,8 @@ async def main():
             content |= {"file": key | address} if key else address
         else:
             content = {"msgtype": step.get("msgtype", "m.text"), "body": step["text"]}
+            if "reply_to" in step:
+                content["m.relates_to"] = {"m.in_reply_to": {"event_id": step["reply_to"]}}
         await client.room_send(room, kind, content, ignore_unverified_devices=True)
         print(json.dumps({"sent": True}), flush=True)
     syncing.cancel()

@@ -1,6 +1,6 @@
 //! One bot's state, and what it knows of its rooms.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -14,20 +14,20 @@ use crate::platform::Settings;
 use crate::storage::Stored;
 use crate::sync::lock;
 
+const LONGEST_ID: usize = 255;
+
 pub(super) struct Matrix {
     pub api: Api,
     pub settings: Settings,
     pub stored: Stored,
     account: OnceCell<Account>,
     rooms: Mutex<Rooms>,
-    /// The rooms and people who have been told that a group's messages cannot be decrypted.
-    pub told: Mutex<HashSet<(String, String)>>,
+    /// By room, sender and missing key, the first event that could not be decrypted.
+    pub told: Mutex<HashMap<[String; 3], String>>,
 }
 
 pub(super) struct Account {
     pub user: String,
-    /// Begins each stored name. Cursors and keys are worth nothing to another login.
-    pub prefix: String,
     /// Or what an admin has to mend before there can be any, if anything.
     pub crypto: Result<Crypto, Option<String>>,
 }
@@ -63,6 +63,7 @@ impl Matrix {
         let ask = || async {
             let me = self.api.get(&["account", "whoami"], &[]).await?;
             let (user, device) = (me["user_id"].text(), me["device_id"].text());
+            // Keys are worth nothing to another login.
             let prefix = format!("{user}/{device}/");
             // Keys that are not kept would spoil the device for good.
             let crypto = if self.stored.is_attached() {
@@ -70,7 +71,7 @@ impl Matrix {
             } else {
                 Err(None)
             };
-            Ok(Account { user: user.into(), prefix, crypto })
+            Ok(Account { user: user.into(), crypto })
         };
         self.account.get_or_try_init(ask).await
     }
@@ -115,9 +116,11 @@ impl Matrix {
 
     /// The event, with the content of its last edit under `latest`. Null if it cannot be had.
     pub async fn event(&self, room: &str, id: &str) -> Result<Value, SendError> {
-        let Some(sent) = self.api.look_up(&["rooms", room, "event", id]).await?.filter(|_| !id.is_empty()) else {
+        // Anyone can name any id, and one such as `..` would make a request that fails for ever.
+        if !id.starts_with('$') || id.len() > LONGEST_ID {
             return Ok(Value::Null);
-        };
+        }
+        let Some(sent) = self.api.look_up(&["rooms", room, "event", id]).await? else { return Ok(Value::Null) };
         let Some(mut event) = self.decrypted(room, &sent).await? else { return Ok(Value::Null) };
         let edit = self.decrypted(room, &sent["unsigned"]["m.relations"]["m.replace"]).await?.unwrap_or_default();
         let is_own = edit["sender"] == event["sender"] && edit["content"]["m.new_content"].is_object();

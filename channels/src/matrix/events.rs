@@ -23,6 +23,8 @@ pub(super) fn is_for(user: &str, event: &Value) -> bool {
         && event["content"]["msgtype"] != "m.notice"
 }
 
+const MOST_TOLD: usize = 10_000;
+
 fn thread_of(event: &Value) -> Option<String> {
     let relation = &event["content"]["m.relates_to"];
     relation["event_id"].given().filter(|_| relation["rel_type"] == "m.thread")
@@ -46,8 +48,14 @@ impl Matrix {
         };
         if event["type"] == "m.room.encrypted" {
             inbound.content = if account.crypto.is_ok() { Content::KeyMissing } else { Content::Encrypted };
-            // There is no telling whom it was for, so in a group each person is told once.
-            inbound.mentions_bot = lock(&self.told).insert((room_id.into(), sender.into()));
+            // There is no telling whom it was for, so in a group each person is told once for each missing key.
+            let (key, mut told) =
+                (if account.crypto.is_ok() { content["session_id"].text() } else { "" }, lock(&self.told));
+            if told.len() >= MOST_TOLD {
+                told.clear();
+            }
+            let first = told.entry([room_id, sender, key].map(Into::into)).or_insert(inbound.key.clone());
+            inbound.mentions_bot = *first == inbound.key;
             return Ok(Some(inbound));
         }
         if ["m.annotation", "m.replace"].contains(&relation["rel_type"].text()) {

@@ -36,7 +36,14 @@ pub(super) async fn note(invites: &mut Invites, rooms: &Value, me: &str, sink: &
                 invite.from
             );
         }
-        if allowed || invites.len() < MOST_FROM_STRANGERS {
+        // One that nobody has wanted so far makes room.
+        if invites.len() >= MOST_FROM_STRANGERS
+            && let Some(unwanted) = invites.iter().find(|(_, invite)| !invite.direct).map(|(room, _)| room.clone())
+        {
+            tracing::warn!("too many invitations wait, so that to {unwanted} is forgotten");
+            invites.remove(&unwanted);
+        }
+        if allowed || sink.groups().contains(room) || invites.len() < MOST_FROM_STRANGERS {
             invites.insert(room.clone(), invite);
         } else {
             tracing::warn!("too many invitations wait, so that to {room} is ignored");

@@ -30,8 +30,12 @@ fn placed(mut content: Value, to: &Address, reply_to: Option<&str>) -> Value {
     content
 }
 
+fn no_keys() -> SendError {
+    SendError::Permanent("the room is encrypted, and the gateway has no keys; `threadline doctor` says why".into())
+}
+
 impl Matrix {
-    /// The same `key` gives the first event back. Without keys, the bot writes in the clear, to say that it cannot read.
+    /// The same `key` gives the first event back. Without keys, only notices go in the clear, and they have no markup.
     async fn send_message(&self, room_id: &str, key: &str, content: Value) -> Result<String, SendError> {
         let (room, key) = (self.room(room_id).await?, if key.is_empty() { new_key() } else { key.into() });
         self.api.pauses.check("send")?;
@@ -40,6 +44,7 @@ impl Matrix {
                 "m.room.encrypted",
                 crypto.encrypt(&self.api, room_id, room.members.keys().cloned().collect(), &content).await?,
             ),
+            Err(_) if room.encrypted && content["formatted_body"].is_string() => return Err(no_keys()),
             _ => ("m.room.message", content),
         };
         Ok(self.api.call(Method::PUT, &["rooms", room_id, "send", kind, &key], &content).await?["event_id"]
@@ -83,6 +88,7 @@ impl Matrix {
         let (room, mime) = (self.room(&to.chat).await?, upload.image.then(|| image_type(upload.bytes)).flatten());
         let (bytes, key) = match &self.account().await?.crypto {
             Ok(crypto) if room.encrypted => crypto.encrypt_file(upload.bytes).map(|(bytes, key)| (bytes, Some(key)))?,
+            Err(_) if room.encrypted => return Err(no_keys()),
             _ => (upload.bytes.to_vec(), None),
         };
         let stated = mime.unwrap_or("application/octet-stream");

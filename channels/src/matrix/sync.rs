@@ -47,7 +47,8 @@ impl Matrix {
     pub(super) async fn receive(&self, sink: &dyn Sink) -> Result<Infallible, Closed> {
         let mut attempts = Attempts::new();
         let account = attempts.until_it_works(sink, || self.account()).await;
-        let name = format!("{}progress", account.prefix);
+        // It is the user's and not the login's, so that a new token goes on where a revoked one stopped.
+        let name = format!("{}/progress", account.user);
         let (mut progress, mut poll): (Progress, _) =
             (self.stored.get(&name).await.unwrap_or_default(), Duration::ZERO);
         loop {

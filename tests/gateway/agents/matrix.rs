@@ -154,8 +154,16 @@ async fn the_thread_holds(kind: &str) {
     std::fs::write(ada.stage.work("out.txt"), "from the folder").unwrap();
     assert_eq!(ada.asks("!get out.txt", "out.txt").await["file"], "from the folder");
 
+    let keys = async || synapse.post("keys/query", &token, json!({"device_keys": {BOT: []}})).await;
+    let device = keys().await["device_keys"][BOT].as_object().unwrap().keys().next().unwrap().clone();
     ada.stage.ok(&["backup", "backup.file"]).await;
+    // Each claim has the bot publish one more key, so the restored one tries an id that is taken.
+    let claim = json!({"one_time_keys": {BOT: {device: "signed_curve25519"}}});
+    assert!(synapse.post("keys/claim", &token, claim.clone()).await["one_time_keys"][BOT].is_object());
+    ada.does(json!({"text": "!whoami", "reply_to": ".."})).await;
+    ada.sees("admin").await;
     ada.stage.kill().await;
+    synapse.post("keys/claim", &token, claim).await;
     std::fs::remove_dir_all(ada.stage.path("data")).unwrap();
     ada.stage.ok(&["restore", "backup.file"]).await;
     ada.stage.run().await;
@@ -165,7 +173,6 @@ async fn the_thread_holds(kind: &str) {
     assert!(!ada.stage.read("log").contains("not cross-signed"));
 
     // A data folder that lacks the device's keys must not replace them.
-    let keys = async || synapse.post("keys/query", &token, json!({"device_keys": {BOT: []}})).await;
     let before = keys().await;
     assert!(before["master_keys"][BOT].is_object(), "{before}");
     ada.stage.kill().await;

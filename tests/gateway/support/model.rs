@@ -81,7 +81,11 @@ impl Model {
 async fn transcribe(request: axum::extract::Request) -> Json<Value> {
     let (fields, file) = super::form(request).await;
     let (name, audio) = file.unwrap();
-    assert!(fields["model"] == "whisper-1" && fields["file"] == true && [".ogg", ".webm"].iter().any(|kind| name.ends_with(kind)));
+    assert!(
+        fields["model"] == "whisper-1"
+            && fields["file"] == true
+            && [".ogg", ".webm"].iter().any(|kind| name.ends_with(kind))
+    );
     Json(json!({"text": String::from_utf8(audio).unwrap()}))
 }
 

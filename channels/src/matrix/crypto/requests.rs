@@ -37,7 +37,14 @@ impl Requests<'_> {
             AnyOutgoingRequest::KeysUpload(keys) => {
                 let mut body = json!({"one_time_keys": keys.one_time_keys, "fallback_keys": keys.fallback_keys});
                 keys.device_keys.iter().for_each(|keys| body["device_keys"] = json!(keys));
-                self.exchange::<upload_keys::v3::Response>(id, Method::POST, &["keys", "upload"], body).await
+                match self.exchange::<upload_keys::v3::Response>(id, Method::POST, &["keys", "upload"], body).await {
+                    // After a restore, the next ids have been used before. They are passed over, until some are new.
+                    Err(SendError::Permanent(why)) if why.contains("already exists") => {
+                        let none_left = json!({"one_time_key_counts": {"signed_curve25519": 0}});
+                        self.answered::<upload_keys::v3::Response>(id, &none_left).await
+                    }
+                    outcome => outcome,
+                }
             }
             AnyOutgoingRequest::KeysQuery(query) => {
                 self.exchange::<get_keys::v3::Response>(
@@ -111,7 +118,17 @@ impl Requests<'_> {
         for<'r> &'r R: Into<AnyIncomingResponse<'r>>,
     {
         self.keys.save().await?;
-        let answer = self.api.call(method, path, &body).await?;
+        self.answered::<R>(id, &self.api.call(method, path, &body).await?).await
+    }
+
+    async fn answered<R: IncomingResponse + Sync + Send>(
+        &self,
+        id: &TransactionId,
+        answer: &Value,
+    ) -> Result<(), SendError>
+    where
+        for<'r> &'r R: Into<AnyIncomingResponse<'r>>,
+    {
         let response = R::try_from_http_response(http::Response::new(answer.to_string())).map_err(failed)?;
         self.machine.mark_request_as_sent(id, &response).await.map_err(failed)?;
         self.keys.save().await
