@@ -35,8 +35,8 @@ pub(crate) const PLATFORM: Platform = Platform {
         Key::new("bot_name", Need::Optional, Form::Text, "the bot's name, as it is mentioned in groups"),
         Key::new("heartbeat_seconds", Need::Optional, Form::Number(1, 120), "how often the connection pings"),
     ],
-    // A chat may get 30 messages a minute, and one with buttons is two.
-    pace: Pace { overall: 20.0, per_chat: 0.4 },
+    // A chat may get 30 messages a minute and 1,000 an hour, and one with buttons is two.
+    pace: Pace { overall: 20.0, per_chat: 0.25 },
     person: |typed| (!typed.starts_with('@') && !typed.contains(char::is_whitespace)).then(|| typed.to_lowercase()),
     people_hint: "people's user ids in the organisation, as \"ada\"",
     has_usernames: false,
