@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::convert::Infallible;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::Notify;
@@ -18,6 +19,8 @@ use crate::sync::lock;
 
 /// So that a long outage is stored in steps.
 const BATCH: usize = 100;
+/// Both platforms want a press confirmed within three seconds.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Post {
     pub place: String,
@@ -105,7 +108,8 @@ impl<'a> Cursors<'a> {
 
     /// Hands a live message on, and stores `also` with its cursor. False if it is held, and so not on disk yet.
     pub async fn take(&self, post: Post, sink: &dyn Sink, mut also: Changes) -> Result<bool, Closed> {
-        if !post.inbound.concerns_bot(&sink.groups()) {
+        // A cursor in a group that is not listed would have all of its talk read after each gap.
+        if post.inbound.in_group && !sink.groups().contains(&post.inbound.address.chat) {
             return sink.accept(vec![post.inbound]).await.map(|()| true);
         }
         let (place, position) = (post.place.clone(), post.position);
@@ -134,6 +138,16 @@ impl<'a> Cursors<'a> {
             }
         }
         self.stored.write(also).await.map(|()| true)
+    }
+
+    /// For a press or a slash command, which is in no history and so cannot be held. It waits for as long as it may.
+    pub async fn let_missed_go_first(&self, place: &str) {
+        let read = async {
+            while lock(&self.state).gap.as_ref().is_some_and(|gap| !gap.read.contains(place)) {
+                tokio::time::sleep(LONGEST_WAIT / 100).await;
+            }
+        };
+        let _ = tokio::time::timeout(LONGEST_WAIT, read).await;
     }
 
     /// Fills each gap, for as long as the gateway takes input.

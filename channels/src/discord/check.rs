@@ -13,6 +13,9 @@ pub(super) const NO_INTENT: &str =
 /// To view, send, react, attach, read the history and use threads.
 const PERMISSIONS: u64 = 309_237_746_752;
 
+/// The types of channel whose messages are all in threads.
+const FORUMS: [u64; 2] = [15, 16];
+
 /// One flag is for a verified app, and the other for the rest.
 pub(super) fn reads_content(app: &Value) -> bool {
     app["flags"].count() & (1 << 18 | 1 << 19) != 0
@@ -46,8 +49,15 @@ impl Discord {
             );
         }
         for group in groups {
-            if self.look_up(&format!("channels/{group}")).await?.is_none() {
+            let Some(channel) = self.look_up(&format!("channels/{group}")).await? else {
                 problems.push(format!("the bot cannot see the channel {group}; let its role view it, invite it with {}, or take it out of `groups`", invite_link(&app)));
+                continue;
+            };
+            // Without the permission, the history is empty and no error says so.
+            let has_messages = channel["last_message_id"].is_string() && !FORUMS.contains(&channel["type"].count());
+            let newest = async || self.look_up(&format!("channels/{group}/messages?limit=1")).await;
+            if has_messages && newest().await?.is_none_or(|page| page.items().is_empty()) {
+                problems.push(format!("the bot sees no history in the channel {group}, so it could not catch up after an outage; give its role Read Message History"));
             }
         }
         Ok(problems)

@@ -23,6 +23,7 @@ use crate::storage::{Changes, record};
 const INTENTS: u32 = 1 | 1 << 9 | 1 << 12 | 1 << 15;
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 /// After a refusal that only a person can mend.
+const LONGEST_RESUMABLE: Duration = Duration::from_secs(180);
 const REFUSED_WAIT: Duration = Duration::from_secs(30);
 /// Then the session may be what is broken.
 const MOST_FAILED_RESUMES: u32 = 5;
@@ -93,14 +94,19 @@ impl Discord {
 impl Listener<'_> {
     /// A socket is only ever dropped. A proper close would end the session.
     async fn keep_connected(mut self) -> Result<Infallible, Closed> {
-        let mut attempts = Attempts::new();
+        let (mut attempts, mut last_reached) = (Attempts::new(), tokio::time::Instant::now());
         loop {
-            self.failed_resumes += 1;
-            if self.failed_resumes > MOST_FAILED_RESUMES {
+            if self.failed_resumes >= MOST_FAILED_RESUMES || last_reached.elapsed() > LONGEST_RESUMABLE {
                 self.session = None;
             }
             let (Err(end), code) = match self.connect().await {
-                Ok(mut socket) => (self.serve(&mut socket).await, socket.close_code),
+                // A network that is down says nothing about the session, so only this counts against it.
+                Ok(mut socket) => {
+                    self.failed_resumes += 1;
+                    let end = self.serve(&mut socket).await;
+                    last_reached = tokio::time::Instant::now();
+                    (end, socket.close_code)
+                }
                 Err(end) => (Err(end), None),
             };
             if matches!(code, Some(4003..=4004 | 4007 | 4009..=4014)) {
@@ -232,6 +238,7 @@ impl Listener<'_> {
             }
             _ => json!({"type": 6}),
         };
+        self.cursors.let_missed_go_first(interaction["channel_id"].text()).await;
         self.sink.accept(vec![inbound]).await?;
         let path = format!("interactions/{}/{}/callback", interaction["id"].text(), interaction["token"].text());
         if let Err(error) = self.discord.api.call(Method::POST, &path, &body).await {

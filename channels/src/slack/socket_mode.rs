@@ -150,6 +150,7 @@ impl Listener<'_> {
         };
         if let Some(mut inbound) = inbound {
             inbound.sender.name = self.slack.name_of(&inbound.sender.id).await;
+            self.cursors.let_missed_go_first(&inbound.address.chat).await;
             self.sink.accept(vec![inbound]).await?;
         }
         Ok(true)
