@@ -155,7 +155,8 @@ impl Intake {
             match (rank, listed) {
                 (Rank::Stranger, _) if !inbound.in_group => self.meet_stranger(&id, route, &inbound.sender).await,
                 (Rank::Stranger, _) => {}
-                (_, false) if calls_bot => {
+                // A chat that was answered until now, as a direct one before a third person joined, is told why that ends.
+                (_, false) if calls_bot || store.knows(&id).await => {
                     let notice = AdminNotice::UnlistedGroup { id: chat.clone(), channel: self.channel.clone() };
                     self.turn_away_once(&id, route, ("groups", &chat), notice).await;
                 }

@@ -50,7 +50,10 @@ impl Discord {
     pub async fn bot(&self) -> Result<&Bot, SendError> {
         let ask = || async {
             let me = self.api.get("users/@me").await?;
-            Ok(Bot { id: me["id"].text().into(), name: format!("@{}", me["username"].text()) })
+            let id = me["id"]
+                .given()
+                .ok_or(SendError::NotSent("the answer is not Discord's; check api_url and the proxy".into()))?;
+            Ok(Bot { id, name: format!("@{}", me["username"].text()) })
         };
         self.bot.get_or_try_init(ask).await
     }

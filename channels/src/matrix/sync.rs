@@ -53,7 +53,7 @@ impl Matrix {
             (self.stored.get(&name).await.unwrap_or_default(), Duration::ZERO);
         loop {
             // Nothing is confirmed until the next cursor is used, so a round that fails is simply made again.
-            let (mut next, batch) = match self.round(account, progress.clone(), poll, sink).await {
+            let (mut next, mut batch) = match self.round(account, progress.clone(), poll, sink).await {
                 Ok(round) => round,
                 Err(error) => {
                     attempts.failed(error.cause(), sink).await;
@@ -62,6 +62,8 @@ impl Matrix {
                 }
             };
             let groups = sink.groups();
+            // A group stays one when all but one person have left it.
+            batch.iter_mut().for_each(|inbound| inbound.in_group |= groups.contains(&inbound.address.chat));
             let matters = batch.iter().any(|inbound| inbound.concerns_bot(&groups)) || progress.since.is_none();
             sink.accept(batch).await?;
             let joins_soon = self.follow(&mut next.invites, sink).await;

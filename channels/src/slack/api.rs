@@ -52,6 +52,7 @@ impl Api {
             status @ 400..500 => {
                 Err(SendError::NotSent(format!("HTTP {status} from Slack; check api_url and the proxy")))
             }
+            200 => Err(SendError::MaybeSent("the answer is not Slack's; check api_url and the proxy".into())),
             status => Err(SendError::MaybeSent(format!("HTTP {status} from Slack"))),
         }
     }

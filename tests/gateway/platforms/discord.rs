@@ -183,7 +183,10 @@ impl Records {
         Ok(match (method, path) {
             ("GET", ["users", "@me"]) => user(BOT),
             ("PUT", ["applications", "7", "commands"]) => std::mem::replace(&mut self.commands, body),
-            ("POST", ["interactions", _, _, "callback"]) => self.callbacks.push(body).into(),
+            ("POST", ["interactions", _, _, "callback"]) => {
+                self.callbacks.push(body);
+                Value::Null
+            }
             ("GET", ["guilds", "5", "roles"]) => json!([{"id": ROLE, "tags": {"bot_id": BOT}}]),
             ("GET", ["guilds", "5", "threads", "active"]) => {
                 json!({"threads": self.threads.values().map(|id| self.channel(id)).collect::<Value>()})
@@ -213,7 +216,8 @@ impl Records {
             }
             ("GET", ["channels", _, "messages", _]) => self.messages[named?].clone(),
             ("PATCH", ["channels", _, "messages", _]) => {
-                self.messages[named?].as_object_mut().unwrap().extend(body.as_object().unwrap().clone()).into()
+                self.messages[named?].as_object_mut().unwrap().extend(body.as_object().unwrap().clone());
+                Value::Null
             }
             ("DELETE", ["channels", _, "messages", _]) => self.messages.remove(named?),
             ("PUT", ["channels", _, "messages", _, "reactions", "%F0%9F%91%80", "@me"]) => named.map(drop)?.into(),

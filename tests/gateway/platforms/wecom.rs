@@ -167,7 +167,8 @@ impl Records {
             "aibot_upload_media_chunk" => {
                 let (_, bytes) = self.files.get_mut(body["upload_id"].text()).unwrap();
                 assert_eq!(body["chunk_index"], bytes.len() / (512 << 10));
-                Ok(bytes.extend(BASE64_STANDARD.decode(body["base64_data"].text()).unwrap()).into())
+                bytes.extend(BASE64_STANDARD.decode(body["base64_data"].text()).unwrap());
+                Ok(Value::Null)
             }
             "aibot_upload_media_finish" => Ok(json!({"media_id": body["upload_id"]})),
             _ => Err(40_058),
