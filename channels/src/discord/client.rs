@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::api::Api;
 use super::message;
-use crate::address::Address;
+use super::place::{Place, place_in};
 use crate::catch_up::Post;
 use crate::json::Loose;
 use crate::outbound::SendError;
@@ -30,15 +30,6 @@ pub(super) struct Discord {
 pub(super) struct Bot {
     pub id: String,
     pub name: String,
-}
-
-/// A channel, a thread or a direct chat. None of this ever changes.
-#[derive(Clone, Default)]
-pub(super) struct Place {
-    pub address: Address,
-    pub server: Option<String>,
-    /// The message on which a thread was opened, as `channel/message`.
-    pub root: Option<String>,
 }
 
 impl Discord {
@@ -109,11 +100,4 @@ impl Discord {
     pub fn forget_roles(&self) {
         lock(&self.roles).clear();
     }
-}
-
-pub(super) fn place_in(id: &str, channel: &Value) -> Place {
-    let parent = channel["parent_id"].given().filter(|_| (10..=12).contains(&channel["type"].count()));
-    let address =
-        Address { topic: parent.is_some().then(|| id.into()), chat: parent.unwrap_or(id.into()), route: None };
-    Place { address, server: channel["guild_id"].given(), root: None }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::client::{Place, place_in};
+use super::place::{Place, place_in};
 use crate::catch_up::Post;
 use crate::hook::since_epoch;
 use crate::inbound::{Content, FileKind, Inbound, Person, Quote, Reading, RemoteFile};

@@ -9,6 +9,7 @@ mod identify;
 mod markup;
 mod menu;
 mod message;
+mod place;
 
 use std::sync::Arc;
 
