@@ -56,14 +56,6 @@ pub fn new_attachment(id: &ConversationId, name: &str, bytes: &[u8]) -> Attachme
     Attachment::new(name, file, bytes)
 }
 
-/// The attachment that has this name on disk, with its contents.
-pub async fn load(data_dir: &Path, id: &ConversationId, on_disk: &str) -> Option<(Attachment, Vec<u8>)> {
-    let (_, name) = on_disk.split_once('-').filter(|_| !on_disk.contains('/'))?;
-    let file = folder(id).join(on_disk);
-    let bytes = descriptors::wait_for_one(|| tokio::fs::read(root(data_dir).join(&file))).await.ok()?;
-    Some((Attachment::new(name.into(), file, &bytes), bytes))
-}
-
 /// Nothing in it means anything to a shell, a path or an agent's own syntax.
 pub fn safe_name(name: &str) -> String {
     let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -91,7 +83,7 @@ fn image_format(bytes: &[u8]) -> Option<&'static str> {
 }
 
 impl Attachment {
-    fn new(name: String, file: PathBuf, bytes: &[u8]) -> Self {
+    pub fn new(name: String, file: PathBuf, bytes: &[u8]) -> Self {
         Self {
             name,
             file,

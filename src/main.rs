@@ -8,6 +8,7 @@ mod descriptors;
 mod disk;
 mod files;
 mod http;
+mod lease_file;
 mod manager;
 mod model;
 mod paths;

@@ -1,15 +1,18 @@
 //! `timezone`, `[budgets]`, `[retention]`, `[store]` and `[log]`.
 
+use std::time::Duration;
+
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
 use super::table::{Read, Table};
-use crate::model::{Budget, Budgets};
+use crate::model::{Budget, Budgets, Secrets};
+use crate::store::Database;
 
 pub(super) const BUDGET_KEYS: &[&str] = &["turns", "tokens", "cost_usd", "period"];
 pub(super) const RETENTION_KEYS: &[&str] =
     &["transcript_days", "attachment_days", "seen_days", "usage_days", "audit_days"];
-pub(super) const STORE_KEYS: &[&str] = &["sync"];
+pub(super) const STORE_KEYS: &[&str] = &["sync", "url", "lease_seconds"];
 pub(super) const LOG_KEYS: &[&str] = &["format", "level", "message_text"];
 const LEVELS: [&str; 4] = ["error", "warn", "info", "debug"];
 
@@ -22,9 +25,11 @@ pub struct Retention {
     pub audit: SignedDuration,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Storage {
     pub sync: bool,
+    /// `None` keeps the store in the data folder.
+    pub database: Option<Database>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,9 +83,13 @@ pub(super) fn retention(table: &Table<'_>) -> Read<Retention> {
     })
 }
 
-pub(super) fn storage(table: &Table<'_>) -> Read<Storage> {
+pub(super) fn storage(table: &Table<'_>, secrets: &mut Secrets) -> Read<Storage> {
     table.only(STORE_KEYS)?;
-    Ok(Storage { sync: table.flag("sync")?.unwrap_or(true) })
+    let lease = Duration::from_secs(table.number("lease_seconds", 5..=600)?.unwrap_or(8));
+    let parse = |url: String| {
+        Database::parse(&url, &table.resolve("."), lease, secrets).map_err(|why| table.mistake("url", why))
+    };
+    Ok(Storage { sync: table.flag("sync")?.unwrap_or(true), database: table.text("url")?.map(parse).transpose()? })
 }
 
 pub(super) fn log(table: &Table<'_>) -> Read<Log> {

@@ -61,11 +61,14 @@ pub async fn follow(
             Ok(mut config) => {
                 let needs_restart = running.needs_restart_for(&config);
                 if needs_restart {
-                    tracing::warn!("a change of data_dir or listen needs a restart; the rest of the edit applies now");
+                    tracing::warn!(
+                        "a change of data_dir, listen or the database needs a restart; the rest of the edit applies now"
+                    );
                     if config.data_dir != running.data_dir {
                         leave_forwarding_note(&config.data_dir, &running.data_dir);
                     }
                     (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
+                    config.store.database = running.store.database.clone();
                 }
                 config.default_api_token(&kept_token);
                 noticed(Edit::Applied { before: current.send_replace(Arc::new(config)), needs_restart }).await;

@@ -111,7 +111,7 @@ impl Config {
             .transpose()?;
         Ok(Self {
             retention: operations::retention(&top.table("retention")?)?,
-            store: operations::storage(&top.table("store")?)?,
+            store: operations::storage(&top.table("store")?, &mut secrets)?,
             log: operations::log(&top.table("log")?)?,
             outline: top.outline().into_iter().chain([(".env".into(), files.dotenv.clone())]).collect(),
             path,
@@ -141,8 +141,14 @@ impl Config {
         files.chain([self.data_dir.clone()]).map(|path| crate::paths::real(&path))
     }
 
+    /// Whether there is a store to look into. A database counts as one.
+    pub fn has_store(&self) -> bool {
+        self.store.database.is_some() || self.data_dir.join("store").exists()
+    }
+
     pub fn needs_restart_for(&self, new: &Self) -> bool {
-        (&self.data_dir, self.server.listen) != (&new.data_dir, new.server.listen)
+        (&self.data_dir, self.server.listen, &self.store.database)
+            != (&new.data_dir, new.server.listen, &new.store.database)
     }
 
     pub fn chats_on(&self, channel: &str) -> &Chats {

@@ -62,21 +62,23 @@ impl Delivery {
         channel.send(to, &message).await.is_ok()
     }
 
-    /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent. `route` stands
+    /// Makes `request` until it succeeds or cannot, and returns the id of a message that it sent. `address` stands
     /// in for the stored one. `slot` is given up if that takes long while other chats wait.
     pub(super) async fn perform(
         &self,
         id: &ConversationId,
-        route: Option<&str>,
+        address: Option<&Address>,
         slot: Option<&Slot>,
         mut request: Request<'_>,
     ) -> Result<Option<String>, SendError> {
         let (mut failures, mut doubts) = (0u32, Doubts::default());
         loop {
             // Looked up each time, so that a mended token or proxy, or a newer route, takes over in mid-retry.
-            let (OpenChannel { channel, pacer }, stored) =
-                (self.open_channel(id.channel()).await, self.store.address(id).await);
-            let to = &Address { route: route.map(String::from).or(stored.route), ..stored };
+            let OpenChannel { channel, pacer } = self.open_channel(id.channel()).await;
+            let to = &match address {
+                Some(address) => address.clone(),
+                None => self.store.address(id).await,
+            };
             let permit = pacer.admit(&to.chat, channel.pace(to)).await;
             let result = match &request {
                 Request::Send(message) => channel.send(to, message).await,

@@ -13,10 +13,10 @@ use crate::model::{
     Attachment, Body, Buttons, ConversationId, FileNotice, Id, Notice, Outgoing, OutgoingId, Post, QueueNotice,
     StatusNotice, Write, digest,
 };
+use crate::rendering;
 use crate::store::Batch;
 use crate::sync::lock;
 use crate::text::{Words, is_markdown};
-use crate::{descriptors, files, rendering};
 
 /// A longer answer comes as its opening and a file, in characters.
 const LONGEST_IN_CHAT: usize = 16_000;
@@ -186,10 +186,8 @@ impl Lane<'_> {
     }
 
     async fn attachment(&self, number: OutgoingId, file: &Attachment, done: &mut Batch) -> Result<(), SendError> {
-        let path = files::root(&self.delivery.config().data_dir).join(&file.file);
-        let bytes = descriptors::wait_for_one(|| tokio::fs::read(&path))
-            .await
-            .map_err(|error| SendError::Permanent(error.to_string()))?;
+        let bytes = self.delivery.store.read_attachment(&file.file).await;
+        let bytes = bytes.map_err(|error| SendError::Permanent(error.to_string()))?;
         let limit = self.delivery.open_channel(self.id.channel()).await.channel.largest_file();
         if bytes.len() > limit {
             let notice = FileNotice::OverPlatformLimit { name: file.name.clone(), megabytes: limit >> 20 };

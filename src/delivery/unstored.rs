@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use threadline_channels::{Format, Message};
+use threadline_channels::{Address, Format, Message};
 
 use super::attempts::Request;
 use super::state::Delivery;
@@ -24,11 +24,15 @@ impl Delivery {
         let (delivery, id) = (Arc::clone(self), id.clone());
         self.tasks.spawn(async move {
             let send = async {
+                // A database that is away cannot be read either.
+                let stored =
+                    delivery.store.unless_stalled(delivery.store.address(&id)).await.unwrap_or_else(|_| id.address());
+                let to = Address { route: route.or(stored.route), ..stored };
                 let text = delivery.config().chats_on(id.channel()).words.notice(&notice);
                 for part in delivery.open_channel(id.channel()).await.channel.render(&text, Format::Plain) {
                     let (mut message, key) = (Message::new(&part), format!("{:032x}", fastrand::u128(..)));
                     (message.reply_to, message.key) = (reply_to.as_deref(), &key);
-                    delivery.perform(&id, route.as_deref(), None, Request::Send(message)).await?;
+                    delivery.perform(&id, Some(&to), None, Request::Send(message)).await?;
                 }
                 anyhow::Ok(())
             };

@@ -811,6 +811,10 @@ impl TurnNotice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StoreNotice {
+    /// From a leader that did not hand over.
+    TookOver {
+        from: String,
+    },
     Paused {
         trouble: StoreTrouble,
     },

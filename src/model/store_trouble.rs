@@ -11,6 +11,8 @@ pub enum StoreTrouble {
     LowOnRoom { free: u64, needed: u64 },
     /// In the system's words.
     CannotWrite { why: String },
+    /// In the words of the database, or of the network.
+    NoDatabase { why: String },
 }
 
 pub fn megabytes(bytes: u64) -> String {
@@ -30,6 +32,7 @@ impl fmt::Display for StoreTrouble {
                 )
             }
             Self::CannotWrite { why } => write!(out, "the store cannot be written: {why}"),
+            Self::NoDatabase { why } => write!(out, "the database is not available: {why}"),
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,8 +13,8 @@ use sha2::{Digest, Sha256};
 
 use super::engine::{Export, LOST};
 use super::handle::Store;
-use super::json;
-use super::keys::Kind;
+use super::keys::{self, Kind};
+use super::{attachments, json};
 use crate::files::{self, Stored};
 
 const VERSION: u32 = 2;
@@ -50,13 +49,19 @@ impl Store {
     pub async fn back_up(&self, out: impl Write + Send + 'static) -> io::Result<()> {
         // So that damage is reported, and not only left out. If it cannot be repaired now, the backup matters all the more.
         let _ = self.check().await;
-        let (records, data_dir) = (self.engine.export().await?, self.folder.path.clone());
-        tokio::task::spawn_blocking(move || write_lines(VERSION, records, &data_dir, out)).await?
+        let (records, data_dir) =
+            (self.engine.export().await?, (!self.is_in_database()).then(|| self.folder.path.clone()));
+        tokio::task::spawn_blocking(move || write_lines(VERSION, records, data_dir.as_deref(), out)).await?
     }
 }
 
-/// `version` is the format that the records are in.
-pub(super) fn write_lines(version: u32, records: Export, data_dir: &Path, mut out: impl Write) -> io::Result<()> {
+/// `version` is the format that the records are in. With no `data_dir`, the attachments are among them.
+pub(super) fn write_lines(
+    version: u32,
+    records: Export,
+    data_dir: Option<&Path>,
+    mut out: impl Write,
+) -> io::Result<()> {
     let mut hash = Sha256::new();
     let mut put = |line: Line| {
         let line = serde_json::to_string(&line)? + "\n";
@@ -66,14 +71,21 @@ pub(super) fn write_lines(version: u32, records: Export, data_dir: &Path, mut ou
     put(Line::ThreadlineBackup { version, at: Timestamp::now() })?;
     for record in records {
         let (key, value) = record?;
-        let value = json::decode(&value).or_else(|_| json::decode(LOST))?;
-        put(Line::Record { key: BASE64_STANDARD.encode(key), value })?;
+        let is = |kind: Kind| data_dir.is_none() && key.first() == Some(&(kind as u8));
+        if let Some((saved, bytes)) = attachments::saved_and_bytes(&value).filter(|_| is(Kind::File)) {
+            put(Line::File { path: keys::name(&key).into(), saved, base64: BASE64_STANDARD.encode(bytes) })?;
+        } else if !is(Kind::FileSaved) && !is(Kind::ApiToken) {
+            let value = json::decode(&value).or_else(|_| json::decode(LOST))?;
+            put(Line::Record { key: BASE64_STANDARD.encode(key), value })?;
+        }
     }
-    for Stored { path, saved } in files::all(data_dir)? {
-        let saved = saved.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        match fs::read(files::root(data_dir).join(&path)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            bytes => put(Line::File { path, saved, base64: BASE64_STANDARD.encode(bytes?) })?,
+    if let Some(data_dir) = data_dir {
+        for Stored { path, saved } in files::all(data_dir)? {
+            let saved = attachments::seconds(saved);
+            match fs::read(files::root(data_dir).join(&path)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                bytes => put(Line::File { path, saved, base64: BASE64_STANDARD.encode(bytes?) })?,
+            }
         }
     }
     serde_json::to_writer(&mut out, &Line::Sha256(BASE64_STANDARD.encode(hash.finalize())))?;

@@ -15,7 +15,6 @@ use super::migrations::BACKUP_BEFORE;
 use super::records::{Erasure, Seen, Stored};
 use super::removal::Removal;
 use super::restore::{BEFORE_RESTORE, STAGING};
-use crate::files;
 use crate::model::ConversationId;
 
 /// What an erasure does not reach.
@@ -54,7 +53,7 @@ impl Store {
             }
         }
         if id.task().is_none() {
-            let _ = tokio::fs::remove_dir_all(files::root(&self.folder.path).join(files::folder(id))).await;
+            self.remove_attachments(id, &mut removal).await;
         }
         for key in self.erasures(self.owned_by(Kind::Erasure, id.as_str()), Erasure::Removing).await {
             removal.batch.set(key, Some(Erasure::Wiping));

@@ -8,6 +8,9 @@ use super::embedded;
 use crate::disk::{self, RealDisk};
 use crate::model::snippet;
 
+/// In the data folder, unless the config sets a token.
+pub const API_TOKEN: &str = "api_token";
+
 /// What the file `format` says. Without it, another version's files would open as an empty store.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -16,6 +19,8 @@ pub(super) enum Format {
 }
 
 const TODAYS_FORMAT: &str = "threadline store 2, journal and sled 0.34";
+/// The marker of a folder that holds only copies.
+const IN_DATABASE: &str = "threadline store in PostgreSQL";
 
 impl Format {
     fn marker(self) -> &'static str {
@@ -32,6 +37,15 @@ impl Format {
     }
 }
 
+/// So that a start without `url` does not open an empty store.
+pub(super) fn mark_for_database(folder: &Path) -> io::Result<()> {
+    let file = folder.join("format");
+    match std::fs::read_to_string(&file).is_ok_and(|marker| marker.trim() == IN_DATABASE) {
+        true => Ok(()),
+        false => crate::paths::write_private(&file, &format!("{IN_DATABASE}\n")),
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error("another threadline is already running on {0}; stop it, or give this one a data_dir of its own")]
@@ -44,13 +58,31 @@ pub enum OpenError {
     Migration(PathBuf, io::Error),
     #[error("cannot open the store in {0}: {1}")]
     Io(PathBuf, io::Error),
+    #[error(
+        "{0} holds a store, and `url` under [store] names a database. To move it there: take `url` out, run \
+         `threadline backup FILE`, put `url` back, and run `threadline restore --force FILE`"
+    )]
+    NotMoved(PathBuf),
+    #[error(
+        "{0} belongs to a gateway whose store is in PostgreSQL. Set `url` under [store], or leave the database with \
+         `threadline restore --force FILE`"
+    )]
+    InDatabase(PathBuf),
+    #[error(
+        "the gateway on {0} leads; run this there, or stop it and its standbys. If it has just died, wait 10 seconds"
+    )]
+    Led(String),
+    #[error("cannot reach {0}: {1}")]
+    Unreachable(String, String),
+    #[error("cannot use {0}: {1}")]
+    Refused(String, String),
 }
 
 impl OpenError {
     pub fn cause(&self) -> Option<&io::Error> {
         match self {
             Self::Io(_, error) | Self::Migration(_, error) => Some(error),
-            Self::InUse(_) | Self::Format(..) => None,
+            _ => None,
         }
     }
 }
@@ -83,6 +115,9 @@ pub(super) fn claim(folder: &Path) -> Result<(File, Format), OpenError> {
     };
     if let Some(format) = [Format::One, Format::Two].into_iter().find(|format| found.contains(format.marker())) {
         return Ok((lock, format));
+    }
+    if found.contains(IN_DATABASE) {
+        return Err(OpenError::InDatabase(folder.into()));
     }
     let records = folder.join("store");
     let is_empty = records.read_dir().map_or(true, |mut entries| entries.next().is_none());

@@ -1,5 +1,6 @@
 //! An open store, and its untyped reads.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::ops::{Bound, RangeBounds};
@@ -18,6 +19,7 @@ use super::damage::{Damage, DamageLog};
 use super::embedded::{Embedded, Options};
 use super::engine::{Direction, Engine, Key, KeyRange, LOST, Page, Record};
 use super::keys::Kind;
+use super::postgres::Postgres;
 use super::{json, keys};
 use crate::disk::{Disk, RealDisk, Room};
 use crate::model::{ConversationId, Id, StoreTrouble};
@@ -44,6 +46,8 @@ pub async fn count<T>(scan: Scan<T>) -> usize {
 #[derive(Clone)]
 pub struct Store {
     pub(super) engine: Arc<dyn Engine>,
+    /// The engine again, if it is that one.
+    pub(super) postgres: Option<Arc<Postgres>>,
     pub(super) folder: Arc<DataFolder>,
     /// Sets this store's idempotency keys apart from those of one that had the same numbers.
     pub salt: u64,
@@ -53,18 +57,26 @@ pub(super) struct DataFolder {
     pub path: PathBuf,
     pub options: Options,
     pub damage_found: tokio::sync::Mutex<mpsc::UnboundedReceiver<Damage>>,
+    /// The conversations' folders to which all attachments have been copied from the database.
+    pub fetched: std::sync::Mutex<HashSet<PathBuf>>,
     _lock: File,
+}
+
+impl DataFolder {
+    pub fn new(disk: Arc<dyn Disk>, path: &Path, lock: File) -> Self {
+        let (damage, found) = DamageLog::new(path);
+        let options = Options { disk, sync: Arc::new(AtomicBool::new(true)), damage };
+        Self { path: path.into(), options, damage_found: found.into(), fetched: Default::default(), _lock: lock }
+    }
 }
 
 impl Store {
     /// The folder `path` is held by `lock`.
     pub(super) async fn open_on(disk: Arc<dyn Disk>, path: &Path, lock: File) -> io::Result<Self> {
-        let (damage, found) = DamageLog::new(path);
-        let options = Options { disk, sync: Arc::new(AtomicBool::new(true)), damage };
-        let (records, for_engine) = (path.join(RECORDS), options.clone());
-        let engine = tokio::task::spawn_blocking(move || Embedded::open(&records, for_engine)).await??;
-        let folder = DataFolder { path: path.into(), options, damage_found: found.into(), _lock: lock };
-        Ok(Self { engine: Arc::new(engine), folder: Arc::new(folder), salt: 0 })
+        let folder = DataFolder::new(disk, path, lock);
+        let (records, options) = (path.join(RECORDS), folder.options.clone());
+        let engine = tokio::task::spawn_blocking(move || Embedded::open(&records, options)).await??;
+        Ok(Self { engine: Arc::new(engine), postgres: None, folder: Arc::new(folder), salt: 0 })
     }
 
     pub(super) async fn open_new(path: &Path) -> anyhow::Result<Self> {

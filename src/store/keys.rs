@@ -66,6 +66,12 @@ pub(super) enum Kind {
     ReadUpTo = b'U',
     /// Keyed by channel: what its adapter keeps, such as cursors and encryption keys.
     OfChannel = b'C',
+    /// In a database alone, and keyed by its path: when an attachment was saved, in eight bytes, and then its contents.
+    File = b'A',
+    /// When that was, for listing attachments without reading them.
+    FileSaved = b'D',
+    /// In a database alone.
+    ApiToken = b'K',
 }
 
 fn key(kind: Kind, owner: &str, tail: &[u8]) -> Vec<u8> {

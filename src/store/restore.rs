@@ -5,24 +5,33 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
+use tokio_stream::StreamExt;
 
 use super::backup::{Line, lines};
 use super::batch::Batch;
 use super::damage::{SET_ASIDE, set_aside_folders};
+use super::engine::Direction;
+use super::folder::API_TOKEN;
 use super::handle::Store;
 use super::keys::Kind;
+use super::leadership::Candidate;
+use super::postgres::Database;
 use super::{attachments, folder, migrations};
 use crate::disk::{self, Disk, RealDisk};
-use crate::files;
 use crate::model::{Audited, Guest};
+use crate::{files, paths};
 
 /// The start of the name of a folder in the data folder.
 pub(super) const BEFORE_RESTORE: &str = "before-restore-";
 /// The folder in which the new store is made.
 pub(super) const STAGING: &str = "restoring";
+/// In the folder of what was there before, a backup of what the database held.
+const DATABASE_BEFORE: &str = "database.jsonl";
+/// Few, since any of them may be an attachment of 20 MB.
+const RECORDS_IN_FLIGHT: usize = 32;
 /// What makes up a store in the data folder. Only format 1 has the last one.
 const PARTS: [&str; 4] = ["store", "attachments", "format", "seal"];
 
@@ -32,25 +41,61 @@ pub struct Restored {
     pub paired: Vec<Guest>,
 }
 
-/// Puts a verified backup into `data_dir`.
-pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<Restored> {
-    let (_lock, occupied) = (folder::lock(data_dir)?, PARTS.iter().any(|part| data_dir.join(part).exists()));
-    ensure!(
-        force || !occupied,
-        "{} already has a store; --force moves that aside and restores the backup",
-        data_dir.display()
-    );
+/// Puts a verified backup into `database`, or with none, into `data_dir`.
+pub async fn restore(
+    file: &Path,
+    data_dir: &Path,
+    database: Option<&Database>,
+    force: bool,
+) -> anyhow::Result<Restored> {
+    let lock = folder::lock(data_dir)?;
+    let Some(database) = database else { return replace(file, data_dir, None, force).await };
+    let leader = Candidate::in_locked_folder(data_dir, lock, database)?.take_lease().await?;
+    let restored = tokio::select! {
+        restored = replace(file, data_dir, Some(&leader), force) => restored,
+        why = leader.lost_lead() => Err(anyhow!("the restore was cut off, because {why}")),
+    };
+    leader.hand_over().await;
+    restored
+}
+
+async fn replace(file: &Path, data_dir: &Path, database: Option<&Store>, force: bool) -> anyhow::Result<Restored> {
+    let parts = if database.is_some() { &PARTS[..1] } else { &PARTS };
+    let in_folder = parts.iter().any(|part| data_dir.join(part).exists());
+    let in_database = match database {
+        Some(store) => store.scan(.., Direction::Forwards).next().await.is_some(),
+        None => false,
+    };
+    let place = if in_database { "the database".into() } else { data_dir.display().to_string() };
+    let occupied = in_folder || in_database;
+    ensure!(force || !occupied, "{place} already has a store; --force moves that aside and restores the backup");
+
     let staging = data_dir.join(STAGING);
-    let _ = fs::remove_dir_all(&staging);
-    let paired = fill(&staging, file).await.inspect_err(|_| drop(fs::remove_dir_all(&staging)));
-    let paired = paired.with_context(|| format!("cannot restore into {}, which is as it was", data_dir.display()))?;
     let aside =
         occupied.then(|| data_dir.join(format!("{BEFORE_RESTORE}{}", Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))));
-    if let Some(aside) = &aside {
-        fs::create_dir(aside)?;
+    let _ = fs::remove_dir_all(&staging);
+    let prepare = async {
+        let staged = fill(&staging, file).await?;
+        aside.iter().try_for_each(fs::create_dir)?;
+        if let Some((store, aside)) = database.zip(aside.as_ref()).filter(|_| in_database) {
+            let out = paths::create_private(&aside.join(DATABASE_BEFORE))?;
+            store.back_up(io::BufWriter::new(out.try_clone()?)).await?;
+            out.sync_all()?;
+        }
+        if let Some(store) = database {
+            copy(&staged, store).await?;
+        }
+        anyhow::Ok(staged.paired().await)
+    };
+    let paired = prepare.await.inspect_err(|_| drop(fs::remove_dir_all(&staging)));
+    let paired = paired.with_context(|| format!("cannot restore into {place}, which is as it was"))?;
+    if let Some(aside) = aside.as_ref().filter(|_| in_folder) {
         move_parts(data_dir, aside)?;
     }
-    move_parts(&staging, data_dir)?;
+    match database {
+        Some(_) => folder::mark_for_database(data_dir)?,
+        None => move_parts(&staging, data_dir)?,
+    }
     for folder in set_aside_folders(&staging) {
         disk::make_folder(&RealDisk, &data_dir.join(SET_ASIDE))?;
         let _ = fs::rename(&folder, data_dir.join(SET_ASIDE).join(folder.file_name().unwrap_or_default()));
@@ -59,8 +104,28 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     Ok(Restored { aside, paired })
 }
 
-/// Makes a new store in `staging`, and returns who is paired in it.
-async fn fill(staging: &Path, file: &Path) -> anyhow::Result<Vec<Guest>> {
+/// Puts all that `staged` holds in place of what is in the database. The API token stays.
+async fn copy(staged: &Store, database: &Store) -> anyhow::Result<()> {
+    let postgres = database.postgres.as_ref().context("the store is in no database")?;
+    let in_folder = || Some(fs::read_to_string(database.folder.path.join(API_TOKEN)).ok()?.trim().to_owned());
+    let token = database.get(&[Kind::ApiToken as u8]).await.or_else(in_folder).filter(|token| !token.is_empty());
+    let token =
+        token.map(|token| serde_json::to_vec(&token)).transpose()?.map(|token| (vec![Kind::ApiToken as u8], token));
+    let (records, root) = (staged.engine.export().await?, files::root(&staged.folder.path));
+    let attachments =
+        files::all(&staged.folder.path)?.into_iter().flat_map(move |file| match fs::read(root.join(&file.path)) {
+            Ok(bytes) => attachments::records_of(&file.path, file.saved, &bytes).map(Ok).into(),
+            Err(error) => vec![Err(error)],
+        });
+    let (sender, all) = tokio::sync::mpsc::channel(RECORDS_IN_FLIGHT);
+    tokio::task::spawn_blocking(move || {
+        records.chain(attachments).chain(token.map(Ok)).try_for_each(|record| sender.blocking_send(record).ok())
+    });
+    postgres.replace_all(all).await
+}
+
+/// Makes a new store in `staging`.
+async fn fill(staging: &Path, file: &Path) -> anyhow::Result<Store> {
     let (store, mut batch) = (Store::open_new(staging).await?, Batch::default());
     let mut of_format_1 = false;
     for line in lines(file)? {
@@ -94,9 +159,8 @@ async fn fill(staging: &Path, file: &Path) -> anyhow::Result<Vec<Guest>> {
         conversation: None,
     });
     store.commit_or_fail(batch).await?;
-    let paired = store.paired().await;
     store.settle().await?;
-    Ok(paired)
+    Ok(store)
 }
 
 fn move_parts(from: &Path, to: &Path) -> io::Result<()> {

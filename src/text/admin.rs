@@ -109,8 +109,8 @@ impl Words {
             AdminNotice::EditNeedsRestart => {
                 tr!(
                     self,
-                    "⚠️ The change of data_dir or listen needs a restart, and moves no data. The rest of the edit applies now.",
-                    "⚠️ data_dir 或 listen 的修改需要重启才能生效，且不会迁移数据；其余修改已生效。"
+                    "⚠️ The change of data_dir, listen or the database needs a restart, and moves no data. The rest of the edit applies now.",
+                    "⚠️ data_dir、listen 或数据库的修改需要重启才能生效，且不会迁移数据；其余修改已生效。"
                 )
             }
             AdminNotice::EditShutsOut { channel } => {

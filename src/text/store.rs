@@ -1,4 +1,4 @@
-//! A full disk, and damage to the store.
+//! A full disk, a database that is away, and damage to the store.
 
 use super::words::{Words, tr};
 use crate::model::{StoreNotice, StoreTrouble, megabytes};
@@ -19,16 +19,26 @@ impl Words {
                 "⚠️ The gateway cannot write to its disk, so it takes no new messages. It goes on by itself once it can. The system says: {why}",
                 "⚠️ 网关无法写入磁盘，已暂停接收新消息。可以写入后会自动恢复。系统提示：{why}"
             ),
+            StoreNotice::Paused { trouble: StoreTrouble::NoDatabase { why } } => tr!(
+                self,
+                "⚠️ The gateway cannot use its database, so it takes no new messages. It goes on by itself once it can. The cause: {why}",
+                "⚠️ 网关无法使用数据库，已暂停接收新消息。数据库恢复后会自动继续。原因：{why}"
+            ),
+            StoreNotice::TookOver { from } => tr!(
+                self,
+                "✅ Messages are taken again. The gateway on {from} had stopped, or lost its database.",
+                "✅ 已恢复接收消息。{from} 上的网关曾停止运行或与数据库断开。"
+            ),
             StoreNotice::Resumed => tr!(self, "✅ The gateway takes messages again.", "✅ 网关已恢复接收消息。"),
             StoreNotice::SendAgain { in_doubt: true } => tr!(
                 self,
-                "⚠️ Your message may not have been saved, because the gateway's disk is full or failing. If no answer comes, please send it again later.",
-                "⚠️ 网关的磁盘已满或出现故障，你的消息可能没有保存。如果没有收到回答，请稍后重新发送。"
+                "⚠️ Your message may not have been saved, because the gateway's storage is full or failing. If no answer comes, please send it again later.",
+                "⚠️ 网关的存储已满或出现故障，你的消息可能没有保存。如果没有收到回答，请稍后重新发送。"
             ),
             StoreNotice::SendAgain { in_doubt: false } => tr!(
                 self,
-                "⚠️ Your message was not saved, because the gateway's disk is full or failing. Please send it again later.",
-                "⚠️ 网关的磁盘已满或出现故障，你的消息没有保存。请稍后重新发送。"
+                "⚠️ Your message was not saved, because the gateway's storage is full or failing. Please send it again later.",
+                "⚠️ 网关的存储已满或出现故障，你的消息没有保存。请稍后重新发送。"
             ),
             StoreNotice::Repaired { lost: 0, report, .. } => tr!(
                 self,

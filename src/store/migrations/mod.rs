@@ -54,7 +54,7 @@ pub(super) async fn migrate(data_dir: &Path, lock: File) -> io::Result<Store> {
 fn keep_backup(old: &OldStore, data_dir: &Path) -> io::Result<()> {
     let (file, draft) = (data_dir.join(BACKUP_BEFORE), data_dir.join(BACKUP_BEFORE).with_added_extension("part"));
     let written = paths::create_private(&draft).and_then(|out| {
-        backup::write_lines(1, old.records(), data_dir, io::BufWriter::new(&out))?;
+        backup::write_lines(1, old.records(), Some(data_dir), io::BufWriter::new(&out))?;
         out.sync_all()
     });
     written.and_then(|()| fs::rename(&draft, file)).inspect_err(|_| drop(fs::remove_file(&draft)))
