@@ -1,85 +1,19 @@
-//! The engine against a plain map, and against damage anywhere in its files.
+//! The engine against damage anywhere in its files.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::ops::{Bound, RangeBounds};
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::*;
 use crate::disk::RealDisk;
 use crate::store::damage::{Damage, DamageLog, Loss};
-use crate::store::engine::{Key, LOST, Record};
-
-type Map = BTreeMap<Key, Vec<u8>>;
+use crate::store::engine::{Key, LOST};
+use crate::store::tests::map::{Map, change_some, everything};
 
 fn open(data: &Path) -> (Embedded, UnboundedReceiver<Damage>) {
     let (damage, found) = DamageLog::new(data);
     let options = Options { disk: Arc::new(RealDisk), sync: Arc::default(), damage };
     (Embedded::open(&data.join("store"), options).unwrap(), found)
-}
-
-fn any_key(random: &mut fastrand::Rng) -> Key {
-    vec![b'k', random.u8(..40)]
-}
-
-async fn change_some(engine: &Embedded, map: &mut Map, random: &mut fastrand::Rng) {
-    let mut changes = Vec::new();
-    for _ in 0..random.usize(1..6) {
-        let (key, value) = (any_key(random), (random.u8(..3) > 0).then(|| random.u64(..).to_string().into_bytes()));
-        match value.clone() {
-            Some(value) => map.insert(key.clone(), value),
-            None => map.remove(&key),
-        };
-        changes.push((key, value));
-    }
-    engine.commit(changes).await;
-}
-
-async fn read(engine: &Embedded, mut keys: KeyRange, direction: Direction, limit: usize) -> Vec<Record> {
-    let mut all = Vec::new();
-    loop {
-        let Page { records, reached } = engine.page(&keys, direction, limit).await;
-        all.extend(records);
-        let Some(reached) = reached else { return all };
-        *(if direction == Direction::Forwards { &mut keys.0 } else { &mut keys.1 }) = Bound::Excluded(reached);
-    }
-}
-
-async fn everything(engine: &Embedded) -> Map {
-    read(engine, (Bound::Unbounded, Bound::Unbounded), Direction::Forwards, 99).await.into_iter().collect()
-}
-
-#[tokio::test]
-async fn it_reads_as_a_map_would_through_checkpoints_snapshots_and_restarts() {
-    for seed in 0..4 {
-        let (data, random, mut map) = (tempfile::tempdir().unwrap(), &mut fastrand::Rng::with_seed(seed), Map::new());
-        let mut engine = open(data.path()).0;
-        for _ in 0..150 {
-            match random.u8(..20) {
-                0 => engine.settle().await.unwrap(),
-                1 => engine.wipe_removed().await.unwrap(),
-                2 => {
-                    drop(engine);
-                    engine = open(data.path()).0;
-                }
-                3 => {
-                    let (export, before) = (engine.export().await.unwrap(), map.clone());
-                    change_some(&engine, &mut map, random).await;
-                    engine.wipe_removed().await.unwrap();
-                    assert_eq!(export.map(Result::unwrap).collect::<Map>(), before, "seed {seed}");
-                }
-                _ => change_some(&engine, &mut map, random).await,
-            }
-            let (key, keys) = (any_key(random), (Bound::Included(any_key(random)), Bound::Excluded(any_key(random))));
-            assert_eq!(engine.get(&key).await.as_ref(), map.get(&key), "seed {seed}");
-            let mut expected: Vec<_> = map.clone().into_iter().filter(|(key, _)| keys.contains(key)).collect();
-            assert_eq!(read(&engine, keys.clone(), Direction::Forwards, random.usize(1..9)).await, expected);
-            expected.reverse();
-            assert_eq!(read(&engine, keys, Direction::Backwards, random.usize(1..9)).await, expected, "seed {seed}");
-        }
-        assert!(!data.path().join("set-aside").exists());
-    }
 }
 
 #[tokio::test]
