@@ -57,9 +57,10 @@ pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     print_repairs(&client.data_dir, &repaired_before).map(drop)
 }
 
-pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Result<()> {
+pub async fn restore(file: &Path, config: &Config, force: bool) -> anyhow::Result<()> {
     let (conversations, attachments) = backup::verify(file)?;
-    let store::Restored { aside, paired } = store::restore(file, data_dir, force).await?;
+    let (data_dir, database) = (&config.data_dir, config.store.database.as_ref());
+    let store::Restored { aside, paired } = store::restore(file, data_dir, database, force).await?;
     aside.iter().try_for_each(|aside| print(&format!("What was there is now in {}.", aside.display())))?;
     if !paired.is_empty() {
         print("These are paired, as at the backup. `pair revoke` any who have been shut out since:")?;
@@ -67,7 +68,7 @@ pub async fn restore(file: &Path, data_dir: &Path, force: bool) -> anyhow::Resul
     }
     print(&format!(
         "Restored into {} (conversations: {conversations}, attachments: {attachments}).",
-        data_dir.display()
+        database.map_or(data_dir.display().to_string(), ToString::to_string)
     ))
 }
 
@@ -77,6 +78,9 @@ pub async fn erase(client: &Client, id: &ConversationId, yes: bool) -> anyhow::R
     ensure!(yes || prompt::confirm(&format!("Erase all of {id}, for good?"), "--yes")?, "nothing was erased");
     let erased = client.send(Method::DELETE, &route, &Value::Null).await?;
     print(&match erased["wiped"] == true {
+        _ if erased["in_database"] == true => format!(
+            "Erased {id}. The database's own files, replicas and backups may hold its text until they are rewritten."
+        ),
         true => format!("Erased {id}. No file of the store holds its text any more."),
         false => format!(
             "Erased {id}. Its text stays in the store's files until they have been rewritten: by the next start at the latest, if the disk has room."
@@ -95,7 +99,8 @@ pub async fn erase(client: &Client, id: &ConversationId, yes: bool) -> anyhow::R
 /// Opening the store already repairs some damage, so this looks at what has been set aside since before that.
 pub async fn repair(config: Config) -> anyhow::Result<()> {
     let (data_dir, before) = (config.data_dir.clone(), store::set_aside_folders(&config.data_dir));
-    Client::to_store(config).await?.send(Method::POST, &["repair"], &Value::Null).await?;
+    Client::with_store(config, async |client| client.send(Method::POST, &["repair"], &Value::Null).await.map(drop))
+        .await?;
     if print_repairs(&data_dir, &before)? {
         Ok(())
     } else {

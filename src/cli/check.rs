@@ -25,6 +25,7 @@ pub fn describe(config: &Config) -> String {
         ),
         format!("Default    {} ({})", config.provider_on(WEB).name, config.chosen_because),
     ];
+    lines.extend(config.store.database.iter().map(|database| format!("Store      {database}")));
     lines.extend(
         config
             .providers
@@ -49,6 +50,7 @@ fn describe_provider(Provider { name, identity, permissions, abilities, .. }: &P
         (!abilities.own_loop)
             .then(|| format!("works in {}, permissions {}", identity.workspace.display(), permissions.name())),
         backend.sandbox.then(|| "in a sandbox".into()),
+        backend.kubernetes.as_ref().map(|pods| format!("in a pod of {} for each conversation", pods.image)),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     format!("{name}: {}", if facts.is_empty() { "a wiring check that repeats each message" } else { &facts })

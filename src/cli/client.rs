@@ -67,16 +67,25 @@ impl Client {
         Self::new(serde_json::from_str(&text).map_err(|_| anyhow!(NOT_RUNNING))?, data_dir.into())
     }
 
-    /// The gateway if one runs. Else this process opens the store, and serves the API to itself.
-    pub async fn to_store(mut config: Config) -> anyhow::Result<Self> {
+    /// Does `work` through the gateway if one runs. Else this process opens the store, and serves the API to itself.
+    pub async fn with_store(config: Config, work: impl AsyncFnOnce(&Self) -> anyhow::Result<()>) -> anyhow::Result<()> {
         if store::is_in_use(&config.data_dir) {
-            return Self::to_gateway(&config.data_dir);
+            return work(&Self::to_gateway(&config.data_dir)?).await;
         }
         // Or a look inside would leave a store behind, in the way of a restore.
-        let made = config.data_dir.join("store").exists();
-        ensure!(made, "there is no store in {} yet; the gateway's first start makes it", config.data_dir.display());
+        let data_dir = config.data_dir.display();
+        ensure!(config.has_store(), "there is no store in {data_dir} yet; the gateway's first start makes it");
         Log::for_a_command(&config);
-        let store = Store::open(&config.data_dir).await?;
+        let store = Store::open_briefly(&config.data_dir, config.store.database.as_ref()).await?;
+        let outcome = tokio::select! {
+            outcome = async { work(&Self::to_own_api(config, store.clone()).await?).await } => outcome,
+            why = store.lost_lead() => Err(anyhow!("the command was cut off, because {why}")),
+        };
+        store.hand_over().await;
+        outcome
+    }
+
+    async fn to_own_api(mut config: Config, store: Store) -> anyhow::Result<Self> {
         let (token, data_dir) = (random_token()?, config.data_dir.clone());
         config.server.api_token = Some(token.as_str().into());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;

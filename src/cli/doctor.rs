@@ -12,8 +12,8 @@ use crate::config::{ChannelConfig, Config};
 use crate::disk::Room;
 use crate::manager::{Unrecorded, loosened_by_nobody, stranded};
 use crate::model::{Choice, megabytes};
-use crate::runtime;
-use crate::store::{self, REPORT, Store};
+use crate::store::{self, OpenError, REPORT, Store};
+use crate::{http, runtime};
 
 const LOW_DISK: u64 = 500 << 20;
 
@@ -34,7 +34,7 @@ pub async fn run(config: &Config, as_json: bool) -> anyhow::Result<()> {
         (format!("provider {}", provider.name), findings)
     });
     let channels = config.channels.iter().map(async |(name, settings)| {
-        let mut findings = channel(settings, running).await;
+        let mut findings = channel(settings, running || config.store.database.is_some()).await;
         let trouble = live.iter().filter(|state| state["name"] == **name).filter_map(|state| state["error"].given());
         findings.extend(trouble.map(|why| Finding::Failure(format!("the running gateway says: {why}"))));
         // Some can only be seen with the channel's stored keys.
@@ -103,6 +103,9 @@ fn gateway(config: &Config, answer: Option<&anyhow::Result<Value>>) -> Finding {
     let listen = config.server.listen;
     match answer {
         Some(Ok(_)) => Finding::Fine("it is running".into()),
+        Some(Err(error)) if error.to_string() == http::STANDING_BY => {
+            Finding::Fine("it is running, and stands by or waits for the database; its log says which".into())
+        }
         Some(Err(error)) => Finding::Failure(format!("it holds the store, and does not answer ({error}); restart it")),
         None => match std::net::TcpListener::bind(listen) {
             Ok(_) => Finding::Fine(format!("it is not running, and {listen} is free")),
@@ -130,6 +133,7 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
     let folder = &config.data_dir;
     let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
     let (mut loosened, mut waiting) = (Vec::new(), Vec::new());
+    let place = config.store.database.as_ref().map_or(folder.display().to_string(), ToString::to_string);
     let store = match () {
         () if running => {
             let listing = async { Client::to_gateway(folder)?.get(&["unrecorded"], &[]).await }.await;
@@ -137,22 +141,25 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             loosened = serde_json::from_value(listing.unwrap_or_default()["unrecorded"].take()).unwrap_or_default();
             let listing = async { Client::to_gateway(folder)?.get(&["undelivered"], &[]).await }.await;
             waiting = serde_json::from_value(listing.unwrap_or_default()["stranded"].take()).unwrap_or_default();
-            Finding::Fine(format!("{} is open in the gateway", folder.display()))
+            Finding::Fine(format!("{place} is open in the gateway"))
         }
-        () if folder.join("format").exists() || folder.join("store").exists() => match Store::open(folder).await {
-            Ok(store) if let Err(error) = store.check().await => {
-                Finding::Failure(format!("it cannot be checked or repaired: {error}"))
+        () if config.has_store() || folder.join("format").exists() => {
+            match Store::open_briefly(folder, config.store.database.as_ref()).await {
+                Ok(store) if let Err(error) = store.check().await => {
+                    Finding::Failure(format!("it cannot be checked or repaired: {error}"))
+                }
+                Ok(store) => {
+                    (loosened, waiting) = (loosened_by_nobody(&store, config).await, stranded(&store, config).await);
+                    let conversations = store::count(store.conversations(None)).await;
+                    store.hand_over().await;
+                    Finding::Fine(format!("{place} has {conversations} conversations"))
+                }
+                Err(OpenError::Led(holder)) => {
+                    Finding::Fine(format!("{place} answers, and the gateway on {holder} leads"))
+                }
+                Err(error) => Finding::Failure(error.to_string()),
             }
-            Ok(store) => {
-                (loosened, waiting) = (loosened_by_nobody(&store, config).await, stranded(&store, config).await);
-                Finding::Fine(format!(
-                    "{} has {} conversations",
-                    folder.display(),
-                    store::count(store.conversations(None)).await
-                ))
-            }
-            Err(error) => Finding::Failure(error.to_string()),
-        },
+        }
         () if existing.is_dir() && rustix::fs::access(existing, rustix::fs::Access::WRITE_OK).is_ok() => {
             Finding::Fine(format!("the first start makes it in {}", folder.display()))
         }

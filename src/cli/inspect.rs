@@ -148,15 +148,18 @@ pub async fn pairing(client: &Client, as_json: bool) -> anyhow::Result<()> {
 
 pub async fn drifts(config: Config) -> anyhow::Result<()> {
     let file: Vec<_> = config.path.iter().map(|path| ("file", path.display().to_string())).collect();
-    if !config.data_dir.join("store").exists() {
+    if !config.has_store() {
         return print(&format!("\nThere is no store in {}, so nothing was compared.", config.data_dir.display()));
     }
-    let drifts = Client::to_store(config).await?.get(&["config", "drifts"], &file).await?;
+    Client::with_store(config, async |client| print_drifts(&client.get(&["config", "drifts"], &file).await?)).await
+}
+
+fn print_drifts(drifts: &Value) -> anyhow::Result<()> {
     let stranded: Vec<Stranded> = serde_json::from_value(drifts["stranded"].clone()).unwrap_or_default();
     stranded.iter().try_for_each(|stranded| print(&format!("Warning    {stranded}")))?;
     if drifts["drifts"].items().is_empty() {
         return print("\nNo conversation would drift.");
     }
     print("\nThe next message in each of these would start a new session:")?;
-    listing(&drifts, "drifts", ["conversation", "changes"])
+    listing(drifts, "drifts", ["conversation", "changes"])
 }

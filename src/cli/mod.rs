@@ -14,6 +14,7 @@ mod output;
 mod prompt;
 mod run;
 mod service;
+mod standby;
 mod talk;
 mod team;
 
@@ -63,7 +64,7 @@ enum Command {
         #[arg(last = true)]
         arguments: Vec<String>,
     },
-    /// Put a backup into the data folder
+    /// Put a backup into the data folder, or into the database
     Restore {
         file: PathBuf,
         /// Move an existing store aside
@@ -225,7 +226,7 @@ impl Command {
             Self::Restore { file, force } => {
                 let config = Config::load(path.as_deref())?;
                 log::Log::for_a_command(&config);
-                admin::restore(&file, &config.data_dir, force).await
+                admin::restore(&file, &config, force).await
             }
             Self::Hooks(action) => hooks::run(action, || Ok(config()?.data_dir)).await,
             Self::Repair => admin::repair(config()?).await,
@@ -239,7 +240,7 @@ impl Command {
                 command.run(&Client::to_gateway(&config().map(|config| config.data_dir).or_else(despite)?)?).await
             }
             Self::Stored(command) => match config() {
-                Ok(config) => command.run(&Client::to_store(config).await?).await,
+                Ok(config) => Client::with_store(config, async |client| command.run(client).await).await,
                 Err(mistake) => command.run(&Client::to_gateway(&despite(mistake)?)?).await,
             },
         }

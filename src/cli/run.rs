@@ -12,14 +12,14 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use super::check;
 use super::client::Endpoint;
 use super::log::Log;
 use super::output::{invocation, print};
+use super::{check, standby};
 use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
 use crate::random::random_token;
-use crate::store::{OpenError, Store};
+use crate::store::{API_TOKEN, Candidate, OpenError, Store};
 use crate::{descriptors, http, paths};
 
 const RETRY_EVERY: Duration = Duration::from_secs(5);
@@ -31,18 +31,20 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
 
-    let (data_dir, listen) = (config.data_dir.clone(), config.server.listen);
+    let data_dir = config.data_dir.clone();
     let log = Log::start(&config);
     tracing::info!("threadline {} is starting", env!("CARGO_PKG_VERSION"));
     descriptors::raise_limit();
-    let (store, token) = tokio::select! {
-        opened = open_once_there_is_room(&data_dir) => opened?,
+    let program = std::env::current_exe()?;
+    let Opened { store, token, listener, address } = tokio::select! {
+        opened = open(&config) => opened?,
         () = signalled() => return Ok(()),
     };
-    let listener = TcpListener::bind(listen).await;
-    let listener = listener
-        .with_context(|| format!("cannot listen on {listen}; free that port, or change `listen` under [server]"))?;
-    let address = reachable(listener.local_addr()?);
+    if store.is_in_database() {
+        // It may have stood by for weeks. A refused edit is reported once the config is followed.
+        let edited = Config::load(config.path.as_deref()).ok();
+        config = edited.filter(|edited| !config.needs_restart_for(edited)).unwrap_or(config);
+    }
     config.default_api_token(&token);
     log.follow(&config);
     let published = Endpoint::publish(&config, address);
@@ -51,12 +53,23 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let _ = print(&format!("{}\n{}", check::describe(&config), welcome(&config, address, &codes.issue()?)));
 
     let (reload, current) = watch::channel(Arc::new(config));
-    let manager = Manager::new(store, current.clone()).await;
-    let running = http::Running::new(Arc::clone(&manager), current.clone(), codes).await;
-    http::start_background_work(&running);
-    manager.serve().await;
-    // On a full disk this waits, and the gateway must still come up to say so.
-    let _ = manager.store.unless_stalled(manager.audit_config()).await;
+    let start = async {
+        let manager = Manager::new(store.clone(), current.clone()).await;
+        let running = http::Running::new(Arc::clone(&manager), current.clone(), codes).await;
+        http::start_background_work(&running);
+        manager.serve().await;
+        // On a full disk this waits, and the gateway must still come up to say so.
+        let _ = manager.store.unless_stalled(manager.audit_config()).await;
+        (manager, running)
+    };
+    let lost_lead = async || {
+        let why = store.lost_lead().await;
+        tracing::error!("this gateway no longer leads, because {why}");
+    };
+    let (manager, running) = tokio::select! {
+        started = start => started,
+        () = lost_lead() => return Err(standby::start_over(&program)),
+    };
     if let Err(error) = published {
         tracing::warn!("the command line cannot reach this gateway yet: {error:#}");
         tokio::spawn(keep_publishing(Arc::clone(&manager), address));
@@ -70,16 +83,24 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         }
         manager.config_edited(edit).await;
     };
-    tokio::spawn(http::serve(listener, router, descriptors::share()));
-    tokio::select! {
-        () = config::follow(reload, token, hangup, edited) => {}
-        () = Channels::new(Arc::clone(&manager)).run() => {}
-        () = signalled() => {}
+    tokio::spawn(async move { http::serve(&listener, router, descriptors::share()).await });
+    let has_lost_lead = tokio::select! {
+        () = config::follow(reload, token, hangup, edited) => false,
+        () = Channels::new(Arc::clone(&manager)).run() => false,
+        () = signalled() => false,
+        () = lost_lead() => true,
+    };
+    if has_lost_lead {
+        return tokio::select! {
+            () = manager.end_agents() => Err(standby::start_over(&program)),
+            () = signalled() => Ok(()),
+        };
     }
 
     tracing::info!("stopping once the running turns have had their grace period; signal again to stop at once");
     tokio::select! {
         () = manager.drain() => {}
+        () = lost_lead() => {}
         () = signalled() => {}
     }
     manager.stop().await;
@@ -87,9 +108,40 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     Ok(())
 }
 
+struct Opened {
+    store: Store,
+    token: SecretString,
+    listener: TcpListener,
+    address: SocketAddr,
+}
+
+async fn open(config: &Config) -> anyhow::Result<Opened> {
+    let (data_dir, listen) = (&config.data_dir, config.server.listen);
+    let bind = async || {
+        let listener = TcpListener::bind(listen).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {listen}; free that port, or change `listen` under [server]"))?;
+        anyhow::Ok((reachable(listener.local_addr()?), listener))
+    };
+    let Some(database) = &config.store.database else {
+        let ((store, token), (address, listener)) = (open_once_there_is_room(data_dir).await?, bind().await?);
+        return Ok(Opened { store, token, listener, address });
+    };
+    let (candidate, (address, listener)) = (Candidate::new(data_dir, database)?, bind().await?);
+    loop {
+        let store = standby::wait_to_lead(&candidate, config, &listener, address).await?;
+        if let Ok(token) = store.unless_stalled(kept_token(&store, data_dir)).await {
+            return Ok(Opened { store, token: token?, listener, address });
+        }
+    }
+}
+
 /// Only a new store, an upgrade and an erasure that was cut off need room to open.
 async fn open_once_there_is_room(data_dir: &Path) -> anyhow::Result<(Store, SecretString)> {
-    let open = async || anyhow::Ok((Store::open(data_dir).await?, kept_token(&data_dir.join("api_token"))?));
+    let open = async || {
+        let store = Store::open(data_dir).await?;
+        kept_token(&store, data_dir).await.map(|token| (store, token))
+    };
     loop {
         match open().await {
             Err(error) if lacks_room(&error) => tracing::error!("{error:#}; the gateway waits for room"),
@@ -117,12 +169,13 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-fn kept_token(file: &Path) -> anyhow::Result<SecretString> {
-    if let Some(token) = std::fs::read_to_string(file).ok().filter(|token| !token.trim().is_empty()) {
-        return Ok(token.trim().into());
+async fn kept_token(store: &Store, data_dir: &Path) -> anyhow::Result<SecretString> {
+    let file = data_dir.join(API_TOKEN);
+    let kept = std::fs::read_to_string(&file).unwrap_or_default().trim().to_owned();
+    let token = store.shared_token(if kept.is_empty() { random_token()? } else { kept.clone() }).await;
+    if token != kept {
+        paths::write_private(&file, &token).with_context(|| format!("cannot write {}", file.display()))?;
     }
-    let token = random_token()?;
-    paths::write_private(file, &token).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(token.into())
 }
 

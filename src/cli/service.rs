@@ -134,7 +134,7 @@ impl Service {
         let (path, seconds) = (quoted(&format!("PATH={}", self.search_path)), self.stop_seconds);
         format!(
             "[Unit]\nDescription=threadline, a gateway from chats to coding agents\nStartLimitIntervalSec=0\n\n\
-             [Service]\nExecStart={command}\nEnvironment={path}\nRestart=on-failure\nRestartSec=5\nKillMode=mixed\nTimeoutStopSec={seconds}\n\n\
+             [Service]\nExecStart={command}\nEnvironment={path}\nRestart=on-failure\nRestartSec=5\nKillMode=mixed\nOOMPolicy=continue\nTimeoutStopSec={seconds}\n\n\
              [Install]\nWantedBy=default.target\n"
         )
     }

@@ -42,9 +42,11 @@ struct Connection {
 }
 
 /// At most `limit` connections are open. One more takes the place of the one that has been silent for longest.
-pub async fn serve(listener: TcpListener, router: Router, limit: usize) {
+pub async fn serve(listener: &TcpListener, router: Router, limit: usize) -> Infallible {
     let (room, open) = (Arc::new(Semaphore::new(limit)), Arc::new(Mutex::new(HashMap::new())));
-    for number in 0_u64.. {
+    let mut number = 0_u64;
+    loop {
+        number += 1;
         let Ok((socket, _)) = listener.accept().await else {
             close_most_silent(&lock(&open));
             sleep(descriptors::RETRY_EVERY).await;

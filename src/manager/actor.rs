@@ -12,8 +12,8 @@ use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::Conversation;
 use crate::model::{
-    ConversationId, Ending, Event, OutgoingId, Policy, Progress, Receipt, State, Step, StoreNotice, Totals, TurnId,
-    WEB, Write,
+    ConversationId, Ending, Event, Order, OutgoingId, Policy, Progress, Receipt, State, Step, StoreNotice, Totals,
+    TurnId, WEB, Write,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -103,6 +103,9 @@ impl ConversationActor {
         let has_changed = !batch.is_empty();
         manager.store.commit(batch).await;
 
+        if orders.iter().any(|(_, order)| matches!(order, Order::Prompt(_) | Order::Steer { .. })) {
+            Box::pin(manager.store.fetch_attachments(&id)).await;
+        }
         for (kind, order) in orders {
             manager.runtimes.order(&kind, &id, order, &config);
         }

@@ -227,7 +227,7 @@ impl Intake {
         let listed = !in_group
             || config.channels.get(&self.channel).is_some_and(|channel| channel.groups.contains(&address.chat));
         let allowed = listed && manager.roster(&config, &self.channel).await.0.contains_key(&sender.id);
-        if allowed && manager.store.seen(&id, &key).await.is_none() {
+        if allowed && !matches!(manager.store.unless_stalled(manager.store.seen(&id, &key)).await, Ok(Some(_))) {
             tracing::warn!(conversation = %id, "a message could not be stored, and its sender is asked to send it again");
             manager.delivery.send_unstored(
                 &id,

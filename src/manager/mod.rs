@@ -139,12 +139,18 @@ impl Manager {
         let _ = timeout(LAST_SENDS, self.delivery.drained()).await;
     }
 
-    /// Ends the agents. Nothing more is recorded, so the next start finds their turns cut off and not failed.
-    pub async fn stop(self: &Arc<Self>) {
+    /// Nothing more is recorded, so the next start finds their turns cut off and not failed.
+    pub async fn end_agents(&self) {
         self.stopped.store(true, Ordering::SeqCst);
         self.runtimes.shut_down().await;
+    }
+
+    /// Ends the agents, and lets a standby take over.
+    pub async fn stop(self: &Arc<Self>) {
+        self.end_agents().await;
         let _ = timeout(LAST_CHECKPOINT, self.save_traces()).await;
         // All is in the journal by now, so a snapshot that is under way need not be waited for.
         let _ = timeout(LAST_CHECKPOINT, self.store.settle()).await;
+        self.store.hand_over().await;
     }
 }

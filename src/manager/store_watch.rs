@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::state::Manager;
-use crate::model::{Event, StoreNotice};
+use crate::model::{ConversationId, Event, StoreNotice};
 use crate::store::{Damage, REPORT};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -12,18 +12,25 @@ const CONVERSATIONS_NAMED: usize = 10;
 
 impl Manager {
     pub(super) async fn report_pauses(self: Arc<Self>) {
+        if let Some(from) = self.store.replaced_leader() {
+            self.tell_unstored(&self.all_admin_chats().await, &StoreNotice::TookOver { from: from.into() });
+        }
         loop {
+            // A database that is away cannot say who the admins are.
+            let known = self.store.unless_stalled(self.all_admin_chats()).await.unwrap_or_default();
             let trouble = loop {
                 match self.store.trouble() {
-                    Some(trouble) => break trouble,
-                    None => tokio::time::sleep(LOOK_EVERY).await,
+                    // A gateway that has lost the lead leaves the talking to the next leader.
+                    Some(trouble) if self.store.leads() => break trouble,
+                    _ => tokio::time::sleep(LOOK_EVERY).await,
                 }
             };
             tracing::error!("no new message is taken, because {trouble}");
-            self.tell_admins_unstored(StoreNotice::Paused { trouble }).await;
+            let chats = self.store.unless_stalled(self.all_admin_chats()).await.unwrap_or(known);
+            self.tell_unstored(&chats, &StoreNotice::Paused { trouble });
             self.intake_resumed().await;
             tracing::info!("the store can be written again, and messages are taken");
-            self.tell_admins_unstored(StoreNotice::Resumed).await;
+            self.tell_unstored(&self.all_admin_chats().await, &StoreNotice::Resumed);
         }
     }
 
@@ -34,12 +41,16 @@ impl Manager {
         }
     }
 
-    async fn tell_admins_unstored(&self, notice: StoreNotice) {
+    async fn all_admin_chats(&self) -> Vec<ConversationId> {
+        let mut chats = Vec::new();
         for channel in self.config().channels.keys() {
-            for (_, chat) in self.admin_chats(channel).await {
-                self.delivery.send_unstored(&chat, None, None, notice.clone().into());
-            }
+            chats.extend(self.admin_chats(channel).await.into_iter().map(|(_, chat)| chat));
         }
+        chats
+    }
+
+    fn tell_unstored(&self, chats: &[ConversationId], notice: &StoreNotice) {
+        chats.iter().for_each(|chat| self.delivery.send_unstored(chat, None, None, notice.clone().into()));
     }
 
     /// Looks for damage that no read has met yet, and then reports each repair.

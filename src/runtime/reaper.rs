@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -16,10 +16,14 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
 
+use crate::lease_file;
+
 /// The first argument that selects this role. A lock file and the agent's command follow.
 pub const ARGUMENT: &str = "--reap";
 /// Before the command, if that is a launcher: its exit is the only sign that the remote agent has gone, so it gets longer.
 pub const LINGER: &str = "--linger";
+/// Before the lock file, with the file that says when the gateway's lease ends. The agent ends then too.
+pub const LEASE: &str = "--lease";
 const TIME_TO_EXIT_FAR: Duration = Duration::from_secs(3);
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
 const TIME_AFTER_SIGTERM: Duration = Duration::from_millis(1500);
@@ -27,10 +31,19 @@ const SIGKILL_EVERY: Duration = Duration::from_millis(50);
 
 enum News {
     GatewayGone,
+    LeaseEnded,
     AgentExited(u8),
 }
 
 pub fn run(arguments: &[OsString]) -> ExitCode {
+    let (lease, arguments) = match arguments {
+        [flag, file, arguments @ ..] if flag == LEASE => (Some(PathBuf::from(file)), arguments),
+        _ => (None, arguments),
+    };
+    if lease.as_deref().is_some_and(|lease| lease_file::time_left(lease).is_none()) {
+        eprintln!("the gateway no longer leads");
+        return ExitCode::FAILURE;
+    }
     let (lock_file, time_to_exit, program, arguments) = match arguments {
         [lock_file, flag, program, arguments @ ..] if flag == LINGER => {
             (lock_file, TIME_TO_EXIT_FAR, program, arguments)
@@ -52,6 +65,16 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
 
     let (news, heard) = mpsc::channel();
     let (alive, all_reaped) = mpsc::channel::<()>();
+    if let Some(lease) = lease {
+        let news = news.clone();
+        thread::spawn(move || {
+            // A sleep does not count the time for which the machine is suspended, so none is long.
+            while let Some(left) = lease_file::time_left(&lease) {
+                thread::sleep(left.min(Duration::from_secs(1)));
+            }
+            news.send(News::LeaseEnded)
+        });
+    }
     let hangup = news.clone();
     thread::spawn(move || {
         while poll(&mut [PollFd::new(&std::io::stdin(), PollFlags::HUP)], None) == Err(Errno::INTR) {}

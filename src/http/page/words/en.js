@@ -322,5 +322,5 @@ needsSetup: "needs attention",
   noDrift: "Every conversation keeps its session.",
   willDrift: (/** @type {number} */ count) =>
     `These conversations (${count}) start a new session with their next message, and are told why:`,
-  needsRestart: "A change of data_dir or listen needs a restart.",
+  needsRestart: "A change of data_dir, listen or the database needs a restart.",
 };

@@ -316,5 +316,5 @@ needsSetup: "需要处理",
   earlierEdit: "你之前的修改，可从中复制",
   noDrift: "所有对话都会保留各自的会话。",
   willDrift: (count) => `以下 ${count} 个对话将在下一条消息时开始新会话，并会被告知原因：`,
-  needsRestart: "修改 data_dir 或 listen 需要重启。",
+  needsRestart: "修改 data_dir、listen 或数据库需要重启。",
 };
