@@ -4,6 +4,7 @@ mod channel;
 mod chats;
 pub mod editing;
 mod general;
+mod kubernetes;
 mod lists;
 mod mistake;
 mod operations;
@@ -20,6 +21,7 @@ mod whole;
 
 pub use self::channel::{Approvers, ChannelConfig, People};
 pub use self::general::Transcription;
+pub use self::kubernetes::Kubernetes;
 pub use self::operations::{Log, Retention};
 pub use self::provider::{AcpAgent, Backend, Kind};
 pub use self::reload::{Edit, follow};

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use reqwest::Url;
 use secrecy::SecretString;
 
+use super::kubernetes::{self, Kubernetes};
 use super::secrets::public_form;
 use super::table::{Read, Table};
 use crate::model::{Abilities, Choice, Identity, Provider, Secrets, tidy_path, worktrees_of};
@@ -13,7 +15,7 @@ use crate::paths;
 
 pub(super) const COMMON_KEYS: &[&str] =
     &["kind", "model", "workspace", "roots", "permissions", "instructions", "fallback"];
-pub(super) const AGENT_KEYS: &[&str] = &["command", "env", "launcher", "worktrees", "sandbox"];
+pub(super) const AGENT_KEYS: &[&str] = &["command", "env", "launcher", "kubernetes", "worktrees", "sandbox"];
 pub(super) const OPENAI_KEYS: &[&str] = &["base_url", "api_key", "context_tokens", "delegate_to"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,6 +81,8 @@ pub struct Backend {
     pub command: Vec<String>,
     /// What runs a command on the agent's machine; empty for this one.
     pub launcher: Vec<String>,
+    /// With this, `launcher` is kubectl, and each conversation has a machine of its own.
+    pub kubernetes: Option<Arc<Kubernetes>>,
     pub worktrees: Option<PathBuf>,
     pub sandbox: bool,
     pub env: BTreeMap<String, String>,
@@ -140,16 +144,11 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         model = Some(table.required("model", "the server's name for the model")?);
         base_url = base_url.or_else(openai_url);
     }
-    let launcher = table
-        .list("launcher")?
-        .filter(|words| !words.is_empty())
-        .map(|words| command_line("launcher", words, table, false))
-        .transpose()?
-        .unwrap_or_default();
+    let (launcher, kubernetes) = machine(table)?;
     let remote = !launcher.is_empty();
     let sandbox = table.flag("sandbox")?.unwrap_or(false);
     if sandbox && (remote || !cfg!(target_os = "linux")) {
-        return Err(table.mistake("sandbox", "works only on Linux, and not with a `launcher`"));
+        return Err(table.mistake("sandbox", "works only on Linux, and not with a `launcher` or on Kubernetes"));
     }
     let place = |key, typed: &str| match remote {
         false => Ok(table.resolve(typed)),
@@ -157,7 +156,15 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         true => Err(table.mistake(key, "should be a whole path on the launcher's machine, as /home/me/app")),
     };
     // Not named after the table, since renaming a table is no drift.
-    let workspace = place("workspace", table.text("workspace")?.as_deref().unwrap_or("~/threadline-workspace"))?;
+    let usual =
+        kubernetes.as_ref().map_or("~/threadline-workspace".into(), |pods| format!("{}/work", pods.home.display()));
+    let workspace = place("workspace", &table.text("workspace")?.unwrap_or(usual))?;
+    if let Some(pods) = kubernetes.as_ref().filter(|pods| !workspace.starts_with(&pods.home)) {
+        return Err(table.mistake(
+            "workspace",
+            format!("should be in {}, since the rest of a pod does not last", pods.home.display()),
+        ));
+    }
     let mut roots = table.list("roots")?.iter().flatten().map(|root| place("roots", root)).collect::<Read<Vec<_>>>()?;
     let worktrees = table.flag("worktrees")?.unwrap_or(false).then(|| worktrees_of(&workspace));
     for folder in worktrees.iter().chain([&workspace]) {
@@ -188,6 +195,7 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
         kind,
         command,
         launcher,
+        kubernetes,
         worktrees: worktrees.clone(),
         sandbox,
         env,
@@ -206,6 +214,27 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     ))
 }
 
+/// The launcher, and the pods that it reaches if it is kubectl.
+fn machine(table: &Table<'_>) -> Read<(Vec<String>, Option<Arc<Kubernetes>>)> {
+    let program = |table: &Table<'_>, key| {
+        table
+            .list(key)?
+            .filter(|words| !words.is_empty())
+            .map(|words| command_line(key, words, table, false))
+            .transpose()
+    };
+    match (program(table, "launcher")?, table.has("kubernetes")) {
+        (launcher, false) => Ok((launcher.unwrap_or_default(), None)),
+        (Some(_), true) => Err(table.mistake("launcher", "does not go with `kubernetes`; take one of them out")),
+        (None, true) => {
+            let table = table.table("kubernetes")?;
+            let mut kubectl = program(&table, "kubectl")?.unwrap_or(vec!["kubectl".into()]);
+            kubectl.extend(table.text("namespace")?.map(|name| format!("--namespace={}", name.to_lowercase())));
+            Ok((kubectl, Some(Arc::new(kubernetes::read(&table)?))))
+        }
+    }
+}
+
 pub(super) fn openai_url() -> Option<Url> {
     Url::parse("https://api.openai.com/v1").ok()
 }
@@ -221,7 +250,11 @@ fn command(kind: Kind, table: &Table<'_>, remote: bool) -> Read<Vec<String>> {
 }
 
 fn command_line(key: &str, mut words: Vec<String>, table: &Table<'_>, remote: bool) -> Read<Vec<String>> {
-    let example = if key == "launcher" { r#"["ssh", "my-host"]"# } else { r#"["my-agent", "--acp"]"# };
+    let example = match key {
+        "launcher" => r#"["ssh", "my-host"]"#,
+        "kubectl" => r#"["kubectl", "--context=work"]"#,
+        _ => r#"["my-agent", "--acp"]"#,
+    };
     let Some(program) = words.first_mut().filter(|program| !program.trim().is_empty()) else {
         return Err(table.mistake(key, format!("should be a program and its arguments, as {example}")));
     };

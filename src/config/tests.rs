@@ -131,6 +131,9 @@ fn the_reference_has_every_key() {
     for (platform, page) in threadline_channels::PLATFORMS.iter().zip(pages) {
         platform.keys.iter().for_each(|key| assert!(page.contains(&format!("`{}`", key.name)), "{}", key.name));
     }
+    for key in super::kubernetes::KEYS {
+        assert!(include_str!("../../docs/kubernetes.md").contains(&format!("`{key}`")), "{key}");
+    }
     for key in keys.concat() {
         assert!(reference.contains(&format!("`{key}`")) || reference.contains(&format!("`[{key}")), "{key}");
     }

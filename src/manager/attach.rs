@@ -48,7 +48,7 @@ impl Manager {
             );
         }
         let session = bound().await?;
-        super::browsing::reach(&config, &session.folder()).await?;
+        super::browsing::reach(&config, id, &session.folder()).await?;
         match session.runtime_id.as_ref().is_some_and(|runtime_id| terminal.is_open(runtime_id)) {
             true => Err(words.notice(&TurnNotice::failed(&session.provider, Failure::OpenElsewhere).into())),
             false => Ok(session),

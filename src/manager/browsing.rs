@@ -17,23 +17,31 @@ const LONGEST_PAGED: usize = MAX_BUTTON_BYTES - 29;
 const NAMES_LISTED: usize = 100;
 
 /// Where `folder` is. A worktree that is not there is checked out.
-pub(super) async fn reach(config: &Config, folder: &Folder) -> Result<Machine, String> {
+pub(super) async fn reach(config: &Config, id: &ConversationId, folder: &Folder) -> Result<Machine, String> {
     let backend = config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?;
-    let machine = Machine::of(backend);
+    let machine = Machine::of(backend, Some(id));
     machine.make_worktree(config, &folder.path).await?;
     Ok(machine)
 }
 
-pub(super) async fn snapshots<'a>(config: &'a Config, folder: &'a Folder) -> Result<Snapshots<'a>, NoSnapshot> {
-    Ok(Snapshots { machine: reach(config, folder).await.map_err(NoSnapshot::Failed)?, config, workspace: &folder.path })
+pub(super) async fn snapshots<'a>(
+    config: &'a Config,
+    id: &ConversationId,
+    folder: &'a Folder,
+) -> Result<Snapshots<'a>, NoSnapshot> {
+    Ok(Snapshots {
+        machine: reach(config, id, folder).await.map_err(NoSnapshot::Failed)?,
+        config,
+        workspace: &folder.path,
+    })
 }
 
 fn failed(name: &str, why: String) -> FileNotice {
     FileNotice::Problem { problem: FileProblem::Failed { name: snippet(name, 200), why } }
 }
 
-pub(super) async fn list(config: &Config, folder: &Folder, typed: &str) -> FileNotice {
-    match async { reach(config, folder).await?.list(config, &folder.path, typed).await }.await {
+pub(super) async fn list(config: &Config, id: &ConversationId, folder: &Folder, typed: &str) -> FileNotice {
+    match async { reach(config, id, folder).await?.list(config, &folder.path, typed).await }.await {
         Ok(Some((folder, mut names))) => {
             names.retain(|name| name != ".git/");
             names.sort_by_cached_key(|name| (!name.ends_with('/'), name.starts_with('.'), name.to_lowercase()));
@@ -60,13 +68,15 @@ pub struct Comparison {
 /// An error is all that there is to say.
 pub(super) async fn compare(
     config: &Config,
+    id: &ConversationId,
     DiffJob { folder, request, turn }: &DiffJob,
 ) -> Result<Comparison, Notice> {
     let unreadable = |why| failed(PATCH, why);
-    let machine = reach(config, folder).await.map_err(unreadable)?;
+    let machine = reach(config, id, folder).await.map_err(unreadable)?;
     let (what, base, path, changes) = match turn.as_ref().zip(request.of_turn()) {
         Some(((turn, before, after), (_, path))) => {
-            let changes = async { snapshots(config, folder).await?.changes([before, after], path, LARGEST_FILE).await };
+            let changes =
+                async { snapshots(config, id, folder).await?.changes([before, after], path, LARGEST_FILE).await };
             let changes = changes.await.map_err(|why| ChangeNotice::NoChangesOfTurn { why: Some(why) })?;
             // Its buttons stay with this turn when another has run.
             (format!("turn #{turn} {path}").trim_end().into(), "", path, changes)
@@ -112,7 +122,7 @@ impl Manager {
     /// An error is all that there is to say.
     pub(super) async fn diff(&self, id: &ConversationId, job: &DiffJob) -> Result<JobResult, Notice> {
         let config = self.config();
-        let Comparison { what, base, turn, narrowed, changes } = compare(&config, job).await?;
+        let Comparison { what, base, turn, narrowed, changes } = compare(&config, id, job).await?;
         let files = patch::files(&changes.patch);
         // Pages are of no use if what was typed is too long for their buttons.
         let can_page = what.len() <= LONGEST_PAGED;

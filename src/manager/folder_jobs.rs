@@ -29,7 +29,7 @@ impl Manager {
 
 async fn run(manager: &Arc<Manager>, id: &ConversationId, folder: &Folder, job: FolderJob) -> Option<JobResult> {
     let config = &*manager.config();
-    let snapshots = async || snapshots(config, folder).await;
+    let snapshots = async || snapshots(config, id, folder).await;
     Some(match job {
         FolderJob::Snapshot(turn) => JobResult::Snapshot(turn, async { snapshots().await?.take().await }.await),
         FolderJob::Compare(turn, before) => {
@@ -39,13 +39,14 @@ async fn run(manager: &Arc<Manager>, id: &ConversationId, folder: &Folder, job: 
             JobResult::Restored(turn, async { snapshots().await?.restore(&from, &to).await }.await)
         }
         FolderJob::ShowCommit(offer) => {
-            let (offer, summary) = show_commit(config, offer).await;
+            let (offer, summary) = show_commit(config, id, offer).await;
             JobResult::CommitShown { offer, summary, again: false }
         }
         FolderJob::Commit(offer) => manager.commit(id, offer).await,
         FolderJob::RemoveWorktree => {
-            let _ =
-                Machine::of(config.providers.backend(&folder.provider)?).remove_worktree(config, &folder.path).await;
+            let _ = Machine::of(config.providers.backend(&folder.provider)?, Some(id))
+                .remove_worktree(config, &folder.path)
+                .await;
             return None;
         }
     })

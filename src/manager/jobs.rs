@@ -58,7 +58,7 @@ impl Manager {
                 }
                 Job::Diff(job) => manager.diff(&id, &job).await.unwrap_or_else(JobResult::Say),
                 Job::List(folder, typed) => {
-                    JobResult::Say(browsing::list(&manager.config(), &folder, &typed).await.into())
+                    JobResult::Say(browsing::list(&manager.config(), &id, &folder, &typed).await.into())
                 }
 
                 Job::AwaitTerminal => manager.terminal_closed(&id).await,
@@ -157,7 +157,8 @@ impl Manager {
     async fn copy_out(&self, id: &ConversationId, folder: &Folder, typed: &str) -> Result<Attachment, FileProblem> {
         let config = self.config();
         let failed = |why| FileProblem::Failed { name: snippet(typed, 200), why };
-        let bytes = reach(&config, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
+        let bytes =
+            reach(&config, id, folder).await.map_err(failed)?.read_shareable(&config, &folder.path, typed).await?;
         let name = config.secrets.redact(files::own_name(typed));
         let saved = self.store.save_attachment(id, name.clone(), bytes).await;
         Ok(Attachment { name: name.into_inner(), ..saved.map_err(|error| failed(error.to_string()))? })

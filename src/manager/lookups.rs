@@ -63,7 +63,7 @@ impl Manager {
                     .await?
             }
             Lookup::GitStatus(folder) => {
-                let machine = Machine::of(config.providers.backend(&folder.provider)?);
+                let machine = Machine::of(config.providers.backend(&folder.provider)?, Some(id));
                 Found::GitStatus(
                     tokio::time::timeout(STATUS_TIMEOUT, machine.status(config, &folder.path)).await.ok()??,
                 )

@@ -37,6 +37,6 @@ impl Manager {
     pub async fn changes(&self, id: &ConversationId, what: &str) -> Result<Comparison, Notice> {
         let request = DiffRequest { what: what.into(), page: None };
         let job = self.query(id, |conversation, given| conversation.diff_job(given, request.clone())).await?;
-        compare(&self.config(), &job).await
+        compare(&self.config(), id, &job).await
     }
 }

@@ -1,7 +1,5 @@
 //! Keeps the disk bounded.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -13,6 +11,7 @@ use crate::config::{Config, Retention};
 use crate::files;
 use crate::model::{ConversationId, Event};
 use crate::store::{Cutoffs, Store};
+use crate::workspace::Pod;
 
 const LONGEST_GAP: SignedDuration = SignedDuration::from_hours(24);
 /// A sweep that is due at the start leaves the backlog to go first.
@@ -39,7 +38,7 @@ impl Manager {
         }
     }
 
-    /// With its background tasks and its attachments. `None` in a shutdown.
+    /// With its background tasks, its attachments and its volume. `None` in a shutdown.
     pub async fn erase(self: &Arc<Self>, id: &ConversationId) -> Option<()> {
         let tasks = self.store.conversations(Some(id)).map(|(other, _)| other);
         let tasks: Vec<_> = tasks
@@ -50,11 +49,19 @@ impl Manager {
         for id in tasks.iter().chain([id]) {
             self.submit(id, Event::Erase, None).await.ok()?;
         }
+        let config = self.config();
+        for pod in
+            config.providers.iter().filter_map(|(_, backend)| Pod::of(backend, id.task().is_none().then_some(id)))
+        {
+            if let Err(why) = pod.remove(&config).await {
+                tracing::error!(conversation = %id, "its volume on Kubernetes is still there: {why}");
+            }
+        }
         Some(())
     }
 }
 
-async fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
+async fn sweep(store: &Store, Config { retention, .. }: &Config) {
     let now = Timestamp::now();
     let before = |kept| now.checked_sub(kept).unwrap_or(Timestamp::MIN);
     let cutoffs = Cutoffs {
@@ -70,24 +77,9 @@ async fn sweep(store: &Store, Config { retention, data_dir, .. }: &Config) {
         .filter(|(_, state)| state.turn.is_some() || !state.queue.is_empty())
         .map(|(id, _)| id);
     let busy: Vec<_> = waiting.chain(store.outbox().map(|(id, _)| id)).collect().await;
-    let (in_use, data_dir) = (busy.iter().map(files::folder).collect(), data_dir.clone());
     let cutoff = SystemTime::now().checked_sub(retention.attachments.unsigned_abs()).unwrap_or(SystemTime::UNIX_EPOCH);
-    let removing = tokio::task::spawn_blocking(move || remove_attachments(&data_dir, cutoff, &in_use));
-    let attachments = removing.await.unwrap_or(0);
+    let attachments = store.remove_attachments_before(cutoff, busy.iter().map(files::folder).collect()).await;
     if records + attachments > 0 {
         tracing::info!(records, attachments, "removed what is older than [retention] keeps");
     }
-}
-
-/// Returns how many it removed. The folders `in_use` keep all of theirs.
-fn remove_attachments(data_dir: &Path, cutoff: SystemTime, in_use: &HashSet<PathBuf>) -> usize {
-    let mut attachments = 0;
-    for file in files::all(data_dir).unwrap_or_default().into_iter().filter(|file| file.saved < cutoff) {
-        if let Some(folder) = file.path.parent().filter(|folder| !in_use.contains(*folder)) {
-            attachments += usize::from(std::fs::remove_file(files::root(data_dir).join(&file.path)).is_ok());
-            // It goes only once it is empty.
-            let _ = std::fs::remove_dir(files::root(data_dir).join(folder));
-        }
-    }
-    attachments
 }

@@ -57,9 +57,9 @@ impl Manager {
 
     pub(super) async fn commit(self: &Arc<Self>, id: &ConversationId, confirmed: CommitOffer) -> JobResult {
         let config = self.config();
-        let (offer, summary) = show_commit(&config, confirmed.clone()).await;
+        let (offer, summary) = show_commit(&config, id, confirmed.clone()).await;
         let CommitOffer { folder, message, .. } = &confirmed;
-        let machine = config.providers.backend(&folder.provider).map(|backend| Machine::of(backend));
+        let machine = config.providers.backend(&folder.provider).map(|backend| Machine::of(backend, Some(id)));
         let result = match machine.and_then(|machine| machine.commit_script(&config, &folder.path, message)) {
             Some(script) if offer == confirmed => {
                 self.run_script(id, folder, "git commit", script, Permissions::All).await
@@ -79,7 +79,7 @@ impl Manager {
         level: Permissions,
     ) -> JobResult {
         let (config, stop) = (self.config(), lock(&self.commands).get(id).cloned().unwrap_or_default());
-        let (machine, script) = match as_the_agent(&config, folder, script, level).await {
+        let (machine, script) = match as_the_agent(&config, id, folder, script, level).await {
             _ if stop.is_cancelled() => return unrun(CommandEnd::Stopped),
             Ok(prepared) => prepared,
             Err(why) => return unrun(CommandEnd::Failed(why)),
@@ -103,11 +103,12 @@ impl Manager {
 
 async fn as_the_agent(
     config: &Config,
+    id: &ConversationId,
     folder: &Folder,
     script: String,
     level: Permissions,
 ) -> Result<(Machine, String), String> {
-    let machine = reach(config, folder).await?;
+    let machine = reach(config, id, folder).await?;
     let backend = config.providers.backend(&folder.provider).ok_or("the config no longer has its provider")?;
     if let Some(why) = backend.sandbox.then(|| misplaced_config(config, &folder.path)).flatten() {
         return Err(why);
@@ -121,9 +122,9 @@ async fn as_the_agent(
 }
 
 /// `offer` with the digest of what would be committed now, and what the chat is shown of that.
-pub(super) async fn show_commit(config: &Config, offer: CommitOffer) -> (CommitOffer, Notice) {
+pub(super) async fn show_commit(config: &Config, id: &ConversationId, offer: CommitOffer) -> (CommitOffer, Notice) {
     let look = async {
-        let (machine, path) = (reach(config, &offer.folder).await?, &offer.folder.path);
+        let (machine, path) = (reach(config, id, &offer.folder).await?, &offer.folder.path);
         Ok(machine.status(config, path).await.zip(machine.changes(config, path, (None, ""), LARGEST_FILE).await?))
     };
     let (digest, notice) = match look.await {

@@ -87,7 +87,7 @@ impl Agent<'_> {
     }
 
     async fn script(&self, script: &str) -> Result<Ran, String> {
-        let ran = Machine::of(self.backend).run(self.config, script, &[], LARGEST_LISTING).await;
+        let ran = Machine::of(self.backend, None).run(self.config, script, &[], LARGEST_LISTING).await;
         ran.map_err(|why| format!("{why}; try its `command` and `launcher` in a terminal"))
     }
 

@@ -98,7 +98,8 @@ impl Plan {
             launch: Launch {
                 kind: backend.kind,
                 shared,
-                machine: Machine::of(backend),
+                // An agent that is started only for its list of models works for no chat.
+                machine: Machine::of(backend, Some(conversation).filter(|id| !id.channel().is_empty())),
                 command,
                 env: backend.env.clone().into_iter().chain([(hooks::OWN_AGENT.into(), "1".into())]).collect(),
                 folder: folder.clone(),

@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 pub use self::interface::{Backlog, SessionKey};
 use self::interface::{Reporter, Runtime};
-use self::pool::ProcessView;
+pub use self::pool::ProcessView;
 use crate::config::{Backend, Config, Current, Kind};
 use crate::model::{Call, Catalogue, Choice, ConversationId, Order, Prompt, Reply, Report};
 use crate::store::Store;

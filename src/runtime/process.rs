@@ -19,10 +19,10 @@ use super::interface::{Backlog, SessionKey};
 use super::launch::{Plan, Start, codec_for, remote_script};
 use super::preparation::{Preparation, Prepared};
 use super::{reaper, restraints};
-use crate::descriptors;
 use crate::model::{Order, Warning};
 use crate::workspace::inherited;
 use crate::workspace::sandbox::{self, Sandbox};
+use crate::{descriptors, lease_file};
 
 const STDERR_KEPT: usize = 2000;
 /// How long the last orders may take to reach an agent that is being closed.
@@ -42,6 +42,7 @@ pub async fn drive(
 ) -> io::Result<String> {
     let mut preparation = Preparation::start(plan).await.map_err(io::Error::other)?;
     let start = restraints::start_of(plan).await.map_err(io::Error::other)?;
+    plan.launch.machine.start(&plan.config).await.map_err(io::Error::other)?;
     let (mut child, preamble) = descriptors::wait_for_one(|| async { spawn(plan, &start, lock_file) }).await?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -101,7 +102,11 @@ fn spawn(plan: &Plan, start: &Start, lock_file: &Path) -> io::Result<(Child, Str
     let this_program =
         if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
     let mut command = Command::new(this_program);
-    command.arg0("threadline").arg(reaper::ARGUMENT).arg(lock_file).env_clear();
+    command.arg0("threadline").arg(reaper::ARGUMENT).env_clear();
+    if config.store.database.is_some() {
+        command.arg(reaper::LEASE).arg(lease_file::path(&config.data_dir));
+    }
+    command.arg(lock_file);
     let preamble = if launch.machine.is_remote() {
         let (launcher, preamble) = launch.machine.shell(&remote_script(plan, start));
         command.arg(reaper::LINGER).args(launcher).envs(inherited(&config.secrets));

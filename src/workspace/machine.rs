@@ -1,7 +1,6 @@
 //! Running a script on the machine where a provider works.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -9,9 +8,11 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
+use super::environment::inherited;
+use super::pod::Pod;
 use crate::config::{Backend, Config};
 use crate::descriptors;
-use crate::model::{Secrets, snippet};
+use crate::model::{ConversationId, snippet};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const COMPLAINT_BYTES: usize = 64 << 10;
@@ -25,6 +26,7 @@ pub struct Machine {
     pub(super) launcher: Vec<String>,
     /// Its agent runs in a sandbox, and so must whatever that agent can have planted.
     pub(super) sandboxed: bool,
+    pod: Option<Pod>,
 }
 
 /// How a script ended.
@@ -40,13 +42,6 @@ pub fn quote(word: impl AsRef<Path>) -> String {
     format!("'{}'", word.as_ref().to_string_lossy().replace('\'', r"'\''").replace('\0', ""))
 }
 
-/// The gateway's environment, without its secrets.
-pub fn inherited(withheld: &Secrets) -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os().filter(|(name, value)| {
-        !name.to_string_lossy().starts_with("THREADLINE_") && !withheld.found_in(&value.to_string_lossy())
-    })
-}
-
 /// A script's line that runs `command` with `env` added.
 pub fn invocation(env: &BTreeMap<String, String>, command: &[String]) -> String {
     let exports: String =
@@ -55,12 +50,28 @@ pub fn invocation(env: &BTreeMap<String, String>, command: &[String]) -> String 
 }
 
 impl Machine {
-    pub fn of(backend: &Backend) -> Self {
-        Self { launcher: backend.launcher.clone(), sandboxed: backend.sandbox }
+    /// `chat` is whose work it is, if anyone's.
+    pub fn of(backend: &Backend, chat: Option<&ConversationId>) -> Self {
+        let pod = Pod::of(backend, chat);
+        let launcher = pod.as_ref().map_or_else(|| backend.launcher.clone(), Pod::launcher);
+        Self { launcher, sandboxed: backend.sandbox, pod }
     }
 
     pub fn local() -> Self {
-        Self { launcher: Vec::new(), sandboxed: false }
+        Self { launcher: Vec::new(), sandboxed: false, pod: None }
+    }
+
+    /// It is one conversation's alone, and the cluster limits how many there are.
+    pub fn is_pod(&self) -> bool {
+        self.pod.is_some()
+    }
+
+    /// Returns once its launcher can be used.
+    pub async fn start(&self, config: &Config) -> Result<(), String> {
+        match &self.pod {
+            Some(pod) => Box::pin(pod.start(config)).await,
+            None => Ok(()),
+        }
     }
 
     pub fn is_remote(&self) -> bool {
@@ -86,6 +97,7 @@ impl Machine {
         script: &str,
         own_group: bool,
     ) -> Result<(Child, String), String> {
+        self.start(config).await?;
         let (words, orders) = self.shell(script);
         let mut command = Command::new(&words[0]);
         // A repository's own config can make git run programs, and those must not see the gateway's secrets.

@@ -126,7 +126,7 @@ impl Turn {
 
     /// For a model that has no tools to read them with. At most about two thirds of `budget` tokens.
     async fn changes(&self, budget: usize) -> Result<String, Failure> {
-        let changes = Machine::of(&self.backend)
+        let changes = Machine::of(&self.backend, None)
             .changes(&self.config, &self.opening.identity.workspace, (None, ""), 2 * budget)
             .await;
         let changes = changes.map_err(Failure::CannotStart)?.filter(|changes| !changes.summary.is_empty());

@@ -237,7 +237,9 @@ impl Pool {
             .values()
             .filter(|placement| !catalogues::is_asker(&placement.key.conversation))
             .filter(|placement| placement.in_turn && placement.key.conversation.root() != conversation.root());
-        if others.any(|placement| placement.opening.identity.workspace == opening.identity.workspace) {
+        if !plan.launch.machine.is_pod()
+            && others.any(|placement| placement.opening.identity.workspace == opening.identity.workspace)
+        {
             (self.0.reporter)(&key, opening.run, Report::Warning(Warning::SharedFolder));
         }
         let unprompted = registry
@@ -315,15 +317,15 @@ impl Pool {
         {
             return Ok(id);
         }
-        if registry.processes.len() < self.0.config.borrow().pool.max_processes {
+        let counted = || registry.processes.iter().filter(|(_, process)| !process.launch.machine.is_pod());
+        if plan.launch.machine.is_pod() || counted().count() < self.0.config.borrow().pool.max_processes {
             return Ok(self.spawn(registry, plan));
         }
         if let Some(fewer) = freeing.checked_sub(1) {
             *freeing = fewer;
             return Err(false);
         }
-        let idle =
-            registry.processes.iter().filter(|(id, process)| process.orders.is_some() && !registry.is_busy(**id));
+        let idle = counted().filter(|(id, process)| process.orders.is_some() && !registry.is_busy(**id));
         let longest_idle =
             idle.min_by_key(|(_, process)| (!process.side_work.is_empty(), process.used_at)).map(|(id, _)| *id);
         longest_idle.inspect(|id| registry.close(*id));
@@ -463,7 +465,7 @@ async fn wait_for_earlier_agents(lock_file: &std::path::Path) {
     }
 }
 
-#[derive(serde::Serialize)]
+#[derive(serde::Serialize, utoipa::ToSchema)]
 pub struct ProcessView {
     pub kind: &'static str,
     pub folder: String,
