@@ -36,13 +36,25 @@ pub async fn tools(
     })
 }
 
-pub async fn attach(State(running): State<Running>, Named(id): Named) -> Reply {
+/// Lends the session to a terminal, for `threadline attach`.
+#[utoipa::path(
+    post, path = "/api/v1/conversations/{id}/attach", operation_id = "attach",
+    responses((status = 200, body = views::Session))
+)]
+pub async fn attach(State(running): State<Running>, Named(id): Named) -> Reply<views::Session> {
     known(&running.manager.store, &id).await?;
     let session = running.manager.lend(&id).await.map_err(|why| Problem(StatusCode::CONFLICT, "conflict", why))?;
     Ok(Json(views::session(&session, Words::default())))
 }
 
+/// Takes the input of a terminal session's hook.
+///
 /// The response is a line break every second, by which the hook knows that the gateway lives, and then what it is to print.
+#[utoipa::path(
+    post, path = "/api/v1/desk/{agent}", operation_id = "call_hook",
+    request_body = Object,
+    responses((status = 200, body = String, content_type = "text/plain"))
+)]
 pub async fn desk(
     State(running): State<Running>,
     Path(agent): Path<String>,

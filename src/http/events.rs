@@ -7,9 +7,9 @@ use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt};
-use serde::Deserialize;
-use serde_json::json;
-use threadline_channels::{Loose, to_html};
+use serde::{Deserialize, Serialize};
+use threadline_channels::to_html;
+use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Named, Running};
 use super::problem::Problem;
@@ -20,12 +20,29 @@ use crate::rendering;
 use crate::store::Direction;
 use crate::text::{Words, is_markdown};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Start {
+    /// The `seq` of the last entry that the caller has.
+    #[param(value_type = Option<u64>)]
     after: Option<EntryId>,
     #[serde(default)]
     html: bool,
     language: Option<String>,
+}
+
+/// The data of a `state` event.
+#[derive(Serialize, ToSchema)]
+pub struct TurnState {
+    turn: Option<u64>,
+    /// The inputs that have not been answered yet.
+    pending: Vec<u64>,
+    last_entry: u64,
+    activity: Option<String>,
+    waits_for_reply: bool,
+    /// The answer so far.
+    text: Option<String>,
+    html: Option<String>,
 }
 
 struct Follower {
@@ -38,6 +55,12 @@ struct Follower {
     last_state: Option<Feed>,
 }
 
+/// Server-sent events: `entry` holds an `Entry`, and `state` a `TurnState`.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{id}/events", operation_id = "follow_events",
+    params(Start),
+    responses((status = 200, body = String, content_type = "text/event-stream"))
+)]
 pub async fn stream(
     State(running): State<Running>,
     Named(id): Named,
@@ -76,9 +99,9 @@ impl Follower {
                 self.last_entry = entry.seq;
                 let mut view = views::entry(&entry, false, self.running.words(&self.id));
                 if self.html && is_markdown(&entry.body) {
-                    view["html"] = rendering::render(view["text"].text(), to_html).await.into();
+                    view.html = Some(rendering::render(&view.text, to_html).await);
                 }
-                return Some(Event::default().event("entry").id(entry.seq.to_string()).data(view.to_string()));
+                return Event::default().event("entry").id(entry.seq.to_string()).json_data(view).ok();
             }
             if self.last_state.as_ref() != Some(&feed) {
                 let Feed { turn, pending, progress, last_entry } = self.last_state.insert(feed);
@@ -91,16 +114,17 @@ impl Follower {
                     Some(text) if self.html => Some(rendering::render(text, to_html).await),
                     _ => None,
                 };
-                let state = json!({
-                    "turn": turn,
-                    "pending": pending,
-                    "last_entry": last_entry,
-                    "activity": activity,
-                    "waits_for_reply": asking,
-                    "html": html,
-                    "text": text,
-                });
-                return Some(Event::default().event("state").data(state.to_string()));
+                let (turn, pending) = (turn.map(|turn| turn.0), pending.iter().map(|input| input.0).collect());
+                let state = TurnState {
+                    turn,
+                    pending,
+                    last_entry: last_entry.0,
+                    activity,
+                    waits_for_reply: asking,
+                    text,
+                    html,
+                };
+                return Event::default().event("state").json_data(state).ok();
             }
             // Each state is rendered whole, so they are spaced out.
             if self.html && feed.progress.is_some_and(|progress| !progress.text.is_empty()) {

@@ -5,14 +5,16 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, HeaderName, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Json};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::auth::{Caller, login_of, public_origin, same, text};
 use super::extract::{Running, parse};
 use super::login_codes::CODE_LIFE;
 use super::logins::{LOGIN_LIFE, api_token};
 use super::problem::{Problem, Reply};
+use super::views::Done;
 use crate::config::Config;
 use crate::model::Login;
 use crate::text::speaker;
@@ -102,7 +104,7 @@ pub async fn by_form(State(running): State<Running>, headers: HeaderMap, body: B
     match same(code.trim(), api_token(&config))
         || running.codes.redeem(code.trim().rsplit("code=").next().unwrap_or_default())
     {
-        true => Ok((log_in(&running, &headers).await?, Json(json!({}))).into_response()),
+        true => Ok((log_in(&running, &headers).await?, Json(Done {})).into_response()),
         false => Err(Problem::unauthorized("that is neither the API token nor an unused login link")),
     }
 }
@@ -110,39 +112,65 @@ pub async fn by_form(State(running): State<Running>, headers: HeaderMap, body: B
 pub async fn log_out(State(running): State<Running>, headers: HeaderMap) -> impl IntoResponse {
     let ended = match login_of(&headers, &running.logins) {
         Some(login) => end(&running, &login, "the web page").await,
-        None => Ok(Json(json!({}))),
+        None => Ok(Json(Done {})),
     };
     (cookie(&headers, &running.manager.config(), ""), ended)
 }
 
-async fn end(running: &Running, id: &str, by: &str) -> Reply {
+async fn end(running: &Running, id: &str, by: &str) -> Reply<Done> {
     running.logins.end(id, by).await.map_err(|trouble| {
         let text =
             format!("{trouble}. The login has ended, but it comes back if the gateway stops before that is mended");
         Problem(axum::http::StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", text)
     })?;
-    Ok(Json(json!({})))
+    Ok(Json(Done {}))
 }
 
-pub async fn list(State(running): State<Running>, Extension(caller): Extension<Caller>) -> Json<Value> {
-    let view = |login: Login| {
-        json!({
-            "id": login.id,
-            "device": login.device,
-            "at": login.at,
-            "used_at": login.used_at,
-            "push": login.push.map(|push| json!({"error": push.error})),
-            "current": caller.login() == Some(&login.id),
-        })
+#[derive(Serialize, ToSchema)]
+pub struct LoginList {
+    logins: Vec<Browser>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Browser {
+    id: String,
+    device: String,
+    at: Timestamp,
+    used_at: Timestamp,
+    /// It is null unless the browser takes notifications.
+    push: Option<PushState>,
+    /// It has made this request.
+    current: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PushState {
+    error: Option<String>,
+}
+
+/// The browsers that are logged in to the page.
+#[utoipa::path(
+    get, path = "/api/v1/logins", operation_id = "list_logins",
+    responses((status = 200, body = LoginList))
+)]
+pub async fn list(State(running): State<Running>, Extension(caller): Extension<Caller>) -> Json<LoginList> {
+    let view = |Login { id, device, at, used_at, push, .. }| {
+        let (push, current) = (push.map(|push| PushState { error: push.error }), caller.login() == Some(&id));
+        Browser { id, device, at, used_at, push, current }
     };
-    Json(json!({"logins": running.logins.all().into_iter().map(view).collect::<Value>()}))
+    Json(LoginList { logins: running.logins.all().into_iter().map(view).collect() })
 }
 
+/// Ends a login.
+#[utoipa::path(
+    delete, path = "/api/v1/logins/{login}", operation_id = "revoke_login",
+    responses((status = 200, body = Done))
+)]
 pub async fn revoke(
     State(running): State<Running>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
-) -> Reply {
+) -> Reply<Done> {
     running.logins.get(&id).ok_or_else(|| Problem::not_found("there is no such login"))?;
     end(&running, &id, &speaker(&caller.actor())).await
 }
@@ -158,16 +186,32 @@ fn origin_for_a_phone(headers: &HeaderMap, config: &Config) -> Option<String> {
         .or(text(headers, header::ORIGIN).map(String::from).or_else(by_host).filter(leaves_the_machine))
 }
 
-pub async fn new_link(State(running): State<Running>, headers: HeaderMap) -> Reply {
+#[derive(Serialize, ToSchema)]
+pub struct LoginLink {
+    path: String,
+    /// How long it works.
+    seconds: i64,
+    public_url: Option<String>,
+    phone_url: Option<String>,
+    qr: Option<QrCode>,
+}
+
+/// An SVG path in a square of that width.
+#[derive(Serialize, ToSchema)]
+pub struct QrCode {
+    width: usize,
+    path: String,
+}
+
+/// Makes a link that logs in to the page once.
+#[utoipa::path(
+    post, path = "/api/v1/login-links", operation_id = "make_login_link",
+    responses((status = 200, body = LoginLink))
+)]
+pub async fn new_link(State(running): State<Running>, headers: HeaderMap) -> Reply<LoginLink> {
     let (config, path) = (running.manager.config(), running.codes.issue().map_err(Problem::internal)?);
     let for_a_phone = origin_for_a_phone(&headers, &config).map(|origin| origin + &path);
-    let qr =
-        for_a_phone.as_deref().and_then(crate::qr::as_path).map(|(width, path)| json!({"width": width, "path": path}));
-    Ok(Json(json!({
-        "path": path,
-        "seconds": CODE_LIFE.as_secs(),
-        "public_url": config.server.public_url,
-        "phone_url": for_a_phone,
-        "qr": qr,
-    })))
+    let qr = for_a_phone.as_deref().and_then(crate::qr::as_path).map(|(width, path)| QrCode { width, path });
+    let (seconds, public_url) = (CODE_LIFE.as_secs(), config.server.public_url.clone());
+    Ok(Json(LoginLink { path, seconds, public_url, phone_url: for_a_phone, qr }))
 }

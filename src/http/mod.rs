@@ -15,9 +15,11 @@ mod login_codes;
 mod login_routes;
 mod logins;
 mod offers;
+mod openapi;
 mod operations;
 mod page;
 mod people;
+mod probes;
 mod problem;
 mod push;
 mod read;
@@ -27,19 +29,25 @@ mod usage_report;
 mod views;
 mod write;
 
-use axum::Router;
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state, map_response};
-use axum::routing::{delete, get, post};
+use axum::response::Response;
+use axum::routing::{get, post};
+use axum::{Json, Router};
 use threadline_channels::LARGEST_FILE;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 pub use self::connections::serve;
 pub use self::extract::Running;
 pub use self::login_codes::Codes;
+pub use self::probes::{STANDING_BY, standby_router};
 use self::problem::Problem;
 use crate::config::Current;
+use crate::store::Store;
 
 /// Room for the longest message, however its JSON is escaped.
 const LARGEST_BODY: usize = 2 << 20;
@@ -51,59 +59,70 @@ pub fn start_background_work(running: &Running) {
     tokio::spawn(running.logins.clone().follow_the_token());
 }
 
+/// The routes that need the token, those of them that take a file, and those that need none.
+fn described_routes() -> [OpenApiRouter<Running>; 3] {
+    let api = OpenApiRouter::new()
+        .routes(routes!(read::conversations))
+        .routes(routes!(read::conversation, operations::erase))
+        .routes(routes!(read::sessions))
+        .routes(routes!(read::transcript))
+        .routes(routes!(read::tool_output))
+        .routes(routes!(changes::list))
+        .routes(routes!(controls::current))
+        .routes(routes!(controls::choices))
+        .routes(routes!(controls::models))
+        .routes(routes!(write::message))
+        .routes(routes!(write::mail))
+        .routes(routes!(events::stream))
+        .routes(routes!(attachments::download))
+        .routes(routes!(admin::resend))
+        .routes(routes!(agents::attach))
+        .routes(routes!(agents::desk))
+        .routes(routes!(admin::undelivered))
+        .routes(routes!(admin::channels))
+        .routes(routes!(admin::agents))
+        .routes(routes!(admin::gateway))
+        .routes(routes!(config::read, config::save))
+        .routes(routes!(config::check))
+        .routes(routes!(config::drifts_on_disk))
+        .routes(routes!(read::usage))
+        .routes(routes!(team::usage))
+        .routes(routes!(usage_report::as_json))
+        .routes(routes!(usage_report::as_csv))
+        .routes(routes!(people::list))
+        .routes(routes!(people::remove))
+        .routes(routes!(people::top_up))
+        .routes(routes!(team::why))
+        .routes(routes!(team::overview))
+        .routes(routes!(team::drain, team::resume))
+        .routes(routes!(operations::pairing, operations::decide_pairing))
+        .routes(routes!(operations::audit))
+        .routes(routes!(operations::unrecorded))
+        .routes(routes!(operations::backup))
+        .routes(routes!(operations::repair))
+        .routes(routes!(operations::metrics))
+        .routes(routes!(login_routes::list))
+        .routes(routes!(login_routes::revoke))
+        .routes(routes!(login_routes::new_link));
+    let probes = OpenApiRouter::new().routes(routes!(probes::health)).routes(routes!(probes::readiness));
+    [api, OpenApiRouter::new().routes(routes!(attachments::upload)), probes]
+}
+
+/// It is made when it is asked for, so that it takes no memory at rest.
+async fn description() -> Json<OpenApi> {
+    let all = described_routes().into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
+    Json(openapi::describe(all.into_openapi()))
+}
+
 pub fn router(running: Running, config: Current) -> Router {
-    let api = Router::new()
-        .route("/api/v1/conversations", get(read::conversations))
-        .route("/api/v1/conversations/{id}", get(read::conversation).delete(operations::erase))
-        .route("/api/v1/conversations/{id}/sessions", get(read::sessions))
-        .route("/api/v1/conversations/{id}/transcript", get(read::transcript))
-        .route("/api/v1/conversations/{id}/transcript/{seq}/output", get(read::tool_output))
-        .route("/api/v1/conversations/{id}/changes", get(changes::list))
-        .route("/api/v1/conversations/{id}/settings", get(controls::current))
-        .route("/api/v1/conversations/{id}/settings/choices", get(controls::choices))
-        .route("/api/v1/conversations/{id}/settings/models", get(controls::models))
-        .route("/api/v1/conversations/{id}/messages", post(write::message))
-        .route("/api/v1/conversations/{id}/mail", post(write::mail))
-        .route("/api/v1/conversations/{id}/events", get(events::stream))
-        .route("/api/v1/conversations/{id}/attachments/{file}", get(attachments::download))
-        .route("/api/v1/conversations/{id}/undelivered/{number}/retry", post(admin::resend))
-        .route("/api/v1/conversations/{id}/attach", post(agents::attach))
-        .route("/api/v1/desk/{agent}", post(agents::desk))
-        .route("/api/v1/undelivered", get(admin::undelivered))
-        .route("/api/v1/channels", get(admin::channels))
-        .route("/api/v1/agents", get(admin::agents))
-        .route("/api/v1/gateway", get(admin::gateway))
-        .route("/api/v1/config", get(config::read).put(config::save))
-        .route("/api/v1/config/check", post(config::check))
-        .route("/api/v1/config/drifts", get(config::drifts_on_disk))
-        .route("/api/v1/usage", get(read::usage))
-        .route("/api/v1/usage/{by}", get(team::usage))
-        .route("/api/v1/usage-report", get(usage_report::as_json))
-        .route("/api/v1/usage-report.csv", get(usage_report::as_csv))
-        .route("/api/v1/people", get(people::list))
-        .route("/api/v1/people/{person}", delete(people::remove))
-        .route("/api/v1/people/{person}/top-ups", post(people::top_up))
-        .route("/api/v1/why", get(team::why))
-        .route("/api/v1/overview", get(team::overview))
-        .route("/api/v1/drain", post(team::drain).delete(team::resume))
-        .route("/api/v1/pairing", get(operations::pairing).post(operations::decide_pairing))
-        .route("/api/v1/audit", get(operations::audit))
-        .route("/api/v1/unrecorded", get(operations::unrecorded))
-        .route("/api/v1/backup", get(operations::backup))
-        .route("/api/v1/repair", post(operations::repair))
-        .route("/metrics", get(operations::metrics))
-        .route("/api/v1/logins", get(login_routes::list))
-        .route("/api/v1/logins/{id}", delete(login_routes::revoke))
-        .route("/api/v1/login-links", post(login_routes::new_link));
-    let uploads = Router::new().route("/api/v1/conversations/{id}/attachments", post(attachments::upload));
+    let [api, uploads, probes] = described_routes().map(Router::from);
+    let api = api.route("/api/v1/openapi.json", get(description));
     let login = Router::new()
         .route("/login", get(login_routes::by_link).post(login_routes::by_form).delete(login_routes::log_out));
-    let open = Router::new()
-        .route("/hooks/{name}", post(hooks::receive))
-        .route("/mcp", post(agents::tools))
-        .route("/healthz", get(operations::health));
+    let open = probes.route("/hooks/{name}", post(hooks::receive)).route("/mcp", post(agents::tools));
     limited(api.merge(screens::routes()).merge(push::routes()), LARGEST_BODY)
         .merge(limited(uploads, LARGEST_FILE))
+        .route_layer(from_fn_with_state(running.clone(), unless_database_is_away))
         .route_layer(from_fn_with_state(running.clone(), auth::authorize))
         .merge(limited(login, LARGEST_BODY))
         .merge(page::routes())
@@ -112,6 +131,18 @@ pub fn router(running: Running, config: Current) -> Router {
         .merge(limited(open, LARGEST_BODY).with_state(running))
         .fallback(async || Problem::not_found("there is no such route"))
         .layer(map_response(page::confine))
+}
+
+/// A read would wait for the database too, where a full disk holds up only commits.
+async fn unless_database_is_away(
+    State(store): State<Store>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    match store.is_in_database() {
+        true => Ok(store.unless_stalled(next.run(request)).await?),
+        false => Ok(next.run(request).await),
+    }
 }
 
 /// A body that states a greater length is refused unread. One that states none is read up to `limit`.

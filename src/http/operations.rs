@@ -1,4 +1,4 @@
-//! Watching and looking after the gateway: health, metrics, pairing, the audit log, backups and erasure.
+//! Watching and looking after the gateway: metrics, pairing, the audit log, backups and erasure.
 
 use std::io;
 use std::path::PathBuf;
@@ -11,125 +11,150 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use threadline_channels::{Health, to_html};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use threadline_channels::to_html;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
+use utoipa::{IntoParams, ToSchema};
 
 use super::auth::Caller;
 use super::extract::{Named, Reader, Running, parse};
 use super::problem::{Problem, Reply, off_the_workers};
 use super::read::{Period, known};
-use crate::manager::loosened_by_nobody;
+use super::views::Said;
+use crate::manager::{Unrecorded, loosened_by_nobody};
 use crate::model::{AdminNotice, Audited, Decision, Guest, WEB};
 use crate::store::blocking;
 use crate::store::{Copies, REPORT, set_aside_folders};
 use axum::Extension;
 
-const STORE_STUCK_AFTER: Duration = Duration::from_secs(5);
 /// A large store takes longer, and goes on after the reply.
 const WIPE_AWAITED: Duration = Duration::from_secs(20);
 const PIPE_BYTES: usize = 256 << 10;
 
-#[derive(Deserialize)]
-pub struct Probe {
-    #[serde(default)]
-    strict: bool,
-}
-
-/// It needs no token, so it names nothing. A restart mends neither a channel nor a full disk, so those fail only
-/// a `strict` probe.
-pub async fn health(State(Running { manager, .. }): State<Running>, Query(probe): Query<Probe>) -> impl IntoResponse {
-    let responds = manager.store.unless_stalled(manager.store.responds());
-    let stuck = tokio::time::timeout(STORE_STUCK_AFTER, responds).await.is_err();
-    let (config, healths) = (manager.config(), manager.conditions());
-    let states =
-        || config.channels.keys().map(|name| healths.get(name).and_then(|condition| condition.health.as_ref()));
-    let (status, alive) = match () {
-        () if stuck => ("stuck", false),
-        () if manager.is_draining() => ("stopping", false),
-        () if manager.store.trouble().is_some() => ("paused", !probe.strict),
-        () if states().any(|health| matches!(health, Some(Health::Down(_)))) => ("degraded", !probe.strict),
-        () if states().any(|health| health.is_none()) => ("connecting", !probe.strict),
-        () => ("ok", true),
-    };
-    (if alive { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(json!({"status": status})))
-}
-
+/// Counters and gauges for Prometheus.
+#[utoipa::path(
+    get, path = "/metrics", operation_id = "get_metrics",
+    responses((status = 200, body = String, content_type = "application/openmetrics-text"))
+)]
 pub async fn metrics(State(running): State<Running>) -> Result<impl IntoResponse, Problem> {
     let text = running.manager.metrics().await.map_err(Problem::internal)?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }
 
-pub async fn pairing(State(Running { manager, .. }): State<Running>) -> Json<Value> {
-    let view = |guest: Guest| {
-        json!({
-            "code": guest.code,
-            "channel": guest.channel,
-            "id": guest.id,
-            "name": guest.name,
-            "at": guest.at,
-        })
-    };
-    let waiting: Value = manager.applicants().await.map(view).collect();
-    let paired: Value = manager.store.paired().await.into_iter().map(view).collect();
-    Json(json!({"waiting": waiting, "paired": paired}))
+#[derive(Serialize, ToSchema)]
+pub struct Pairings {
+    waiting: Vec<Pairing>,
+    paired: Vec<Pairing>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, ToSchema)]
+pub struct Pairing {
+    code: String,
+    channel: String,
+    id: String,
+    name: String,
+    at: Timestamp,
+}
+
+/// Who asks to get in, and who has been let in.
+#[utoipa::path(
+    get, path = "/api/v1/pairing", operation_id = "list_pairings",
+    responses((status = 200, body = Pairings))
+)]
+pub async fn pairing(State(Running { manager, .. }): State<Running>) -> Json<Pairings> {
+    let view = |Guest { code, channel, id, name, at, .. }| Pairing { code, channel, id, name, at };
+    let waiting = manager.applicants().await.map(view).collect();
+    Json(Pairings { waiting, paired: manager.store.paired().await.into_iter().map(view).collect() })
+}
+
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Ruling {
     action: Decision,
     whom: String,
 }
 
+/// Approves, denies or revokes a pairing.
+#[utoipa::path(
+    post, path = "/api/v1/pairing", operation_id = "decide_pairing",
+    request_body = Ruling,
+    responses((status = 200, body = Said))
+)]
 pub async fn decide_pairing(
     State(running): State<Running>,
     Extension(caller): Extension<Caller>,
     reader: Reader,
     body: Result<Bytes, BytesRejection>,
-) -> Reply {
+) -> Reply<Said> {
     let Ruling { action, whom } = parse(&body?)?;
     let worded = |notice: AdminNotice| reader.words_of_gateway(&running).notice(&notice.into());
     let decided = running.manager.decide_pairing(WEB, action, &whom, &caller.actor()).await;
     let reply = decided.map(worded).map_err(|notice| Problem::not_found(worded(notice)))?;
-    Ok(Json(json!({"reply": reply})))
+    Ok(Json(Said { reply }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Rendering {
     #[serde(default)]
     html: bool,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Audit {
+    audit: Vec<AuditLine>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AuditLine {
+    at: Timestamp,
+    by: String,
+    action: String,
+    detail: String,
+    conversation: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    html: Option<String>,
+}
+
+/// Approvals, and changes of access or config.
+#[utoipa::path(
+    get, path = "/api/v1/audit", operation_id = "get_audit",
+    params(Period, Rendering),
+    responses((status = 200, body = Audit))
+)]
 pub async fn audit(
     State(running): State<Running>,
     period: Result<Query<Period>, QueryRejection>,
     rendering: Result<Query<Rendering>, QueryRejection>,
-) -> Reply {
+) -> Reply<Audit> {
     let ((_, since), html) = (period?.since(), rendering?.html);
     let view = move |Audited { at, by, action, detail, conversation }: Audited| {
-        let mut view = json!({"at": at, "by": by, "action": action, "detail": detail, "conversation": conversation});
         // The detail of these is the request's card.
-        if html && ["allowed", "allowed always", "denied"].contains(&action.as_str()) {
-            view["html"] = to_html(&detail).into();
-        }
-        view
+        let html =
+            (html && ["allowed", "allowed always", "denied"].contains(&action.as_str())).then(|| to_html(&detail));
+        AuditLine { at, by, action, detail, conversation, html }
     };
-    off_the_workers(move || {
-        Ok(Json(json!({"audit": blocking(running.manager.store.audit(since)).map(view).collect::<Value>()})))
-    })
-    .await
+    off_the_workers(move || Ok(Json(Audit { audit: blocking(running.manager.store.audit(since)).map(view).collect() })))
+        .await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Destination {
     /// Where the caller keeps the backup, so that an erasure can name it.
     #[serde(default)]
     file: String,
 }
 
+/// All conversations and attachments, as JSON Lines.
+///
 /// A backup that fails ends without its digest, so nobody can take it for a whole one.
+#[utoipa::path(
+    get, path = "/api/v1/backup", operation_id = "back_up",
+    params(Destination),
+    responses((status = 200, body = String, content_type = "application/jsonl"))
+)]
 pub async fn backup(
     State(Running { manager, .. }): State<Running>,
     query: Result<Query<Destination>, QueryRejection>,
@@ -147,8 +172,24 @@ pub async fn backup(
     Ok(([(CONTENT_TYPE, "application/jsonl")], Body::from_stream(ReaderStream::with_capacity(reader, PIPE_BYTES))))
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Erased {
+    /// No file of the store holds its text any more. With a database, the gateway cannot know that.
+    wiped: bool,
+    in_database: bool,
+    /// The backups and folders that may still hold it.
+    copies: Vec<String>,
+    last_backup_elsewhere: Option<Timestamp>,
+}
+
+/// Erases a conversation for good.
+///
 /// It is taken on a nearly full disk too, since it makes room.
-pub async fn erase(State(Running { manager, .. }): State<Running>, Named(id): Named) -> Reply {
+#[utoipa::path(
+    delete, path = "/api/v1/conversations/{id}", operation_id = "erase_conversation",
+    responses((status = 200, body = Erased))
+)]
+pub async fn erase(State(Running { manager, .. }): State<Running>, Named(id): Named) -> Reply<Erased> {
     let store = manager.store.clone();
     known(&store, &id).await?;
     // While commits are stalled, it is refused before anything is erased.
@@ -169,21 +210,46 @@ pub async fn erase(State(Running { manager, .. }): State<Running>, Named(id): Na
     let wiped = matches!(tokio::time::timeout(WIPE_AWAITED, wiping).await, Ok(Ok(Ok(()))));
     // The wipe may have met damage, and set a file aside.
     let Copies { paths, last_backup_elsewhere } = store.copies().await;
-    let copies: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    Ok(Json(json!({"wiped": wiped, "copies": copies, "last_backup_elsewhere": last_backup_elsewhere})))
+    let (copies, in_database) =
+        (paths.iter().map(|path| path.to_string_lossy().into()).collect(), store.is_in_database());
+    Ok(Json(Erased { wiped: wiped && !in_database, in_database, copies, last_backup_elsewhere }))
 }
 
-pub async fn repair(State(Running { manager, .. }): State<Running>) -> Reply {
+#[derive(Serialize, ToSchema)]
+pub struct Repairs {
+    repairs: Vec<Repair>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Repair {
+    kept_in: String,
+    report: Option<String>,
+}
+
+/// Reads every record, and mends what is damaged.
+#[utoipa::path(post, path = "/api/v1/repair", operation_id = "repair", responses((status = 200, body = Repairs)))]
+pub async fn repair(State(Running { manager, .. }): State<Running>) -> Reply<Repairs> {
     let folders = || set_aside_folders(&manager.config().data_dir);
     let before = folders();
     manager.store.check().await.map_err(|error| Problem::internal(format!("the repair failed: {error}")))?;
     manager.store.read_everything().await;
-    let repair = |folder: PathBuf| json!({"kept_in": folder.to_string_lossy(), "report": std::fs::read_to_string(folder.join(REPORT)).ok()});
-    Ok(Json(
-        json!({"repairs": folders().into_iter().filter(|folder| !before.contains(folder)).map(repair).collect::<Value>()}),
-    ))
+    let repair = |folder: PathBuf| Repair {
+        kept_in: folder.to_string_lossy().into(),
+        report: std::fs::read_to_string(folder.join(REPORT)).ok(),
+    };
+    Ok(Json(Repairs { repairs: folders().into_iter().filter(|folder| !before.contains(folder)).map(repair).collect() }))
 }
 
-pub async fn unrecorded(State(Running { manager, .. }): State<Running>) -> Reply {
-    Ok(Json(json!({"unrecorded": loosened_by_nobody(&manager.store, &manager.config()).await})))
+#[derive(Serialize, ToSchema)]
+pub struct UnrecordedList {
+    unrecorded: Vec<Unrecorded>,
+}
+
+/// The chats that were loosened before authors were recorded.
+#[utoipa::path(
+    get, path = "/api/v1/unrecorded", operation_id = "list_unrecorded",
+    responses((status = 200, body = UnrecordedList))
+)]
+pub async fn unrecorded(State(Running { manager, .. }): State<Running>) -> Reply<UnrecordedList> {
+    Ok(Json(UnrecordedList { unrecorded: loosened_by_nobody(&manager.store, &manager.config()).await }))
 }

@@ -5,14 +5,25 @@ use axum::extract::rejection::{BytesRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::http::header::CONNECTION;
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::model::StoreTrouble;
 
-pub(super) type Reply = Result<Json<Value>, Problem>;
+pub(super) type Reply<T = Value> = Result<Json<T>, Problem>;
 
 /// A status, a code for programs and a sentence for people.
 pub(super) struct Problem(pub StatusCode, pub &'static str, pub String);
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Problem)]
+pub struct ErrorBody {
+    /// A code for programs, such as `not_found` or `store_unavailable`.
+    error: &'static str,
+    /// A sentence for people.
+    message: String,
+}
 
 impl Problem {
     pub(super) fn invalid(message: impl ToString) -> Self {
@@ -40,7 +51,7 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         // A body that was left unread ends the connection, and a client must not send its next request into that.
         let unread = matches!(self.0, StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-        (self.0, unread.then_some([(CONNECTION, "close")]), Json(json!({"error": self.1, "message": self.2})))
+        (self.0, unread.then_some([(CONNECTION, "close")]), Json(ErrorBody { error: self.1, message: self.2 }))
             .into_response()
     }
 }
@@ -69,6 +80,6 @@ impl From<QueryRejection> for Problem {
 }
 
 /// For a scan of the store, since the chats share the other threads.
-pub(super) async fn off_the_workers(work: impl FnOnce() -> Reply + Send + 'static) -> Reply {
+pub(super) async fn off_the_workers<T: Send + 'static>(work: impl FnOnce() -> Reply<T> + Send + 'static) -> Reply<T> {
     tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
 }

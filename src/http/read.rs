@@ -6,9 +6,9 @@ use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use tokio_stream::StreamExt;
+use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Named, Running};
 use super::problem::{Problem, Reply, off_the_workers};
@@ -22,35 +22,59 @@ const LARGEST_PAGE: usize = 1000;
 /// A page of long texts ends early, once it holds this many bytes of them.
 const PAGE_BYTES: usize = 4 << 20;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Listing {
+    /// The previous page's `next`.
     after: Option<String>,
     limit: Option<usize>,
     channel: Option<String>,
+    /// Words to look for in ids and transcripts.
     q: Option<String>,
+    /// The newest, in one page.
     #[serde(default)]
     recent: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Stretch {
     after: Option<u64>,
+    /// Pages backwards.
     before: Option<u64>,
     limit: Option<usize>,
     #[serde(default)]
     html: bool,
 }
 
-/// A page of `items` under `name`. `next`, if there is more, is the `after` of the next page.
-fn page(name: &str, cursor: &str, limit: Option<usize>, items: impl Iterator<Item = Value>) -> Json<Value> {
+#[derive(Serialize, ToSchema)]
+pub struct Conversations {
+    conversations: Vec<views::Conversation>,
+    /// If there is more, the `after` of the next page.
+    next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Sessions {
+    sessions: Vec<views::Session>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Transcript {
+    entries: Vec<views::Entry>,
+    /// If there is more, the `after` or `before` of the next page.
+    next: Option<u64>,
+}
+
+/// A page of `items`, and whether there are more.
+fn page<T>(limit: Option<usize>, items: impl Iterator<Item = T>, size: impl Fn(&T) -> usize) -> (Vec<T>, bool) {
     let (mut items, mut page, mut bytes) = (items.peekable(), Vec::new(), 0);
     let limit = limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
     while let Some(item) = items.next_if(|_| page.len() < limit && bytes < PAGE_BYTES) {
-        bytes += item["text"].as_str().map_or(0, str::len);
+        bytes += size(&item);
         page.push(item);
     }
-    let next = items.peek().and(page.last()).map(|last| last[cursor].clone());
-    Json(json!({name: page, "next": next}))
+    (page, items.peek().is_some())
 }
 
 pub async fn known(store: &Store, id: &ConversationId) -> Result<crate::model::State, Problem> {
@@ -61,7 +85,16 @@ pub async fn known(store: &Store, id: &ConversationId) -> Result<crate::model::S
         .ok_or_else(|| Problem::not_found(format!("there is no conversation {id}")))
 }
 
-pub async fn conversations(State(running): State<Running>, query: Result<Query<Listing>, QueryRejection>) -> Reply {
+/// Lists the conversations by id.
+#[utoipa::path(
+    get, path = "/api/v1/conversations", operation_id = "list_conversations",
+    params(Listing),
+    responses((status = 200, body = Conversations))
+)]
+pub async fn conversations(
+    State(running): State<Running>,
+    query: Result<Query<Listing>, QueryRejection>,
+) -> Reply<Conversations> {
     let Query(Listing { after, limit, channel, q, recent }) = query?;
     let after: Option<ConversationId> =
         after.map(|id| id.parse()).transpose().map_err(|error: String| Problem::invalid(error))?;
@@ -80,43 +113,58 @@ pub async fn conversations(State(running): State<Running>, query: Result<Query<L
         };
         let view = |(id, state)| runtime.block_on(views::conversation(store, &id, &state, running.words(&id)));
         if !recent {
-            return Ok(page("conversations", "id", limit, all.filter(has_words).map(view)));
+            let (conversations, more) = page(limit, all.filter(has_words).map(view), |_| 0);
+            let next = conversations.last().filter(|_| more).map(|last| last.id.clone());
+            return Ok(Json(Conversations { conversations, next }));
         }
         let mut ids: Vec<_> = all.map(|(id, state)| (state.updated_at, id)).collect();
         ids.sort_unstable();
         let newest =
             ids.into_iter().rev().filter_map(|(_, id)| runtime.block_on(store.state(&id)).map(|state| (id, state)));
-        let mut page = page("conversations", "id", limit, newest.filter(has_words).map(view));
-        page["next"].take();
-        Ok(page)
+        Ok(Json(Conversations { conversations: page(limit, newest.filter(has_words).map(view), |_| 0).0, next: None }))
     })
     .await
 }
 
-pub async fn conversation(State(running): State<Running>, Named(id): Named) -> Reply {
+/// A conversation's session, running turn and all that waits.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{id}", operation_id = "get_conversation",
+    responses((status = 200, body = views::Conversation))
+)]
+pub async fn conversation(State(running): State<Running>, Named(id): Named) -> Reply<views::Conversation> {
     let store = &running.manager.store;
     let state = known(store, &id).await?;
     let mut view = views::conversation(store, &id, &state, running.words(&id)).await;
-    view["last_entry"] = state.issued.entry.0.into();
+    view.last_entry = Some(state.issued.entry.0);
     Ok(Json(view))
 }
 
-/// Newest first.
-pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply {
+/// A conversation's sessions, newest first.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{id}/sessions", operation_id = "list_sessions",
+    responses((status = 200, body = Sessions))
+)]
+pub async fn sessions(State(store): State<Store>, Named(id): Named) -> Reply<Sessions> {
     let bound = known(&store, &id).await?.session;
     let past = store.past_sessions(&id).filter(|past| bound.as_ref().is_none_or(|bound| bound.id != past.id));
     let sessions = tokio_stream::iter(bound.clone())
         .chain(past)
         .take(LARGEST_PAGE)
         .map(|session| views::session(&session, Words::default()));
-    Ok(Json(json!({"sessions": sessions.collect::<Vec<_>>().await})))
+    Ok(Json(Sessions { sessions: sessions.collect().await }))
 }
 
+/// What was said, oldest first.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{id}/transcript", operation_id = "get_transcript",
+    params(Stretch),
+    responses((status = 200, body = Transcript))
+)]
 pub async fn transcript(
     State(running): State<Running>,
     Named(id): Named,
     query: Result<Query<Stretch>, QueryRejection>,
-) -> Reply {
+) -> Reply<Transcript> {
     let Query(Stretch { after, before, limit, html }) = query?;
     let (store, words) = (running.manager.store.clone(), running.words(&id));
     known(&store, &id).await?;
@@ -126,16 +174,21 @@ pub async fn transcript(
         let direction = if before.is_some() { Direction::Backwards } else { Direction::Forwards };
         let entries =
             (first <= last).then(|| blocking(store.transcript(&id, EntryId(first)..=EntryId(last), direction)));
-        let mut page =
-            page("entries", "seq", limit, entries.into_iter().flatten().map(|entry| views::entry(&entry, html, words)));
-        page["entries"].as_array_mut().filter(|_| before.is_some()).into_iter().for_each(|entries| entries.reverse());
-        Ok(page)
+        let entries = entries.into_iter().flatten().map(|entry| views::entry(&entry, html, words));
+        let (mut entries, more) = page(limit, entries, |entry| entry.text.len());
+        let next = entries.last().filter(|_| more).map(|last| last.seq);
+        if before.is_some() {
+            entries.reverse();
+        }
+        Ok(Json(Transcript { entries, next }))
     })
     .await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Period {
+    /// How far back to look; 30 if it is left out.
     days: Option<u16>,
 }
 
@@ -146,10 +199,33 @@ impl Period {
     }
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Usage {
+    days: u16,
+    rows: Vec<UsageRow>,
+    by_day: BTreeMap<String, views::Totals>,
+    total: views::Totals,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UsageRow {
+    conversation: String,
+    provider: String,
+    model: String,
+    #[serde(flatten)]
+    totals: views::Totals,
+}
+
+/// Turns, tokens, cost and time, by conversation and model.
+#[utoipa::path(
+    get, path = "/api/v1/usage", operation_id = "get_usage",
+    params(Period),
+    responses((status = 200, body = Usage))
+)]
 pub async fn usage(
     State(Running { manager, .. }): State<Running>,
     query: Result<Query<Period>, QueryRejection>,
-) -> Reply {
+) -> Reply<Usage> {
     let (days, since) = query?.since();
     let sum = move || {
         let (mut rows, mut total) = (BTreeMap::<_, Totals>::new(), Totals::default());
@@ -159,31 +235,41 @@ pub async fn usage(
             *rows.entry((id, row.provider, row.model)).or_default() += row.totals;
             total += row.totals;
         }
-        let rows = rows.into_iter().map(|((id, provider, model), totals)| {
-            let mut row = views::totals(&totals);
-            (row["conversation"], row["provider"], row["model"]) = (id.as_str().into(), provider.into(), model.into());
-            row
-        });
-        let by_day: serde_json::Map<_, _> =
-            by_day.into_iter().map(|(day, totals)| (day, views::totals(&totals))).collect();
-        Ok(Json(
-            json!({"days": days, "rows": rows.collect::<Value>(), "by_day": by_day, "total": views::totals(&total)}),
-        ))
+        let row = |((id, provider, model), totals): ((ConversationId, _, _), _)| UsageRow {
+            conversation: id.to_string(),
+            provider,
+            model,
+            totals: views::totals(&totals),
+        };
+        let by_day = by_day.into_iter().map(|(day, totals)| (day, views::totals(&totals))).collect();
+        Ok(Json(Usage { days, rows: rows.into_iter().map(row).collect(), by_day, total: views::totals(&total) }))
     };
     off_the_workers(sum).await
 }
 
-/// `text` is null while the tool runs, and if its runtime never said.
+#[derive(Serialize, ToSchema)]
+pub struct ToolOutput {
+    /// It is null while the tool runs, and if its runtime never said.
+    text: Option<String>,
+    /// Its middle has been left out.
+    cut: bool,
+}
+
+/// What a tool call printed.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{id}/transcript/{seq}/output", operation_id = "get_tool_output",
+    responses((status = 200, body = ToolOutput))
+)]
 pub async fn tool_output(
     State(store): State<Store>,
     Named(id): Named,
     Path((_, seq)): Path<(String, EntryId)>,
-) -> Reply {
+) -> Reply<ToolOutput> {
     let call =
         store.transcript(&id, seq..=seq, Direction::Forwards).next().await.filter(|entry| entry.role == Role::Tool);
     let call = call.ok_or_else(|| Problem::not_found("there is no tool call of that number"))?;
     let kept = store.tool_output(&id, seq).await;
     let cut = kept.as_ref().is_some_and(|output| output.cut);
     let text = kept.map(|output| output.text).or(call.exchange.map(|exchange| exchange.result));
-    Ok(Json(json!({"text": text, "cut": cut})))
+    Ok(Json(ToolOutput { text, cut }))
 }

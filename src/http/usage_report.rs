@@ -8,7 +8,8 @@ use axum::extract::{Query, State};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::extract::Running;
 use super::problem::{Problem, Reply, off_the_workers};
@@ -35,10 +36,34 @@ fn rows(manager: &Manager, since: Timestamp) -> impl Iterator<Item = ([(&'static
     })
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct UsageReport {
+    days: u16,
+    first_day: String,
+    last_day: String,
+    /// Under `day`, `person`, `conversation`, `project` and `model`.
+    by: BTreeMap<String, Vec<ReportRow>>,
+    total: views::Totals,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ReportRow {
+    key: String,
+    name: String,
+    #[serde(flatten)]
+    totals: views::Totals,
+}
+
+/// Usage in every grouping at once.
+#[utoipa::path(
+    get, path = "/api/v1/usage-report", operation_id = "get_usage_report",
+    params(Period),
+    responses((status = 200, body = UsageReport))
+)]
 pub async fn as_json(
     State(Running { manager, .. }): State<Running>,
     query: Result<Query<Period>, QueryRejection>,
-) -> Reply {
+) -> Reply<UsageReport> {
     let (days, since) = query?.since();
     off_the_workers(move || {
         let (mut groupings, mut total) = (BTreeMap::<_, Groups>::new(), Totals::default());
@@ -50,20 +75,23 @@ pub async fn as_json(
                 group.1 += row.totals;
             }
         }
-        let view = |(key, (name, totals)): (String, (String, Totals))| {
-            let mut view = views::totals(&totals);
-            (view["key"], view["name"]) = (key.into(), name.into());
-            view
-        };
-        let by: serde_json::Map<_, _> =
-            groupings.into_iter().map(|(by, groups)| (by.into(), groups.into_iter().map(view).collect::<Value>())).collect();
+        let row = |(key, (name, totals))| ReportRow { key, name, totals: views::totals(&totals) };
+        let by = groupings.into_iter().map(|(by, groups)| (by.into(), groups.into_iter().map(row).collect())).collect();
         let date = |time| manager.config().chats.rules.timezone.to_datetime(time).date().to_string();
-        Ok(Json(json!({"days": days, "first_day": date(since), "last_day": date(Timestamp::now()), "by": by, "total": views::totals(&total)})))
+        let (first_day, last_day) = (date(since), date(Timestamp::now()));
+        Ok(Json(UsageReport { days, first_day, last_day, by, total: views::totals(&total) }))
     })
     .await
 }
 
+/// Usage for a spreadsheet.
+///
 /// A row for each day, person, conversation, project and model that go together, so a spreadsheet can sum any of them.
+#[utoipa::path(
+    get, path = "/api/v1/usage-report.csv", operation_id = "get_usage_csv",
+    params(Period),
+    responses((status = 200, body = String, content_type = "text/csv"))
+)]
 pub async fn as_csv(
     State(Running { manager, .. }): State<Running>,
     query: Result<Query<Period>, QueryRejection>,

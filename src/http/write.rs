@@ -6,13 +6,14 @@ use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
 use axum::http::HeaderMap;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::auth::Caller;
 use super::extract::{Named, Reader, Running, parse};
-use super::problem::Problem;
+use super::problem::{Problem, Reply};
+use super::views::{Reason, Receipt};
 use super::{offers, views};
-use crate::files::{self};
 use crate::manager::DedupKey;
 use crate::model::{
     Actor, Choice, CommandNotice, ConversationId, Event, Input, MAX_FILES, Mail, MailOrigin, Mode, Settings, Source,
@@ -25,14 +26,19 @@ const LONGEST_KEY: usize = 255;
 /// It goes on an agent's command line.
 const LARGEST_SCHEMA: usize = 64 << 10;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct MessageBody {
     text: String,
     mode: Option<Mode>,
+    /// With the mode `steer`, the turn that the message is meant for.
+    #[schema(value_type = Option<u64>)]
     expected_turn: Option<Value>,
     settings: Option<SettingsBody>,
+    /// A JSON Schema for the answer.
+    #[schema(value_type = Option<Object>)]
     output_schema: Option<serde_json::Map<String, Value>>,
+    /// The ids of uploads.
     #[serde(default)]
     attachments: Vec<String>,
     /// `text` is a button's command, so an option among several is ticked and not yet the answer.
@@ -47,7 +53,7 @@ struct MessageBody {
     offer: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct SettingsBody {
     provider: Option<String>,
@@ -57,7 +63,7 @@ struct SettingsBody {
     on_busy: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct MailBody {
     text: String,
@@ -70,6 +76,13 @@ fn choice<C: Choice>(key: &str, typed: Option<String>) -> Result<Option<C>, Prob
     typed.map(|typed| C::named(&typed).ok_or_else(wrong)).transpose()
 }
 
+/// Sends a message or a command. The verdict comes at once, before any agent work.
+#[utoipa::path(
+    post, path = "/api/v1/conversations/{id}/messages", operation_id = "send_message",
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "A repeat gets the first reply.")),
+    request_body = MessageBody,
+    responses((status = 200, body = Receipt))
+)]
 pub async fn message(
     State(running): State<Running>,
     Extension(caller): Extension<Caller>,
@@ -77,7 +90,7 @@ pub async fn message(
     Named(id): Named,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Json<Value>, Problem> {
+) -> Reply<Receipt> {
     let body = body?;
     let MessageBody {
         text,
@@ -114,7 +127,7 @@ pub async fn message(
     }
     let mut attachments = Vec::new();
     for file in ids {
-        let found = files::load(&running.manager.config().data_dir, &id, &file).await;
+        let found = running.manager.store.attachment(&id, &file).await;
         attachments
             .push(found.ok_or_else(|| Problem::invalid("an attachment was not uploaded to this conversation"))?.0);
     }
@@ -138,18 +151,30 @@ pub async fn message(
         let key = dedup.as_ref().map_or("", |dedup| &dedup.key);
         if running.manager.store.seen(&id, key).await.is_none() {
             let reply = words.notice(&CommandNotice::StaleButton.into());
-            return Ok(Json(json!({"verdict": "not_submitted", "reason": "too_late", "reply": reply})));
+            return Ok(Json(Receipt {
+                verdict: "not_submitted",
+                reason: Some(Reason::TooLate),
+                reply: Some(reply),
+                ..Receipt::default()
+            }));
         }
     }
     submit(&running, &id, Event::Input(input), dedup, words).await
 }
 
+/// Leaves mail for a conversation's next turn.
+#[utoipa::path(
+    post, path = "/api/v1/conversations/{id}/mail", operation_id = "send_mail",
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "A repeat gets the first reply.")),
+    request_body = MailBody,
+    responses((status = 200, body = Receipt))
+)]
 pub async fn mail(
     State(running): State<Running>,
     Named(id): Named,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Json<Value>, Problem> {
+) -> Reply<Receipt> {
     let body = body?;
     let MailBody { text, from, trigger_turn } = parse(&body)?;
     // A secret that has been cut in two could no longer be recognised.
@@ -180,7 +205,7 @@ async fn submit(
     event: Event,
     dedup: Option<DedupKey>,
     words: Words,
-) -> Result<Json<Value>, Problem> {
+) -> Reply<Receipt> {
     if !running.manager.can_reach(id).await {
         return Err(Problem::not_found(format!(
             "{id} is no chat of a configured channel; web:<name> makes a new conversation"

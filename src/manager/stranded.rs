@@ -5,11 +5,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use tokio_stream::StreamExt;
+use utoipa::ToSchema;
 
 use crate::config::Config;
 use crate::store::Store;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Stranded {
     pub channel: String,
     pub messages: usize,

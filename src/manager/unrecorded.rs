@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tokio_stream::StreamExt;
+use utoipa::ToSchema;
 
 use super::rosters::rosters_of;
 use crate::config::Config;
@@ -11,11 +12,12 @@ use crate::conversation::next_provider;
 use crate::model::{Actor, ConversationId, Overrides, Permissions, State};
 use crate::store::Store;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Unrecorded {
     pub conversation: String,
     /// Its level, if that is looser than a new chat's.
     pub permissions: Option<Permissions>,
+    #[schema(value_type = Option<String>)]
     pub folder: Option<PathBuf>,
     /// How many actions and rules are always allowed.
     pub grants: usize,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use threadline_channels::Series;
+use utoipa::ToSchema;
 
 use super::actor::Actor;
 use super::attachment::{Attachment, PendingDownloads};
@@ -56,7 +57,7 @@ pub enum Source {
     Button(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     StartOrSteer,

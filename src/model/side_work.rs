@@ -1,6 +1,7 @@
 //! Side work: the sub-agents and background commands that an agent runs beside its turns, and that can outlast them.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::actor::Actor;
 use super::provider::Permissions;
@@ -16,7 +17,7 @@ pub struct SideJob {
     pub owner: Actor,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SideKind {
     SubAgent,

@@ -41,10 +41,10 @@ pub async fn show(
     let (store, words) = (running.manager.store.clone(), reader.words(&running, &id));
     let stored = store.state(&id).await.filter(|state| !state.erased);
     let (exists, state) = (stored.is_some(), stored.unwrap_or_default());
-    let mut view = views::conversation(&store, &id, &state, words).await;
+    let mut view = json!(views::conversation(&store, &id, &state, words).await);
     (view["exists"], view["last_entry"], view["chat"]) =
         (exists.into(), state.issued.entry.0.into(), id.root().as_str().into());
-    view["controls"] = controls::view(&running.manager.controls(&id).await);
+    view["controls"] = json!(controls::view(running.manager.controls(&id).await));
     add_buttons(&mut view, &id, &state, words);
     add_what_is_open(&mut view, &store, &id, &state).await;
     let last = before.map_or(state.issued.entry, |before| EntryId(before.saturating_sub(1)).min(state.issued.entry));
@@ -60,7 +60,7 @@ pub async fn show(
         let past = past
             .into_iter()
             .filter_map(|session| tokio::runtime::Handle::current().block_on(store.past_session(&id, session)));
-        let session = |session: model::Session| views::session(&session, words);
+        let session = |session: model::Session| json!(views::session(&session, words));
         view["sessions"] = past.chain(state.session).map(session).collect();
         view["has_earlier"] = newest_first.peek().is_some().into();
         view["entries"] = page.iter().rev().map(|entry| entries::entry(&id, entry, words)).collect();

@@ -80,7 +80,7 @@ fn request_notice(body: &Body) -> Option<&RequestNotice> {
 
 /// Rendering can take a while, so call it off the workers.
 pub fn entry(id: &ConversationId, entry: &Entry, words: Words) -> Value {
-    let mut view = views::entry(entry, true, words);
+    let mut view = json!(views::entry(entry, true, words));
     view["buttons"] = entry.buttons.iter().flatten().map(|one| button(id, one, words)).collect();
     view["pressed"] = entry.pressed.into();
     // The page sends a typed answer as a command that names its question.
