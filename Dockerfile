@@ -6,7 +6,7 @@ RUN cargo install --locked --features matrix-encryption --path . --root /usr/loc
 
 FROM node:20-bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates curl git openssh-client tini tzdata \
+    && apt-get install --yes --no-install-recommends ca-certificates curl git kubernetes-client openssh-client tini tzdata \
     && rm -rf /var/lib/apt/lists/*
 COPY tests/agents/package.json tests/agents/package-lock.json /opt/agents/
 RUN npm ci --prefix /opt/agents && npm cache clean --force
@@ -14,7 +14,9 @@ COPY --from=build /usr/local/bin/threadline /usr/local/bin/
 ENV PATH=/opt/agents/node_modules/.bin:$PATH
 
 # The home folder holds the config, the store, the agents' logins and sessions, and the workspace.
-USER node
+# It is `node`, by number, so that Kubernetes can tell that it is not root.
+USER 1000:1000
+ENV HOME=/home/node
 WORKDIR /home/node
 VOLUME /home/node
 EXPOSE 8787
