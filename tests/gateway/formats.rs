@@ -111,6 +111,17 @@ async fn every_released_store_and_backup_opens_whole() {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run tests/run-real"]
+async fn every_released_backup_opens_whole_in_a_database() {
+    for release in std::fs::read_dir(STORES).unwrap().map(|entry| entry.unwrap().path()) {
+        let (server, restored) = (crate::support::postgres::Server::start(), gateway().await);
+        restored.write("config.toml", &format!("{}[store]\nurl = '{}'", restored.read("config.toml"), server.url()));
+        restored.ok(&["restore", release.join("backup.jsonl").to_str().unwrap()]).await;
+        is_whole(restored).await;
+    }
+}
+
 /// With `SAVE_STORE=<folder>`, it also keeps what it has made, as the fixture of a new format.
 #[tokio::test]
 async fn so_does_todays() {

@@ -2,6 +2,7 @@
 
 mod cards;
 mod claude;
+mod cluster;
 mod codex;
 mod contract;
 mod controls;
@@ -14,6 +15,7 @@ mod permissions;
 mod sandbox;
 mod side_work;
 mod sshd;
+mod takeover;
 mod terminal;
 mod undo;
 

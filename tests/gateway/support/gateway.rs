@@ -105,6 +105,21 @@ impl Gateway {
         Self { telegram, model, folder, env, process: None, http }
     }
 
+    /// A second gateway with the same config, workspace and home folder, and a data folder of its own.
+    pub fn twin(&self) -> Self {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let (telegram, model, env, http) =
+            (self.telegram.clone(), self.model.clone(), self.env.clone(), self.http.clone());
+        let twin = Self { telegram, model, folder, env, process: None, http };
+        std::os::unix::fs::symlink(self.path("work"), twin.path("work")).unwrap();
+        ["config.toml", ".env"].iter().for_each(|file| twin.write(file, &self.read(file)));
+        twin
+    }
+
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.env.push((name.into(), value.into()));
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().canonicalize().unwrap().join(name)
     }
@@ -193,11 +208,31 @@ impl Gateway {
         self.run_as(self.command(&[])).await;
     }
 
-    pub async fn run_as(&mut self, mut command: Command) {
-        let starts = self.read("log").matches("Listening on").count();
+    pub async fn run_as(&mut self, command: Command) {
+        self.run_until(command, "Listening on").await;
+    }
+
+    /// Starts it while another gateway leads.
+    pub async fn stand_by(&mut self) {
+        self.run_until(self.command(&[]), "standing by").await;
+    }
+
+    pub async fn run_until(&mut self, mut command: Command, logged: &str) {
+        let starts = self.read("log").matches(logged).count();
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
         self.process = Some(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
-        self.logs("Listening on", starts + 1).await;
+        self.logs(logged, starts + 1).await;
+    }
+
+    /// The status that a probe gets, if it gets any.
+    pub async fn probe(&self, route: &str) -> Option<u16> {
+        let request = self.request(reqwest::Method::GET, route, false).timeout(std::time::Duration::from_secs(10));
+        Some(request.send().await.ok()?.status().as_u16())
+    }
+
+    pub async fn leads(&self) {
+        let ready = eventually(async || self.probe("/readyz").await.filter(|status| *status == 200)).await;
+        ready.unwrap_or_else(|| panic!("it never leads:\n{}", self.read("log")));
     }
 
     /// Starts it with a stderr that only the caller reads.

@@ -3,6 +3,8 @@ mod chat;
 mod gateway;
 pub mod model;
 pub mod network;
+pub mod postgres;
+pub mod relay;
 pub mod telegram;
 
 use std::time::{Duration, Instant};
