@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio_stream::StreamExt;
 use utoipa::ToSchema;
 
-use super::{Totals, totals};
+use super::totals::{Totals, totals};
 use crate::model::{self, Awaited, Cause, ConversationId, Ending, Fate, SideKind, Stage, State, TurnKind};
 use crate::store::Store;
 use crate::text::Words;

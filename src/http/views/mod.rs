@@ -2,12 +2,14 @@
 
 mod conversation;
 mod entry;
+mod totals;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::conversation::{Conversation, Session, conversation, name, session};
 pub use self::entry::{Attachment, Entry, attachment, entry};
+pub use self::totals::{Totals, totals};
 use crate::model::{self, Refusal, Verdict};
 use crate::text::Words;
 
@@ -59,20 +61,6 @@ pub fn receipt(receipt: &model::Receipt, words: Words) -> Receipt {
         reply: words.reply(&receipt.reply),
         files_unused: receipt.leaves_files().then_some(true),
     }
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Totals {
-    turns: u64,
-    duration_ms: u64,
-    input_tokens: u64,
-    output_tokens: u64,
-    cost_usd: Option<f64>,
-}
-
-pub fn totals(&model::Totals { turns, millis, usage }: &model::Totals) -> Totals {
-    let model::Usage { input_tokens, output_tokens, cost_usd, .. } = usage;
-    Totals { turns, duration_ms: millis, input_tokens, output_tokens, cost_usd }
 }
 
 /// What a chat would have been told.
