@@ -6,9 +6,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rustix::io::Errno;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
+use crate::platform::process;
 use crate::sync::lock;
 
 /// Agents inherit the limit, and some programs slow down under a huge one.
@@ -18,24 +16,19 @@ pub const RETRY_EVERY: Duration = Duration::from_millis(100);
 
 /// Raises the soft limit as far as is useful and allowed.
 pub fn raise_limit() {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.unwrap_or(WANTED).min(WANTED);
-    if current.is_some_and(|current| current < wanted) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
-    }
+    process::raise_open_files_limit(WANTED);
 }
 
 /// The most that one use may take: HTTP clients, requests to models, or half as many for one channel's sends. An idle
 /// connection keeps its descriptor, so a use that took them all would starve the others long after its burst.
 pub fn share() -> usize {
-    (getrlimit(Resource::Nofile).current.unwrap_or(WANTED).min(WANTED) as usize / 4).max(2)
+    (process::open_files_limit().unwrap_or(WANTED).min(WANTED) as usize / 4).max(2)
 }
 
 /// Whether `error` comes of having no descriptor left.
 pub fn ran_out(error: &(dyn Error + 'static)) -> bool {
     let causes = std::iter::successors(Some(error), |&error| error.source());
-    let mut codes = causes.filter_map(|cause| Errno::from_io_error(cause.downcast_ref()?));
-    codes.any(|code| code == Errno::MFILE || code == Errno::NFILE)
+    causes.filter_map(|cause| cause.downcast_ref()).any(process::has_too_many_files)
 }
 
 /// Waits a little before the next attempt, and now and then logs why.

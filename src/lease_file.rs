@@ -5,20 +5,10 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
+use crate::platform::process::clock;
 
 pub fn path(data_dir: &Path) -> PathBuf {
     data_dir.join("lease")
-}
-
-/// By a clock that all of this machine's processes share, and that nobody sets.
-pub fn now() -> Duration {
-    // This one also counts while the machine is suspended.
-    #[cfg(target_os = "linux")]
-    let clock = ClockId::Boottime;
-    #[cfg(not(target_os = "linux"))]
-    let clock = ClockId::Monotonic;
-    clock_gettime(clock).try_into().unwrap_or_default()
 }
 
 /// It writes in place, which needs no room on the disk.
@@ -30,5 +20,5 @@ pub fn write(mut file: &File, end: Duration) -> io::Result<()> {
 /// `None` once the lease has ended, and if the file cannot be read.
 pub fn time_left(path: &Path) -> Option<Duration> {
     let end = u64::from_be_bytes(std::fs::read(path).ok()?.try_into().ok()?);
-    Duration::from_millis(end).checked_sub(now())
+    Duration::from_millis(end).checked_sub(clock())
 }

@@ -12,6 +12,7 @@ mod lease_file;
 mod manager;
 mod model;
 mod paths;
+mod platform;
 mod qr;
 mod random;
 mod rendering;

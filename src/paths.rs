@@ -1,12 +1,11 @@
 //! Paths as people write them, brought to one spelling.
 
-use std::ffi::OsStr;
-use std::fs::OpenOptions;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::model::walk_path;
+use crate::platform::{files, process};
 
 pub fn home() -> PathBuf {
     dirs::home_dir().unwrap_or_else(|| "/".into())
@@ -26,17 +25,21 @@ pub fn expand(base: &Path, typed: &str) -> PathBuf {
 
 /// The absolute `path` with its links followed, as far as it exists.
 pub fn real(path: &Path) -> PathBuf {
-    walk_path(path, |path| path.canonicalize().unwrap_or(path))
+    walk_path(path, |path| dunce::canonicalize(&path).unwrap_or(path))
 }
 
 /// Where `program` would be run from, given that `PATH`.
 pub fn find_program(program: &str, search_path: &OsStr) -> Option<PathBuf> {
-    let runnable =
-        |file: &PathBuf| file.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0);
-    if program.contains('/') {
-        return Some(PathBuf::from(program)).filter(runnable);
+    if program.contains(std::path::is_separator) {
+        return files::program_at(program.into());
     }
-    std::env::split_paths(search_path).map(|folder| folder.join(program)).find(runnable)
+    std::env::split_paths(search_path).find_map(|folder| files::program_at(folder.join(program)))
+}
+
+/// The words that start `program`, which is looked for on this process's `PATH`.
+pub fn words_to_start(program: &OsStr) -> Vec<OsString> {
+    let found = program.to_str().and_then(|program| find_program(program, &std::env::var_os("PATH")?));
+    found.map_or_else(|| vec![program.into()], process::words_to_start)
 }
 
 /// Replaces `file` at one stroke with one that only its owner can read.
@@ -49,5 +52,10 @@ pub fn write_private(file: &Path, contents: &str) -> io::Result<()> {
 }
 
 pub fn create_private(file: &Path) -> io::Result<std::fs::File> {
-    OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(file)
+    files::private().write(true).create(true).truncate(true).open(file)
+}
+
+/// A file that is only ever locked. It is not emptied, which Windows refuses while another process holds the lock.
+pub fn lock_file(file: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::options().read(true).write(true).create(true).truncate(false).open(file)
 }

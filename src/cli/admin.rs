@@ -32,7 +32,7 @@ pub async fn pair(client: &Client, words: &[String], as_json: bool) -> anyhow::R
 pub async fn back_up(client: &Client, file: &Path) -> anyhow::Result<()> {
     ensure!(!file.exists() || backup::is_one(file), "{} exists, and is no backup; name another file", file.display());
     ensure!(file != Path::new("-"), "a backup goes to a file; GET /api/v1/backup streams one");
-    let file = &file.canonicalize().or_else(|_| std::path::absolute(file))?;
+    let file = &dunce::canonicalize(file).or_else(|_| std::path::absolute(file))?;
     let draft = file.with_added_extension(format!("{:08x}.part", fastrand::u32(..)));
     let repaired_before = store::set_aside_folders(&client.data_dir);
     let fetch = async {

@@ -4,12 +4,13 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use threadline_channels::Loose;
 use tokio::process::Command;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::client::Client;
 use crate::config::{Config, Kind};
 use crate::manager::terminal_lock;
 use crate::model::ConversationId;
+use crate::paths;
+use crate::platform::signals;
 use crate::workspace::inherited;
 
 pub async fn run(config: &Config, id: &ConversationId, extra: &[String]) -> anyhow::Result<()> {
@@ -21,7 +22,9 @@ pub async fn run(config: &Config, id: &ConversationId, extra: &[String]) -> anyh
         .backend(session["provider"].text())
         .context("the config no longer has the session's provider")?;
     let (program, arguments) = backend.command.split_first().context("its provider has no command")?;
-    let mut command = Command::new(program);
+    let words = paths::words_to_start(program.as_ref());
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
     match backend.kind {
         // Its background server would keep the session after the terminal has closed.
         Kind::Codex => {
@@ -40,7 +43,7 @@ pub async fn run(config: &Config, id: &ConversationId, extra: &[String]) -> anyh
         .envs(inherited(&config.secrets.without(&backend.secrets)))
         .envs(&backend.env);
     // Ctrl-C is for the agent. This process has to outlast it, since it holds the lock.
-    let _ignored = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
+    let _ignored = signals::ignore_keyboard()?;
     let status = command.status().await.with_context(|| format!("cannot run {program} in {workspace}"))?;
     ensure!(status.success(), "{program} ended with {status}; the session is back in {id}");
     Ok(())

@@ -1,9 +1,8 @@
 //! What a config means, in words and without its secrets.
 
-use std::os::unix::fs::MetadataExt;
-
 use crate::config::{AcpAgent, Backend, ChannelConfig, Config};
 use crate::model::{Choice, Provider, WEB};
+use crate::platform::files::is_open_to_others;
 use crate::workspace::sandbox::misplaced_config;
 
 pub fn describe(config: &Config) -> String {
@@ -108,7 +107,7 @@ pub fn warnings(config: &Config) -> Vec<String> {
         }
     }
     let dotenv = config.path.as_ref().map(|path| path.with_file_name(".env")).filter(|file| file.is_file());
-    if let Some(file) = dotenv.filter(|file| file.metadata().is_ok_and(|meta| meta.mode() & 0o077 != 0)) {
+    if let Some(file) = dotenv.filter(|file| is_open_to_others(file)) {
         warnings.push(format!("other users can read {0}; run chmod 600 {0}", file.display()));
     }
     for (name, ChannelConfig { allow, admins, settings, .. }) in &config.channels {

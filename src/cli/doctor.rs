@@ -12,6 +12,7 @@ use crate::config::{ChannelConfig, Config};
 use crate::disk::Room;
 use crate::manager::{Unrecorded, loosened_by_nobody, stranded};
 use crate::model::{Choice, megabytes};
+use crate::platform::files::can_write_to;
 use crate::store::{self, OpenError, REPORT, Store};
 use crate::{http, runtime};
 
@@ -160,7 +161,7 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
                 Err(error) => Finding::Failure(error.to_string()),
             }
         }
-        () if existing.is_dir() && rustix::fs::access(existing, rustix::fs::Access::WRITE_OK).is_ok() => {
+        () if existing.is_dir() && can_write_to(existing) => {
             Finding::Fine(format!("the first start makes it in {}", folder.display()))
         }
         () => Finding::Failure(format!(

@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::Context;
 use secrecy::SecretString;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use super::client::Endpoint;
@@ -18,6 +17,7 @@ use super::output::{invocation, print};
 use super::{check, standby};
 use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
+use crate::platform::signals::{Reload, Stop};
 use crate::random::random_token;
 use crate::store::{API_TOKEN, Candidate, OpenError, Store};
 use crate::{descriptors, http, paths};
@@ -25,12 +25,7 @@ use crate::{descriptors, http, paths};
 const RETRY_EVERY: Duration = Duration::from_secs(5);
 
 pub async fn serve(mut config: Config) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let hangup = signal(SignalKind::hangup())?;
-    // Past a limit on file sizes, a write then fails as on a full disk, instead of ending the process.
-    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
-    let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-
+    let (mut stop, hangup) = (Stop::listen()?, Reload::listen()?);
     let data_dir = config.data_dir.clone();
     let log = Log::start(&config);
     tracing::info!("threadline {} is starting", env!("CARGO_PKG_VERSION"));
@@ -38,7 +33,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let program = std::env::current_exe()?;
     let Opened { store, token, listener, address } = tokio::select! {
         opened = open(&config) => opened?,
-        () = signalled() => return Ok(()),
+        () = stop.asked() => return Ok(()),
     };
     if store.is_in_database() {
         // It may have stood by for weeks. A refused edit is reported once the config is followed.
@@ -87,13 +82,13 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let has_lost_lead = tokio::select! {
         () = config::follow(reload, token, hangup, edited) => false,
         () = Channels::new(Arc::clone(&manager)).run() => false,
-        () = signalled() => false,
+        () = stop.asked() => false,
         () = lost_lead() => true,
     };
     if has_lost_lead {
         return tokio::select! {
             () = manager.end_agents() => Err(standby::start_over(&program)),
-            () = signalled() => Ok(()),
+            () = stop.asked() => Ok(()),
         };
     }
 
@@ -101,7 +96,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     tokio::select! {
         () = manager.drain() => {}
         () = lost_lead() => {}
-        () = signalled() => {}
+        () = stop.asked() => {}
     }
     manager.stop().await;
     Endpoint::withdraw(&data_dir);

@@ -1,4 +1,4 @@
-//! `threadline service`: a systemd user unit, or a launchd agent.
+//! `threadline service`: a systemd user unit, a launchd agent, or a script in the Startup folder of Windows.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,7 +15,7 @@ const LABEL: &str = "threadline";
 #[derive(Args)]
 pub struct Options {
     action: Action,
-    /// [default: launchd on macOS, else systemd]
+    /// [default: launchd on macOS, startup on Windows, else systemd]
     #[arg(long)]
     manager: Option<Init>,
     /// Only write or remove the file
@@ -35,6 +35,7 @@ enum Action {
 enum Init {
     Systemd,
     Launchd,
+    Startup,
 }
 
 /// What a service does not inherit from this shell.
@@ -45,7 +46,11 @@ struct Service {
 }
 
 pub fn run(config: &Config, Options { action, manager, no_start }: Options) -> anyhow::Result<()> {
-    let init = manager.unwrap_or(if cfg!(target_os = "macos") { Init::Launchd } else { Init::Systemd });
+    let init = manager.unwrap_or(match std::env::consts::OS {
+        "macos" => Init::Launchd,
+        "windows" => Init::Startup,
+        _ => Init::Systemd,
+    });
     let mut command = vec![std::env::current_exe()?.to_string_lossy().into_owned()];
     command.extend(config.path.iter().flat_map(|path| ["--config".into(), path.to_string_lossy().into_owned()]));
     command.push("run".into());
@@ -62,6 +67,12 @@ pub fn run(config: &Config, Options { action, manager, no_start }: Options) -> a
             service.unit(),
         ),
         Init::Launchd => (paths::home().join(format!("Library/LaunchAgents/{LABEL}.plist")), service.plist()),
+        Init::Startup => (
+            dirs::config_dir()
+                .unwrap_or_else(paths::home)
+                .join(format!("Microsoft/Windows/Start Menu/Programs/Startup/{LABEL}.cmd")),
+            service.batch_file(),
+        ),
     };
     match action {
         Action::Show => print(text.trim_end()),
@@ -96,6 +107,9 @@ impl Init {
                     "Started. `journalctl --user -u threadline` has its log, and `loginctl enable-linger` keeps it up after you log out.",
                 )
             }
+            Self::Startup => {
+                print("It starts in a window of its own when you next log in. Open that file to start it now.")
+            }
             Self::Launchd => {
                 let _ = self.stop();
                 call("launchctl", &["bootstrap", &launchd_domain(), &file.to_string_lossy()])?;
@@ -107,13 +121,14 @@ impl Init {
     fn stop(self) -> anyhow::Result<()> {
         match self {
             Self::Systemd => call("systemctl", &["--user", "disable", "--now", LABEL]),
+            Self::Startup => print("If it is running, close its window."),
             Self::Launchd => call("launchctl", &["bootout", &format!("{}/{LABEL}", launchd_domain())]),
         }
     }
 }
 
 fn launchd_domain() -> String {
-    format!("gui/{}", rustix::process::getuid().as_raw())
+    format!("gui/{}", crate::platform::process::user_id().unwrap_or_default())
 }
 
 fn call(program: &str, arguments: &[&str]) -> anyhow::Result<()> {
@@ -137,6 +152,16 @@ impl Service {
              [Service]\nExecStart={command}\nEnvironment={path}\nRestart=on-failure\nRestartSec=5\nKillMode=mixed\nOOMPolicy=continue\nTimeoutStopSec={seconds}\n\n\
              [Install]\nWantedBy=default.target\n"
         )
+    }
+
+    /// It starts the gateway again after a failure, as the other two do.
+    fn batch_file(&self) -> String {
+        let quoted = |text: &str| format!("\"{}\"", text.replace('%', "%%"));
+        let (path, command) =
+            (quoted(&format!("PATH={}", self.search_path)), self.command.iter().map(|word| quoted(word)));
+        let command = command.collect::<Vec<_>>().join(" ");
+        // The file is UTF-8, which `cmd.exe` has to be told.
+        format!("@echo off\r\nchcp 65001 >nul\r\nset {path}\r\n:start\r\n{command} || (timeout 5 & goto start)\r\n")
     }
 
     fn plist(&self) -> String {

@@ -1,7 +1,6 @@
 //! A gateway on a database while it does not lead: waiting its turn, and going back to that.
 
 use std::net::SocketAddr;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use tokio::net::TcpListener;
 use super::client::Endpoint;
 use crate::config::Config;
 use crate::store::{Candidate, OpenError, Store};
-use crate::{descriptors, http, stderr};
+use crate::{descriptors, http, platform, stderr};
 
 const ASK_EVERY: Duration = Duration::from_millis(250);
 
@@ -48,6 +47,6 @@ pub async fn wait_to_lead(
 /// only if that fails.
 pub fn start_over(program: &Path) -> anyhow::Error {
     stderr::flush();
-    let error = std::process::Command::new(program).args(std::env::args_os().skip(1)).exec();
+    let error = platform::process::replace_with(program);
     anyhow::Error::new(error).context(format!("cannot start {} again", program.display()))
 }

@@ -103,7 +103,7 @@ impl Editable {
 
     /// Through a link, and with the permissions that the file had.
     pub fn save(&self, text: &str) -> io::Result<()> {
-        let file = self.path.canonicalize()?;
+        let file = dunce::canonicalize(&self.path)?;
         let permissions = file.metadata()?.permissions();
         crate::paths::write_private(&file, text)?;
         std::fs::set_permissions(file, permissions)

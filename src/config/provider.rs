@@ -150,6 +150,10 @@ pub(super) fn read(name: &str, table: &Table<'_>) -> Read<(Provider, Backend)> {
     if sandbox && (remote || !cfg!(target_os = "linux")) {
         return Err(table.mistake("sandbox", "works only on Linux, and not with a `launcher` or on Kubernetes"));
     }
+    if remote && cfg!(windows) {
+        let key = if kubernetes.is_some() { "kubernetes" } else { "launcher" };
+        return Err(table.mistake(key, "does not work on Windows, whose paths differ; run the gateway under WSL"));
+    }
     let place = |key, typed: &str| match remote {
         false => Ok(table.resolve(typed)),
         true if typed.trim().starts_with('/') => Ok(tidy_path(typed.trim().as_ref())),

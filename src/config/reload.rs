@@ -1,18 +1,18 @@
 //! Following edits to the config. Comparing bytes is indifferent to how an editor saves.
 
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
 use secrecy::SecretString;
-use tokio::signal::unix::Signal;
 use tokio::sync::watch;
 
 use super::source::Files;
 use super::whole::Config;
 use crate::descriptors;
+use crate::platform::files::make_private_folder;
+use crate::platform::signals::Reload;
 use crate::store::is_in_use;
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub enum Edit {
 pub async fn follow(
     current: watch::Sender<Arc<Config>>,
     kept_token: SecretString,
-    mut hangup: Signal,
+    mut reload: Reload,
     noticed: impl AsyncFn(Edit),
 ) {
     let running = Arc::clone(&current.borrow());
@@ -43,7 +43,7 @@ pub async fn follow(
     let mut seen = Ok(running.files.clone());
     loop {
         let forced = tokio::select! {
-            _ = hangup.recv() => true,
+            () = reload.asked() => true,
             () = tokio::time::sleep(CHECK_EVERY) => false,
         };
         let mut files = read().await;
@@ -92,7 +92,7 @@ const FORWARDING_NOTE: &str = "running-in";
 
 /// The command line reads the edited config, and would look for this gateway in the new folder.
 fn leave_forwarding_note(new: &Path, running: &Path) {
-    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(new);
+    let made = make_private_folder(new);
     let _ = made.and_then(|()| std::fs::write(new.join(FORWARDING_NOTE), running.to_string_lossy().as_bytes()));
 }
 

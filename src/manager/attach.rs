@@ -17,7 +17,7 @@ use crate::text::Words;
 
 pub fn terminal_lock(data_dir: &Path, id: &ConversationId) -> io::Result<File> {
     std::fs::create_dir_all(data_dir.join("terminals"))?;
-    File::create(data_dir.join("terminals").join(digest(&[id.as_str()])))
+    crate::paths::lock_file(&data_dir.join("terminals").join(digest(&[id.as_str()])))
 }
 
 impl Manager {

@@ -115,7 +115,7 @@ async fn as_the_agent(
     }
     let protected = (level == Permissions::ReadOnly).then(|| folder.path.clone()).into_iter().collect();
     let sandbox = backend.sandbox.then(|| Sandbox::new(config, None, protected));
-    let invocation = invocation_in(sandbox.as_ref(), backend, &["/bin/sh".into(), "-c".into(), script]);
+    let invocation = invocation_in(sandbox.as_ref(), backend, &[machine.shell_program(), "-c".into(), script]);
     // The default workspace is made by whatever uses it first.
     let make = if folder.path == backend.workspace { "mkdir -p" } else { ":" };
     Ok((machine, format!("{make} {0}; cd {0} || exit; {invocation}", quote(&folder.path))))

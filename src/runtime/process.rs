@@ -2,14 +2,14 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStdin, Command};
+use tokio::process::{Child, ChildStdin};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
@@ -22,7 +22,7 @@ use super::{reaper, restraints};
 use crate::model::{Order, Warning};
 use crate::workspace::inherited;
 use crate::workspace::sandbox::{self, Sandbox};
-use crate::{descriptors, lease_file};
+use crate::{descriptors, lease_file, platform};
 
 const STDERR_KEPT: usize = 2000;
 /// How long the last orders may take to reach an agent that is being closed.
@@ -98,11 +98,8 @@ pub async fn drive(
 /// With what has to be written to it first.
 fn spawn(plan: &Plan, start: &Start, lock_file: &Path) -> io::Result<(Child, String)> {
     let Plan { launch, withheld, config, .. } = plan;
-    // On Linux this still works after an upgrade has replaced the file.
-    let this_program =
-        if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-    let mut command = Command::new(this_program);
-    command.arg0("threadline").arg(reaper::ARGUMENT).env_clear();
+    let mut command = platform::process::this_program()?;
+    command.arg(reaper::ARGUMENT).env_clear();
     if config.store.database.is_some() {
         command.arg(reaper::LEASE).arg(lease_file::path(&config.data_dir));
     }
@@ -127,7 +124,8 @@ fn spawn(plan: &Plan, start: &Start, lock_file: &Path) -> io::Result<(Child, Str
     };
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // Out of the gateway's group, so that a signal to that group leaves the reaper to do its work.
-    Ok((command.process_group(0).kill_on_drop(false).spawn()?, preamble))
+    platform::process::set_apart(&mut command);
+    Ok((command.kill_on_drop(false).spawn()?, preamble))
 }
 
 async fn write_lines(

@@ -6,12 +6,12 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use rustix::process::{Pid, test_kill_process};
 use serde_json::Value;
 use threadline_channels::Loose;
 
 use crate::config::{Backend, Kind};
 use crate::model::{LastWords, Role, TerminalSession};
+use crate::platform::process::is_running;
 
 /// How much of each end of a session's file is read.
 const READ_BYTES: u64 = 2 << 20;
@@ -163,15 +163,8 @@ fn claude_processes(home: &Path, id: &str) -> impl Iterator<Item = Value> {
     let files =
         list(&home.join("sessions")).filter(|file| file.extension().is_some_and(|extension| extension == "json"));
     let alive = |process: &Value| {
-        let Some(pid) = process["pid"].as_i64().and_then(|pid| Pid::from_raw(pid.try_into().ok()?)) else {
-            return false;
-        };
-        match fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero())) {
-            Ok(stat) => process["procStart"].as_str().is_none_or(|start| {
-                stat.rsplit(')').next().and_then(|fields| fields.split_whitespace().nth(19)) == Some(start)
-            }),
-            Err(_) => test_kill_process(pid).is_ok(),
-        }
+        let pid = process["pid"].as_i64().and_then(|pid| pid.try_into().ok());
+        pid.is_some_and(|pid| is_running(pid, process["procStart"].as_str()))
     };
     files.flat_map(|file| records(&file, false)).filter(move |process| process["sessionId"] == id).filter(alive)
 }

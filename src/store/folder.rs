@@ -33,7 +33,7 @@ impl Format {
     /// Returns once the marker is on the drive. It is there twice, so that one damaged spot does not stop a start.
     pub fn mark(self, folder: &Path) -> io::Result<()> {
         crate::paths::write_private(&folder.join("format"), &format!("{0}\n{0}\n", self.marker()))?;
-        File::open(folder)?.sync_all()
+        crate::platform::files::sync_folder(folder)
     }
 }
 
@@ -93,7 +93,7 @@ pub(super) fn lock(folder: &Path) -> Result<File, OpenError> {
     if !folder.exists() {
         disk::make_folder(&RealDisk, &std::path::absolute(folder).map_err(failed)?).map_err(failed)?;
     }
-    let lock = File::create(folder.join("lock")).map_err(failed)?;
+    let lock = crate::paths::lock_file(&folder.join("lock")).map_err(failed)?;
     lock.try_lock().map_err(|error| match error {
         TryLockError::WouldBlock => OpenError::InUse(folder.into()),
         TryLockError::Error(error) => failed(error),

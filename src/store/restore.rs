@@ -140,7 +140,10 @@ async fn fill(staging: &Path, file: &Path) -> anyhow::Result<Store> {
             Line::File { path, saved, base64 } => {
                 let file = files::root(staging).join(path);
                 attachments::write(&RealDisk, &file, &BASE64_STANDARD.decode(base64)?, true)?;
-                File::open(file)?.set_modified(UNIX_EPOCH + Duration::from_secs(saved.min(u32::MAX.into())))?;
+                File::options()
+                    .write(true)
+                    .open(file)?
+                    .set_modified(UNIX_EPOCH + Duration::from_secs(saved.min(u32::MAX.into())))?;
             }
             Line::ThreadlineBackup { version, .. } => of_format_1 = version == 1,
             Line::Sha256(_) => {}

@@ -1,8 +1,8 @@
 //! Files out of a workspace, and into a remote one.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
 use threadline_channels::LARGEST_FILE;
 use tokio::io::AsyncReadExt;
 
@@ -98,19 +98,16 @@ impl Machine {
 
 async fn read_here(config: &Config, workspace: &Path, typed: &str, name: &str) -> Result<Vec<u8>, FileProblem> {
     let failed = |error: std::io::Error| FileProblem::Failed { name: name.into(), why: error.to_string() };
-    let real = paths::expand(workspace, typed).canonicalize().ok().filter(|real| real.starts_with(workspace));
+    let real = dunce::canonicalize(paths::expand(workspace, typed)).ok().filter(|real| real.starts_with(workspace));
     if real.as_ref().is_some_and(|real| real.is_dir()) {
         return Err(FileProblem::IsFolder { name: name.into() });
     }
     let real = real.filter(|real| real.is_file()).ok_or_else(|| FileProblem::NotInWorkspace { name: name.into() })?;
     let file = descriptors::wait_for_one(|| tokio::fs::File::open(&real)).await.map_err(failed)?;
     // A hard link has no path in common with its original.
-    let identity = |meta: std::fs::Metadata| (meta.dev(), meta.ino());
-    let opened = identity(file.metadata().await.map_err(failed)?);
-    if config
-        .private_paths()
-        .any(|private| real.starts_with(&private) || private.metadata().map(identity).ok() == Some(opened))
-    {
+    let opened = Handle::from_file(file.try_clone().await.map_err(failed)?.into_std().await).map_err(failed)?;
+    let is_opened = |private: &Path| Handle::from_path(private).is_ok_and(|private| private == opened);
+    if config.private_paths().any(|private| real.starts_with(&private) || is_opened(&private)) {
         return Err(FileProblem::Private { name: name.into() });
     }
     let mut bytes = Vec::new();

@@ -13,6 +13,7 @@ use super::pod::Pod;
 use crate::config::{Backend, Config};
 use crate::descriptors;
 use crate::model::{ConversationId, snippet};
+use crate::platform::process;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const COMPLAINT_BYTES: usize = 64 << 10;
@@ -78,15 +79,15 @@ impl Machine {
         !self.launcher.is_empty()
     }
 
+    pub fn shell_program(&self) -> String {
+        if self.is_remote() { "sh".into() } else { process::shell() }
+    }
+
     /// A command line for a shell there, and the line of stdin that has it run `script`.
     pub fn shell(&self, script: &str) -> (Vec<String>, String) {
         // ssh joins its arguments and hands them to a shell. Other launchers pass them on as they are.
         let rereads = self.launcher.iter().any(|word| Path::new(word).file_name().is_some_and(|name| name == "ssh"));
-        let shell = [
-            if self.is_remote() { "sh" } else { "/bin/sh" }.into(),
-            "-c".into(),
-            if rereads { quote(BOOTSTRAP) } else { BOOTSTRAP.into() },
-        ];
+        let shell = [self.shell_program(), "-c".into(), if rereads { quote(BOOTSTRAP) } else { BOOTSTRAP.into() }];
         ([&self.launcher[..], &shell].concat(), script.replace('\\', r"\\").replace('\n', r"\n") + "\n")
     }
 
@@ -103,7 +104,7 @@ impl Machine {
         // A repository's own config can make git run programs, and those must not see the gateway's secrets.
         command.args(&words[1..]).env_clear().envs(inherited(&config.secrets)).kill_on_drop(true);
         if own_group {
-            command.process_group(0);
+            process::set_apart(&mut command);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let spawned = descriptors::wait_for_one(|| std::future::ready(command.spawn())).await;

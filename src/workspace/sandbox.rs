@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::machine::{invocation, quote};
 use crate::config::{Backend, Config, Kind};
 use crate::paths;
+use crate::platform::files::number_of;
+use crate::platform::process::user_id;
 
 pub const PROGRAM: &str = "bwrap";
 /// What any program needs of the environment. A star stands for the rest of a name.
@@ -70,7 +71,7 @@ impl Sandbox {
         let secret_files = named.chain(config.private_paths()).filter(|path| *path != data_dir).collect();
         let made = |folder: &Path| {
             std::fs::create_dir_all(folder).ok()?;
-            Some((paths::real(folder), folder.metadata().ok()?.ino()))
+            Some((paths::real(folder), number_of(folder)?))
         };
         Self { secret_files, data_dir, attachments: attachments.and_then(made), read_only }
     }
@@ -81,7 +82,7 @@ impl Sandbox {
         let start = [PROGRAM, "--unshare-user", "--unshare-pid", "--cap-drop", "ALL", "--bind", "/", "/"];
         let (mut words, mut last): (Vec<&OsStr>, Vec<&OsStr>) = (start.map(OsStr::new).into(), Vec::new());
         // Without it, root cannot start the user namespace that an agent's own sandbox needs.
-        if rustix::process::getuid().is_root() {
+        if user_id() == Some(0) {
             words.extend(["--cap-add", "CAP_SETFCAP"].map(OsStr::new));
         }
         let mounts = self.mounts();
@@ -141,7 +142,7 @@ impl Sandbox {
             .chain(std::env::current_exe().ok().filter(|program| program.exists()));
         mounts.extend(read_only.map(|path| (path, Mount::ReadOnly)));
         // Through these, the user's service manager would run a command outside.
-        let session = Path::new("/run/user").join(rustix::process::getuid().as_raw().to_string());
+        let session = Path::new("/run/user").join(user_id().unwrap_or_default().to_string());
         let sockets = ["bus", "systemd/private"].map(|name| session.join(name));
         mounts.extend(sockets.into_iter().filter(|socket| socket.exists()).map(|socket| (socket, Mount::Blocked)));
         mounts

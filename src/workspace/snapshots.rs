@@ -4,8 +4,6 @@
 //! leads to them, no push takes them along, and pruning is the removal of a folder.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,6 +11,7 @@ use super::git::{Changes, DIFF, NO_REPOSITORY, NOT_IGNORED, QUIET_GIT};
 use super::machine::{Machine, Ran, quote};
 use crate::config::Config;
 use crate::model::{NoSnapshot, Restoration, Snapshot, Tally};
+use crate::platform::files::path_from_bytes;
 
 const PRUNED: i32 = 4;
 const DAYS_KEPT: u32 = 7;
@@ -168,10 +167,7 @@ cat "$scratch/out""#,
         let read = |[about, path]: &[&[u8]; 2]| {
             let about: Vec<_> = str::from_utf8(about).ok()?.trim_start_matches(':').split(' ').collect();
             let version = |side: usize| Some((about.get(side)?.to_string(), about.get(side + 2)?.to_string()));
-            Some((
-                OsStr::from_bytes(path).into(),
-                [0, 1].map(|side| version(side).filter(|(mode, _)| mode != "000000")),
-            ))
+            Some((path_from_bytes(path), [0, 1].map(|side| version(side).filter(|(mode, _)| mode != "000000"))))
         };
         Ok(fields.as_chunks().0.iter().filter_map(read).collect())
     }
@@ -194,7 +190,7 @@ done' sh <"$scratch/paths""#,
         let ran = self.read([snapshot; 2], &script, paths, LARGEST_LISTING).await?;
         let with = |tag: &str| {
             let paths = ran.output.split(|byte| *byte == 0).filter_map(|path| path.strip_prefix(tag.as_bytes()));
-            paths.map(|path| OsStr::from_bytes(path).into()).collect()
+            paths.map(path_from_bytes).collect()
         };
         Ok(["./", "old./"].map(with))
     }
@@ -278,7 +274,7 @@ rm -f "$stamp""#;
 
 /// For `xargs -0`, since a name can hold any other byte.
 fn tagged<'p>(paths: impl Iterator<Item = (&'static str, &'p Path)>) -> Vec<u8> {
-    paths.flat_map(|(tag, path)| [tag.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()).collect()
+    paths.flat_map(|(tag, path)| [tag.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"].concat()).collect()
 }
 
 /// As many as a notice can say something of.

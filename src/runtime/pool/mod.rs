@@ -7,7 +7,6 @@ mod catalogues;
 mod registry;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -458,7 +457,7 @@ impl Pool {
 
 /// The reapers of a gateway that was killed hold this lock until their agents are gone.
 async fn wait_for_earlier_agents(lock_file: &std::path::Path) {
-    let Ok(file) = File::create(lock_file) else { return };
+    let Ok(file) = paths::lock_file(lock_file) else { return };
     let deadline = Instant::now() + Duration::from_secs(5);
     while file.try_lock().is_err() && Instant::now() < deadline {
         tokio::time::sleep(Duration::from_millis(25)).await;

@@ -5,15 +5,14 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Condition;
 use super::frame;
+use crate::platform::files::{is_bad_block, read_exact_at};
 use crate::store::engine::{Key, LOST};
 
 const BLOCK: usize = 4096;
@@ -64,7 +63,7 @@ pub type Changes = BTreeMap<Key, Option<Location>>;
 
 impl DataFile {
     pub fn read(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
-        read_around_bad_blocks(bytes, offset, |bytes, offset| self.handle.read_exact_at(bytes, offset))
+        read_around_bad_blocks(bytes, offset, |bytes, offset| read_exact_at(&self.handle, bytes, offset))
     }
 
     /// The value of `key`, which is [`LOST`] if it is damaged.
@@ -85,15 +84,14 @@ fn read_around_bad_blocks(
     mut offset: u64,
     read: impl Fn(&mut [u8], u64) -> io::Result<()>,
 ) -> io::Result<()> {
-    let is_bad = |error: &io::Error| Errno::from_io_error(error) == Some(Errno::IO);
     match read(bytes, offset) {
-        Err(error) if is_bad(&error) => {}
+        Err(error) if is_bad_block(&error) => {}
         outcome => return outcome,
     }
     let (first, rest) = bytes.split_at_mut(bytes.len().min(BLOCK - offset as usize % BLOCK));
     for block in [first].into_iter().chain(rest.chunks_mut(BLOCK)) {
         match read(block, offset) {
-            Err(error) if is_bad(&error) => block.fill(0xff),
+            Err(error) if is_bad_block(&error) => block.fill(0xff),
             outcome => outcome?,
         }
         offset += block.len() as u64;
@@ -108,7 +106,7 @@ mod tests {
     #[test]
     fn an_unreadable_block_costs_its_own_bytes() {
         let read = |bytes: &mut [u8], offset: u64| match offset < 8192 && offset + bytes.len() as u64 > 4096 {
-            true => Err(Errno::IO.into()),
+            true => Err(rustix::io::Errno::IO.into()),
             false => Ok(bytes).map(|bytes| bytes.fill(7)),
         };
         let mut bytes = vec![0; 9000];

@@ -16,6 +16,7 @@ use tokio_postgres::error::SqlState;
 use super::connections::{Connections, Request, Work};
 use super::schema;
 use crate::lease_file;
+use crate::platform::process::clock;
 
 /// A leader gives up this long before the database would let another take over. Its agents end in that time.
 const TIME_FOR_AGENTS_TO_END: Duration = Duration::from_secs(3);
@@ -72,7 +73,7 @@ impl Request for Claim {
 pub(super) struct Lease {
     pub term: i64,
     length: Duration,
-    /// Until when this gateway may act, by [`lease_file::now`], or why it may not any more.
+    /// Until when this gateway may act, by [`clock`], or why it may not any more.
     end: watch::Sender<Result<Duration, String>>,
     file: File,
 }
@@ -96,11 +97,10 @@ impl Lease {
         let mut has_failed = false;
         loop {
             sleep(if has_failed { RENEW_EVERY / 4 } else { RENEW_EVERY }).await;
-            let asked_at = lease_file::now();
+            let asked_at = clock();
             let renewed = connections.attempt(TIMEOUT, &Renewal(self)).await;
             // One connection that has broken is no outage.
-            let is_outage =
-                std::mem::replace(&mut has_failed, renewed.is_err()) || lease_file::now() > asked_at + TIMEOUT;
+            let is_outage = std::mem::replace(&mut has_failed, renewed.is_err()) || clock() > asked_at + TIMEOUT;
             connections.note(Work::Renewal, renewed.as_ref().err().filter(|_| is_outage).map(ToString::to_string));
             match renewed {
                 Ok(true) => self.extend(asked_at),
@@ -126,7 +126,7 @@ impl Lease {
     }
 
     pub fn is_held(&self) -> bool {
-        let lapsed = self.end.borrow().as_ref().is_ok_and(|end| *end <= lease_file::now());
+        let lapsed = self.end.borrow().as_ref().is_ok_and(|end| *end <= clock());
         if lapsed {
             self.end("its lease could not be renewed in time");
         }
@@ -140,7 +140,7 @@ impl Lease {
             self.is_held();
             let end = ends.borrow_and_update().clone();
             match end {
-                Ok(end) => drop(timeout(end.saturating_sub(lease_file::now()), ends.changed()).await),
+                Ok(end) => drop(timeout(end.saturating_sub(clock()), ends.changed()).await),
                 Err(why) => return why,
             }
         }

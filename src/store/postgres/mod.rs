@@ -30,6 +30,7 @@ use super::engine::{Change, Direction, Engine, Export, KeyRange, Page, Record};
 use super::folder::OpenError;
 use crate::lease_file;
 use crate::model::StoreTrouble;
+use crate::platform::process::{clock, host_name};
 use crate::sync::lock;
 
 /// A gateway's connection to the database, before it leads.
@@ -55,11 +56,11 @@ impl Standby {
     }
 
     pub async fn try_to_lead(&self, data_dir: &Path) -> Result<Postgres, OpenError> {
-        let (Self { database, connections }, asked_at) = (self, lease_file::now());
+        let (Self { database, connections }, asked_at) = (self, clock());
         let mut options = File::options();
         let file = options.write(true).create(true).truncate(false).open(lease_file::path(data_dir));
         let file = file.map_err(|error| OpenError::Io(data_dir.into(), error))?;
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let host = host_name();
         let claim = Claim { holder: format!("{host} (process {})", std::process::id()), length: database.lease };
         let (term, last_commit, replaced) = match connections.attempt(lease::TIMEOUT, &claim).await {
             Ok(Verdict::Leads { term, last_commit, replaced }) => (term, last_commit, replaced),
