@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Time to the first token of a warm follow-up: the bare agent, and the same agent behind the gateway.
+"""Time to the first token of a warm follow-up: the bare agent, and the same agent behind the gateway. Then that of a
+first message, 5 s after /new.
 
     benches/warm.py [ROUNDS]
 
@@ -44,6 +45,14 @@ class Bench:
             "model = 'fake-model'\nmodel_provider = 'fake'\n[analytics]\nenabled = false\n[features]\nplugins = false\n"
             f"[model_providers.fake]\nname = 'fake'\nbase_url = '{url}/v1'\nwire_api = 'responses'\n"
         )
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "k", "GEMINI_MODEL": "gemini-2.5-flash"}
+        (folder / ".gemini").mkdir()
+        gemini = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        (folder / ".gemini/settings.json").write_text(json.dumps(gemini))
         subprocess.run(["git", "init", "-q", folder / "work"], check=True)
 
     def spawn(self, *command: str | Path) -> subprocess.Popen[str]:
@@ -80,7 +89,8 @@ class Bench:
         message = {"id": 1, "method": "turn/start", "params": params}
         return timer(lambda: write(message), lambda: until("agentMessage/delta"), lambda: until("turn/completed"))
 
-    def gateway(self, kind: str) -> Timer:
+    def gateway(self, kind: str) -> tuple[Timer, Callable[[], None]]:
+        """A turn's timer, and how to begin a new session."""
         config = self.folder / "config.toml"
         config.write_text(
             f"[server]\nlisten = '127.0.0.1:0'\n[providers.{kind}]\nworkspace = 'work'\n"
@@ -94,15 +104,15 @@ class Bench:
         events.request("GET", f"{route}/events", headers=headers)
         stream: Iterator[Json] = (json.loads(line[5:]) for line in events.getresponse() if line.startswith(b"data:"))
 
-        def send() -> None:
-            posts.request("POST", f"{route}/messages", json.dumps({"text": PROMPT}).encode(), headers)
+        def send(text: str = PROMPT) -> None:
+            posts.request("POST", f"{route}/messages", json.dumps({"text": text}).encode(), headers)
             posts.getresponse().read()
 
         return timer(
             send,
             lambda: next(event for event in stream if event.get("text") == "pong"),
             lambda: next(event for event in stream if event.get("pending") == []),
-        )
+        ), lambda: send("/new")
 
 
 def timer(send: Callable[[], None], first_token: Callable[[], object], end: Callable[[], object]) -> Timer:
@@ -120,13 +130,19 @@ def timer(send: Callable[[], None], first_token: Callable[[], object], end: Call
 
 
 def main(rounds: int) -> None:
-    for kind, bare in (("claude", Bench.claude), ("codex", Bench.codex)):
+    for kind, bare in (("claude", Bench.claude), ("codex", Bench.codex), ("gemini", None)):
         with ExitStack() as stack:
             bench = Bench(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=ROOT / "target"))), stack)
-            sides = bare(bench), bench.gateway(kind)
-            times = [[side() for side in sides] for _ in range(3 + rounds)][3:]
-            alone, behind = (round(1000 * statistics.median(side), 1) for side in zip(*times, strict=True))
-            print(json.dumps({"agent": kind, "bare_ms": alone, "gateway_ms": behind, "ratio": round(behind / alone, 2)}))
+            turn, new_session = bench.gateway(kind)
+            sides = {"gateway_ms": turn} | ({"bare_ms": bare(bench)} if bare else {})
+            times = {"cold_ms": [turn()]}
+            rows = [[side() for side in sides.values()] for _ in range(3 + rounds)][3:]
+            times |= zip(sides, map(list, zip(*rows, strict=True)), strict=True)
+            for _ in range(5):
+                new_session()
+                time.sleep(5)
+                times.setdefault("after_new_ms", []).append(turn())
+            print(json.dumps({"agent": kind} | {name: round(1000 * statistics.median(each), 1) for name, each in times.items()}))
 
 
 if __name__ == "__main__":

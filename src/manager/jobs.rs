@@ -33,6 +33,7 @@ impl Manager {
         match job {
             Job::AnswerHook { ticket, reply } => return self.answer_hook(&ticket, reply),
             Job::StopCommand => return self.stop_command(id),
+            Job::OpenAhead(opening) => return self.runtimes.open_ahead(id, opening, &self.config()),
             Job::Forward(forward) => return self.forward(id, forward).await,
             Job::InOrder(folder, job) => return self.run_in_order(id, folder, job),
             _ => {}
@@ -40,7 +41,9 @@ impl Manager {
         let (manager, id) = (Arc::clone(self), id.clone());
         tokio::spawn(async move {
             let done = match job {
-                Job::Forward(_) | Job::InOrder(..) | Job::StopCommand | Job::AnswerHook { .. } => return,
+                Job::Forward(_) | Job::InOrder(..) | Job::StopCommand | Job::OpenAhead(_) | Job::AnswerHook { .. } => {
+                    return;
+                }
                 Job::Catalogue(provider, purpose) => JobResult::Catalogue {
                     found: manager.runtimes.catalogue(&manager.config(), &provider).await,
                     provider,

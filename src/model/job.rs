@@ -10,6 +10,7 @@ use super::folder::Folder;
 use super::forward::Forward;
 use super::ids::{DraftId, ForwardId, TurnId};
 use super::notice::{Body, Notice};
+use super::order::Opening;
 use super::order::Reply;
 use super::provider::Permissions;
 use super::shell::{CommandEnd, CommitOffer};
@@ -32,6 +33,8 @@ pub enum Job {
     Pictures(Folder, Vec<String>),
     Run(Folder, String, Permissions),
     StopCommand,
+    /// Open the session that the next message will need, so that it does not wait for the agent to start.
+    OpenAhead(Box<Opening>),
     Team(TeamJob, Actor),
     /// With no reply, the terminal goes on by itself. A denial tells a session that has finished to go on.
     AnswerHook {

@@ -21,6 +21,11 @@ pub enum Run {
     Unprompted(u64),
 }
 
+impl Run {
+    /// Of an opening that no turn waits for. Turns count from 1.
+    pub const NONE: Self = Self::Turn(TurnId(0));
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
     Open(Box<Opening>),

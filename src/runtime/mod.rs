@@ -37,7 +37,7 @@ pub use self::interface::{Backlog, SessionKey};
 use self::interface::{Reporter, Runtime};
 pub use self::pool::ProcessView;
 use crate::config::{Backend, Config, Current, Kind};
-use crate::model::{Call, Catalogue, Choice, ConversationId, Order, Prompt, Reply, Report};
+use crate::model::{Call, Catalogue, Choice, ConversationId, Opening, Order, Prompt, Reply, Report};
 use crate::store::Store;
 use crate::sync::lock;
 
@@ -76,6 +76,10 @@ impl Runtimes {
             None => return,
         };
         runtime.order(conversation, order, config);
+    }
+
+    pub fn open_ahead(&self, conversation: &ConversationId, opening: Box<Opening>, config: &Arc<Config>) {
+        self.agents.open_ahead(conversation, opening, config);
     }
 
     /// A call that came over HTTP.

@@ -4,6 +4,7 @@ use super::state::Parts;
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
+use crate::conversation::session::ahead;
 use crate::conversation::session::{handoff, models, projects, search};
 use crate::conversation::turn::Answer;
 use crate::conversation::{budget, submit};
@@ -58,7 +59,14 @@ impl Parts {
             }
             let permit = cx.permit(permit.actor(), command.right())?;
             let unused = snippet(command.unused(arguments), 80);
+            let picks_session = matches!(
+                command,
+                Command::New(_) | Command::Project(Named(Some(_))) | Command::Resume(Numbered(Some(_)))
+            );
             let outcome = self.run_command(&permit, command, input, cx)?;
+            if picks_session && !self.turns.is_busy() {
+                ahead::open_ahead(permit.actor(), &self.sessions, cx);
+            }
             if !unused.is_empty() {
                 cx.out.say_quietly(None, CommandNotice::Unused { command: name, words: unused }, Vec::new());
             }

@@ -1,5 +1,6 @@
 //! The bound session, the chat's own settings, and the ways in which a session comes and goes.
 
+pub mod ahead;
 mod binding;
 pub mod grants;
 pub mod handoff;

@@ -45,6 +45,12 @@ impl Acp {
         let session =
             self.sessions.get_mut(key).filter(|session| session.wanted && !session.loading && session.turn.is_none());
         let (Some(session), Some(capabilities)) = (session, &self.capabilities) else { return };
+        let workspace = &session.opening.identity.workspace;
+        // A session that has had no turn keeps its number when its folder changes, and the agent's cannot move.
+        let is_new = session.id.is_empty() && session.loaded.is_none();
+        if is_new || session.made_in.as_ref().is_some_and(|made_in| made_in != workspace) {
+            (session.id, session.loaded, session.made_in) = (String::new(), None, Some(workspace.clone()));
+        }
         let next = match (capabilities, &session.loaded) {
             (Err(failure), _) => Err(Report::Ended(Outcome::Failed(failure.clone()))),
             (Ok(can), None) => session.load(key, can, self.is_local),

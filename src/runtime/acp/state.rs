@@ -39,6 +39,8 @@ pub(super) struct AgentSession {
     /// An `Open` waits for the handshake, a load, or the end of an abandoned turn.
     pub(super) wanted: bool,
     pub(super) loading: bool,
+    /// The folder in which it was made, if that was in this process.
+    pub(super) made_in: Option<PathBuf>,
     /// Whether a completed turn has carried the instructions.
     pub(super) instructed: bool,
     /// A stopped or failed prompt, which the agent may have dropped from its history.
@@ -130,6 +132,7 @@ impl AgentSession {
             instructed: opening.resume.is_some(),
             opening,
             loaded: None,
+            made_in: None,
             model: String::new(),
             effort: String::new(),
             mode: String::new(),

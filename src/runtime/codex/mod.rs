@@ -81,6 +81,7 @@ impl Codex {
             wanted: true,
             loading: false,
             released: false,
+            started_with: None,
             turn: None,
             total_tokens: 0,
             model: String::new(),
@@ -128,6 +129,16 @@ impl Codex {
         if !thread.wanted {
             return;
         }
+        let identity = &thread.opening.identity;
+        let start = (identity.workspace.clone(), identity.instructions.clone());
+        // A session that has had no turn keeps its number when its folder changes, and a thread cannot move.
+        if thread.started_with.take_if(|started| *started != start).is_some() {
+            if thread.loaded.is_some() {
+                thread.unload(key, &mut self.rpc, out);
+            }
+            self.owners.remove(&std::mem::take(&mut thread.id));
+            (thread.loaded, thread.defaults) = (None, None);
+        }
         let wanted = (thread.wanted_model(self.models.as_deref().unwrap_or_default()), thread.opening.permissions);
         match usable {
             Err(failure) => out.fail(key, thread.opening.run, failure.clone()),
@@ -148,6 +159,9 @@ impl Codex {
             }
             Ok(()) if thread.loaded.as_ref() == Some(&wanted) => out.report(key, thread.opening.run, Report::Ready),
             Ok(()) => {
+                if thread.id.is_empty() {
+                    thread.started_with = Some(start);
+                }
                 let (method, params) = load_request(thread, &wanted.0);
                 thread.loading = true;
                 return self.rpc.request(out, method, params, Purpose::Load(key.clone(), wanted.0, wanted.1));
@@ -158,7 +172,7 @@ impl Codex {
 
     fn prompt(&mut self, key: &SessionKey, Prompt { kind, text, attachments, .. }: Prompt, out: &mut Out) {
         let Some(thread) = self.threads.get_mut(key) else { return };
-        thread.actor = thread.opening.actor.clone();
+        (thread.actor, thread.started_with) = (thread.opening.actor.clone(), None);
         let effort = thread.wanted_effort(self.models.as_deref().unwrap_or_default());
         thread.had_effort |= effort.is_some();
         let (id, run) = (&thread.id, thread.opening.run);

@@ -43,6 +43,8 @@ pub(super) struct Thread {
     pub(super) wanted: bool,
     pub(super) loading: bool,
     pub(super) released: bool,
+    /// Until its first prompt, the folder and the instructions that a new thread was started with.
+    pub(super) started_with: Option<(std::path::PathBuf, String)>,
     pub(super) turn: Option<Turn>,
     pub(super) total_tokens: u64,
     /// The one that Codex has said it uses.

@@ -7,8 +7,7 @@ use tokio::sync::watch;
 
 use crate::config::Backend;
 use crate::model::{
-    Actor, Catalogue, Choice, ConversationId, Opening, Outcome, Permissions, Provider, Report, Run, SessionId, TurnId,
-    digest,
+    Actor, Catalogue, Choice, ConversationId, Opening, Outcome, Permissions, Provider, Report, Run, SessionId, digest,
 };
 use crate::runtime::interface::SessionKey;
 
@@ -39,7 +38,7 @@ pub fn opening(provider: &Provider) -> Box<Opening> {
     let mut identity = provider.identity.clone();
     identity.model.clear();
     Box::new(Opening {
-        run: Run::Turn(TurnId::default()),
+        run: Run::NONE,
         session: SessionId(fastrand::u64(..)),
         actor: Actor::Operator,
         provider: provider.name.clone(),

@@ -26,7 +26,7 @@ use super::terminal_sessions::TerminalSessions;
 use super::unknown::{Counts, UnknownMessages};
 use crate::config::{Backend, Config, Current};
 use crate::model::{
-    Activity, Catalogue, Choice, ConversationId, Failure, Opening, Order, Outcome, Provider, Report, Warning,
+    Activity, Catalogue, Choice, ConversationId, Failure, Opening, Order, Outcome, Provider, Report, Run, Warning,
     repository_of,
 };
 use crate::paths;
@@ -136,6 +136,18 @@ impl Pool {
         }))
     }
 
+    /// Opens a session as for a turn that ends at once. A failure is left for the next turn to meet.
+    pub fn open_ahead(&self, conversation: &ConversationId, opening: Box<Opening>, config: &Arc<Config>) {
+        let key = SessionKey { conversation: conversation.clone(), session: opening.session };
+        let Ok(plan) = plan(conversation, &opening, config) else { return };
+        self.change(|registry| {
+            if registry.placements.get(conversation).is_none_or(|placement| placement.opening.run == Run::NONE) {
+                self.open(registry, key, opening, plan);
+                registry.placements.entry(conversation.clone()).and_modify(|placement| placement.in_turn = false);
+            }
+        });
+    }
+
     pub fn known_catalogue(&self, backend: &Backend) -> Option<Catalogue> {
         self.0.catalogues.known(&catalogues::key(backend))
     }
@@ -241,11 +253,12 @@ impl Pool {
         {
             (self.0.reporter)(&key, opening.run, Report::Warning(Warning::SharedFolder));
         }
-        let unprompted = registry
-            .placements
-            .get(conversation)
-            .filter(|placement| placement.key == key)
-            .and_then(|placement| placement.unprompted);
+        let earlier = registry.placements.remove(conversation).filter(|placement| placement.key == key);
+        let (unprompted, mut early_offers) =
+            earlier.map(|placement| (placement.unprompted, placement.early_offers)).unwrap_or_default();
+        if let Some(names) = early_offers.take_if(|_| opening.run != Run::NONE) {
+            (self.0.reporter)(&key, opening.run, Report::Offers(names));
+        }
         let placement = Placement {
             key,
             process: None,
@@ -255,8 +268,10 @@ impl Pool {
             unprompted,
             told_to_wait: false,
             prompted: false,
+            early_offers,
         };
         registry.placements.insert(conversation.clone(), placement);
+        registry.waiting.retain(|waiting| waiting != conversation);
         registry.waiting.push_back(conversation.clone());
     }
 
@@ -284,6 +299,8 @@ impl Pool {
                     registry.processes.entry(id).and_modify(|process| process.held.extend([key]));
                     registry.forward(&conversation, Order::Open(opening));
                 }
+                // A session that is opened ahead takes no place from the turns that wait.
+                Err(true) if !placement.in_turn => {}
                 Err(_) => registry.waiting.push_back(conversation),
             }
         }
@@ -412,6 +429,19 @@ impl Pool {
                 continue;
             };
             process.used_at = Instant::now();
+            if run == Run::NONE && !catalogues::is_asker(&key.conversation) {
+                match report {
+                    Report::Offers(names) if placement.opening.run == run => placement.early_offers = Some(names),
+                    Report::Offers(_) => (self.0.reporter)(&key, placement.opening.run, report),
+                    Report::Ready => process.has_been_ready = true,
+                    // The next turn meets the same in a new process, and can then tell its chat.
+                    Report::Lost | Report::Ended(_) => {
+                        (process.retiring, process.has_been_ready, freed) = (true, true, true)
+                    }
+                    _ => {}
+                }
+                continue;
+            }
             match &report {
                 Report::Ready => (placement.unopened, process.has_been_ready) = (None, true),
                 Report::Lost => (placement.unopened, placement.in_turn) = (None, false),
@@ -439,6 +469,9 @@ impl Pool {
         let orphans: Vec<_> = registry.placements.extract_if(|_, placement| placement.process == Some(id)).collect();
         for (conversation, placement) in orphans {
             let fail = |run, failure| (self.0.reporter)(&placement.key, run, Report::Ended(Outcome::Failed(failure)));
+            if placement.runs().next().is_none() {
+                continue;
+            }
             if placement.unopened.is_some() && (process.has_been_ready || process.orders.is_none()) {
                 registry.waiting.push_front(conversation.clone());
                 registry.placements.insert(conversation, Placement { process: None, unprompted: None, ..placement });

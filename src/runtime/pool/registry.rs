@@ -48,6 +48,8 @@ pub struct Placement {
     pub prompted: bool,
     pub unprompted: Option<Run>,
     pub told_to_wait: bool,
+    /// The commands that the agent offered while no turn was there to hear it.
+    pub early_offers: Option<Vec<String>>,
 }
 
 impl Placement {

@@ -1,5 +1,6 @@
 //! The real Claude Code, Codex, Gemini CLI, OpenCode and Qwen Code from the pinned install, against `tests/agents/fake_model.py`.
 
+mod ahead;
 mod cards;
 mod claude;
 mod cluster;
