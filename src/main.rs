@@ -15,6 +15,7 @@ mod paths;
 mod platform;
 mod qr;
 mod random;
+mod reaper;
 mod rendering;
 mod runtime;
 mod stderr;
@@ -24,8 +25,6 @@ mod text;
 mod workspace;
 
 use std::process::ExitCode;
-
-use runtime::reaper;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();

@@ -20,7 +20,6 @@ mod pool;
 mod preparation;
 mod process;
 pub mod reading_commands;
-pub mod reaper;
 mod restraints;
 mod rpc;
 #[cfg(test)]

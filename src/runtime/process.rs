@@ -18,11 +18,11 @@ use super::codec::Out;
 use super::interface::{Backlog, SessionKey};
 use super::launch::{Plan, Start, codec_for, remote_script};
 use super::preparation::{Preparation, Prepared};
-use super::{reaper, restraints};
+use super::restraints;
 use crate::model::{Order, Warning};
 use crate::workspace::inherited;
 use crate::workspace::sandbox::{self, Sandbox};
-use crate::{descriptors, lease_file, platform};
+use crate::{descriptors, lease_file, platform, reaper};
 
 const STDERR_KEPT: usize = 2000;
 /// How long the last orders may take to reach an agent that is being closed.
