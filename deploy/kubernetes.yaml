@@ -48,7 +48,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: { name: threadline, namespace: threadline-agents }
 rules:
-  - { apiGroups: [batch], resources: [jobs], verbs: [get, list, create, delete] }
+  - { apiGroups: [batch], resources: [jobs], verbs: [get, list, create, patch, delete] }
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, create, delete] }
   - { apiGroups: [""], resources: [pods], verbs: [get, list, watch] }
   # A newer kubectl connects by WebSocket, which is a get.

@@ -10,6 +10,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use crate::platform::process;
 use crate::platform::tree::Tree;
 use crate::{lease_file, paths};
 
@@ -18,7 +19,7 @@ pub const ARGUMENT: &str = "--reap";
 /// Before the command, if that is a launcher: its exit is the only sign that the remote agent has gone, so it gets longer.
 pub const LINGER: &str = "--linger";
 /// Before the lock file, with the file that says when the gateway's lease ends. The agent ends then too.
-pub const LEASE: &str = "--lease";
+const LEASE: &str = "--lease";
 const TIME_TO_EXIT_FAR: Duration = Duration::from_secs(3);
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
 
@@ -26,6 +27,24 @@ enum News {
     GatewayGone,
     LeaseEnded,
     AgentExited(u8),
+}
+
+/// The reapers hold it until their agents are gone.
+pub fn lock_file(data_dir: &Path) -> PathBuf {
+    data_dir.join("agents.lock")
+}
+
+/// A reaper, to which the command has to be added. With `leased`, that ends with the gateway's lease.
+pub fn command(data_dir: &Path, leased: bool) -> std::io::Result<tokio::process::Command> {
+    let mut command = process::this_program()?;
+    command.arg(ARGUMENT);
+    if leased {
+        command.arg(LEASE).arg(lease_file::path(data_dir));
+    }
+    command.arg(lock_file(data_dir));
+    // Out of the gateway's group, so that a signal to that group leaves the reaper to do its work.
+    process::set_apart(&mut command);
+    Ok(command)
 }
 
 pub fn run(arguments: &[OsString]) -> ExitCode {

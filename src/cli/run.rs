@@ -62,6 +62,8 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         tracing::error!("this gateway no longer leads, because {why}");
     };
     let (manager, running) = tokio::select! {
+        biased;
+        () = stop.asked() => return Ok(()),
         started = start => started,
         () = lost_lead() => return Err(standby::start_over(&program)),
     };
@@ -79,16 +81,19 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         manager.config_edited(edit).await;
     };
     tokio::spawn(async move { http::serve(&listener, router, descriptors::share()).await });
+    // A signal comes first, or starting over would lose it.
     let has_lost_lead = tokio::select! {
-        () = config::follow(reload, token, hangup, edited) => false,
-        () = Channels::new(Arc::clone(&manager)).run() => false,
+        biased;
         () = stop.asked() => false,
         () = lost_lead() => true,
+        () = config::follow(reload, token, hangup, edited) => false,
+        () = Channels::new(Arc::clone(&manager)).run() => false,
     };
     if has_lost_lead {
         return tokio::select! {
-            () = manager.end_agents() => Err(standby::start_over(&program)),
+            biased;
             () = stop.asked() => Ok(()),
+            () = manager.end_agents() => Err(standby::start_over(&program)),
         };
     }
 

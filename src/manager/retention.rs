@@ -46,9 +46,7 @@ impl Manager {
             .filter(|other| other.root() == *id)
             .collect()
             .await;
-        for id in tasks.iter().chain([id]) {
-            self.submit(id, Event::Erase, None).await.ok()?;
-        }
+        // This comes first, since a start finishes an erasure only in the store.
         let config = self.config();
         for pod in
             config.providers.iter().filter_map(|(_, backend)| Pod::of(backend, id.task().is_none().then_some(id)))
@@ -56,6 +54,9 @@ impl Manager {
             if let Err(why) = pod.remove(&config).await {
                 tracing::error!(conversation = %id, "its volume on Kubernetes is still there: {why}");
             }
+        }
+        for id in tasks.iter().chain([id]) {
+            self.submit(id, Event::Erase, None).await.ok()?;
         }
         Some(())
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 
@@ -158,9 +158,20 @@ const REMOTE_GRACE: (u32, u32) = (1, 1);
 /// that it started: its process group, and on Linux whatever has inherited the mark.
 pub fn remote_script(plan: &Plan, start: &Start) -> String {
     let (enter, agent) = (plan.enter_folder(), invocation(&start.env, &start.command));
+    // A leader whose machine has lost power closes no connection. A pod is one chat's, so whatever another run of a
+    // gateway has started there must go.
+    static THIS_RUN: LazyLock<String> = LazyLock::new(|| format!("THREADLINE_RUN={:016x}", fastrand::u64(..)));
+    let only_ours = match plan.launch.machine.is_pod() {
+        true => format!(
+            "kill -s KILL $(grep -ls THREADLINE_RUN= /proc/[0-9]*/environ | xargs -r grep -Ls {0} | cut -d/ -f3) 2>/dev/null; export {0}",
+            *THIS_RUN
+        ),
+        false => String::new(),
+    };
     let (mark, (first, second)) = (format!("THREADLINE_LAUNCH={:x}", fastrand::u64(..)), REMOTE_GRACE);
     format!(
         r#"{enter}
+        {only_ours}
         marked() {{ grep -ls {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}
         end() {{ trap '' TERM PIPE; kill $(marked) 0; sleep {second}; kill -s KILL $(marked) 0; }} >/dev/null 2>&1
         trap '' HUP

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +21,7 @@ use super::restraints;
 use crate::model::{Order, Warning};
 use crate::workspace::inherited;
 use crate::workspace::sandbox::{self, Sandbox};
-use crate::{descriptors, lease_file, platform, reaper};
+use crate::{descriptors, reaper};
 
 const STDERR_KEPT: usize = 2000;
 /// How long the last orders may take to reach an agent that is being closed.
@@ -35,7 +34,6 @@ type Orders = mpsc::UnboundedReceiver<(SessionKey, Order)>;
 /// Runs the agent until it exits or `orders` closes, and returns how it ended. By then all its children are gone too.
 pub async fn drive(
     plan: &Arc<Plan>,
-    lock_file: &Path,
     backlog: &Backlog,
     mut orders: Orders,
     mut heard: impl FnMut(Out),
@@ -43,7 +41,7 @@ pub async fn drive(
     let mut preparation = Preparation::start(plan).await.map_err(io::Error::other)?;
     let start = restraints::start_of(plan).await.map_err(io::Error::other)?;
     plan.launch.machine.start(&plan.config).await.map_err(io::Error::other)?;
-    let (mut child, preamble) = descriptors::wait_for_one(|| async { spawn(plan, &start, lock_file) }).await?;
+    let (mut child, preamble) = descriptors::wait_for_one(|| async { spawn(plan, &start) }).await?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(io::ErrorKind::BrokenPipe.into());
@@ -96,14 +94,10 @@ pub async fn drive(
 }
 
 /// With what has to be written to it first.
-fn spawn(plan: &Plan, start: &Start, lock_file: &Path) -> io::Result<(Child, String)> {
+fn spawn(plan: &Plan, start: &Start) -> io::Result<(Child, String)> {
     let Plan { launch, withheld, config, .. } = plan;
-    let mut command = platform::process::this_program()?;
-    command.arg(reaper::ARGUMENT).env_clear();
-    if config.store.database.is_some() {
-        command.arg(reaper::LEASE).arg(lease_file::path(&config.data_dir));
-    }
-    command.arg(lock_file);
+    let mut command = reaper::command(&config.data_dir, config.store.database.is_some())?;
+    command.env_clear();
     let preamble = if launch.machine.is_remote() {
         let (launcher, preamble) = launch.machine.shell(&remote_script(plan, start));
         command.arg(reaper::LINGER).args(launcher).envs(inherited(&config.secrets));
@@ -123,8 +117,6 @@ fn spawn(plan: &Plan, start: &Start, lock_file: &Path) -> io::Result<(Child, Str
         String::new()
     };
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // Out of the gateway's group, so that a signal to that group leaves the reaper to do its work.
-    platform::process::set_apart(&mut command);
     Ok((command.kill_on_drop(false).spawn()?, preamble))
 }
 

@@ -54,6 +54,9 @@ impl Candidate {
         };
         let prepared =
             store.unless_stalled(prepare).await.unwrap_or_else(|trouble| Err(io::Error::other(trouble.to_string())));
+        if prepared.is_err() {
+            store.hand_over().await;
+        }
         prepared.map_err(|error| OpenError::Unreachable("the database".into(), error.to_string()))
     }
 }

@@ -11,9 +11,9 @@ use tokio::process::{Child, Command};
 use super::environment::inherited;
 use super::pod::Pod;
 use crate::config::{Backend, Config};
-use crate::descriptors;
 use crate::model::{ConversationId, snippet};
 use crate::platform::process;
+use crate::{descriptors, reaper};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const COMPLAINT_BYTES: usize = 64 << 10;
@@ -100,9 +100,14 @@ impl Machine {
     ) -> Result<(Child, String), String> {
         self.start(config).await?;
         let (words, orders) = self.shell(script);
-        let mut command = Command::new(&words[0]);
+        // A person's command can run for long, and must not go on beside the next leader's work.
+        let leased = own_group && config.store.database.is_some();
+        let mut command = match leased {
+            true => reaper::command(&config.data_dir, true).map_err(|error| error.to_string())?,
+            false => Command::new(&words[0]),
+        };
         // A repository's own config can make git run programs, and those must not see the gateway's secrets.
-        command.args(&words[1..]).env_clear().envs(inherited(&config.secrets)).kill_on_drop(true);
+        command.args(&words[usize::from(!leased)..]).env_clear().envs(inherited(&config.secrets)).kill_on_drop(!leased);
         if own_group {
             process::set_apart(&mut command);
         }

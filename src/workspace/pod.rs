@@ -11,13 +11,13 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::environment::inherited;
-use super::pod_manifests::{self, OWNER_LABEL, WANTED};
+use super::pod_manifests::{self, LONGEST_START, OWNER_LABEL, WANTED};
 use crate::config::{Backend, Config, Kubernetes};
 use crate::descriptors;
 use crate::model::{ConversationId, digest, snippet};
 
-/// A new node may have to come up, and pull the image.
-const LONGEST_START: Duration = Duration::from_secs(300);
+/// A file in the pod, which says that its Job has no deadline any more.
+const UNLIMITED: &str = "/tmp/.threadline-unlimited";
 const LONGEST_REQUEST: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
@@ -73,21 +73,30 @@ impl Pod {
     /// Returns once it runs, and will go on for its idle time at least. Any number of callers may do this at once.
     pub(super) async fn start(&self, config: &Config) -> Result<(), String> {
         let (job, deadline, mut pause) = (format!("job/{}", self.job), Instant::now() + LONGEST_START, FIRST_PAUSE);
-        let (mut created, keep) = (0, ["exec", "--pod-running-timeout=1s", &job, "--", "touch", WANTED]);
-        while let Err(refusal) = self.kubectl(config, &keep, "").await {
+        let (mut created, script) = (0, format!("touch {WANTED} && {{ ls {UNLIMITED} 2>/dev/null || :; }}"));
+        loop {
+            let refusal = match self
+                .kubectl(config, &["exec", "--pod-running-timeout=1s", &job, "--", "sh", "-c", &script], "")
+                .await
+            {
+                Ok(found) if found.is_empty() => break,
+                Ok(_) => return Ok(()),
+                Err(refusal) => refusal,
+            };
             // A Job whose pod has ended is removed by the cluster, and then made anew here.
             created += usize::from(self.create_what_is_missing(config).await?);
             let (why, is_hopeless) = self.why_not_running(config).await?.unwrap_or((refusal.clone(), false));
             let is_forbidden = refusal.contains("(Forbidden)");
             if is_hopeless || is_forbidden || created > 3 || Instant::now() > deadline {
-                // A pod that never starts would never end either.
                 let _ = self.kubectl(config, &["delete", &job, "--wait=false"], "").await;
                 return Err(format!("its pod does not start: {}", if is_forbidden { refusal } else { why }));
             }
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 3 / 2);
         }
-        Ok(())
+        let no_deadline = r#"--patch={"spec": {"activeDeadlineSeconds": null}}"#;
+        self.kubectl(config, &["patch", &job, "--type=merge", no_deadline], "").await?;
+        self.kubectl(config, &["exec", &job, "--", "touch", UNLIMITED], "").await.map(drop)
     }
 
     /// Returns whether the Job was missing.

@@ -1,9 +1,13 @@
 //! What the cluster is asked to make for a conversation: a Job with one pod, and a claim on a volume.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::config::Kubernetes;
 
+/// A new node may have to come up, and pull the image.
+pub(super) const LONGEST_START: Duration = Duration::from_secs(300);
 /// Its value is the name of the conversation's volume.
 pub(super) const OWNER_LABEL: &str = "threadline/conversation";
 /// A file in the pod. Making it puts the pod's end off.
@@ -57,8 +61,12 @@ pub(super) fn job(name: &str, volume: Option<&str>, settings: &Kubernetes) -> Va
         "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
         "volumeMounts": [{"name": "home", "mountPath": home}],
     });
+    // A volume is attached to one node, and a pod with other settings may still have it.
+    let same_node = json!({"labelSelector": {"matchLabels": labels(volume)}, "topologyKey": "kubernetes.io/hostname"});
+    let same_node = json!({"weight": 100, "podAffinityTerm": same_node});
     let pod = json!({
         "restartPolicy": "Never",
+        "affinity": {"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [same_node]}},
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
         "securityContext": {
@@ -78,6 +86,8 @@ pub(super) fn job(name: &str, volume: Option<&str>, settings: &Kubernetes) -> Va
         "metadata": {"name": name, "labels": labels(volume)},
         "spec": {
             "backoffLimit": 0,
+            // A pod that never starts cannot end by itself. This is taken off once it runs.
+            "activeDeadlineSeconds": LONGEST_START.as_secs() + 60,
             "ttlSecondsAfterFinished": 0,
             "template": {"metadata": {"labels": labels(volume)}, "spec": pod},
         },

@@ -29,9 +29,9 @@ use crate::model::{
     Activity, Catalogue, Choice, ConversationId, Failure, Opening, Order, Outcome, Provider, Report, Run, Warning,
     repository_of,
 };
-use crate::paths;
 use crate::sync::lock;
 use crate::workspace::sandbox;
+use crate::{paths, reaper};
 
 /// A shared process in which an abandoned turn lasts longer is closed, once no other turn runs in it.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
@@ -363,9 +363,9 @@ impl Pool {
         };
         registry.processes.insert(id, process);
         self.0.tasks.spawn(async move {
-            let lock_file = pool.0.config.borrow().data_dir.join("agents.lock");
+            let lock_file = reaper::lock_file(&plan.config.data_dir);
             pool.0.earlier_agents_gone.get_or_init(|| wait_for_earlier_agents(&lock_file)).await;
-            let driving = process::drive(&plan, &lock_file, &pool.0.backlog, orders, |mut heard| {
+            let driving = process::drive(&plan, &pool.0.backlog, orders, |mut heard| {
                 heard
                     .catalogue
                     .take()

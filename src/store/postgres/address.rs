@@ -10,6 +10,7 @@ use crate::model::Secrets;
 
 /// Every query reads a range of the primary key, whatever the statistics of a young table suggest.
 const PLANNER: &str = "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off -c enable_bitmapscan=off -c jit=off";
+const ESCAPES: &str = "In a password, write @ as %40, ? as %3F and / as %2F";
 /// A shorter password is likely to be a word, and blanking that would garble every chat.
 const SHORTEST_BLANKED: usize = 12;
 
@@ -38,6 +39,10 @@ impl Database {
             return Err("should be a URL, as postgres://user:password@host/database".into());
         };
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
+        // The rest of such a password would be taken for the host, and be logged.
+        if place.matches('@').count() > 1 {
+            return Err(format!("has more than one @. {ESCAPES}"));
+        }
         let (tls, others): (Vec<_>, Vec<_>) =
             query.split('&').partition(|pair| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert="));
         let tls = reqwest::Url::parse(&format!("tls:?{}", tls.join("&"))).map_err(|error| error.to_string())?;
@@ -46,7 +51,7 @@ impl Database {
         let mut connection: tokio_postgres::Config =
             format!("postgres://{place}?{}", others.join("&")).parse().map_err(|error| {
                 let why = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
-                format!("cannot be read: {why}. In a password, write @ as %40, ? as %3F and / as %2F")
+                format!("cannot be read: {why}. {ESCAPES}")
             })?;
         if connection.get_hosts().is_empty() {
             return Err("names no host; for a local socket, add ?host=/var/run/postgresql".into());

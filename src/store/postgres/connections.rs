@@ -51,7 +51,7 @@ pub(super) enum Work {
 
 #[derive(Clone)]
 pub(super) struct Connections {
-    pool: Pool,
+    pub pool: Pool,
     /// Why each kind of work is failing just now.
     pub failing: watch::Sender<BTreeMap<Work, String>>,
 }

@@ -57,14 +57,16 @@ impl Request for Claim {
             return Ok(Verdict::OtherFormat(format));
         }
         let take = "UPDATE threadline_leader
-            SET term = term + 1, holder = $2, expires = clock_timestamp() + make_interval(secs => $3)
+            SET term = $4, holder = $2, expires = clock_timestamp() + make_interval(secs => $3)
             WHERE id = 1 AND term = $1 AND expires < clock_timestamp() RETURNING last_commit";
+        // By chance, since a replica that has missed a claim would count to the same number again.
+        let next = fastrand::i64(1..1 << 62);
         let taken = match row.try_get(3)? {
-            true => client.query_opt(take, &[&term, &self.holder, &self.length.as_secs_f64()]).await?,
+            true => client.query_opt(take, &[&term, &self.holder, &self.length.as_secs_f64(), &next]).await?,
             false => None,
         };
         Ok(match taken {
-            Some(row) => Verdict::Leads { term: term + 1, last_commit: row.try_get(0)?, replaced: holder },
+            Some(row) => Verdict::Leads { term: next, last_commit: row.try_get(0)?, replaced: holder },
             None => Verdict::LedBy(holder.unwrap_or("another gateway".into())),
         })
     }

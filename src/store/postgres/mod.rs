@@ -72,11 +72,13 @@ impl Standby {
             Err(Failure { why, is_lasting: true }) => return Err(OpenError::Refused(database.to_string(), why)),
             Err(Failure { why, .. }) => return Err(OpenError::Unreachable(database.to_string(), why)),
         };
+        // What failed in an earlier term must not count against this one.
+        let connections = Connections { failing: Default::default(), ..connections.clone() };
         let (lease, cache) = (Lease::keep(term, database.lease, asked_at, file, connections.clone()), Arc::default());
         let ((commits, to_write), (reads, to_read)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         tokio::spawn(writer::run(to_write, last_commit, connections.clone(), Arc::clone(&lease), Arc::clone(&cache)));
         tokio::spawn(reader::run(to_read, connections.clone()));
-        Ok(Postgres { connections: connections.clone(), lease, replaced, cache, commits, reads })
+        Ok(Postgres { connections, lease, replaced, cache, commits, reads })
     }
 }
 

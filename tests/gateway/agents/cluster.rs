@@ -142,6 +142,8 @@ async fn the_manifests_give_each_chat_a_pod_and_its_session_outlasts_eviction_id
     let look = r#"tool Bash {"command": "echo mine > note; echo limit $(cat /sys/fs/cgroup/memory/memory.limit_in_bytes /sys/fs/cgroup/memory.max)"}"#;
     chat.ask(look, "limit 2147483648").await;
     let pod = listed(&format!("pods {AGENTS}"), 1).await[0].replace("pod/", "");
+    let deadline = kubectl(&format!("get jobs {AGENTS} --output=jsonpath={{..activeDeadlineSeconds}}"), "").await;
+    assert_eq!(deadline.unwrap(), "");
     chat.say("slow 600");
     stage.model_hears("slow 600").await;
     // The pool has room for one process, and pods do not count.

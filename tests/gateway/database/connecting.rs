@@ -10,6 +10,7 @@ async fn a_url_that_cannot_work_is_named_and_not_quoted() {
         ("mysql://me:hunter2@host/db", "should be a URL"),
         ("postgres://me:hunter2@host/db?sslmode=always", "unknown sslmode"),
         ("postgres://me:hunter2@host:port/db", "cannot be read"),
+        ("postgres://me:a@hunter2@host/db", "write @ as %40"),
         ("postgres://me:hunter2@/db", "names no host"),
     ] {
         let said = on_database(url, Setup::default()).await.fails(&["check"], problem).await;

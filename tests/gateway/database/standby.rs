@@ -64,9 +64,12 @@ async fn a_frozen_leaders_agent_ends_before_the_takeover_and_the_leader_wakes_as
     // This agent ignores SIGTERM.
     chat.say("hang");
     until("the agent hangs", || leader.running("tail") == 1).await;
+    leader.post("web:shell/messages", json!({"text": "/run tail -f /dev/null"})).await;
+    until("the command runs", || leader.running("tail") == 2).await;
+    let term = server.sql("SELECT term FROM threadline_leader");
     leader.signal(Signal::STOP);
-    until("the agent has gone", || leader.running("tail") == 0).await;
-    assert_eq!(server.sql("SELECT term FROM threadline_leader"), "1", "it outlived the lease");
+    until("both have gone", || leader.running("tail") == 0).await;
+    assert_eq!(server.sql("SELECT term FROM threadline_leader"), term, "it outlived the lease");
     chat.sees("cut off").await;
     chat.ask("hello", "resumed in").await;
 
