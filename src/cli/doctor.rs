@@ -105,8 +105,9 @@ fn gateway(config: &Config, answer: Option<&anyhow::Result<Value>>) -> Finding {
     match answer {
         Some(Ok(_)) => Finding::Fine("it is running".into()),
         Some(Err(error)) if error.to_string() == http::STANDING_BY => {
-            Finding::Fine("it is running, and stands by or waits for the database; its log says which".into())
+            Finding::Fine("it is running, and stands by".into())
         }
+        Some(Err(error)) if error.to_string() == http::NO_DATABASE => Finding::Failure(error.to_string()),
         Some(Err(error)) => Finding::Failure(format!("it holds the store, and does not answer ({error}); restart it")),
         None => match std::net::TcpListener::bind(listen) {
             Ok(_) => Finding::Fine(format!("it is not running, and {listen} is free")),
@@ -142,25 +143,24 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
             loosened = serde_json::from_value(listing.unwrap_or_default()["unrecorded"].take()).unwrap_or_default();
             let listing = async { Client::to_gateway(folder)?.get(&["undelivered"], &[]).await }.await;
             waiting = serde_json::from_value(listing.unwrap_or_default()["stranded"].take()).unwrap_or_default();
-            Finding::Fine(format!("{place} is open in the gateway"))
+            Finding::Fine(match config.store.database {
+                Some(_) => format!("the config names {place}"),
+                None => format!("{place} is open in the gateway"),
+            })
         }
-        () if config.has_store() || folder.join("format").exists() => {
-            match Store::open_briefly(folder, config.store.database.as_ref()).await {
-                Ok(store) if let Err(error) = store.check().await => {
-                    Finding::Failure(format!("it cannot be checked or repaired: {error}"))
-                }
-                Ok(store) => {
-                    (loosened, waiting) = (loosened_by_nobody(&store, config).await, stranded(&store, config).await);
-                    let conversations = store::count(store.conversations(None)).await;
-                    store.hand_over().await;
-                    Finding::Fine(format!("{place} has {conversations} conversations"))
-                }
-                Err(OpenError::Led(holder)) => {
-                    Finding::Fine(format!("{place} answers, and the gateway on {holder} leads"))
-                }
-                Err(error) => Finding::Failure(error.to_string()),
+        () if config.has_store() => match Store::open_briefly(folder, config.store.database.as_ref()).await {
+            Ok(store) if let Err(error) = store.check().await => {
+                Finding::Failure(format!("it cannot be checked or repaired: {error}"))
             }
-        }
+            Ok(store) => {
+                (loosened, waiting) = (loosened_by_nobody(&store, config).await, stranded(&store, config).await);
+                let conversations = store::count(store.conversations(None)).await;
+                store.hand_over().await;
+                Finding::Fine(format!("{place} has {conversations} conversations"))
+            }
+            Err(OpenError::Led(holder)) => Finding::Fine(format!("{place} answers, and {holder} leads")),
+            Err(error) => Finding::Failure(error.to_string()),
+        },
         () if existing.is_dir() && can_write_to(existing) => {
             Finding::Fine(format!("the first start makes it in {}", folder.display()))
         }

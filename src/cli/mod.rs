@@ -214,7 +214,7 @@ impl Command {
             path.as_deref().and_then(Config::data_dir_of).filter(|folder| store::is_in_use(folder)).ok_or(mistake)
         };
         match self {
-            Self::Run => run::serve(config()?).await,
+            Self::Run => run::serve(config).await,
             Self::Init(options) => init::run(named, *options).await,
             Self::Check { diff } => {
                 let config = config()?;

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use super::client::Endpoint;
 use super::log::Log;
 use super::output::{invocation, print};
+use super::standby::Origin;
 use super::{check, standby};
 use crate::config::{self, Config};
 use crate::manager::{Channels, Manager};
@@ -24,21 +25,20 @@ use crate::{descriptors, http, paths};
 
 const RETRY_EVERY: Duration = Duration::from_secs(5);
 
-pub async fn serve(mut config: Config) -> anyhow::Result<()> {
+pub async fn serve(load: impl FnOnce() -> anyhow::Result<Config>) -> anyhow::Result<()> {
+    let (origin, mut config) = Origin::find(load)?;
     let (mut stop, hangup) = (Stop::listen()?, Reload::listen()?);
     let data_dir = config.data_dir.clone();
     let log = Log::start(&config);
     tracing::info!("threadline {} is starting", env!("CARGO_PKG_VERSION"));
     descriptors::raise_limit();
-    let program = std::env::current_exe()?;
     let Opened { store, token, listener, address } = tokio::select! {
-        opened = open(&config) => opened?,
+        opened = open(&config, origin.has_led) => opened?,
         () = stop.asked() => return Ok(()),
     };
     if store.is_in_database() {
         // It may have stood by for weeks. A refused edit is reported once the config is followed.
-        let edited = Config::load(config.path.as_deref()).ok();
-        config = edited.filter(|edited| !config.needs_restart_for(edited)).unwrap_or(config);
+        config = config.up_to_date();
     }
     config.default_api_token(&token);
     log.follow(&config);
@@ -65,7 +65,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         biased;
         () = stop.asked() => return Ok(()),
         started = start => started,
-        () = lost_lead() => return Err(standby::start_over(&program)),
+        () = lost_lead() => return Err(origin.start_over(&current.borrow())),
     };
     if let Err(error) = published {
         tracing::warn!("the command line cannot reach this gateway yet: {error:#}");
@@ -93,7 +93,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
         return tokio::select! {
             biased;
             () = stop.asked() => Ok(()),
-            () = manager.end_agents() => Err(standby::start_over(&program)),
+            () = manager.end_agents() => Err(origin.start_over(&manager.config())),
         };
     }
 
@@ -115,7 +115,7 @@ struct Opened {
     address: SocketAddr,
 }
 
-async fn open(config: &Config) -> anyhow::Result<Opened> {
+async fn open(config: &Config, has_led: bool) -> anyhow::Result<Opened> {
     let (data_dir, listen) = (&config.data_dir, config.server.listen);
     let bind = async || {
         let listener = TcpListener::bind(listen).await;
@@ -129,7 +129,7 @@ async fn open(config: &Config) -> anyhow::Result<Opened> {
     };
     let (candidate, (address, listener)) = (Candidate::new(data_dir, database)?, bind().await?);
     loop {
-        let store = standby::wait_to_lead(&candidate, config, &listener, address).await?;
+        let store = standby::wait_to_lead(&candidate, config, &listener, address, has_led).await?;
         if let Ok(token) = store.unless_stalled(kept_token(&store, data_dir)).await {
             return Ok(Opened { store, token: token?, listener, address });
         }

@@ -233,7 +233,11 @@ fn machine(table: &Table<'_>) -> Read<(Vec<String>, Option<Arc<Kubernetes>>)> {
         (None, true) => {
             let table = table.table("kubernetes")?;
             let mut kubectl = program(&table, "kubectl")?.unwrap_or(vec!["kubectl".into()]);
-            kubectl.extend(table.text("namespace")?.map(|name| format!("--namespace={}", name.to_lowercase())));
+            let namespace = table.text("namespace")?.map(|name| name.to_lowercase());
+            if namespace.iter().flat_map(|name| name.chars()).any(|c| !c.is_ascii_alphanumeric() && c != '-') {
+                return Err(table.mistake("namespace", "should be letters, digits and `-`"));
+            }
+            kubectl.extend(namespace.map(|name| format!("--namespace={name}")));
             Ok((kubectl, Some(Arc::new(kubernetes::read(&table)?))))
         }
     }

@@ -67,8 +67,7 @@ pub async fn follow(
                     if config.data_dir != running.data_dir {
                         leave_forwarding_note(&config.data_dir, &running.data_dir);
                     }
-                    (config.data_dir, config.server.listen) = (running.data_dir.clone(), running.server.listen);
-                    config.store.database = running.store.database.clone();
+                    config = config.in_place_of(&running);
                 }
                 config.default_api_token(&kept_token);
                 noticed(Edit::Applied { before: current.send_replace(Arc::new(config)), needs_restart }).await;
@@ -97,6 +96,32 @@ fn leave_forwarding_note(new: &Path, running: &Path) {
 }
 
 impl Config {
+    /// With what only a restart changes, as `running` has it.
+    fn in_place_of(mut self, running: &Self) -> Self {
+        (self.data_dir, self.server.listen) = (running.data_dir.clone(), running.server.listen);
+        self.store.database = running.store.database.clone();
+        self
+    }
+
+    /// After any valid edit that has been made since it was read.
+    pub fn up_to_date(self) -> Self {
+        let edited = self.path.as_deref().and_then(|path| successor(&self, Files::read(path).ok()?).ok());
+        edited.map(|edited| edited.in_place_of(&self)).unwrap_or(self)
+    }
+
+    /// For a process that takes this one's place and is no restart: the config at the start, and the last good one.
+    pub fn write_down(first: &Self, last: &Self) -> serde_json::Result<String> {
+        serde_json::to_string(&(&first.path, [first, last].map(|config| (&config.files.config, &config.files.dotenv))))
+    }
+
+    /// Gives those two back.
+    pub fn from_written(written: &str) -> anyhow::Result<(Self, Self)> {
+        let (path, both): (Option<PathBuf>, [_; 2]) = serde_json::from_str(written)?;
+        let [first, last] = both.map(|(config, dotenv)| Self::parse(path.clone(), Files { config, dotenv }));
+        let first = first?;
+        Ok((first.clone(), last?.in_place_of(&first)))
+    }
+
     /// With the data folder of the gateway that runs on it, if that has not taken up an edit of `data_dir`.
     pub fn with_running_data_dir(self) -> Self {
         let earlier = std::fs::read_to_string(self.data_dir.join(FORWARDING_NOTE)).map(PathBuf::from).ok();

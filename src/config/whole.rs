@@ -143,7 +143,7 @@ impl Config {
 
     /// Whether there is a store to look into. A database counts as one.
     pub fn has_store(&self) -> bool {
-        self.store.database.is_some() || self.data_dir.join("store").exists()
+        self.store.database.is_some() || ["store", "format"].iter().any(|part| self.data_dir.join(part).exists())
     }
 
     pub fn needs_restart_for(&self, new: &Self) -> bool {

@@ -44,7 +44,7 @@ use utoipa_axum::routes;
 pub use self::connections::serve;
 pub use self::extract::Running;
 pub use self::login_codes::Codes;
-pub use self::probes::{STANDING_BY, standby_router};
+pub use self::probes::{NO_DATABASE, STANDING_BY, standby_router};
 use self::problem::Problem;
 use crate::config::Current;
 use crate::store::Store;

@@ -11,13 +11,14 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use threadline_channels::Health;
+use tokio::sync::watch;
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::Running;
 use super::problem::Problem;
 
-pub const STANDING_BY: &str =
-    "this gateway stands by, or waits for its database; use the one whose /readyz answers 200";
+pub const STANDING_BY: &str = "this gateway stands by; use the one whose /readyz answers 200";
+pub const NO_DATABASE: &str = "this gateway cannot use its database, and waits for it; its log says why";
 const STORE_STUCK_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize, IntoParams)]
@@ -71,13 +72,20 @@ pub async fn readiness(State(Running { manager, .. }): State<Running>) -> Answer
 }
 
 /// All that a gateway serves until it leads.
-pub fn standby_router() -> Router {
-    let refuse =
-        async || ([(RETRY_AFTER, "2")], Problem(StatusCode::SERVICE_UNAVAILABLE, "standby", STANDING_BY.into()));
+pub fn standby_router(reaches_database: watch::Receiver<bool>) -> Router {
+    let refuse = async |State(reaches_database): State<watch::Receiver<bool>>| {
+        let (code, text) =
+            if *reaches_database.borrow() { ("standby", STANDING_BY) } else { ("store_unavailable", NO_DATABASE) };
+        ([(RETRY_AFTER, "2")], Problem(StatusCode::SERVICE_UNAVAILABLE, code, text.into()))
+    };
+    let health = async |State(reaches_database): State<watch::Receiver<bool>>, Query(probe): Query<Probe>| {
+        answer(if *reaches_database.borrow() { "standby" } else { "paused" }, !probe.strict)
+    };
     Router::new()
-        .route("/healthz", get(async |Query(probe): Query<Probe>| answer("standby", !probe.strict)))
+        .route("/healthz", get(health))
         .route("/readyz", get(async || answer("standby", false)))
         .fallback(refuse)
+        .with_state(reaches_database)
         // A connection that stayed open would get these answers after a takeover too.
         .layer(map_response(async |response: Response| ([(CONNECTION, "close")], response)))
 }

@@ -68,9 +68,7 @@ pub enum OpenError {
          `threadline restore --force FILE`"
     )]
     InDatabase(PathBuf),
-    #[error(
-        "the gateway on {0} leads; run this there, or stop it and its standbys. If it has just died, wait 10 seconds"
-    )]
+    #[error("{0} leads; run this there, or stop it and its standbys. If it has just died, wait 10 seconds")]
     Led(String),
     #[error("cannot reach {0}: {1}")]
     Unreachable(String, String),

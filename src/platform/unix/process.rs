@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::io::Errno;
@@ -35,9 +35,9 @@ pub fn set_apart(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Starts `program` with this process's arguments, in its place. It returns only if that fails.
-pub fn replace_with(program: &Path) -> io::Error {
-    std::process::Command::new(program).args(std::env::args_os().skip(1)).exec()
+/// Starts `command` in this process's place. It returns only if that fails.
+pub fn replace_with(mut command: std::process::Command) -> io::Error {
+    command.exec()
 }
 
 /// `started` is the start time that `/proc` gives, by which a later process of the same number is told apart.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tokio::process::Command;
@@ -39,7 +39,7 @@ pub fn set_apart(command: &mut Command) {
 }
 
 /// A process cannot be replaced here, and a second one could not take this one's port and folder while it lives.
-pub fn replace_with(_: &Path) -> io::Error {
+pub fn replace_with(_: std::process::Command) -> io::Error {
     io::Error::other("on Windows, whatever has started it has to do that")
 }
 

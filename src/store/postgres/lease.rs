@@ -48,6 +48,7 @@ impl Request for Claim {
         let row = match client.query_one(look, &[]).await {
             Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
                 client.batch_execute(schema::CREATE).await?;
+                tracing::warn!("the database had no store, so an empty one has been made");
                 client.query_one(look, &[]).await?
             }
             row => row?,
@@ -67,7 +68,9 @@ impl Request for Claim {
         };
         Ok(match taken {
             Some(row) => Verdict::Leads { term: next, last_commit: row.try_get(0)?, replaced: holder },
-            None => Verdict::LedBy(holder.unwrap_or("another gateway".into())),
+            None => {
+                Verdict::LedBy(holder.map_or("another gateway".into(), |holder| format!("the gateway on {holder}")))
+            }
         })
     }
 }

@@ -43,8 +43,13 @@ async fn an_outage_beyond_the_lease_cuts_the_turn_off_and_the_same_process_goes_
     chat.ask("hello", "fresh in").await;
     chat.say("hang");
     crate::support::until("the agent hangs", || gateway.running("tail") == 1).await;
+    // Starting over is no restart: one edit applies, but for its URL, and the other is refused.
+    gateway.edit(&format!(", {MEMBER}]"), "]").await;
+    gateway.edit("${DATABASE_URL}", "postgres://nobody@127.0.0.1:1/other").await;
+    gateway.write("config.toml", "mistake");
     relay.line.send_replace(Line::Silent);
     gateway.logs("waiting for the database", 1).await;
+    gateway.health_is("paused").await;
     assert_eq!((gateway.probe("/healthz").await, gateway.probe("/readyz").await), (Some(200), Some(503)));
     assert_eq!(gateway.running("tail"), 0);
     chat.say("meanwhile");
@@ -52,6 +57,7 @@ async fn an_outage_beyond_the_lease_cuts_the_turn_off_and_the_same_process_goes_
     chat.sees("a turn was cut off (“hang”)").await;
     chat.sees("resumed in").await;
     has_all(&chat.texts().concat(), &["cannot use its database", "Messages are taken again"]);
+    gateway.chat(MEMBER).ask("hello", "pairing code").await;
 }
 
 #[tokio::test]
@@ -70,4 +76,22 @@ async fn a_commit_whose_reply_was_lost_is_applied_once() {
     assert_eq!(gateway.idle(CHAT).await["usage"]["turns"], 2);
     assert_eq!((chat.texts(), gateway.model.requests().len()), (vec!["one".to_owned(), "echo: two".into()], 2));
     assert!(!gateway.read("log").contains("no longer leads"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run tests/run-real"]
+async fn a_gateway_that_has_led_outlasts_a_login_that_is_refused_for_a_while() {
+    let server = Server::start();
+    server.sql("CREATE USER other PASSWORD 'other'; GRANT CREATE ON SCHEMA public TO other");
+    let mut gateway =
+        on_database(&format!("postgres://other:other@127.0.0.1:{}/postgres", server.port), Setup::default()).await;
+    gateway.run().await;
+    gateway.leads().await;
+    server.sql(
+        "ALTER USER other NOLOGIN; SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'other'",
+    );
+    gateway.logs("not permitted to log in; waiting for the database", 1).await;
+    gateway.fails(&["doctor"], "cannot use its database").await;
+    server.sql("ALTER USER other LOGIN");
+    gateway.chat(ADMIN).ask("say back", "back").await;
 }
