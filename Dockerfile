@@ -1,4 +1,4 @@
-# The gateway with the three agents that it is tested with. docs/operations.md says how to run it.
+# The gateway with the three agents that it is tested with. docs/admins/operations.md says how to run it.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .

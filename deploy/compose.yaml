@@ -1,4 +1,4 @@
-# PostgreSQL, a gateway and its standby. docs/postgres.md says more.
+# PostgreSQL, a gateway and its standby. docs/admins/postgres.md says more.
 # Put POSTGRES_PASSWORD (letters and digits), TELEGRAM_BOT_TOKEN and ANTHROPIC_API_KEY into .env beside this file. Then:
 #   docker compose up --build --detach
 name: threadline

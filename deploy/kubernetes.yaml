@@ -1,4 +1,4 @@
-# A gateway, its standby, and a pod for each conversation's agent. docs/kubernetes.md says more.
+# A gateway, its standby, and a pod for each conversation's agent. docs/admins/kubernetes.md says more.
 # Build the Dockerfile, push the image, and put its name in place of threadline:0.1.0, twice. Then:
 #   kubectl apply --filename deploy/kubernetes.yaml
 #   kubectl create secret generic threadline --namespace threadline \

@@ -1,4 +1,4 @@
-//! threadline: a gateway that puts a coding agent behind a chat. `docs/architecture.md` is the map.
+//! threadline: a gateway that puts a coding agent behind a chat. `docs/contributors/architecture.md` is the map.
 
 mod cli;
 mod config;

@@ -55,8 +55,12 @@ impl Log {
 
 fn filter(config: &Config) -> EnvFilter {
     let others = if config.log.level == "error" { "error" } else { "warn" };
-    EnvFilter::try_from_env("THREADLINE_LOG")
-        .unwrap_or_else(|_| EnvFilter::new(format!("{others},sled=error,deadpool=off,deadpool_postgres=off,threadline={}", config.log.level)))
+    EnvFilter::try_from_env("THREADLINE_LOG").unwrap_or_else(|_| {
+        EnvFilter::new(format!(
+            "{others},sled=error,deadpool=off,deadpool_postgres=off,threadline={}",
+            config.log.level
+        ))
+    })
 }
 
 /// It is given each line whole.

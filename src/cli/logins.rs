@@ -31,7 +31,9 @@ pub async fn open(client: &Client) -> anyhow::Result<()> {
             "{}Scan this with a phone to log it in. It works once, within 15 minutes.",
             crate::qr::for_a_terminal(url)
         ),
-        None => eprintln!("For a QR code that logs a phone in, set public_url under [server]. docs/web.md shows how."),
+        None => {
+            eprintln!("For a QR code that logs a phone in, set public_url under [server]. docs/users/web.md shows how.")
+        }
     }
     Ok(())
 }

@@ -104,7 +104,7 @@ fn identity_ignores_spelling_secrets_and_the_rest_of_env() {
 
 #[test]
 fn the_reference_has_every_key() {
-    let reference = include_str!("../../docs/config.md");
+    let reference = include_str!("../../docs/admins/config.md");
     let provider_keys = [provider::COMMON_KEYS, provider::AGENT_KEYS, provider::OPENAI_KEYS].concat();
     let keys = [
         TOP_KEYS,
@@ -120,19 +120,19 @@ fn the_reference_has_every_key() {
         operations::LOG_KEYS,
     ];
     let pages = [
-        include_str!("../../docs/telegram.md"),
-        include_str!("../../docs/feishu.md"),
-        include_str!("../../docs/dingtalk.md"),
-        include_str!("../../docs/slack.md"),
-        include_str!("../../docs/discord.md"),
-        include_str!("../../docs/matrix.md"),
-        include_str!("../../docs/wecom.md"),
+        include_str!("../../docs/admins/platforms/telegram.md"),
+        include_str!("../../docs/admins/platforms/feishu.md"),
+        include_str!("../../docs/admins/platforms/dingtalk.md"),
+        include_str!("../../docs/admins/platforms/slack.md"),
+        include_str!("../../docs/admins/platforms/discord.md"),
+        include_str!("../../docs/admins/platforms/matrix.md"),
+        include_str!("../../docs/admins/platforms/wecom.md"),
     ];
     for (platform, page) in threadline_channels::PLATFORMS.iter().zip(pages) {
         platform.keys.iter().for_each(|key| assert!(page.contains(&format!("`{}`", key.name)), "{}", key.name));
     }
     for key in super::kubernetes::KEYS {
-        assert!(include_str!("../../docs/kubernetes.md").contains(&format!("`{key}`")), "{key}");
+        assert!(include_str!("../../docs/admins/kubernetes.md").contains(&format!("`{key}`")), "{key}");
     }
     for key in keys.concat() {
         assert!(reference.contains(&format!("`{key}`")) || reference.contains(&format!("`[{key}")), "{key}");

@@ -123,8 +123,10 @@ async fn the_examples_of_the_api_reference_work() {
     let gateway = Gateway::start(Setup::default()).await;
     gateway.write("notes.txt", "notes");
     let url = gateway.request(Method::GET, "", false).build().unwrap().url().origin().ascii_serialization();
-    let blocks =
-        include_str!("../../docs/api.md").split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0);
+    let blocks = include_str!("../../docs/admins/api.md")
+        .split("```sh\n")
+        .skip(1)
+        .map(|block| block.split_once("```").unwrap().0);
     let script = blocks.collect::<String>().replace("http://127.0.0.1:8787", &url);
     let mut shell = tokio::process::Command::new("bash");
     shell.args(["-ec", &script]).current_dir(gateway.path("")).env_clear().env("PATH", "/usr/bin:/bin");

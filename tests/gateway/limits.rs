@@ -1,4 +1,4 @@
-//! Each limit of `docs/limits.md` that takes a socket or a file: at it, and one past it.
+//! Each limit of `docs/admins/limits.md` that takes a socket or a file: at it, and one past it.
 
 use reqwest::Method;
 use rustix::process::{Resource, Rlimit, prlimit};

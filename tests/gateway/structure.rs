@@ -1,4 +1,4 @@
-//! The rules of docs/architecture.md about which module may import which.
+//! The rules of docs/contributors/architecture.md about which module may import which.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -36,7 +36,10 @@ impl Feishu {
         let Ok(listed) = self.api.json(Method::GET, &["application", "v6", "scopes"], &Value::Null).await else {
             return vec![
                 bot,
-                Finding::Warning("its scopes cannot be listed; compare them in the console with docs/feishu.md".into()),
+                Finding::Warning(
+                    "its scopes cannot be listed; compare them in the console with docs/admins/platforms/feishu.md"
+                        .into(),
+                ),
             ];
         };
         let granted = listed["data"]["scopes"]

@@ -1,4 +1,4 @@
-//! A working day from a phone, with three repositories. It follows `docs/work.md`.
+//! A working day from a phone, with three repositories. It follows `docs/users/work.md`.
 
 use super::controls::subscribed;
 use super::desk::terminal_with_hooks;

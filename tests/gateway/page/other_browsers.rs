@@ -1,4 +1,4 @@
-//! The main flow in Firefox and WebKit, and behind Caddy as docs/web.md sets that up.
+//! The main flow in Firefox and WebKit, and behind Caddy as docs/users/web.md sets that up.
 
 use tokio::process::Command;
 
@@ -65,7 +65,7 @@ async fn in_webkit() {
 async fn behind_an_https_proxy() {
     let (mut stage, port) = (Stage::start(Agent::Claude).await, free_port());
     let block = |language: &str| {
-        include_str!("../../../docs/web.md")
+        include_str!("../../../docs/users/web.md")
             .split(&format!("```{language}\n"))
             .nth(1)
             .unwrap()
