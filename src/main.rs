@@ -7,6 +7,9 @@ mod delivery;
 mod descriptors;
 mod disk;
 mod files;
+#[cfg(test)]
+#[path = "../fuzz/target.rs"]
+mod fuzzing;
 mod http;
 mod lease_file;
 mod manager;

@@ -11,6 +11,9 @@ mod dingtalk;
 mod discord;
 mod feishu;
 mod finding;
+#[cfg(test)]
+#[path = "../../fuzz/target.rs"]
+mod fuzzing;
 mod hook;
 mod inbound;
 mod json;

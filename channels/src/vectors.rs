@@ -97,6 +97,11 @@ pub fn live_parts(markup: &str) -> Vec<String> {
     live.collect()
 }
 
+/// Whether one of the [`live_parts`] is a link that can only open a page or a mail.
+pub fn is_plain_link(live: &str) -> bool {
+    ["https://", "http://", "mailto:"].iter().any(|scheme| live.to_lowercase().starts_with(scheme))
+}
+
 /// Text made of the pieces with which an agent could try to forge something, or overflow a part.
 pub fn hostile_markdown() -> impl proptest::strategy::Strategy<Value = String> {
     use proptest::prelude::*;

@@ -39,7 +39,7 @@ fn escape(text: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::vectors;
 
@@ -51,17 +51,24 @@ mod tests {
         assert_eq!(part.markup.replace(BREAK, ""), expected);
     }
 
+    pub fn check_rendering(text: &str) {
+        for part in render(text, Format::Markdown) {
+            for sent in [markdown(&Message::new(&part)), plain(&Message::new(&part))] {
+                assert!(
+                    !["@all ", "@all@", "@所有人", "dtmd:", "&#100"].iter().any(|word| sent.contains(word)),
+                    "{sent}"
+                );
+            }
+            assert!(serde_json::json!({"text": part.markup}).to_string().len() < 13_500);
+            let live = vectors::live_parts(&part.markup);
+            assert!(live.iter().all(|url| vectors::is_plain_link(url)), "{live:?} in {}", part.markup);
+        }
+    }
+
     proptest::proptest! {
         #[test]
         fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown()) {
-            for part in render(&text, Format::Markdown) {
-                for sent in [markdown(&Message::new(&part)), plain(&Message::new(&part))] {
-                    assert!(!["@all ", "@all@", "@所有人", "dtmd:", "&#100"].iter().any(|word| sent.contains(word)), "{sent}");
-                }
-                assert!(serde_json::json!({"text": part.markup}).to_string().len() < 13_500);
-                let live = vectors::live_parts(&part.markup);
-                assert!(live.iter().all(|url| url.starts_with("https://")), "{live:?} in {}", part.markup);
-            }
+            check_rendering(&text);
         }
     }
 }

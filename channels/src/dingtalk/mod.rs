@@ -18,6 +18,8 @@ use serde_json::{Value, json};
 
 use self::api::Api;
 use self::client::DingTalk;
+#[cfg(test)]
+pub(crate) use self::markup::tests::check_rendering;
 use crate::address::Address;
 use crate::channel::Channel;
 use crate::finding::{Checkup, Finding};

@@ -48,7 +48,7 @@ fn components(rows: &[Vec<Button>]) -> Value {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
     #[test]
@@ -62,12 +62,16 @@ mod tests {
         );
     }
 
+    pub fn check_rendering(text: &str) {
+        for part in render(text, Format::Markdown) {
+            assert!([&part.markup, &part.plain].iter().all(|text| text.encode_utf16().count() <= LONGEST));
+        }
+    }
+
     proptest::proptest! {
         #[test]
         fn no_part_overflows(text in crate::vectors::hostile_markdown(), marks in 0..3000usize) {
-            for part in render(&(text + &"_|".repeat(marks)), Format::Markdown) {
-                assert!([&part.markup, &part.plain].iter().all(|text| text.encode_utf16().count() <= LONGEST));
-            }
+            check_rendering(&(text + &"_|".repeat(marks)));
         }
     }
 }

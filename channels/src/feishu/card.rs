@@ -73,7 +73,7 @@ pub(super) fn card(to: &Address, message: &Message<'_>) -> Value {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::vectors;
 
@@ -99,16 +99,20 @@ mod tests {
         assert_eq!((shown.matches("1 │ 2").count(), shown.contains('|')), (7, false));
     }
 
+    pub fn check_rendering(text: &str) {
+        for part in render(text, Format::Markdown) {
+            let content = card(&Address::default(), &Message::new(&part)).to_string();
+            assert!(!content.to_lowercase().contains("<at "), "{content}");
+            assert!(json!({"content": content}).to_string().len() < 27_000);
+            let live = vectors::live_parts(&part.markup);
+            assert!(live.iter().all(|url| vectors::is_plain_link(url)), "{live:?} in {}", part.markup);
+        }
+    }
+
     proptest::proptest! {
         #[test]
         fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown()) {
-            for part in render(&text, Format::Markdown) {
-                let content = card(&Address::default(), &Message::new(&part)).to_string();
-                assert!(!content.to_lowercase().contains("<at "), "{content}");
-                assert!(json!({"content": content}).to_string().len() < 27_000);
-                let live = vectors::live_parts(&part.markup);
-                assert!(live.iter().all(|url| url.starts_with("https://")), "{live:?} in {}", part.markup);
-            }
+            check_rendering(&text);
         }
     }
 }

@@ -20,6 +20,8 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use self::api::{Api, ApiError};
+#[cfg(test)]
+pub(crate) use self::card::tests::check_rendering;
 use self::client::Feishu;
 use crate::address::Address;
 use crate::channel::Channel;

@@ -68,7 +68,7 @@ fn is_on_the_web(url: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::to_html;
 
     #[test]
@@ -97,14 +97,19 @@ mod tests {
         );
     }
 
+    pub fn check_page(text: &str) {
+        let known =
+            "p br a em strong del code pre blockquote ul ol li hr h1 h2 h3 h4 h5 h6 table thead tbody tr th td input";
+        for tag in to_html(text).split('<').skip(1) {
+            let name = tag.trim_start_matches('/').split([' ', '>']).next().unwrap();
+            assert!(known.split(' ').any(|known| known == name), "<{tag}");
+        }
+    }
+
     proptest::proptest! {
         #[test]
         fn no_text_makes_a_tag_of_its_own(text in crate::vectors::hostile_markdown()) {
-            let known = "p br a em strong del code pre blockquote ul ol li hr h1 h2 h3 h4 h5 h6 table thead tbody tr th td input";
-            for tag in to_html(&text).split('<').skip(1) {
-                let name = tag.trim_start_matches('/').split([' ', '>']).next().unwrap();
-                assert!(known.split(' ').any(|known| known == name), "<{tag}");
-            }
+            check_page(&text);
         }
     }
 }

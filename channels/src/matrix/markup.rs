@@ -78,16 +78,22 @@ pub(super) fn pressed(event: &Value, reaction: &str) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
+
+    pub fn check_rendering(text: &str) {
+        for part in render(text, Format::Markdown) {
+            let content = content(&Message::new(&part));
+            assert!(
+                content.to_string().len() * 8 / 3 < 60_000 && !content["body"].text().to_lowercase().contains("@room")
+            );
+        }
+    }
 
     proptest::proptest! {
         #[test]
         fn no_text_notifies_or_overflows(text in crate::vectors::hostile_markdown(), tail in "(@room|@ROOM|<|\"|\n){0,30}", times in 0..400usize) {
-            for part in render(&(text + &tail.repeat(times)), Format::Markdown) {
-                let content = content(&Message::new(&part));
-                assert!(content.to_string().len() * 8 / 3 < 60_000 && !content["body"].text().to_lowercase().contains("@room"));
-            }
+            check_rendering(&(text + &tail.repeat(times)));
         }
     }
 }

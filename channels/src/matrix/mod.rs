@@ -19,6 +19,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::client::Matrix;
+#[cfg(test)]
+pub(crate) use self::markup::tests::check_rendering;
 use crate::address::Address;
 use crate::channel::Channel;
 use crate::finding::{Checkup, Finding};

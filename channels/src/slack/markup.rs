@@ -49,17 +49,21 @@ fn defuse(code: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
+
+    pub fn check_rendering(text: &str) {
+        for part in render(text, Format::Markdown) {
+            let sent = fields(&Message::new(&part)).to_string();
+            assert!(!sent.contains("<!") && !sent.contains("<@"), "{sent}");
+            assert!(part.markup.chars().count() <= 12_000);
+        }
+    }
 
     proptest::proptest! {
         #[test]
         fn no_text_notifies_or_overflows(text in crate::vectors::hostile_markdown(), tail in "(<!channel>|<@U1>|`|&|\n|```){0,40}") {
-            for part in render(&(text + &tail), Format::Markdown) {
-                let sent = fields(&Message::new(&part)).to_string();
-                assert!(!sent.contains("<!") && !sent.contains("<@"), "{sent}");
-                assert!(part.markup.chars().count() <= 12_000);
-            }
+            check_rendering(&(text + &tail));
         }
     }
 }

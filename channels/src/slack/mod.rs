@@ -15,6 +15,8 @@ use reqwest::multipart::Form as Multipart;
 use serde_json::{Value, json};
 
 use self::client::Slack;
+#[cfg(test)]
+pub(crate) use self::markup::tests::check_rendering;
 use crate::address::Address;
 use crate::channel::Channel;
 use crate::finding::{Checkup, Finding};

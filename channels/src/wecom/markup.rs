@@ -47,17 +47,26 @@ fn escape(text: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::vectors;
+
+    pub fn check_rendering(text: &str) {
+        for part in render(text, Format::Markdown) {
+            assert!(
+                part.markup.len() <= MOST_BYTES
+                    && !["<@", "@all", "<think"].iter().any(|word| part.markup.contains(word)),
+                "{}",
+                part.markup
+            );
+            assert!(vectors::live_parts(&part.markup).iter().all(|url| vectors::is_plain_link(url)), "{}", part.markup);
+        }
+    }
 
     proptest::proptest! {
         #[test]
         fn no_text_mentions_forges_or_overflows(text in vectors::hostile_markdown(), tail in "(<@ada>|@all|<think>|`|\n){0,30}") {
-            for part in render(&(text + &tail), Format::Markdown) {
-                assert!(part.markup.len() <= MOST_BYTES && !["<@", "@all", "<think"].iter().any(|word| part.markup.contains(word)), "{}", part.markup);
-                assert!(vectors::live_parts(&part.markup).iter().all(|url| url.starts_with("https://")), "{}", part.markup);
-            }
+            check_rendering(&(text + &tail));
         }
     }
 }

@@ -14,6 +14,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use self::client::WeCom;
+#[cfg(test)]
+pub(crate) use self::markup::tests::check_rendering;
 use crate::address::Address;
 use crate::channel::Channel;
 use crate::finding::{Checkup, Finding};
