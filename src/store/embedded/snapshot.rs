@@ -90,7 +90,7 @@ fn write(shared: &Shared, path: &Path, name: FileName, contents: &mut Contents) 
         if !contents.flaws.gaps.is_empty() && matches!(locate(&shared.layers, &found.key), Ok(None)) {
             continue;
         }
-        frame::encode(&mut bytes, &found.key, &found.value, true);
+        frame::encode_packed(&mut bytes, &found.key, &found.value);
         if bytes.len() >= BYTES_PER_WRITE {
             flush(&mut bytes)?;
         }
