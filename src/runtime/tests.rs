@@ -129,6 +129,17 @@ fn an_undamaged_turn_asks_is_answered_and_ends() {
     }
 }
 
+fn assert_ends_with_a_word(mut replay: Replay) {
+    // A turn whose end was lost runs into its deadline.
+    for _ in 0..5 {
+        if let Some(deadline) = replay.bench.next_deadline() {
+            replay.bench.now = deadline;
+            replay.settle(Out::default(), Some(Event::Tick));
+        }
+    }
+    assert!(replay.bench.state().turn.is_none() && !replay.told().is_empty(), "{:#?}", replay.bench.disk().transcript);
+}
+
 proptest! {
     #[test]
     fn no_damage_panics_or_ends_a_turn_in_silence(
@@ -149,14 +160,23 @@ proptest! {
                 }
             }
         }
-        let mut replay = Replay::of(kind, lines);
-        // A turn whose end was lost runs into its deadline.
-        for _ in 0..5 {
-            if let Some(deadline) = replay.bench.next_deadline() {
-                replay.bench.now = deadline;
-                replay.settle(Out::default(), Some(Event::Tick));
-            }
-        }
-        prop_assert!(replay.bench.state().turn.is_none() && !replay.told().is_empty(), "{:#?}", replay.bench.disk().transcript);
+        assert_ends_with_a_word(Replay::of(kind, lines));
     }
+}
+
+/// The first byte picks a recording. Each line is one from the agent, or as `7` or `7-9`, stands for those of the recording.
+#[test]
+fn fuzz_agent_lines() {
+    crate::fuzzing::fuzz("agent_lines", |input| {
+        let Some((which, input)) = input.split_first() else { return };
+        let (kind, recording) = RECORDINGS[usize::from(*which) % RECORDINGS.len()];
+        let recorded = |line: &str| {
+            let (first, last) = line.split_once('-').unwrap_or((line, line));
+            let (first, last) = (first.parse::<u8>().ok()?, last.parse::<u8>().ok()?);
+            Some(recording.lines().take(usize::from(last) + 1).skip(first.into()).collect::<Vec<_>>())
+        };
+        let input = String::from_utf8_lossy(input);
+        let lines = input.lines().flat_map(|line| recorded(line).unwrap_or(vec![line])).take(200);
+        assert_ends_with_a_word(Replay::of(kind, lines.filter_map(|line| serde_json::from_str(line).ok()).collect()));
+    });
 }

@@ -137,6 +137,19 @@ mod tests {
         }
     }
 
+    #[test]
+    fn fuzz_frames() {
+        crate::fuzzing::fuzz("frames", |mut input| {
+            let (mut joiner, sent, mut joined) = (Joiner::default(), input.len(), 0);
+            while let Ok(mut frame) = Frame::decode_length_delimited(&mut input) {
+                joined += joiner.add(&mut frame).map_or(0, |whole| whole.len());
+                let ack = frame.into_ack(true, None, Duration::ZERO).encode_to_vec();
+                assert!(Frame::decode(&*ack).is_ok());
+            }
+            assert!(joined <= sent);
+        });
+    }
+
     proptest! {
         #[test]
         fn parts_join_in_any_order_among_strays(

@@ -13,6 +13,8 @@ mod table;
 pub(crate) use blocks::{Block, Origin, join};
 pub(crate) use dialect::{BREAK, Dialect, backslashed, without_escapes};
 pub(crate) use html::{Html, escape_html};
+#[cfg(test)]
+pub(crate) use page::tests::check_page;
 pub use page::to_html;
 pub(crate) use split::Size;
 

@@ -37,6 +37,26 @@ fn assert_sendable(parts: &[Part]) {
     }
 }
 
+/// The first byte picks where the rest is shown.
+#[test]
+fn fuzz_markdown() {
+    crate::fuzzing::fuzz("markdown", |input| {
+        let telegram = |text: &str| assert_sendable(&render(text, Format::Markdown));
+        let checks: [fn(&str); 8] = [
+            telegram,
+            crate::markdown::check_page,
+            crate::discord::check_rendering,
+            crate::feishu::check_rendering,
+            crate::dingtalk::check_rendering,
+            crate::wecom::check_rendering,
+            crate::matrix::check_rendering,
+            crate::slack::check_rendering,
+        ];
+        let Some((place, text)) = input.split_first() else { return };
+        checks[usize::from(*place) % checks.len()](&String::from_utf8_lossy(text));
+    });
+}
+
 #[test]
 fn styles_become_tags() {
     assert_eq!(

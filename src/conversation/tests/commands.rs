@@ -79,3 +79,22 @@ proptest! {
         prop_assert_eq!((posts(&got), &got.orders, dressed.state()), (posts(&expected), &expected.orders, plain.state()));
     }
 }
+
+/// The first byte picks the scene, and each line is a message.
+#[test]
+fn fuzz_commands() {
+    crate::fuzzing::fuzz("commands", |input| {
+        let Some((scene, lines)) = input.split_first() else { return };
+        let mut bench = check(SCENES[usize::from(*scene) % SCENES.len()]);
+        for line in String::from_utf8_lossy(lines).split('\n').take(8) {
+            if let Typed::Command(command) = Typed::from(line.to_owned()) {
+                assert_eq!(Typed::from(command.to_string()), Typed::Command(command));
+            }
+            let step = type_in(&mut bench, "user", line);
+            assert!(step.receipt.is_some(), "{line}");
+            for button in posts(&step).iter().flat_map(|post| post.buttons.concat()) {
+                assert!(Typed::from(button.sends.to_string()) == button.sends && button.fits(), "{button:?}");
+            }
+        }
+    });
+}

@@ -129,3 +129,16 @@ proptest::proptest! {
         }
     }
 }
+
+#[test]
+fn fuzz_schedules() {
+    crate::fuzzing::fuzz("schedules", |input| {
+        // The clocks go forward that night.
+        let (mut now, zone) =
+            ("2026-03-08T05:00:00Z".parse().unwrap(), jiff::tz::TimeZone::get("America/New_York").unwrap());
+        let first = When::parse(&String::from_utf8_lossy(input), now, &zone).map(|(when, _)| when);
+        for when in std::iter::successors(first, |when| when.after(when.next, &zone)).take(3) {
+            assert!(std::mem::replace(&mut now, when.next) < when.next);
+        }
+    });
+}

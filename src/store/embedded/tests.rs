@@ -80,3 +80,38 @@ async fn a_record_that_was_read_as_lost_is_reported_although_it_has_been_replace
     engine.check().await.unwrap();
     assert!(matches!(&found.try_recv().unwrap().lost[..], [Loss::Record(key)] if key == b"key"));
 }
+
+/// The input is a list of steps, each of three bytes, which write a journal and spoil it.
+#[test]
+fn fuzz_journal() {
+    crate::fuzzing::fuzz("journal", |input| {
+        let (mut journal, mut written) = (Vec::new(), Vec::new());
+        for &[step, a, b] in input.as_chunks().0.iter().take(64) {
+            let at = usize::from(u16::from_le_bytes([a, b])) % journal.len().max(1);
+            match step % 8 {
+                0..=2 => {
+                    let (key, value) =
+                        (vec![b'k', a % 8], format!(r#"{{"text":"{}"}}"#, "ab".repeat(b.into())).into_bytes());
+                    match step % 8 {
+                        0 => frame::encode(&mut journal, &key, &value, step < 128),
+                        1 => frame::encode_packed(&mut journal, &key, &value),
+                        _ => frame::encode(&mut journal, &key, &[], step < 128),
+                    }
+                    written.push((key, value));
+                }
+                3 => journal.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 1 << (step / 32)),
+                4 => journal.iter_mut().skip(at).take((step / 8).into()).for_each(|byte| *byte = 0),
+                5 => journal.truncate(at),
+                6 => journal.extend_from_within(at..journal.len().min(at + usize::from(step))),
+                _ => journal.extend([a, b]),
+            }
+        }
+        let (file, name) = (tempfile::tempfile().unwrap(), files::FileName { number: 1, is_snapshot: false });
+        crate::platform::files::write_all_at(&file, &journal, 0).unwrap();
+        let file = files::DataFile { name, handle: Arc::new(file), length: journal.len() as u64 };
+        let mut contents = Contents::of(&[(1, file)].into()).unwrap();
+        while let Some(found) = contents.next().unwrap() {
+            assert!(found.value == LOST || written.contains(&(found.key, found.value)), "a record was made up");
+        }
+    });
+}
