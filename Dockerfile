@@ -2,7 +2,8 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --features matrix-encryption --path . --root /usr/local
+ARG PROFILE=release
+RUN cargo install --locked --profile "$PROFILE" --features matrix-encryption --path . --root /usr/local
 
 FROM node:20-bookworm-slim
 RUN apt-get update \
