@@ -42,8 +42,9 @@ async fn fill(gateway: &mut Gateway) {
     guest.ask("hello", "pairing code").await;
     chat.press(&gateway.chat(ADMIN).sees("asks to use").await, "Let in");
     guest.sees("has let you in").await;
-    // This waits for a checkpoint, so that some records are in sled and some in the journal.
-    gateway.request(reqwest::Method::GET, "/healthz", false).send().await.unwrap();
+    // An erasure writes a snapshot, so that some records are packed in that and some are in the journal.
+    gateway.ok(&["send", "web:erased", "hello", "--wait"]).await;
+    gateway.ok(&["erase", "--yes", "web:erased"]).await;
     member.ask("/provider agent", "Saved").await;
     member.ask("permit", "they have been asked").await;
     member.ask("/queue queued", "Queued").await;
@@ -130,12 +131,7 @@ async fn so_does_todays() {
     if let Some(folder) = std::env::var_os("SAVE_STORE").map(std::path::PathBuf::from) {
         std::fs::copy(filled.path("backup.jsonl"), folder.join("backup.jsonl")).unwrap();
         let mut tar = Command::new("tar");
-        tar.arg("-czf").arg(folder.join("data.tar.gz")).args([
-            "data/store",
-            "data/attachments",
-            "data/format",
-            "data/sign",
-        ]);
+        tar.arg("-czf").arg(folder.join("data.tar.gz")).args(["data/store", "data/attachments", "data/format"]);
         assert!(tar.current_dir(filled.path("")).status().unwrap().success());
     }
     restored.ok(&["restore", filled.path("backup.jsonl").to_str().unwrap()]).await;
