@@ -32,9 +32,7 @@ impl Turns {
         };
         let (mut usage, turn) = (std::mem::take(&mut turn.used), turn.clone());
         usage += self.estimate(&turn, drafts, sessions);
-        let (row, totals) = (self.last_id.issue(), Totals { usage, ..Totals::default() });
-        self.book((row, &turn.actor, Ending::CutOff), totals, true, sessions, cx);
-        budget::spend(&turn.actor, totals, cx);
+        self.book_outside_turn((&turn.actor, Ending::CutOff), usage, sessions, cx);
     }
 
     /// For a model that was called and has reported nothing: the context as it last stood, the message, and what came back.
@@ -69,9 +67,20 @@ impl Turns {
 
     /// It has a row of its own in the ledger, which counts as no turn.
     pub(super) fn record_side_usage(&mut self, owner: &Actor, usage: Usage, sessions: &mut Sessions, cx: &mut Context) {
+        self.book_outside_turn((&owner.agent(), Ending::Completed), usage, sessions, cx);
+    }
+
+    /// Adds a row that counts as no turn. The usage of what was cut off is an estimate.
+    fn book_outside_turn(
+        &mut self,
+        (actor, ending): (&Actor, Ending),
+        usage: Usage,
+        sessions: &mut Sessions,
+        cx: &mut Context,
+    ) {
         let (row, totals) = (self.last_id.issue(), Totals { usage, ..Totals::default() });
-        self.book((row, &owner.agent(), Ending::Completed), totals, false, sessions, cx);
-        budget::spend(owner, totals, cx);
+        self.book((row, actor, ending), totals, ending == Ending::CutOff, sessions, cx);
+        budget::spend(actor, totals, cx);
     }
 
     /// Adds a row to the ledger, and its figures to the totals.
