@@ -1,6 +1,8 @@
-//! The rules that cross parts. Each file calls only those after it: events, messages, commands, tool calls, state.
+//! The rules that cross parts. Each file calls only those after it: events, messages, commands, crossing commands,
+//! tool calls, state.
 
 mod commands;
+mod crossing_commands;
 mod events;
 mod messages;
 mod queries;
