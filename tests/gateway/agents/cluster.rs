@@ -137,6 +137,7 @@ async fn the_manifests_give_each_chat_a_pod_and_its_session_outlasts_eviction_id
     ];
     let secrets = secrets.map(|(name, value)| format!("--from-literal={name}={value}")).join(" ");
     kubectl(&format!("create secret generic threadline --namespace=threadline {secrets}"), "").await.unwrap();
+    stage.write("log", "kubectl logs has it");
     let (first, mut chat, mut member) = (leader().await, stage.chat(ADMIN), stage.chat(MEMBER));
 
     let look = r#"tool Bash {"command": "echo mine > note; echo limit $(cat /sys/fs/cgroup/memory/memory.limit_in_bytes /sys/fs/cgroup/memory.max)"}"#;
@@ -169,7 +170,7 @@ async fn the_manifests_give_each_chat_a_pod_and_its_session_outlasts_eviction_id
     assert!(!command(&format!("transcript {CHAT}")).await.contains("recap"));
     command(&format!("erase --yes {CHAT}")).await;
     listed(&format!("persistentvolumeclaims {AGENTS}"), 1).await;
-    member.ask("/provider broken", "broken").await;
+    member.ask("/provider broken", "New session").await;
     member.ask("hello", "its pod does not start").await;
     listed(&format!("jobs,pods {AGENTS}"), 0).await;
 }
