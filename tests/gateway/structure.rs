@@ -21,7 +21,15 @@ fn sources(folder: &Path, module: &[String], found: &mut BTreeMap<Module, String
             sources(&path, &own, found);
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             let source = std::fs::read_to_string(path).unwrap();
-            found.insert(own, source.split("#[cfg(test)]\nmod tests {").next().unwrap().into());
+            found.insert(
+                own,
+                source
+                    .replace("pub(super) mod tests", "mod tests")
+                    .split("#[cfg(test)]\nmod tests {")
+                    .next()
+                    .unwrap()
+                    .into(),
+            );
         }
     }
 }
@@ -38,6 +46,8 @@ fn paths(tokens: TokenStream, prefix: &[String], found: &mut Vec<Vec<String>>) {
             TokenTree::Group(group) if continues && group.delimiter() == Delimiter::Brace => {
                 paths(group.stream(), &std::mem::take(&mut path), found)
             }
+            // The path in `pub(in …)` imports nothing.
+            TokenTree::Group(group) if group.stream().to_string().starts_with("in ") => {}
             TokenTree::Group(group) => paths(group.stream(), &[], found),
             TokenTree::Punct(sign) if continues && sign.as_char() == '*' => path.push("*".into()),
             TokenTree::Punct(_) | TokenTree::Literal(_) => {}

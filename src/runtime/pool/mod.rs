@@ -7,6 +7,7 @@ mod catalogues;
 mod placing;
 mod registry;
 mod running;
+mod state;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,6 +17,8 @@ use tokio_util::task::TaskTracker;
 
 use self::catalogues::Catalogues;
 use self::registry::{Process, ProcessId, Registry};
+pub use self::state::Pool;
+use self::state::Shared;
 use super::interface::{Backlog, Reporter, Runtime, SessionKey};
 use super::launch::{Plan, made_at};
 use super::terminal_sessions::TerminalSessions;
@@ -31,23 +34,6 @@ use crate::workspace::sandbox;
 /// A shared process in which an abandoned turn lasts longer is closed, once no other turn runs in it.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
 const TIME_TO_VACATE: Duration = Duration::from_secs(20);
-
-#[derive(Clone)]
-pub struct Pool(Arc<Shared>);
-
-struct Shared {
-    config: Current,
-    reporter: Reporter,
-    backlog: Backlog,
-    tasks: TaskTracker,
-    earlier_agents_gone: OnceCell<()>,
-    registry: Mutex<Registry>,
-    an_exit: Notify,
-    unknown: UnknownMessages,
-    catalogues: Catalogues,
-    /// Held while an agent is opened only for its catalogue.
-    asking: tokio::sync::Mutex<()>,
-}
 
 impl Runtime for Pool {
     fn order(&self, conversation: &ConversationId, order: Order, config: &Arc<Config>) {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::catalogues;
 use super::registry::{Placement, Process, ProcessId, Registry};
-use super::{Pool, catalogues};
+use super::state::Pool;
 use crate::model::{Activity, Opening, Order, Report, Run, Warning};
 use crate::runtime::interface::SessionKey;
 use crate::runtime::launch::Plan;

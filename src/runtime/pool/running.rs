@@ -9,8 +9,9 @@ use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::catalogues;
 use super::registry::{Placement, Process, ProcessId, Registry};
-use super::{Pool, catalogues};
+use super::state::Pool;
 use crate::model::{Failure, Outcome, Report, Run};
 use crate::runtime::codec::{Out, unprompted_run};
 use crate::runtime::launch::Plan;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Sessions, changes_between, recap};
+use super::bound::{Sessions, changes_between, recap};
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::session::settings::Overlay;

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::{Revocation, Sessions};
+use super::bound::{Revocation, Sessions};
 use crate::conversation::access::Permit;
 use crate::conversation::context::Context;
 use crate::conversation::session::grants;
