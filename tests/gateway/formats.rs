@@ -56,7 +56,9 @@ async fn fill(gateway: &mut Gateway) {
     chat.ask("refused-for-good", "could not be delivered").await;
     chat.say("still-unsent");
     gateway.logs("will be retried", 1).await;
-    gateway.ok(&["backup", "backup.jsonl"]).await;
+    // The command would store the file's path, which is of this machine.
+    let backup = gateway.request(reqwest::Method::GET, "/api/v1/backup", true).send().await.unwrap();
+    gateway.write("backup.jsonl", &backup.text().await.unwrap());
     gateway.kill().await;
 }
 
