@@ -35,7 +35,7 @@ def main(rounds: int) -> None:
             file.write_text(f"line of file {number}\n" * 100)
         for command in ("add .", "-c user.name=a -c user.email=a@example.com -c gc.auto=0 commit -qm first"):
             subprocess.run(["git", *command.split()], cwd=work, check=True)
-        sides = plain.gateway("claude"), repository.gateway("claude")
+        sides = plain.gateway("claude")[0], repository.gateway("claude")[0]
         times = []
         for turn in range(3 + rounds):
             (work / "part0/module0/file0.txt").write_text(str(turn))

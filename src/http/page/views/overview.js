@@ -15,7 +15,7 @@ import { card, page, row, rows, status, whenRead, workButton } from "./parts.js"
 /** @param {Channel} channel */
 function channel({ name, state, account, last_error, send_error, problems }) {
   const failures = [
-...problems,
+    ...problems,
     send_error && t.lastSendFailed(when(send_error.at), send_error.text),
     last_error && t.lastError(when(last_error.at), last_error.text),
   ];

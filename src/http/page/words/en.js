@@ -210,7 +210,7 @@ export const en = {
 
   // The overview
   channels: "Channels",
-needsSetup: "needs attention",
+  needsSetup: "needs attention",
   noChannels: "Only the web chat so far. Add a channel under Config.",
   connected: "connected",
   connecting: "connecting",

@@ -207,7 +207,7 @@ export const zh = {
 
   // The overview
   channels: "渠道",
-needsSetup: "需要处理",
+  needsSetup: "需要处理",
   noChannels: "目前只有网页对话。请在“配置”中添加渠道。",
   connected: "已连接",
   connecting: "连接中",
