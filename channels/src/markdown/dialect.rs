@@ -104,5 +104,6 @@ fn inert(word: &str) -> String {
         '`' => "ˋ".into(),
         _ => c.into(),
     };
-    word.chars().map(one).collect()
+    // In a link's label, `![` would take the link's end and load its address as a picture.
+    word.chars().map(one).collect::<String>().replace("![", &format!("!{BREAK}["))
 }
