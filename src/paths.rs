@@ -36,9 +36,10 @@ pub fn find_program(program: &str, search_path: &OsStr) -> Option<PathBuf> {
     std::env::split_paths(search_path).find_map(|folder| files::program_at(folder.join(program)))
 }
 
-/// The words that start `program`, which is looked for on this process's `PATH`.
-pub fn words_to_start(program: &OsStr) -> Vec<OsString> {
-    let found = program.to_str().and_then(|program| find_program(program, &std::env::var_os("PATH")?));
+/// The words that start `program`, which is looked for on `search_path`, or else on this process's `PATH`.
+pub fn words_to_start(program: &OsStr, search_path: Option<&String>) -> Vec<OsString> {
+    let search_path = search_path.map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let found = program.to_str().and_then(|program| find_program(program, &search_path?));
     found.map_or_else(|| vec![program.into()], process::words_to_start)
 }
 

@@ -65,7 +65,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
     };
     // The next gateway waits for this lock before it resumes a session, so that none ever has two processes.
     let _lock = File::open(Path::new(lock_file)).inspect(|file| drop(file.lock_shared()));
-    let mut words = paths::words_to_start(program).into_iter();
+    let mut words = paths::words_to_start(program, None).into_iter();
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words).args(arguments);
     let (news, heard) = mpsc::channel();

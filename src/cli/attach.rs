@@ -22,7 +22,7 @@ pub async fn run(config: &Config, id: &ConversationId, extra: &[String]) -> anyh
         .backend(session["provider"].text())
         .context("the config no longer has the session's provider")?;
     let (program, arguments) = backend.command.split_first().context("its provider has no command")?;
-    let words = paths::words_to_start(program.as_ref());
+    let words = paths::words_to_start(program.as_ref(), backend.env.get("PATH"));
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
     match backend.kind {
