@@ -65,7 +65,11 @@ impl Pool {
             match found {
                 Ok(id) => {
                     let opening = placement.opening.clone();
-                    registry.processes.entry(id).and_modify(|process| process.held.extend([key]));
+                    // An empty session has no history to guard, and may still move to another agent without waiting.
+                    let is_empty = opening.run == Run::NONE && opening.resume.is_none();
+                    registry.processes.entry(id).and_modify(|process| {
+                        process.held.extend((!is_empty || !process.launch.shared).then_some(key))
+                    });
                     registry.forward(&conversation, Order::Open(opening));
                 }
                 // A session that is opened ahead takes no place from the turns that wait.
@@ -111,6 +115,9 @@ impl Pool {
             return Err(false);
         }
         let idle = counted().filter(|(id, process)| process.orders.is_some() && !registry.is_busy(**id));
+        // Side work is worth more than a head start.
+        let for_turn = registry.placements.get(&key.conversation).is_some_and(|placement| placement.in_turn);
+        let idle = idle.filter(|(_, process)| for_turn || process.side_work.is_empty());
         let longest_idle =
             idle.min_by_key(|(_, process)| (!process.side_work.is_empty(), process.used_at)).map(|(id, _)| *id);
         longest_idle.inspect(|id| registry.close(*id));

@@ -106,8 +106,8 @@ impl Pool {
                     Report::Offers(names) if placement.opening.run == run => placement.early_offers = Some(names),
                     Report::Offers(_) => (self.0.reporter)(&key, placement.opening.run, report),
                     Report::Ready => process.has_been_ready = true,
-                    // The next turn meets the same in a new process, and can then tell its chat.
-                    Report::Lost | Report::Ended(_) => {
+                    // The next turn meets the same in a new process, and can then tell its chat. A shared one just tries again.
+                    Report::Lost | Report::Ended(_) if !process.launch.shared || !process.has_been_ready => {
                         (process.retiring, process.has_been_ready, freed) = (true, true, true)
                     }
                     _ => {}

@@ -31,3 +31,16 @@ async fn it_starts_at_once_and_follows_the_chat_to_another_folder(agent: Agent) 
     has_all(&chat.recall().await, &["touch made-here"]);
     assert_eq!((stage.session().await["id"].as_u64(), chat.count("⚠️")), (Some(1), 0));
 }
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn a_session_that_was_only_opened_ahead_moves_on_while_another_chat_works_in_its_process() {
+    let other = format!("[providers.other]\n{}", crate::support::Setup::unruly().provider);
+    let stage = Stage::with(Agent::Codex, |setup| setup.with(&other)).await;
+    stage.chat(crate::support::MEMBER).say("slow 600");
+    stage.model_hears("slow 600").await;
+    let mut chat = stage.chat(ADMIN);
+    chat.ask("/new", "New session").await;
+    chat.ask("/provider other", "Saved").await;
+    chat.ask("hello", "fresh in").await;
+}
