@@ -101,6 +101,8 @@ async fn only_an_admin_answers_a_terminal_and_no_hook_is_left_waiting() {
 
     let hook = fire(&gateway, make()).await;
     let card = admin.sees("asks in a terminal").await;
+    // A card whose sending is not recorded yet would come a second time.
+    crate::support::eventually(async || gateway.has_sent_all().await.then_some(())).await.unwrap();
     gateway.signal(Signal::STOP);
     assert_eq!(printed(fire(&gateway, make()).await).await + &printed(hook).await, "");
     gateway.crash().await;

@@ -255,6 +255,9 @@ fn account(tags: &[String], transcript: &[Value], asked_again: &mut usize, fates
     let mut refusals = with("notice", "Not sent: the queue is full").len();
     let mut failed_starts =
         with("notice", "could not start").iter().filter(|notice| !notice["text"].text().contains("job-")).count();
+    // An agent can also die once it is ready, while the prompt waits for a snapshot.
+    let unprompted = |notice: &&&Value| with("user", "").iter().all(|run| run["turn"] != notice["turn"]);
+    failed_starts += with("notice", "ended in mid-turn").iter().filter(unprompted).count();
     for tag in tags {
         let broke_off =
             |run: &Value| transcript.iter().any(|entry| entry["turn"] == run["turn"] && entry["ending"].is_string());
