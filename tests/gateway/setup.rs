@@ -70,9 +70,9 @@ async fn init_runs_on_flags_alone_and_overwrites_nothing_unasked() {
     let flags = ["init", "--yes", "--api-url", &url, "--listen", "127.0.0.1:0", "--admin", "@User1001", "--token"];
     gateway.fails(&[&flags[..], &["1:wrong-token"]].concat(), "nothing was written").await;
     gateway.fails(&["init"], "give --provider").await;
-    gateway.write("home/.config/threadline/.env", "KEPT=1\r\nTELEGRAM_TOKEN=old");
+    gateway.write("home/.config/threadline/.env", "KEPT=1\r\nTELEGRAM_BOT_TOKEN=old");
     gateway.ok(&[&flags[..], &[TOKEN]].concat()).await;
-    assert_eq!(gateway.read("home/.config/threadline/.env"), format!("KEPT=1\nTELEGRAM_TOKEN='{TOKEN}'\n"));
+    assert_eq!(gateway.read("home/.config/threadline/.env"), format!("KEPT=1\nTELEGRAM_BOT_TOKEN='{TOKEN}'\n"));
     gateway.run().await;
     gateway.chat(ADMIN).ask("/whoami", "You are an admin").await;
 

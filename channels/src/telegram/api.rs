@@ -121,7 +121,7 @@ impl ApiError {
             Self::Unreachable(why) => format!("cannot reach Telegram: {why}"),
             Self::NoAnswer(why) => format!("Telegram does not answer: {why}"),
             Self::Flood(pause) => format!("Telegram asks for a pause of {} s", pause.as_secs()),
-            Self::BadToken => "Telegram refuses the token (401); put the one from @BotFather into the config".into(),
+            Self::BadToken => "Telegram refuses the token (401); use the one from @BotFather".into(),
             Self::Conflict(why) => format!("another program seems to use this bot's token; stop it (409 {why})"),
             Self::Moved(chat) => format!("the chat has moved to {chat}"),
             Self::Refused(status, why) => format!("Telegram refuses the request ({status} {why})"),
