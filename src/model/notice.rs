@@ -576,6 +576,10 @@ pub enum SettingsNotice {
         provider: String,
         folder: PathBuf,
     },
+    InProject {
+        project: String,
+        after_turn: bool,
+    },
     StillLoose {
         project: String,
         level: Permissions,

@@ -130,6 +130,13 @@ impl Words {
         match cause {
             Cause::First => tr!(self, "it was this chat's first message", "这是本聊天的第一条消息"),
             Cause::New => tr!(self, "/new asked for it", "收到了 /new"),
+            Cause::Settings(changes)
+                if let [Change { field, values: Some((old, new)) }] = &changes[..]
+                    && field == "workspace" =>
+            {
+                let (old, new) = (snippet(old, 120), snippet(new, 120));
+                tr!(self, "this chat moved from {old} to {new}", "本聊天已从 {old} 切换到 {new}")
+            }
             Cause::Settings(changes) => {
                 let changes = self.changes(changes);
                 tr!(self, "this chat's settings changed ({changes})", "本聊天的设置已更改（{changes}）")

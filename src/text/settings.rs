@@ -85,6 +85,14 @@ impl Words {
                     "📁 本聊天的目录不在 {provider} 的 roots 之内，因此改在 {folder} 中工作。"
                 )
             }
+            SettingsNotice::InProject { project, after_turn: false } => {
+                tr!(self, "📁 Now in {project}.", "📁 当前项目：{project}。")
+            }
+            SettingsNotice::InProject { project, after_turn: true } => tr!(
+                self,
+                "📁 The next turn starts a new session in {project}. The running turn finishes where it is.",
+                "📁 下一轮任务将在 {project} 中开始新会话。当前任务仍在原目录中完成。"
+            ),
             SettingsNotice::StillLoose { project, level } => {
                 let level = level.name();
                 tr!(

@@ -59,7 +59,7 @@ async fn a_project_brings_back_its_last_session_and_work_stays_in_it() {
 async fn changes_and_folders_are_read_by_buttons() {
     let gateway = with_projects().await;
     let mut chat = gateway.chat(ADMIN);
-    chat.ask("/project api", "Saved").await;
+    chat.ask("/project api", "Now in api").await;
     git(&gateway, "api", "checkout -b topic");
     gateway.write("code/api/src/a b.rs", "two\n");
     git(&gateway, "api", "commit -am second");
@@ -155,7 +155,7 @@ async fn with_worktrees_each_chat_has_its_own_in_every_project() {
 async fn a_reply_reaches_its_task_and_a_result_stays_in_its_project() {
     let gateway = with_projects().await;
     let mut chat = gateway.chat(ADMIN);
-    chat.ask("/project api", "Saved").await;
+    chat.ask("/project api", "Now in api").await;
     chat.ask("say in-api", "in-api").await;
     let started = chat.ask("/bg wait", "Task 1 started").await;
     chat.ask("/project web", "New session").await;
@@ -177,7 +177,7 @@ async fn a_reply_reaches_its_task_and_a_result_stays_in_its_project() {
 async fn in_mid_turn_each_message_stays_with_the_project_that_it_was_written_for() {
     let gateway = with_projects().await;
     let mut chat = gateway.chat(ADMIN);
-    chat.ask("/project api", "Saved").await;
+    chat.ask("/project api", "Now in api").await;
     chat.say("wait");
     chat.ask("/queue say for-api", "Queued").await;
     chat.ask("/project web", "written for api").await;

@@ -10,7 +10,7 @@ async fn a_command_runs_in_the_project_and_only_that_projects_agent_hears_of_it(
     let gateway = with_projects().await;
     let mut chat = gateway.chat(ADMIN);
     gateway.chat(MEMBER).ask("/run ls", "Only an admin").await;
-    chat.ask("/project api", "Saved").await;
+    chat.ask("/project api", "Now in api").await;
     chat.ask("/run", "Write the command after it").await;
     chat.ask("/run `pwd; printf '1%%\\r\\033[1m<b>\\n' >&2; cat; exit 3`", "📁 api · ❌ failed with exit code 3").await;
     assert_eq!(chat.count("code/api\n<b>"), 1);
@@ -24,7 +24,7 @@ async fn a_command_runs_in_the_project_and_only_that_projects_agent_hears_of_it(
     chat.ask("/permissions read-only", "Saved").await;
     chat.ask("/run touch x", "not run: this chat is read-only").await;
     chat.ask("/run cat src/*", "one").await;
-    chat.ask("/project web", "Saved").await;
+    chat.ask("/project web", "Now in web").await;
     assert_eq!(chat.recall().await, "recall: recall");
     chat.ask("/project api", "New session 2").await;
     chat.ask("say hello", "hello").await;
@@ -55,7 +55,7 @@ async fn a_commit_is_what_was_shown_or_nothing() {
     let gateway = with_projects().await;
     let mut chat = gateway.chat(ADMIN);
     gateway.chat(MEMBER).ask("/commit", "Only an admin").await;
-    chat.ask("/project api", "Saved").await;
+    chat.ask("/project api", "Now in api").await;
     chat.ask("/commit", "no uncommitted changes").await;
     chat.ask("/commit --amend", "Write only the message").await;
     gateway.write("code/api/new", "1\n");

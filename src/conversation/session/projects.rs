@@ -53,7 +53,11 @@ pub fn enter(
         Some(last) => handoff::resume(permit, last.id, busy, sessions, cx),
         None => {
             let settings = Settings { workspace: Some(folder.to_string_lossy().into()), ..Settings::default() };
-            sessions.change_settings(permit, Some(settings), busy, cx)
+            if !sessions.save_settings(permit, Some(settings), busy, cx)? {
+                let project = project_name(&sessions.effective(cx).identity.workspace);
+                cx.out.say(SettingsNotice::InProject { project, after_turn: busy && sessions.is_leaving_folder(cx) });
+            }
+            Ok(())
         }
     }
 }

@@ -149,6 +149,21 @@ impl Sessions {
         busy: bool,
         cx: &mut Context,
     ) -> Result<(), Notice> {
+        if !self.save_settings(permit, settings, busy, cx)? {
+            let settings = self.summary(cx);
+            cx.out.say(SettingsNotice::SettingsSaved { settings, busy, new_session: self.changed_by_chat });
+        }
+        Ok(())
+    }
+
+    /// Returns whether the chat has been told, as it is of a new session or a switched model.
+    pub(in crate::conversation::session) fn save_settings(
+        &mut self,
+        permit: &Permit,
+        settings: Option<Settings>,
+        busy: bool,
+        cx: &mut Context,
+    ) -> Result<bool, Notice> {
         let overlay = self.overlay(cx.policy);
         let overrides = match settings {
             Some(settings) => overlay.changed(permit, &settings, &cx.lookups)?,
@@ -163,18 +178,13 @@ impl Sessions {
         }
         if let Some(notice) = self.apply(permit, overrides, cx) {
             cx.out.say(notice);
-            return Ok(());
+            return Ok(true);
         }
         let last_id = self.last_id;
         if self.changed_by_chat && !busy {
             self.bind(&self.effective(cx), cx);
         }
-        // A new session has announced itself.
-        if self.last_id == last_id {
-            let settings = self.summary(cx);
-            cx.out.say(SettingsNotice::SettingsSaved { settings, busy, new_session: self.changed_by_chat });
-        }
-        Ok(())
+        Ok(self.last_id != last_id)
     }
 
     /// Returns the notice for a model that was switched inside the session.
