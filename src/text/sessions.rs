@@ -73,13 +73,15 @@ impl Words {
             SessionNotice::Resumed { session, last_words } => {
                 let SessionSummary { id, title, provider, model, project, .. } = session;
                 let on = provider_and_model(provider, model);
+                let titled =
+                    if title.is_empty() { String::new() } else { tr!(self, ": “{title}”", "：“{title}”") };
                 join(
                     "\n\n",
                     [
                         Some(tr!(
                             self,
-                            "↩️ Back in session {id}, on {on}: “{title}” · 📁 {project}",
-                            "↩️ 已回到会话 {id}，使用 {on}：“{title}” · 📁 {project}"
+                            "↩️ Back in session {id}, on {on}{titled} · 📁 {project}",
+                            "↩️ 已回到会话 {id}，使用 {on}{titled} · 📁 {project}"
                         )),
                         last_words.prompt.as_ref().map(|text| tr!(self, "Last asked: {text}", "最后的提问：{text}")),
                         last_words.answer.as_ref().map(|text| tr!(self, "Last answer: {text}", "最后的回答：{text}")),
