@@ -142,6 +142,9 @@ impl Pool {
         for (conversation, placement) in orphans {
             let fail = |run, failure| (self.0.reporter)(&placement.key, run, Report::Ended(Outcome::Failed(failure)));
             if placement.runs().next().is_none() {
+                if placement.opening.run == Run::NONE && !process.has_been_ready && process.orders.is_some() {
+                    tracing::warn!(%conversation, "the agent could not start ahead of the next message: {ending}");
+                }
                 continue;
             }
             if placement.unopened.is_some() && (process.has_been_ready || process.orders.is_none()) {
