@@ -96,7 +96,7 @@ pub async fn channel(channel: &ChannelConfig, in_use: bool) -> Vec<Finding> {
             }
             findings
         }
-        Err(error) => vec![Finding::Failure(format!("{}; mend `proxy`", describe_error(error)))],
+        Err(error) => vec![Finding::Failure(format!("{}; fix `proxy`", describe_error(error)))],
     }
 }
 
@@ -156,7 +156,7 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
                 (loosened, waiting) = (loosened_by_nobody(&store, config).await, stranded(&store, config).await);
                 let conversations = store::count(store.conversations(None)).await;
                 store.hand_over().await;
-                Finding::Fine(format!("{place} has {conversations} conversations"))
+                Finding::Fine(format!("{place}; conversations in it: {conversations}"))
             }
             Err(OpenError::Led(holder)) => Finding::Fine(format!("{place} answers, and {holder} leads")),
             Err(error) => Finding::Failure(error.to_string()),
@@ -164,10 +164,9 @@ async fn data(config: &Config, running: bool) -> Vec<Finding> {
         () if existing.is_dir() && can_write_to(existing) => {
             Finding::Fine(format!("the first start makes it in {}", folder.display()))
         }
-        () => Finding::Failure(format!(
-            "{} is no folder that this user can write to; mend `data_dir`",
-            existing.display()
-        )),
+        () => {
+            Finding::Failure(format!("{} is no folder that this user can write to; fix `data_dir`", existing.display()))
+        }
     };
     let room = Room::at(existing);
     let low = match megabytes(room.free) {

@@ -120,7 +120,7 @@ pub async fn log_out(State(running): State<Running>, headers: HeaderMap) -> impl
 async fn end(running: &Running, id: &str, by: &str) -> Reply<Done> {
     running.logins.end(id, by).await.map_err(|trouble| {
         let text =
-            format!("{trouble}. The login has ended, but it comes back if the gateway stops before that is mended");
+            format!("{trouble}. The login has ended, but it comes back if the gateway stops before that is fixed");
         Problem(axum::http::StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", text)
     })?;
     Ok(Json(Done {}))

@@ -52,7 +52,7 @@ async fn server(backend: &Backend, model: &str) -> Result<Vec<Finding>, String> 
     let (status, listing) = list_models(backend).await?;
     let models: Vec<_> = listing["data"].items().iter().map(|model| model["id"].text()).collect();
     let finding = match (status, nearest(model, models.iter().copied())) {
-        (401, _) => return Err("the server refuses the key; mend api_key".into()),
+        (401, _) => return Err("the server refuses the key; fix api_key".into()),
         _ if models.contains(&model) => Finding::Fine(format!("the server answers, and has {model}")),
         (_, Some(nearest)) => Finding::Warning(format!(
             "the server does not list {model}; is `model` meant to be {}?",
@@ -185,10 +185,10 @@ impl Agent<'_> {
         match ran.code {
             Some(0) if ran.output.is_empty() => Ok(Finding::Fine(format!("it works in {folder}"))),
             Some(0) => Ok(Finding::Warning(format!(
-                "{folder} does not exist, and will be made; if that is a slip, mend `workspace`"
+                "{folder} does not exist, and will be made; if that is a mistake, fix `workspace`"
             ))),
-            Some(1) => Err(format!("{folder} is no folder that it can write to; mend `workspace`")),
-            _ => Err(format!("its machine cannot be reached ({}); mend `launcher`", ran.complaint)),
+            Some(1) => Err(format!("{folder} is no folder that it can write to; fix `workspace`")),
+            _ => Err(format!("its machine cannot be reached ({}); fix `launcher`", ran.complaint)),
         }
     }
 }

@@ -116,7 +116,7 @@ impl Words {
             AdminNotice::EditShutsOut { channel } => {
                 tr!(
                     self,
-                    "⚠️ After an edit of the config you are no longer an admin here. If that is a slip, look at allow and admins under [channels.{channel}].",
+                    "⚠️ After an edit of the config you are no longer an admin here. If that is a mistake, look at allow and admins under [channels.{channel}].",
                     "⚠️ 配置修改后，你不再是这里的管理员。如果是误操作，请检查 [channels.{channel}] 的 allow 和 admins。"
                 )
             }

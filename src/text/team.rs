@@ -148,7 +148,7 @@ impl Words {
             }
             TeamNotice::LoginLapsed { provider } => tr!(
                 self,
-                "🔑 The login or key of {provider} has lapsed, so its turns fail. Log in again on its machine, or mend the key.",
+                "🔑 The login or key of {provider} has lapsed, so its turns fail. Log in again on its machine, or fix the key.",
                 "🔑 {provider} 的登录或密钥已失效，任务都会失败。请在其所在的机器上重新登录，或更正密钥。"
             ),
             TeamNotice::CannotDeliver { chat } => tr!(

@@ -107,7 +107,7 @@ async fn doctor_names_each_fault_with_its_fix_and_leaves_a_running_gateway_alone
     gateway.edit("'model-a'", "'modl-a'").await;
     has_all(
         &gateway.fails(&["doctor"], "2 of the checks failed").await,
-        &["install it", "mend `workspace`", "meant to be model-a?"],
+        &["install it", "fix `workspace`", "meant to be model-a?"],
     );
 }
 

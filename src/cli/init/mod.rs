@@ -223,7 +223,10 @@ impl Draft {
         for typed in options.roots.iter().chain(&typed) {
             let root = paths::real(&paths::expand(&std::env::current_dir()?, typed.trim().trim_matches(['"', '\''])));
             if !root.is_dir() {
-                print(&format!("{} is no folder yet. If that is a slip, mend `roots` in the config.", root.display()))?;
+                print(&format!(
+                    "{} is no folder yet. If that is a mistake, fix `roots` in the config.",
+                    root.display()
+                ))?;
             }
             roots.push(quoted(&root.to_string_lossy()));
         }

@@ -25,7 +25,7 @@ pub async fn list_models(backend: &Backend) -> Result<(u16, Value), String> {
     let response = request
         .send()
         .await
-        .map_err(|error| format!("cannot reach it ({}); start the server, or mend base_url", describe_error(error)))?;
+        .map_err(|error| format!("cannot reach it ({}); start the server, or fix base_url", describe_error(error)))?;
     let status = response.status().as_u16();
     let listing: Value = serde_json::from_slice(&start_of(response, LARGEST_LISTING).await).unwrap_or_default();
     Ok((status, listing))
