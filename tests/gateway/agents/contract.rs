@@ -377,7 +377,11 @@ async fn a_cut_connection_ends_the_turn_alone() {
     chat.sees_preview("tick").await;
     let key = stage.path("user_key").display().to_string();
     assert!(
-        std::process::Command::new("pkill").args(["-KILL", "-f", &format!("^ssh .*{key}")]).status().unwrap().success()
+        std::process::Command::new("pkill")
+            .args(["-KILL", "-f", &format!("^[^ ]*ssh .*{key}")])
+            .status()
+            .unwrap()
+            .success()
     );
     chat.sees("ended in mid-turn").await;
     until("the far agent has gone", || stage.processes().is_empty()).await;
