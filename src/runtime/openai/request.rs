@@ -115,9 +115,8 @@ async fn stream(answer: &mut Answer, response: Response, report: &impl Fn(Report
         });
         lines.collect::<Vec<_>>().concat().into()
     });
-    let mut events = std::pin::pin!(SseByteStream::new(
-        bytes.chain(futures_util::stream::iter([Ok(axum::body::Bytes::from("\n\n"))]))
-    ));
+    let mut events =
+        Box::pin(SseByteStream::new(bytes.chain(futures_util::stream::iter([Ok(axum::body::Bytes::from("\n\n"))]))));
     while let Some(event) = events.next().await {
         let event = event.map_err(|error| failed(format!("its answer broke off: {error}")))?;
         match (event.event.as_deref(), event.data.as_deref().unwrap_or_default().trim()) {
@@ -125,8 +124,8 @@ async fn stream(answer: &mut Answer, response: Response, report: &impl Fn(Report
             (Some("ping"), _) | (_, "") => {}
             (_, "[DONE]") => {
                 answer.end();
-                // Read to its end, the connection serves the next request.
-                let _ = tokio::time::timeout(Duration::from_millis(20), events.next()).await;
+                // Read to its end, the connection serves the next request. The answer does not wait for that.
+                tokio::spawn(async move { _ = tokio::time::timeout(Duration::from_millis(20), events.next()).await });
                 break;
             }
             (_, chunk) => answer.take(chunk.as_bytes(), report)?,
