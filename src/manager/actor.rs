@@ -6,14 +6,15 @@ use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
+use tracing::span::EnteredSpan;
 
 use super::news::Before;
 use super::state::{DedupKey, Manager, QueuedEvent};
 use crate::config::Config;
 use crate::conversation::Conversation;
 use crate::model::{
-    ConversationId, Ending, Event, Order, OutgoingId, Policy, Progress, Receipt, State, Step, StoreNotice, Totals,
-    TurnId, WEB, Write,
+    ConversationId, Ending, Event, LedgerRow, Order, OutgoingId, Policy, Progress, Receipt, State, Step, StoreNotice,
+    Totals, TurnId, WEB, Write,
 };
 use crate::store::{Batch, Seen};
 use crate::sync::lock;
@@ -25,6 +26,14 @@ struct ConversationActor {
     conversation: Conversation,
     preview: Option<watch::Sender<Progress>>,
     working: bool,
+}
+
+/// A step's writes, ready to commit.
+#[derive(Default)]
+struct Staged {
+    batch: Batch,
+    last_outgoing: Option<OutgoingId>,
+    ledger: Vec<LedgerRow>,
 }
 
 pub(super) async fn run(
@@ -91,7 +100,7 @@ impl ConversationActor {
         self.count_as_working(true);
         let (config, now, erases) = (manager.config(), Timestamp::now(), matches!(event, Event::Erase));
         let before = Before::of(&id, self.conversation.state());
-        let (Step { orders, jobs, receipt, .. }, mut batch, last_outgoing) =
+        let (Step { orders, jobs, receipt, .. }, Staged { mut batch, last_outgoing, ledger }) =
             Box::pin(self.storable_step(&config, now, event)).await;
         receipt.iter().for_each(|receipt| manager.metrics.count_input(id.channel(), &receipt.verdict));
         // What left no trace, such as a group's own talk, can safely come twice.
@@ -101,7 +110,8 @@ impl ConversationActor {
             batch.seen(&id, &key, Seen { at: now, answered: digest.zip(receipt.clone()) });
         }
         let has_changed = !batch.is_empty();
-        manager.store.commit(batch).await;
+        // The log is written while the drive syncs.
+        tokio::join!(biased; manager.store.commit(batch), async { ledger.iter().for_each(log_ending) });
 
         if orders.iter().any(|(_, order)| matches!(order, Order::Prompt(_) | Order::Steer { .. })) {
             Box::pin(manager.store.fetch_attachments(&id)).await;
@@ -127,28 +137,24 @@ impl ConversationActor {
         receipt
     }
 
-    /// A step, with its writes as a batch and the last number that they put into the outbox. If they could not be read
-    /// back, the step is undone and the turn ends instead.
-    async fn storable_step(
-        &mut self,
-        config: &Arc<Config>,
-        now: Timestamp,
-        mut event: Event,
-    ) -> (Step, Batch, Option<OutgoingId>) {
+    /// If a step's writes could not be read back, it is undone and the turn ends instead.
+    async fn storable_step(&mut self, config: &Arc<Config>, now: Timestamp, mut event: Event) -> (Step, Staged) {
         loop {
             let is_fault = matches!(event, Event::Fault);
             let mut step = self.step(config, now, event).await;
-            let (mut batch, mut last_outgoing) = (Batch::default(), None);
+            let mut staged = Staged::default();
             for write in std::mem::take(&mut step.writes) {
                 match &write {
                     // The transcript is all the delivery that a web chat has.
                     Write::Outgoing(..) if self.id.channel() == WEB => continue,
-                    Write::Outgoing(number, _) => last_outgoing = Some(*number),
-                    other => self.observe(other, config),
+                    Write::Outgoing(number, _) => staged.last_outgoing = Some(*number),
+                    Write::Ledger(row) => staged.ledger.push(row.clone()),
+                    _ => {}
                 }
-                self.manager.store.stage(&mut batch, &self.id, write).await;
+                self.observe(&write, config);
+                self.manager.store.stage(&mut staged.batch, &self.id, write).await;
             }
-            let Some(what) = &batch.unstorable else { return (step, batch, last_outgoing) };
+            let Some(what) = &staged.batch.unstorable else { return (step, staged) };
             tracing::error!("this cannot be stored, so the step that made it is undone: {what}");
             (self.conversation, event) = (self.manager.conversation(&self.id).await.0, Event::Fault);
             if is_fault {
@@ -160,23 +166,16 @@ impl ConversationActor {
     fn observe(&self, write: &Write, config: &Config) {
         self.manager.watch_provider(&self.id, write);
         let words = config.chats_on(self.id.channel()).words;
-        let in_turn = |id: Option<TurnId>| id.map(|id| tracing::error_span!("turn", id = id.0).entered());
         match write {
             Write::Entry(entry) if entry.ending == Some(Ending::Failed) => {
-                let _turn = in_turn(entry.turn);
+                let _turn = entry.turn.map(in_turn);
                 tracing::warn!("{}", words.body(&entry.body));
             }
             Write::Entry(entry) if config.log.message_text => {
-                let _turn = in_turn(entry.turn);
+                let _turn = entry.turn.map(in_turn);
                 tracing::info!(role = ?entry.role, person = entry.actor.as_ref().map(speaker), text = &*words.body(&entry.body), "said");
             }
-            Write::Ledger(row) if row.totals.turns == 0 => self.manager.metrics.count_turn(row),
-            Write::Ledger(row) => {
-                self.manager.metrics.count_turn(row);
-                let (_turn, Totals { millis, usage, .. }) = (in_turn(Some(row.turn)), row.totals);
-                let (provider, tokens_in, tokens_out) = (&row.provider, usage.input_tokens, usage.output_tokens);
-                tracing::info!(person = speaker(row.actor.principal()), ending = ?row.ending, provider, millis, tokens_in, tokens_out, "turn ended");
-            }
+            Write::Ledger(row) => self.manager.metrics.count_turn(row),
             _ => {}
         }
     }
@@ -224,4 +223,15 @@ impl ConversationActor {
             self.manager.working.send_modify(|count| *count = if working { *count + 1 } else { *count - 1 });
         }
     }
+}
+
+fn in_turn(id: TurnId) -> EnteredSpan {
+    tracing::error_span!("turn", id = id.0).entered()
+}
+
+fn log_ending(row: &LedgerRow) {
+    let Totals { turns: 1.., millis, usage, .. } = row.totals else { return };
+    let (_turn, provider, tokens_in, tokens_out) =
+        (in_turn(row.turn), &row.provider, usage.input_tokens, usage.output_tokens);
+    tracing::info!(person = speaker(row.actor.principal()), ending = ?row.ending, provider, millis, tokens_in, tokens_out, "turn ended");
 }
