@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::lines::control;
 use super::state::{Claude, DefaultModel};
 use super::wire::{Command, Model, Response};
-use crate::model::{Catalogue, CommandName, Failure, ListedModel, Opening, Permissions, Report};
+use crate::model::{Catalogue, CommandName, Failure, ListedModel, Opening, Permissions, Report, Run};
 use crate::runtime::codec::Out;
 use crate::runtime::interface::SessionKey;
 
@@ -91,6 +91,10 @@ impl Claude {
                 self.ready = true;
                 out.catalogue = Some(catalogue(response.models));
                 out.report(key, opening.run, offers(response.commands));
+                if opening.run == Run::NONE {
+                    // This has it build its system prompt now, and not when the first message comes. It asks no model.
+                    control(out, "warm-up", json!({"subtype": "get_context_usage", "detail": "summary"}));
+                }
             }
             (SETTINGS, _) => self.default_model = DefaultModel::Known(response.effective.model),
             (REWIND, _) if response.rewound => out.report(key, opening.run, Report::Rewound),
