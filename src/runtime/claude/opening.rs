@@ -73,6 +73,10 @@ impl Claude {
             });
             (REWIND, request)
         } else {
+            if opening.run == Run::NONE {
+                // This has it build its system prompt now, and not when the first message comes. It asks no model.
+                control(out, "warm-up", json!({"subtype": "get_context_usage", "detail": "summary"}));
+            }
             return out.report(key, opening.run, Report::Ready);
         };
         self.awaited = Some(id);
@@ -91,10 +95,6 @@ impl Claude {
                 self.ready = true;
                 out.catalogue = Some(catalogue(response.models));
                 out.report(key, opening.run, offers(response.commands));
-                if opening.run == Run::NONE {
-                    // This has it build its system prompt now, and not when the first message comes. It asks no model.
-                    control(out, "warm-up", json!({"subtype": "get_context_usage", "detail": "summary"}));
-                }
             }
             (SETTINGS, _) => self.default_model = DefaultModel::Known(response.effective.model),
             (REWIND, _) if response.rewound => out.report(key, opening.run, Report::Rewound),
