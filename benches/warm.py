@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Time to the first token of a warm follow-up: the bare agent, and the same agent behind the gateway. Then that of a
-first message, 5 s after /new.
+first message 5 s after /new, and of a follow-up after as long a pause.
 
     benches/warm.py [ROUNDS]
 
@@ -138,10 +138,13 @@ def main(rounds: int) -> None:
             times = {"cold_ms": [turn()]}
             rows = [[side() for side in sides.values()] for _ in range(3 + rounds)][3:]
             times |= zip(sides, map(list, zip(*rows, strict=True)), strict=True)
-            for _ in range(5):
+            for _ in range(9):
                 new_session()
                 time.sleep(5)
                 times.setdefault("after_new_ms", []).append(turn())
+                # A pause alone slows the next turn.
+                time.sleep(5)
+                times.setdefault("after_pause_ms", []).append(turn())
             print(json.dumps({"agent": kind} | {name: round(1000 * statistics.median(each), 1) for name, each in times.items()}))
 
 
