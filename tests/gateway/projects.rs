@@ -32,7 +32,7 @@ async fn a_project_brings_back_its_last_session_and_work_stays_in_it() {
     assert_eq!(listing.labels(), ["api", "code", "web", "work"]);
     gateway.chat(MEMBER).ask("/project api", "Only an admin").await;
     chat.press(&listing, "api");
-    chat.sees("code/api").await;
+    chat.sees("Now in api").await;
     chat.ask("say in-api", "in-api").await;
     chat.ask("/schedule weekdays 8:30pm say pushed", "weekdays 20:30").await;
     chat.ask("/permissions all", "Saved").await;
