@@ -20,6 +20,7 @@ pub const REPORT: &str = "report.txt";
 /// The report has all.
 const LOSSES_LOGGED: usize = 20;
 
+#[derive(Debug)]
 pub enum Loss {
     Record(Key),
     /// Format 1 cannot tell which.

@@ -1,5 +1,6 @@
 //! The engine against damage anywhere in its files.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -8,6 +9,7 @@ use super::*;
 use crate::disk::RealDisk;
 use crate::store::damage::{Damage, DamageLog, Loss};
 use crate::store::engine::{Key, LOST};
+use crate::store::tests::locks::wait_until_unlocked;
 use crate::store::tests::map::{Map, change_some, everything};
 
 fn open(data: &Path) -> (Embedded, UnboundedReceiver<Damage>) {
@@ -31,7 +33,10 @@ async fn damage_anywhere_costs_only_what_it_touches_and_is_reported() {
         drop(engine);
 
         let (store, one_bit) = (data.path().join("store"), seed % 3 == 0);
-        let file = random.choice(files::FileName::all_in(&store).unwrap()).unwrap().under(&store);
+        // An index that is still locked would be built again.
+        fs::read_dir(&store).unwrap().for_each(|entry| wait_until_unlocked(&entry.unwrap().path().join("db")));
+        let names = BTreeSet::from_iter(files::FileName::all_in(&store).unwrap());
+        let file = random.choice(names).unwrap().under(&store);
         let mut bytes = fs::read(&file).unwrap();
         let at = random.usize(..bytes.len());
         match one_bit {
@@ -48,7 +53,7 @@ async fn damage_anywhere_costs_only_what_it_touches_and_is_reported() {
         engine.check().await.unwrap();
         let (after, lost) = (everything(&engine).await, found.try_recv().expect("damage is reported").lost);
         let differs = |key: &&Key| map.get(*key) != after.get(*key);
-        let changed: std::collections::BTreeSet<_> = map.keys().chain(after.keys()).filter(differs).collect();
+        let changed: BTreeSet<_> = map.keys().chain(after.keys()).filter(differs).collect();
         assert!(changed.len() <= if one_bit { 0 } else { 2 }, "seed {seed}: {changed:?}");
         assert!(!one_bit || lost.is_empty(), "seed {seed}");
         for key in changed {
@@ -57,7 +62,7 @@ async fn damage_anywhere_costs_only_what_it_touches_and_is_reported() {
                 // Without the index, nothing says whose records were there.
                 _ => without_index,
             };
-            assert!(lost.iter().any(covers), "seed {seed}: {key:?} went in silence");
+            assert!(lost.iter().any(covers), "seed {seed}: {key:?} is not among {lost:?}");
         }
         engine.check().await.unwrap();
         assert!(found.try_recv().is_err(), "seed {seed}: the repair did not last");

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio_stream::StreamExt;
 
+use super::locks::wait_until_unlocked;
 use super::map::{Map, any_key, change_some, everything, read};
 use super::postgres::Server;
 use crate::files;
@@ -53,6 +54,7 @@ impl Place {
     }
 
     async fn open(&self) -> Store {
+        wait_until_unlocked(&self.folder.path().join("lock"));
         Store::open_briefly(self.folder.path(), self.database().as_ref()).await.unwrap()
     }
 
@@ -131,6 +133,7 @@ async fn attachments_are_kept_backed_up_erased_and_expired(place: Place) {
     assert_eq!(backup::verify(&file).unwrap(), (0, 3));
     store.hand_over().await;
     drop(store);
+    wait_until_unlocked(&place.folder.path().join("lock"));
     restore(&file, place.folder.path(), place.database().as_ref(), true).await.unwrap();
 
     let (store, root) = (place.open().await, files::root(place.folder.path()));
