@@ -21,7 +21,7 @@ jobs:
       matrix:
         include:
           # An older Linux, so that the binary runs on one.
-          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-22.04 }
+          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-22.04, wrapper: .ci/guided }
           - { target: aarch64-unknown-linux-gnu, runner: ubuntu-22.04-arm }
           - { target: aarch64-apple-darwin, runner: macos-latest }
           - { target: x86_64-apple-darwin, runner: macos-latest }
@@ -29,12 +29,16 @@ jobs:
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
+      - if: matrix.wrapper
+        uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
       - run: |
           rustup toolchain install 1.95 --profile minimal --target ${{ matrix.target }}
           rustup default 1.95
           $DIST
       - run: |
-          .ci/dist build --tag "$GITHUB_REF_NAME" --artifacts local --target ${{ matrix.target }} --output-format json >manifest.json
+          ${{ matrix.wrapper }} .ci/dist build --tag "$GITHUB_REF_NAME" --artifacts local --target ${{ matrix.target }} --output-format json >manifest.json
           # The installers take the archives' checksums from these.
           mv manifest.json target/distrib/${{ matrix.target }}-dist-manifest.json
       - uses: actions/upload-artifact@v4
