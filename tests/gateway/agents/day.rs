@@ -29,7 +29,7 @@ async fn a_working_day(agent: Agent) {
 
     let projects = chat.ask("/project", "This chat works in").await;
     chat.press(&projects, "api");
-    chat.sees("code/api").await;
+    chat.sees("Now in api").await;
     let plan = chat.ask("/plan the login bug:\nsay fix it in login.rs", "That is the plan").await;
     chat.press(&plan, "Accept");
     chat.sees("echo: I accept").await;

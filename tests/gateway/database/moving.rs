@@ -23,7 +23,7 @@ async fn a_backup_moves_a_gateway_either_way_and_no_start_hides_a_store() {
         gateway.fails(&["run"], refusal).await;
         gateway.fails(&["restore", "moving"], "--force").await;
         has_all(&gateway.ok(&["restore", "--force", "moving"]).await, &["conversations: 1, attachments: 1"]);
-        has_all(&gateway.ok(&["doctor"]).await, &["has 1 conversations"]);
+        has_all(&gateway.ok(&["doctor"]).await, &["conversations in it: 1"]);
         gateway.run().await;
         chat.ask("images", "images: 1").await;
         chat.ask(&format!("say {word}"), word).await;
