@@ -75,8 +75,9 @@ impl Chat {
     pub async fn find(&self, what: &str, wanted: impl Fn(&Shown) -> bool) -> Shown {
         let found = eventually(async || self.shown().into_iter().find(&wanted)).await;
         found.unwrap_or_else(|| {
-            let chat: Vec<_> = self.shown().into_iter().map(|shown| shown.text).collect();
-            panic!("the chat never showed {what:?}: {chat:#?}\nlog: {}", std::fs::read_to_string(&self.log).unwrap())
+            let chat: Vec<_> = self.shown().into_iter().rev().map(|shown| shown.text).collect();
+            let log = std::fs::read_to_string(&self.log).unwrap();
+            panic!("the chat never showed {what:?}. The newest first: {chat:#?}\nlog: {log}")
         })
     }
 
