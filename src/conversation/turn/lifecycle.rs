@@ -8,15 +8,16 @@ use super::checkpoints::may_have_snapshots;
 use super::live::Live;
 use super::plans::is_plan;
 use super::slot::{Turns, deadline};
+use super::steering::send_steer;
 use crate::conversation::budget;
 use crate::conversation::context::Context;
 use crate::conversation::inbox::Inbox;
 use crate::conversation::session::{Sessions, grants};
 use crate::model::{
     Abilities, Activity, Actor, Body, Button, Buttons, Command, Continuation, Continue, Draft, DraftId, Ending, Entry,
-    Failure, Fate, FolderJob, Id, Job, Label, LastTurn, NoSnapshot, Notice, Opening, Order, Outgoing, OutsideText,
-    Permissions, Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Source, Stage, TaskNews, Turn,
-    TurnFiles, TurnId, TurnKind, TurnNotice, Usage, clip, snippet,
+    Failure, Fate, FolderJob, Id, Job, Label, LastTurn, NoSnapshot, Notice, Opening, Order, OutsideText, Permissions,
+    Prompt, QueueNotice, Right, RightsNotice, Role, Run, Snapshot, Stage, TaskNews, Turn, TurnFiles, TurnId, TurnKind,
+    TurnNotice, Usage, clip, snippet,
 };
 use crate::text::for_model;
 
@@ -203,62 +204,6 @@ impl Turns {
         request(TurnKind::Regular, None, &inputs, inbox, sessions, cx);
         if !inputs.is_empty() {
             turn.inputs = inputs;
-        }
-    }
-
-    pub fn steer(
-        &mut self,
-        draft: DraftId,
-        source: &Source,
-        inbox: &mut Inbox,
-        sessions: &mut Sessions,
-        cx: &mut Context,
-    ) -> Option<TurnId> {
-        self.acknowledge_steer(source, cx);
-        sessions.land_settings(inbox.drafts.get(draft)?, cx);
-        let turn = self.slot.as_mut()?;
-        turn.steers.push(draft);
-        self.live.mail_waits = false;
-        let id = turn.id;
-        if turn.has_sent_steers() {
-            send_steer(turn.run, draft, inbox, cx);
-            self.offer_mail(inbox, sessions, cx);
-        }
-        Some(id)
-    }
-
-    /// The first steer gets a line that explains the reaction, which is all that later ones get.
-    fn acknowledge_steer(&mut self, source: &Source, cx: &mut Context) {
-        let Source::Message(message) = source else { return cx.out.tell(source, QueueNotice::Steered, Vec::new()) };
-        cx.out.send(Outgoing::React { message: message.clone() });
-        if !std::mem::replace(&mut self.steering_explained, true) {
-            cx.out.tell(source, QueueNotice::SteeringExplained, Vec::new());
-        }
-    }
-
-    /// While a tool runs, the model is sure to be asked again, so mail that joins now cannot prolong the turn.
-    pub fn offer_mail_during_tool(&mut self, inbox: &mut Inbox, sessions: &Sessions, cx: &mut Context) {
-        if matches!(self.live.activity, Activity::Tool(_) | Activity::Waiting) {
-            self.offer_mail(inbox, sessions, cx);
-        }
-    }
-
-    /// Steers the waiting mail into an outside agent's turn, unless that has given its final answer.
-    pub(super) fn offer_mail(&mut self, inbox: &mut Inbox, sessions: &Sessions, cx: &mut Context) {
-        let (Some(turn), Some(session)) = (&mut self.slot, sessions.bound()) else { return };
-        let open = turn.stage == Stage::Running && turn.kind.can_be_steered() && !self.live.mail_waits;
-        if open && turn.abilities.steer && !turn.abilities.own_loop {
-            for mail in inbox.take_mail(&session.identity.workspace) {
-                turn.steers.push(mail);
-                send_steer(turn.run, mail, inbox, cx);
-            }
-        }
-    }
-
-    /// Gives the turn's steers back to the inbox. Unless `all`, only those that the runtime has not been given.
-    pub fn return_steers(&mut self, all: bool, inbox: &mut Inbox, cx: &mut Context) {
-        if let Some(turn) = self.slot.as_mut().filter(|turn| all || !turn.has_sent_steers()) {
-            inbox.return_steers(take(&mut turn.steers), false, cx);
         }
     }
 
@@ -565,15 +510,4 @@ fn request(
         number: session.turns,
         history_from: session.history_from,
     }));
-}
-
-fn send_steer(run: Run, input: DraftId, inbox: &Inbox, cx: &mut Context) {
-    if let Some(draft) = inbox.drafts.get(input) {
-        cx.out.order(Order::Steer {
-            run,
-            input,
-            text: for_model::draft(draft),
-            attachments: draft.framing.attachments.clone(),
-        });
-    }
 }

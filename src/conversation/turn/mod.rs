@@ -13,6 +13,7 @@ mod reports;
 pub mod requests;
 mod side_work;
 mod slot;
+mod steering;
 mod tool_outputs;
 mod undo;
 mod usage;
