@@ -57,6 +57,8 @@ pub struct Key {
     pub about: &'static str,
     pub need: Need,
     pub form: Form,
+    /// What follows the platform's kind in the name of the environment variable that `init` keeps a secret in.
+    pub variable: &'static str,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +79,11 @@ pub enum Form {
 
 impl Key {
     pub(crate) const fn new(name: &'static str, need: Need, form: Form, about: &'static str) -> Self {
-        Self { name, about, need, form }
+        Self { name, about, need, form, variable: name }
+    }
+
+    pub(crate) const fn in_variable(self, variable: &'static str) -> Self {
+        Self { variable, ..self }
     }
 }
 

@@ -44,7 +44,8 @@ pub(crate) const PLATFORM: Platform = Platform {
             Need::Always,
             Form::Secret(Some(":_-")),
             "the bot's token from @BotFather, as 123456:ABC-def",
-        ),
+        )
+        .in_variable("bot_token"),
         Key::new("webhook_secret", Need::Optional, Form::Secret(Some("_-")), "letters, digits, `_` and `-`"),
         Key::new("poll_seconds", Need::Optional, Form::Number(1, 50), "how long one poll waits"),
         Key::new("drafts", Need::Optional, Form::Flag, "whether a running turn shows as a draft in a direct chat"),

@@ -286,9 +286,7 @@ impl Draft {
             typed |= given.is_none();
             if let Form::Secret(_) = key.form {
                 let value = given.map_or_else(|| prompt::secret(&question, &flag), Ok)?;
-                // The example config and the docs name Telegram's variable in this way.
-                let name = if (platform.kind, key.name) == ("telegram", "token") { "bot_token" } else { key.name };
-                self.add_secret(key.name, &format!("{}_{name}", platform.kind).to_uppercase(), &value)?;
+                self.add_secret(key.name, &format!("{}_{}", platform.kind, key.variable).to_uppercase(), &value)?;
             } else {
                 self.config += &format!("{} = {}\n", key.name, quoted(&options.ask(&given, &question, "", &flag)?));
             }
