@@ -12,6 +12,20 @@ pub struct SessionKey {
     pub session: SessionId,
 }
 
+/// No channel has an empty name, so no chat's id begins with this.
+const CATALOGUE_ASKER: &str = ":";
+
+/// Stands in for a conversation where an agent is opened only to list its models. Its chat is `key`.
+pub fn catalogue_asker(key: &str) -> ConversationId {
+    ConversationId::stored(&format!("{CATALOGUE_ASKER}{key}"))
+}
+
+impl SessionKey {
+    pub fn only_asks_for_catalogue(&self) -> bool {
+        self.conversation.as_str().starts_with(CATALOGUE_ASKER)
+    }
+}
+
 /// Takes a report to its conversation. It never blocks.
 pub type Reporter = Arc<dyn Fn(&SessionKey, Run, Report) + Send + Sync>;
 

@@ -73,7 +73,7 @@ impl Claude {
             });
             (REWIND, request)
         } else {
-            if opening.run == Run::NONE {
+            if opening.run == Run::NONE && !key.only_asks_for_catalogue() {
                 // This has it build its system prompt now, and not when the first message comes. It asks no model.
                 control(out, "warm-up", json!({"subtype": "get_context_usage", "detail": "summary"}));
             }

@@ -6,13 +6,9 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use crate::config::Backend;
-use crate::model::{
-    Actor, Catalogue, Choice, ConversationId, Opening, Outcome, Permissions, Provider, Report, Run, SessionId, digest,
-};
+use crate::model::{Actor, Catalogue, Choice, Opening, Outcome, Permissions, Provider, Report, Run, SessionId, digest};
 use crate::runtime::interface::SessionKey;
 
-/// No channel has an empty name, so no chat has such an id.
-const ASKER: &str = ":";
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// By [`key`]. An error is that of the latest try to get one.
@@ -24,14 +20,6 @@ pub fn key(backend: &Backend) -> String {
     let env = backend.env.iter().flat_map(|(name, value)| [name, value]);
     let words = backend.launcher.iter().chain(&backend.command).chain(env).map(String::as_str);
     digest(&words.chain([backend.kind.name()]).collect::<Vec<_>>())
-}
-
-pub fn asker(key: &str) -> ConversationId {
-    ConversationId::stored(&format!("{ASKER}{key}"))
-}
-
-pub fn is_asker(conversation: &ConversationId) -> bool {
-    conversation.as_str().starts_with(ASKER)
 }
 
 pub fn opening(provider: &Provider) -> Box<Opening> {

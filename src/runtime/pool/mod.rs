@@ -19,7 +19,7 @@ use self::catalogues::Catalogues;
 use self::registry::{Process, ProcessId, Registry};
 pub use self::state::Pool;
 use self::state::Shared;
-use super::interface::{Backlog, Reporter, Runtime, SessionKey};
+use super::interface::{Backlog, Reporter, Runtime, SessionKey, catalogue_asker};
 use super::launch::{Plan, made_at};
 use super::terminal_sessions::TerminalSessions;
 use super::unknown::{Counts, UnknownMessages};
@@ -99,7 +99,7 @@ impl Pool {
     pub fn new(config: Current, reporter: Reporter, backlog: Backlog) -> Self {
         let catalogues = Catalogues::default();
         let heard = catalogues.clone();
-        let reporter = Arc::new(move |key: &SessionKey, run, report| match catalogues::is_asker(&key.conversation) {
+        let reporter = Arc::new(move |key: &SessionKey, run, report| match key.only_asks_for_catalogue() {
             true => heard.hear(key, report),
             false => reporter(key, run, report),
         });
@@ -144,10 +144,10 @@ impl Pool {
             return Ok(known);
         }
         self.0.catalogues.set(&key, None);
-        self.order(&catalogues::asker(&key), Order::Open(catalogues::opening(provider)), config);
+        self.order(&catalogue_asker(&key), Order::Open(catalogues::opening(provider)), config);
         let found = self.0.catalogues.wait(&key).await;
         for order in [Order::Finish, Order::Release { exit: true }] {
-            self.order(&catalogues::asker(&key), order, config);
+            self.order(&catalogue_asker(&key), order, config);
         }
         found
     }

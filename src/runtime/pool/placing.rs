@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::catalogues;
 use super::registry::{Placement, Process, ProcessId, Registry};
 use super::state::Pool;
 use crate::model::{Activity, Opening, Order, Report, Run, Warning};
@@ -15,7 +14,7 @@ impl Pool {
         let mut others = registry
             .placements
             .values()
-            .filter(|placement| !catalogues::is_asker(&placement.key.conversation))
+            .filter(|placement| !placement.key.only_asks_for_catalogue())
             .filter(|placement| placement.in_turn && placement.key.conversation.root() != conversation.root());
         if !plan.launch.machine.is_pod()
             && others.any(|placement| placement.opening.identity.workspace == opening.identity.workspace)

@@ -101,7 +101,7 @@ impl Pool {
                 continue;
             };
             process.used_at = Instant::now();
-            if run == Run::NONE && !catalogues::is_asker(&key.conversation) {
+            if run == Run::NONE && !key.only_asks_for_catalogue() {
                 match report {
                     Report::Offers(names) if placement.opening.run == run => placement.early_offers = Some(names),
                     Report::Offers(_) => (self.0.reporter)(&key, placement.opening.run, report),

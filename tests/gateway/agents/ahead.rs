@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Agent, CHAT, Stage, on_agents};
-use crate::support::{ADMIN, eventually, has_all};
+use crate::support::{ADMIN, eventually, has_all, until};
 
 on_agents!([it_starts_at_once_and_follows_the_chat_to_another_folder] on claude: Claude, codex: Codex, gemini: Gemini);
 
@@ -43,4 +43,23 @@ async fn a_session_that_was_only_opened_ahead_moves_on_while_another_chat_works_
     chat.ask("/new", "New session").await;
     chat.ask("/provider other", "Saved").await;
     chat.ask("hello", "fresh in").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents: run tests/run-real"]
+async fn claude_builds_its_prompt_ahead_of_a_message_and_not_for_a_list_of_models() {
+    let mut stage = Stage::prepare(Agent::Claude, |setup| setup).await;
+    let copy_input = format!(r#"command = ['sh', '-c', 'tee -a {} | "$0" "$@"', "#, stage.path("input").display());
+    stage.write("config.toml", &stage.read("config.toml").replacen("command = [", &copy_input, 1));
+    stage.run().await;
+    let mut chat = stage.chat(ADMIN);
+    chat.ask("/model", "The models of main").await;
+    until("the agent has exited", || stage.processes().is_empty()).await;
+    assert!(stage.read("input").contains("initialize") && !stage.read("input").contains("get_context_usage"));
+
+    chat.ask("/new", "New session").await;
+    until("it is asked to build its prompt", || stage.read("input").contains("get_context_usage")).await;
+    assert!(stage.request_with("messages").is_none());
+    chat.ask("say first", "first").await;
+    assert_eq!(stage.read("input").matches("get_context_usage").count(), 1);
 }
