@@ -3,7 +3,7 @@
 use super::controls::subscribed;
 use super::desk::terminal_with_hooks;
 use super::{Agent, CHAT, Stage, on_agents, pinned};
-use crate::support::{ADMIN, PNG, has_all, until};
+use crate::support::{ADMIN, PNG, has_all};
 
 on_agents!([a_working_day] on claude: Claude, gemini: Gemini);
 
@@ -91,10 +91,7 @@ async fn a_working_day(agent: Agent) {
     desk.ask("left-at-the-desk", "").await;
     has_all(&chat.sees("Codex has finished in a terminal, in work").await.text, &["echo: left-at-the-desk"]);
     chat.ask("/back", "Welcome back").await;
-    let at_the_desk = || stage.processes().iter().any(|(_, command)| command.contains("--no-daemon"));
-    assert!(at_the_desk());
-    drop(desk);
-    until("the terminal has closed", || !at_the_desk()).await;
+    desk.close(&stage).await;
     let sessions = chat.ask("/sessions", "in a terminal").await;
     chat.press(&sessions, sessions.labels().iter().find(|label| label.contains("left-at")).unwrap());
     chat.sees("Last asked: left-at-the-desk").await;

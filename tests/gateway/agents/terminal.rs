@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
+use rustix::process::{Pid, getsid};
 use serde_json::json;
 
 use super::Stage;
-use crate::support::eventually;
+use crate::support::{eventually, until};
 
 pub struct Terminal(std::path::PathBuf, #[expect(dead_code, reason = "it holds the socket")] tempfile::TempDir);
 
@@ -60,6 +61,21 @@ impl Terminal {
         self.shows(text).await;
         self.tmux(&["send-keys", "Enter"]).status().unwrap();
         self.shows(answer).await;
+    }
+
+    /// Waits for the last thread of each process, since a session's lock outlasts the process's command line and folder.
+    pub async fn close(self, stage: &Stage) {
+        let pane = String::from_utf8(self.tmux(&["display", "-p", "#{pane_pid}"]).output().unwrap().stdout).unwrap();
+        let pane = Pid::from_raw(pane.trim().parse().unwrap()).unwrap();
+        let mut processes = stage.processes();
+        processes.retain(|(pid, _)| getsid(Some(*pid)) == Ok(pane));
+        assert!(!processes.is_empty());
+        drop(self);
+        let has_ended = |pid: Pid| {
+            let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).ok();
+            status.is_none_or(|status| status.contains("State:\tZ") && status.contains("Threads:\t1\n"))
+        };
+        until("the terminal has closed", || processes.iter().all(|(pid, _)| has_ended(*pid))).await;
     }
 }
 
