@@ -24,7 +24,7 @@ pub struct Running {
     pub manager: Arc<Manager>,
     pub(super) codes: Codes,
     pub(super) logins: Logins,
-    /// When a tab last said that it is in front of someone.
+    /// A tab that is in front of someone has had all news up to this time.
     pub(super) looked_at: watch::Sender<Instant>,
 }
 

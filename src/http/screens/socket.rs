@@ -43,6 +43,9 @@ struct Tab {
     shows: Option<String>,
     /// It is in front of someone.
     looking: bool,
+    /// The `sent` of the last message that it got. An answer can arrive after news that the tab has not seen.
+    #[serde(default)]
+    heard: u64,
 }
 
 pub async fn open(
@@ -72,17 +75,18 @@ async fn serve(
     mut socket: WebSocket,
     mut changes: Receiver<ConversationId>,
 ) -> Option<()> {
-    let (mut shown, mut beat, mut heard_at) =
-        (None::<(ConversationId, Subscription)>, interval(HEARTBEAT), Instant::now());
+    let opened_at = Instant::now();
+    let (mut shown, mut beat, mut heard_at) = (None::<(ConversationId, Subscription)>, interval(HEARTBEAT), opened_at);
     loop {
         let moved_on = OptionFuture::from(shown.as_mut().map(|(_, subscription)| subscription.feed.changed()));
         let mut news = tokio::select! {
             message = socket.recv() => {
                 heard_at = Instant::now();
                 let Message::Text(text) = message?.ok()? else { continue };
-                let Tab { shows, looking } = serde_json::from_str(&text).ok()?;
+                let Tab { shows, looking, heard } = serde_json::from_str(&text).ok()?;
                 if looking {
-                    running.looked_at.send_replace(heard_at);
+                    let seen_until = opened_at + Duration::from_micros(heard).min(heard_at - opened_at);
+                    running.looked_at.send_modify(|at| *at = seen_until.max(*at));
                 }
                 let wanted = shows.and_then(|id| id.parse::<ConversationId>().ok());
                 if wanted.as_ref() == shown.as_ref().map(|(id, _)| id) {
@@ -95,6 +99,7 @@ async fn serve(
             Some(Ok(())) = moved_on => json!({}),
             _ = beat.tick() => (heard_at.elapsed() < LONGEST_SILENCE).then(|| json!({}))?,
         };
+        news["sent"] = json!(opened_at.elapsed().as_micros() as u64);
         if let Some((id, subscription)) = &mut shown {
             news["progress"] = progress(running, reader, id, subscription).await;
         }

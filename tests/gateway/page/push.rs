@@ -115,13 +115,28 @@ async fn the_app_can_be_installed_and_is_pushed_to_only_when_nobody_looks() {
     page.ask("say seen", "seen").await;
     page.say("wait").await;
     gateway.model.asked(2).await;
-    network.cut();
+    page.sees(".activity", "Thinking").await;
+    // The network fails, and the last thing that the tab said before that arrives after the turn's end.
+    page.run(
+        "const send = WebSocket.prototype.send; \
+         WebSocket.prototype.send = function (text) { window.arrive ??= () => send.call(this, text) }; \
+         dispatchEvent(new Event('focus'))",
+    )
+    .await;
     gateway.model.release();
+    page.sees(".answer", "waited").await;
+    page.run("window.arrive()").await;
     let message = service.next().await;
     assert_eq!(message["body"], "waited");
 
     page.devtools("ServiceWorker.enable", json!({})).await;
     let delivery = json!({"origin": network.url, "registrationId": "0", "data": message.to_string()});
-    page.devtools("ServiceWorker.deliverPushMessage", delivery).await;
-    page.holds("(await (await navigator.serviceWorker.ready).getNotifications()).some(n => n.title == 'Finished: say seen' && n.data == '#chat/web%3Aone')").await;
+    // Chromium can leave out a notification that was being shown while the list was read, so it is delivered again.
+    let is_listed = "return navigator.serviceWorker.ready.then(worker => worker.getNotifications()) \
+                     .then(shown => shown.some(n => n.title == 'Finished: say seen' && n.data == '#chat/web%3Aone'))";
+    let deliver = async || {
+        page.devtools("ServiceWorker.deliverPushMessage", delivery.clone()).await;
+        (page.run(is_listed).await == true).then_some(())
+    };
+    eventually(deliver).await.expect("a notification");
 }

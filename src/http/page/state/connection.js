@@ -17,6 +17,8 @@ const RETRY_MS = { first: 700, longest: 4000 };
 /** @type {WebSocket | undefined} */
 let socket;
 let [timer, failures] = [0, 0];
+/** When the last message was sent, by the socket's own clock. */
+let heard = 0;
 /** @type {?Progress} */
 let latest = null;
 
@@ -30,7 +32,7 @@ export function refreshAll() {
 
 /** The gateway pushes a notification unless a tab says that it is in front of someone. */
 export function reportTab() {
-  const tab = { shows: state.chat?.id ?? null, looking: !document.hidden && document.hasFocus() };
+  const tab = { shows: state.chat?.id ?? null, looking: !document.hidden && document.hasFocus(), heard };
   if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(tab));
 }
 
@@ -38,6 +40,7 @@ export function disconnect() {
   clearTimeout(timer);
   if (socket) Object.assign(socket, { onopen: null, onmessage: null, onclose: null }).close();
   socket = undefined;
+  heard = 0;
 }
 
 /** @param {number} milliseconds */
@@ -63,8 +66,9 @@ export function connect() {
   };
 }
 
-/** @param {{changed?: string[] | "all", progress?: ?Progress}} news */
-function hear({ changed, progress }) {
+/** @param {{sent: number, changed?: string[] | "all", progress?: ?Progress}} news */
+function hear({ sent, changed, progress }) {
+  heard = sent;
   if (changed) {
     const isOpen = changed === "all" || changed.includes(state.chat?.view?.chat ?? state.chat?.id ?? "");
     if (isOpen) refreshChatAndHome().then(refreshReview);
