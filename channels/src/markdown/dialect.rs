@@ -50,6 +50,8 @@ impl Dialect {
         let mut markup = match &style.link {
             Some(url) => format!("[{}]({})", (self.escape)(words), url.chars().map(url_char).collect::<String>()),
             None if style.code && !words.contains('`') => format!("`{}`", (self.defuse)(words)),
+            // It has no closing mark, so its end could spell a mention with the next span's start.
+            None if style.code => format!("{}{BREAK}", (self.escape)(words)),
             None => (self.escape)(words),
         };
         let marks = [(style.struck, "~~"), (style.italic, "*"), (style.bold, "**")];
