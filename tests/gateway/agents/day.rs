@@ -91,7 +91,7 @@ async fn a_working_day(agent: Agent) {
     desk.ask("left-at-the-desk", "").await;
     has_all(&chat.sees("Codex has finished in a terminal, in work").await.text, &["echo: left-at-the-desk"]);
     chat.ask("/back", "Welcome back").await;
-    desk.close(&stage).await;
+    desk.close().await;
     let sessions = chat.ask("/sessions", "in a terminal").await;
     chat.press(&sessions, sessions.labels().iter().find(|label| label.contains("left-at")).unwrap());
     chat.sees("Last asked: left-at-the-desk").await;

@@ -17,7 +17,7 @@ async fn from_the_desk_to_the_phone_and_back(agent: Agent, command: &[&str], rea
     });
     has_all(&listed.await.unwrap(), &["1. main", "in a terminal"]);
     chat.ask("/resume 1", "Refused: that session is open in a terminal").await;
-    desk.close(&stage).await;
+    desk.close().await;
     chat.ask("/resume 1", "Last asked: at-the-desk\n\nLast answer: echo: at-the-desk").await;
     chat.ask("on-the-phone", "echo: on-the-phone").await;
     assert!(!stage.ok(&["send", "web:other", "/sessions"]).await.contains("at-the-desk"));

@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use rustix::process::{Pid, getsid};
 use serde_json::json;
 
 use super::Stage;
@@ -64,18 +63,17 @@ impl Terminal {
     }
 
     /// Waits for the last thread of each process, since a session's lock outlasts the process's command line and folder.
-    pub async fn close(self, stage: &Stage) {
-        let pane = String::from_utf8(self.tmux(&["display", "-p", "#{pane_pid}"]).output().unwrap().stdout).unwrap();
-        let pane = Pid::from_raw(pane.trim().parse().unwrap()).unwrap();
-        let mut processes = stage.processes();
-        processes.retain(|(pid, _)| getsid(Some(*pid)) == Ok(pane));
+    pub async fn close(self) {
+        let printed = |command: &mut Command| String::from_utf8(command.output().unwrap().stdout).unwrap();
+        let pane = printed(&mut self.tmux(&["display", "-p", "#{pane_pid}"]));
+        let processes = printed(Command::new("pgrep").args(["--session", pane.trim()]));
         assert!(!processes.is_empty());
         drop(self);
-        let has_ended = |pid: Pid| {
-            let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).ok();
+        let has_ended = |pid: &str| {
+            let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok();
             status.is_none_or(|status| status.contains("State:\tZ") && status.contains("Threads:\t1\n"))
         };
-        until("the terminal has closed", || processes.iter().all(|(pid, _)| has_ended(*pid))).await;
+        until("the terminal has closed", || processes.lines().all(has_ended)).await;
     }
 }
 
