@@ -51,6 +51,12 @@ pub(super) mod tests {
         assert_eq!(part.markup.replace(BREAK, ""), expected);
     }
 
+    #[test]
+    fn a_link_mentions_nobody_and_keeps_its_address() {
+        let part = &render("[p](https://e.com/@all/@allen?to=dtmd:x&by=@所有人)", Format::Markdown)[0];
+        assert_eq!(part.markup, "\u{200b}[p](https://e.com/%40all/@allen?to=%64tmd:x&by=%40所有人)");
+    }
+
     pub fn check_rendering(text: &str) {
         for part in render(text, Format::Markdown) {
             for sent in [markdown(&Message::new(&part)), plain(&Message::new(&part))] {

@@ -48,7 +48,7 @@ impl Dialect {
         let words = text.trim();
         let Some((before, after)) = text.split_once(words).filter(|_| !words.is_empty()) else { return text.clone() };
         let mut markup = match &style.link {
-            Some(url) => format!("[{}]({})", (self.escape)(words), url.chars().map(url_char).collect::<String>()),
+            Some(url) => format!("[{}]({})", (self.escape)(words), self.address(url)),
             None if style.code && !words.contains('`') => format!("`{}`", (self.defuse)(words)),
             // It has no closing mark, so its end could spell a mention with the next span's start.
             None if style.code => format!("{}{BREAK}", (self.escape)(words)),
@@ -64,12 +64,20 @@ impl Dialect {
         let guard = if style.link.is_some() || style.code { "\u{200b}" } else { "" };
         format!("{before}{guard}{markup}{after}")
     }
-}
 
-fn url_char(c: char) -> String {
-    match c {
-        '(' | ')' | '<' | '>' | '"' | '`' | '\\' | '\0'..=' ' => format!("%{:02X}", u32::from(c)),
-        _ => c.into(),
+    /// A break would spoil the link, so the character before each break is percent-encoded instead.
+    fn address(&self, url: &str) -> String {
+        let defused = (self.defuse)(&url.replace(BREAK, "%E2%80%8B"));
+        let (mut address, mut chars) = (String::with_capacity(url.len()), defused.chars().peekable());
+        while let Some(c) = chars.next() {
+            if chars.next_if_eq(&BREAK).is_some() || matches!(c, '(' | ')' | '<' | '>' | '"' | '`' | '\\' | '\0'..=' ')
+            {
+                address += &format!("%{:02X}", u32::from(c));
+            } else {
+                address.push(c);
+            }
+        }
+        address
     }
 }
 
