@@ -111,7 +111,7 @@ impl Packer {
 
 /// Cuts a line that no message could hold, between words where it can.
 fn wrap(line: Line, room: Size) -> Vec<Line> {
-    let (mut lines, mut current, mut used) = (Vec::new(), Vec::new(), Size::default());
+    let (mut lines, mut current, mut used) = (Vec::new(), Line::new(), Size::default());
     for mut span in line {
         // A link whose target would leave no room for its words is written out.
         if Size::of_style(&span.style).units + ROOM_FOR_WORDS > room.units {
@@ -126,7 +126,11 @@ fn wrap(line: Line, room: Size) -> Vec<Line> {
             if end > 0 {
                 let piece = Span { text: rest[..end].to_owned(), style: style.clone() };
                 used = used + Size::of_span(&piece);
-                current.push(piece);
+                // Text is escaped a span at a time, so a written-out link has to join the words before it.
+                match current.last_mut() {
+                    Some(last) if last.style == style => last.text += &piece.text,
+                    _ => current.push(piece),
+                }
                 rest = &rest[end..];
             }
             if !rest.is_empty() {

@@ -60,6 +60,12 @@ pub(super) mod tests {
         }
     }
 
+    #[test]
+    fn a_link_that_is_written_out_spells_no_mention_with_the_text_before_it() {
+        let text = format!("@[here {}](https://e.com/{})", "word ".repeat(160), "&".repeat(1500));
+        assert!(render(&text, Format::Markdown)[0].markup.starts_with("@\u{200b}here word"));
+    }
+
     proptest::proptest! {
         #[test]
         fn no_text_notifies_or_overflows(text in crate::vectors::hostile_markdown(), tail in "(<!channel>|<@U1>|`|&|\n|```){0,40}") {
