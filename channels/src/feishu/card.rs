@@ -91,6 +91,9 @@ pub(super) mod tests {
         assert_eq!(markup("![shot](https://e.com/a(1).png)"), "[shot](https://e.com/a%281%29.png)");
         assert_eq!(markup("|a|b|\n|-|-|\n|1|2|"), "```\na │ b\n──┼──\n1 │ 2\n```");
         assert_eq!(markup("[go](https://applink.feishu.cn/client/x)"), "go (https://applink.feishu.cn/client/x)");
+        for host in [r"e.com\\@applink.feishu.cn", "&amp;#97;pplink.feishu.cn", "applink.feishu.cn&amp;sol;@e.com"] {
+            assert!(markup(&format!("[go](https://{host}/client/x)")).starts_with("go (https://"), "{host}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@ use comrak::Node;
 use comrak::nodes::{LineColumn, NodeLink, NodeValue};
 
 use super::blocks::{Line, MAX_DEPTH, Span, Style};
+use super::dialect::BREAK;
 
 /// A longer target is shown as text, so that one link always fits one message.
 const MAX_URL: usize = 2000;
@@ -79,6 +80,19 @@ pub(super) fn flat_text(node: Node<'_>) -> String {
     text
 }
 
+fn is_web_address(url: &str) -> bool {
+    // An `applink` host stands for the app's own scheme, on Feishu and on DingTalk.
+    let on_the_web = |url: reqwest::Url| {
+        // After an `&`, a character reference could spell another host.
+        url.host_str().is_some_and(|host| !host.starts_with("applink.")) && !url.authority().contains('&')
+    };
+    (url.starts_with("https://") || url.starts_with("http://"))
+        && url.len() <= MAX_URL
+        // Readers disagree on whether a backslash ends the host, and dialects keep the break for their own use.
+        && !url.contains(['\\', BREAK])
+        && url.parse().is_ok_and(on_the_web)
+}
+
 struct Writer<'w> {
     source: &'w Source<'w>,
     lines: Vec<Line>,
@@ -117,11 +131,7 @@ impl Writer<'_> {
     fn link(&mut self, node: Node<'_>, link: &NodeLink, style: &Style, depth: usize) {
         let url = link.url.as_str();
         let label = flat_text(node);
-        // An `applink` host stands for the app's own scheme, on Feishu and on DingTalk.
-        let on_the_web = |url: reqwest::Url| url.host_str().is_some_and(|host| !host.starts_with("applink."));
-        let live = (url.starts_with("https://") || url.starts_with("http://"))
-            && url.len() <= MAX_URL
-            && url.parse().is_ok_and(on_the_web);
+        let live = is_web_address(url);
         let linked = &Style { link: live.then(|| url.into()), ..style.clone() };
         if label.trim().is_empty() {
             return self.text(url, linked);
