@@ -27,7 +27,8 @@ pub(super) fn defuse(text: &str) -> String {
     let mut defused = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         // Not every client is known to honour a fence, and a reference can spell any scheme.
-        let acts = ["@所有人", "dtmd:", "dingtalk:", "&#"].iter().any(|word| starts(at, word))
+        let acts = ["@所有人", "dtmd:", "dingtalk:", "&#x"].iter().any(|word| starts(at, word))
+            || starts(at, "&#") && text[at + 2..].starts_with(|c: char| c.is_ascii_digit())
             || starts(at, "@all") && !text[at + 4..].starts_with(|c: char| c.is_ascii_alphanumeric());
         defused.extend([c].into_iter().chain(acts.then_some(BREAK)));
     }
@@ -55,6 +56,13 @@ pub(super) mod tests {
     fn a_link_mentions_nobody_and_keeps_its_address() {
         let part = &render("[p](https://e.com/@all/@allen?to=dtmd:x&by=@所有人)", Format::Markdown)[0];
         assert_eq!(part.markup, "\u{200b}[p](https://e.com/%40all/@allen?to=%64tmd:x&by=%40所有人)");
+        let part = &render("[p](https://e.com/@alldtmd:x?a=1&#top)", Format::Markdown)[0];
+        assert_eq!(part.markup, "\u{200b}[p](https://e.com/%40all%64tmd:x?a=1&#top)");
+    }
+
+    #[test]
+    fn addresses_full_of_breaks_do_not_overflow() {
+        check_rendering(&format!("[a](https://e.com/{}) ", "\u{200b}".repeat(660)).repeat(4));
     }
 
     pub fn check_rendering(text: &str) {

@@ -8,7 +8,7 @@ pub(crate) const BREAK: char = '\u{200b}';
 pub(crate) struct Dialect {
     /// Makes prose mean only itself.
     pub escape: fn(&str) -> String,
-    /// Disarms what might act even inside code.
+    /// Disarms what might act even inside code. It only puts breaks in, each after an ASCII character.
     pub defuse: fn(&str) -> String,
     pub line_break: &'static str,
 }
@@ -50,7 +50,7 @@ impl Dialect {
         let mut markup = match &style.link {
             Some(url) => format!("[{}]({})", (self.escape)(words), self.address(url)),
             None if style.code && !words.contains('`') => format!("`{}`", (self.defuse)(words)),
-            // It has no closing mark, so its end could spell a mention with the next span's start.
+            // Code with a backtick is written as prose, so its end could spell a mention with the next span.
             None if style.code => format!("{}{BREAK}", (self.escape)(words)),
             None => (self.escape)(words),
         };
@@ -67,7 +67,7 @@ impl Dialect {
 
     /// A break would spoil the link, so the character before each break is percent-encoded instead.
     fn address(&self, url: &str) -> String {
-        let defused = (self.defuse)(&url.replace(BREAK, "%E2%80%8B"));
+        let defused = (self.defuse)(url);
         let (mut address, mut chars) = (String::with_capacity(url.len()), defused.chars().peekable());
         while let Some(c) = chars.next() {
             if chars.next_if_eq(&BREAK).is_some() || matches!(c, '(' | ')' | '<' | '>' | '"' | '`' | '\\' | '\0'..=' ')
@@ -77,7 +77,8 @@ impl Dialect {
                 address.push(c);
             }
         }
-        address
+        // A `%` can end a word, and so make a mention of what stands before it.
+        if address == url { address } else { self.address(&address) }
     }
 }
 
