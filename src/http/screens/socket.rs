@@ -43,7 +43,8 @@ struct Tab {
     shows: Option<String>,
     /// It is in front of someone.
     looking: bool,
-    /// The `sent` of the last message that it got. An answer can arrive after news that the tab has not seen.
+    /// The `sent` of the last message that it got, in microseconds since the socket opened.
+    /// An answer can arrive after news that the tab has not seen.
     #[serde(default)]
     heard: u64,
 }
