@@ -140,3 +140,18 @@ async fn the_app_can_be_installed_and_is_pushed_to_only_when_nobody_looks() {
     };
     eventually(deliver).await.expect("a notification");
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium: run tests/run-real"]
+async fn a_turn_that_ends_while_the_phone_has_no_network_is_pushed() {
+    let (gateway, page, network) = open(Setup::default()).await;
+    let (service, cookie) = (PushService::start().await, cookie(&gateway).await);
+    let subscribe = with_cookie(&gateway, &cookie, Method::PUT, "/api/page/push").json(&service.subscription());
+    assert_eq!(subscribe.send().await.unwrap().status(), 200);
+    page.go(super::IN_THE_CHAT).await;
+    page.say("wait").await;
+    gateway.model.asked(1).await;
+    network.cut();
+    gateway.model.release();
+    assert_eq!(service.next().await["body"], "waited");
+}
