@@ -1,10 +1,10 @@
 //! Agent Markdown as flat blocks of styled lines, which any platform can cut and render.
 
+mod as_typed;
 mod blocks;
 mod dialect;
 mod html;
 mod inline;
-mod math;
 mod page;
 mod parse;
 mod split;

@@ -8,7 +8,7 @@ use super::inline::Source;
 /// Raw HTML stays text, and an image becomes a link, so nothing loads or runs. A link that is not to the web, such as
 /// one to a file, shows its target.
 pub fn to_html(markdown: &str) -> String {
-    let markdown = &*super::math::protect(markdown);
+    let markdown = &*super::as_typed::protect(markdown);
     let (arena, source, mut options) = (Arena::new(), Source::new(markdown), super::parse::options(markdown));
     (options.render.escape, options.render.hardbreaks, options.extension.autolink) = (true, true, true);
     let root = parse_document(&arena, markdown, &options);

@@ -5,7 +5,7 @@ use comrak::{Arena, Node, Options, parse_document};
 
 use super::blocks::{Block, Kind, Line, MAX_DEPTH, Origin, Span, Style};
 use super::inline::{self, Source};
-use super::{math, table};
+use super::{as_typed, table};
 
 const MAX_LANGUAGE: usize = 32;
 const MOST_CELLS: usize = 1000;
@@ -21,7 +21,7 @@ pub(super) fn options(markdown: &str) -> Options<'static> {
 }
 
 pub(crate) fn parse(markdown: &str) -> Vec<Block> {
-    let (arena, markdown) = (Arena::new(), &*math::protect(markdown));
+    let (arena, markdown) = (Arena::new(), &*as_typed::protect(markdown));
     let mut flat = Flattener { source: Source::new(markdown), blocks: Vec::new(), marker: None, tight: false };
     flat.children(parse_document(&arena, markdown, &options(markdown)), Nesting::default());
     flat.blocks
