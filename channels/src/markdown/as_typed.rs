@@ -1,4 +1,4 @@
-//! LaTeX, which no chat typesets, and which must therefore arrive as it was typed.
+//! Text that must arrive as it was typed: LaTeX, which no chat typesets, and words such as `C:\work\.env` or `\d+\.\d+`.
 //!
 //! The parser's own formulas are of no use here: a price would open one, and a `|` or a line `=` would cut one.
 
@@ -10,10 +10,11 @@ use comrak::{Arena, Options, parse_document};
 /// In bytes. It bounds the search for a closing delimiter.
 const LONGEST: usize = 4000;
 
-/// Escapes the punctuation in formulas, and a `|` in a table's code, so that Markdown reads them as text.
+/// Escapes the punctuation in formulas, the backslashes of such words and a `|` in a table's code, so that Markdown
+/// reads them as text.
 pub(super) fn protect(markdown: &str) -> Cow<'_, str> {
     let code_in_table = || markdown.lines().any(|line| line.starts_with('|') && line.contains('`'));
-    if !["$", "\\(", "\\[", "\\begin{"].iter().any(|opener| markdown.contains(opener)) && !code_in_table() {
+    if !markdown.contains(['$', '\\']) && !code_in_table() {
         return markdown.into();
     }
     let breaks = markdown.match_indices(['\n', '\r']).filter(|(at, _)| !markdown[*at..].starts_with("\r\n"));
@@ -35,8 +36,12 @@ pub(super) fn protect(markdown: &str) -> Cow<'_, str> {
 }
 
 fn protect_prose(mut rest: &str, text: &mut String) {
-    let mut first_on_line = None;
+    let (mut first_on_line, mut after_word, mut keeps_backslashes) = (None, usize::MAX, false);
     while let Some(c) = rest.chars().next() {
+        if rest.len() <= after_word {
+            let word = rest.split(|c: char| !c.is_ascii_graphic() || c == '`').next().unwrap_or_default();
+            (after_word, keeps_backslashes) = (rest.len() - word.len(), has_plain_backslash(word));
+        }
         first_on_line = first_on_line.or((c != ' ').then_some(c)).filter(|_| c != '\n');
         let ahead = || &rest[..rest.floor_char_boundary(LONGEST)];
         let taken = match c {
@@ -56,6 +61,11 @@ fn protect_prose(mut rest: &str, text: &mut String) {
                 escape(&rest[..length], first_on_line == Some('>'), text);
                 length
             }
+            // In a table, `\|` is the only way to write a bar.
+            '\\' if keeps_backslashes && rest[1..].starts_with(|c: char| c.is_ascii_punctuation() && c != '|') => {
+                escape(&rest[..2], false, text);
+                2
+            }
             _ => {
                 let length = rest.chars().take(if c == '\\' { 2 } else { 1 }).map(char::len_utf8).sum();
                 *text += &rest[..length];
@@ -64,6 +74,13 @@ fn protect_prose(mut rest: &str, text: &mut String) {
         };
         rest = &rest[taken..];
     }
+}
+
+/// A backslash before a letter or a digit escapes nothing, so its writer meant the others as text too.
+fn has_plain_backslash(word: &str) -> bool {
+    let mut bytes = word.bytes();
+    std::iter::from_fn(|| bytes.find(|byte| *byte == b'\\').and_then(|_| bytes.next()))
+        .any(|after| after.is_ascii_alphanumeric())
 }
 
 /// The length of the formula that `text` begins with.

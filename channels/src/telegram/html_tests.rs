@@ -81,6 +81,9 @@ fn what_programmers_type_stays_as_typed() {
         "Vec<String> && Option<T>",
         "<div>\nraw\n</div>",
         "[ERROR]: failed",
+        r"见 C:\Users\me\.config\_x\a.txt。",
+        r"\\server\share and %USERPROFILE%\.claude\settings.json",
+        r"\d+\.\d+",
     ] {
         assert_eq!(visible(&html(text)), text);
         assert_eq!(visible(&html(&text.replace('\n', "\r\n"))), text);
@@ -90,6 +93,7 @@ fn what_programmers_type_stays_as_typed() {
         "• 见 __init__.py\n\n<blockquote>a/__init__.py</blockquote>"
     );
     assert!(html("| f |\n|---|\n| __init__.py |").contains("__init__.py"));
+    assert_eq!(html(r"C:\\Users\\me my\_file `C:\a\.b`"), r"C:\Users\me my_file <code>C:\a\.b</code>");
 }
 
 #[test]

@@ -7,7 +7,7 @@ import { t } from "./i18n.js";
 /** On one line, for a label or a screen reader. @param {string} text */
 export const withoutMarks = (text) =>
   text
-    .replace(/```\w*|[*\\`]/g, "")
+    .replace(/\\([^\s\p{L}\p{N}])|```\w*|[*`]/gu, "$1")
     .replace(/\s+/g, " ")
     .trim();
 
