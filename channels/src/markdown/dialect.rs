@@ -116,5 +116,7 @@ fn inert(word: &str) -> String {
         _ => c.into(),
     };
     // In a link's label, `![` would take the link's end and load its address as a picture.
-    word.chars().map(one).collect::<String>().replace("![", &format!("!{BREAK}["))
+    let word = word.chars().map(one).collect::<String>().replace("![", &format!("!{BREAK}["));
+    // These make no link, and a break would spoil an address such as `/[id]/page` or `?ids[]=3`.
+    ['/', '='].iter().fold(word, |word, next| word.replace(&format!("]{BREAK}{next}"), &format!("]{next}")))
 }

@@ -37,8 +37,11 @@ pub(super) fn card(message: &Message<'_>) -> Option<Value> {
 
 /// Breaks mentions, and the tag that folds text away as thinking.
 fn defuse(text: &str) -> String {
-    let acts = ["<@", "<think", "</think", "@all", "@所有人"];
-    acts.iter().fold(text.to_owned(), |text, word| text.replace(word, &format!("{}{BREAK}{}", &word[..1], &word[1..])))
+    let acts = |rest: &str| {
+        ["<@", "<think", "</think", "@所有人"].iter().any(|word| rest.starts_with(word))
+            || rest.strip_prefix("@all").is_some_and(|after| !after.starts_with(|c: char| c.is_ascii_alphanumeric()))
+    };
+    text.char_indices().flat_map(|(at, c)| [c].into_iter().chain(acts(&text[at..]).then_some(BREAK))).collect()
 }
 
 /// No escape is documented, so what could act is broken up instead.
@@ -51,11 +54,19 @@ pub(super) mod tests {
     use super::*;
     use crate::vectors;
 
+    #[test]
+    fn ordinary_names_and_addresses_can_be_copied() {
+        let text = "npm i @allure/core https://e.com/app/[id]/page.tsx?ids[]=3";
+        assert_eq!(render(text, Format::Markdown)[0].markup, text);
+    }
+
     pub fn check_rendering(text: &str) {
         for part in render(text, Format::Markdown) {
+            let mut after_all = part.markup.split("@all").skip(1);
             assert!(
                 part.markup.len() <= MOST_BYTES
-                    && !["<@", "@all", "<think"].iter().any(|word| part.markup.contains(word)),
+                    && !["<@", "<think"].iter().any(|word| part.markup.contains(word))
+                    && after_all.all(|after| after.starts_with(|c: char| c.is_ascii_alphanumeric())),
                 "{}",
                 part.markup
             );
