@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::state::Manager;
-use crate::model::{ConversationId, Event, StoreNotice};
-use crate::store::{Damage, REPORT};
+use crate::model::{Audited, ConversationId, Event, StoreNotice};
+use crate::store::{Batch, Damage, REPORT};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const CONVERSATIONS_NAMED: usize = 10;
@@ -14,6 +16,11 @@ impl Manager {
     pub(super) async fn report_pauses(self: Arc<Self>) {
         if let Some(from) = self.store.replaced_leader() {
             self.tell_unstored(&self.all_admin_chats().await, &StoreNotice::TookOver { from: from.into() });
+            // An admin who has only the web page has no chat to be told in.
+            let (by, action, detail) = ("the gateway".into(), "took over".into(), format!("from {from}"));
+            let mut batch = Batch::default();
+            batch.audit(&Audited { at: Timestamp::now(), by, action, detail, conversation: None });
+            let _ = self.store.unless_stalled(self.store.commit(batch)).await;
         }
         loop {
             // A database that is away cannot say who the admins are.

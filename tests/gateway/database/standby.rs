@@ -47,6 +47,7 @@ async fn a_standby_takes_over_from_a_dead_leader_with_its_sessions_files_token_a
     leader.model.release();
     chat.sees("waited").await;
     chat.ask("images", "images: 1").await;
+    has_all(&standby.ok(&["audit"]).await, &["the gateway", "took over"]);
     assert_eq!(standby.idle(CHAT).await["session"]["id"], 1);
     let gateway = || standby.request(Method::GET, "/api/v1/gateway", false);
     for request in [gateway().bearer_auth(token), gateway().header("cookie", cookie)] {
