@@ -67,7 +67,8 @@ impl Dialect {
 
     /// A break would spoil the link, so the character before each break is percent-encoded instead.
     fn address(&self, url: &str) -> String {
-        let defused = (self.defuse)(url);
+        // A `]` in the label can end the link early. The address is then read as prose, where `![` begins a picture.
+        let defused = (self.defuse)(&url.replace("![", "!%5B"));
         let (mut address, mut chars) = (String::with_capacity(url.len()), defused.chars().peekable());
         while let Some(c) = chars.next() {
             if chars.next_if_eq(&BREAK).is_some() || matches!(c, '(' | ')' | '<' | '>' | '"' | '`' | '\\' | '\0'..=' ')
