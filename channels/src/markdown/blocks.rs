@@ -24,6 +24,14 @@ pub(crate) struct Span {
 
 pub(crate) type Line = Vec<Span>;
 
+/// Text is escaped a span at a time, so neighbours in one style are joined. Apart, they could spell a mention.
+pub(super) fn append(line: &mut Line, text: &str, style: &Style) {
+    match line.last_mut() {
+        Some(last) if last.style == *style => last.text += text,
+        _ => line.push(Span { text: text.to_owned(), style: style.clone() }),
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Prose,

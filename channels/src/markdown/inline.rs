@@ -3,7 +3,7 @@
 use comrak::Node;
 use comrak::nodes::{LineColumn, NodeLink, NodeValue};
 
-use super::blocks::{Line, MAX_DEPTH, Span, Style};
+use super::blocks::{Line, MAX_DEPTH, Style, append};
 use super::dialect::BREAK;
 
 /// A longer target is shown as text, so that one link always fits one message.
@@ -154,10 +154,8 @@ impl Writer<'_> {
             if index > 0 {
                 self.lines.push(Vec::new());
             }
-            let Some(line) = self.lines.last_mut().filter(|_| !piece.is_empty()) else { continue };
-            match line.last_mut() {
-                Some(last) if last.style == *style => last.text += piece,
-                _ => line.push(Span { text: piece.to_owned(), style: style.clone() }),
+            if let Some(line) = self.lines.last_mut().filter(|_| !piece.is_empty()) {
+                append(line, piece, style);
             }
         }
     }

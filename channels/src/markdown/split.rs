@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use super::blocks::{Block, Kind, Line, Origin, Span, Style, unstyled};
+use super::blocks::{Block, Kind, Line, Origin, Span, Style, append, unstyled};
 
 const ROOM_FOR_WORDS: usize = 20;
 
@@ -39,8 +39,12 @@ impl Size {
         }
     }
 
+    fn of_text(text: &str) -> Self {
+        Self { units: text.encode_utf16().count(), entities: 0 }
+    }
+
     fn of_span(span: &Span) -> Self {
-        Self::of_style(&span.style) + Self { units: span.text.encode_utf16().count(), entities: 0 }
+        Self::of_style(&span.style) + Self::of_text(&span.text)
     }
 
     fn of_line(line: &Line) -> Self {
@@ -124,13 +128,8 @@ fn wrap(line: Line, room: Size) -> Vec<Line> {
             let fits = (used + styling).within(room);
             let end = if fits { cut(rest, room.units - (used + styling).units, current.is_empty()) } else { 0 };
             if end > 0 {
-                let piece = Span { text: rest[..end].to_owned(), style: style.clone() };
-                used = used + Size::of_span(&piece);
-                // Text is escaped a span at a time, so a written-out link has to join the words before it.
-                match current.last_mut() {
-                    Some(last) if last.style == style => last.text += &piece.text,
-                    _ => current.push(piece),
-                }
+                used = used + styling + Size::of_text(&rest[..end]);
+                append(&mut current, &rest[..end], &style);
                 rest = &rest[end..];
             }
             if !rest.is_empty() {
