@@ -1,6 +1,6 @@
 //! DingTalk's Markdown. It has no documented escapes, so what could act is broken up instead.
 
-use crate::markdown::{self, BREAK, Dialect, Size};
+use crate::markdown::{self, Dialect, Size};
 use crate::outbound::{Format, Message, Part};
 
 /// A message may have 15,000 bytes, and a unit takes up to four. The rest is for the title and typed buttons.
@@ -22,17 +22,13 @@ pub(super) fn plain(message: &Message<'_>) -> String {
 
 /// Breaks mentions of everyone, and the app's own schemes, with which a tap sends a message as the person.
 pub(super) fn defuse(text: &str) -> String {
-    let starts =
-        |at: usize, word: &str| text[at..].get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    let mut defused = String::with_capacity(text.len());
-    for (at, c) in text.char_indices() {
+    markdown::broken_where(text, |rest| {
+        let starts = |word: &str| rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
         // Not every client is known to honour a fence, and a reference can spell any scheme.
-        let acts = ["@所有人", "dtmd:", "dingtalk:", "&#x"].iter().any(|word| starts(at, word))
-            || starts(at, "&#") && text[at + 2..].starts_with(|c: char| c.is_ascii_digit())
-            || starts(at, "@all") && !text[at + 4..].starts_with(|c: char| c.is_ascii_alphanumeric());
-        defused.extend([c].into_iter().chain(acts.then_some(BREAK)));
-    }
-    defused
+        ["@所有人", "dtmd:", "dingtalk:", "&#x"].into_iter().any(starts)
+            || starts("&#") && rest[2..].starts_with(|c: char| c.is_ascii_digit())
+            || starts("@all") && !rest[4..].starts_with(|c: char| c.is_ascii_alphanumeric())
+    })
 }
 
 fn escape(text: &str) -> String {
@@ -42,6 +38,7 @@ fn escape(text: &str) -> String {
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
+    use crate::markdown::BREAK;
     use crate::vectors;
 
     #[test]

@@ -83,6 +83,11 @@ impl Dialect {
     }
 }
 
+/// Puts a break after each character at which, as `acts` tells from the rest of the text, something active begins.
+pub(crate) fn broken_where(text: &str, acts: impl Fn(&str) -> bool) -> String {
+    text.char_indices().flat_map(|(at, c)| [c].into_iter().chain(acts(&text[at..]).then_some(BREAK))).collect()
+}
+
 /// Puts a backslash before each of `marks`, and before what would begin a heading, a list or a quote.
 pub(crate) fn backslashed(text: &str, marks: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

@@ -11,7 +11,7 @@ mod split;
 mod table;
 
 pub(crate) use blocks::{Block, Origin, join};
-pub(crate) use dialect::{BREAK, Dialect, backslashed, without_escapes};
+pub(crate) use dialect::{BREAK, Dialect, backslashed, broken_where, without_escapes};
 pub(crate) use html::{Html, escape_html};
 #[cfg(test)]
 pub(crate) use page::tests::check_page;

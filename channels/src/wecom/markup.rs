@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::connection::new_id;
-use crate::markdown::{self, BREAK, Dialect, Size};
+use crate::markdown::{self, Dialect, Size};
 use crate::outbound::{Format, Message, Part};
 
 /// A message may have 20,480 bytes. The rest is for typed buttons.
@@ -37,11 +37,10 @@ pub(super) fn card(message: &Message<'_>) -> Option<Value> {
 
 /// Breaks mentions, and the tag that folds text away as thinking.
 fn defuse(text: &str) -> String {
-    let acts = |rest: &str| {
+    markdown::broken_where(text, |rest| {
         ["<@", "<think", "</think", "@所有人"].iter().any(|word| rest.starts_with(word))
             || rest.strip_prefix("@all").is_some_and(|after| !after.starts_with(|c: char| c.is_ascii_alphanumeric()))
-    };
-    text.char_indices().flat_map(|(at, c)| [c].into_iter().chain(acts(&text[at..]).then_some(BREAK))).collect()
+    })
 }
 
 /// No escape is documented, so what could act is broken up instead.
