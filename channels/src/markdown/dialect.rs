@@ -116,13 +116,12 @@ pub(crate) fn without_escapes(text: &str) -> String {
 
 /// `word` with nothing that could make a link, a tag or code. Only a backtick has to change its looks for that.
 fn inert(word: &str) -> String {
-    let one = |c| match c {
-        '<' | '\\' | ']' | '~' => format!("{c}{BREAK}"),
-        '`' => "ˋ".into(),
-        _ => c.into(),
+    let acts = |rest: &str| match rest.as_bytes() {
+        // These make no link, and a break would spoil an address such as `/[id]/page` or `?ids[]=3`.
+        [b']', b'/' | b'=', ..] => false,
+        // In a link's label, `![` would take the link's end and load its address as a picture.
+        [b'<' | b'\\' | b']' | b'~', ..] | [b'!', b'[', ..] => true,
+        _ => false,
     };
-    // In a link's label, `![` would take the link's end and load its address as a picture.
-    let word = word.chars().map(one).collect::<String>().replace("![", &format!("!{BREAK}["));
-    // These make no link, and a break would spoil an address such as `/[id]/page` or `?ids[]=3`.
-    ['/', '='].iter().fold(word, |word, next| word.replace(&format!("]{BREAK}{next}"), &format!("]{next}")))
+    broken_where(word, acts).replace('`', "ˋ")
 }
