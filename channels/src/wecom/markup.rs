@@ -31,6 +31,8 @@ pub(super) fn card(message: &Message<'_>) -> Option<Value> {
         .map(|(index, button)| json!({"text": button.label, "key": format!("{index} {}", button.data)}))
         .collect();
     let title: String = defuse(&message.summary()).chars().take(LONGEST_TITLE).collect();
+    // The cut can leave a mention of a longer name, such as `@allure`.
+    let title = title.trim_end_matches("@all");
     let card = json!({"card_type": "button_interaction", "main_title": {"title": title}, "button_list": buttons, "task_id": new_id()});
     (1..=MOST_BUTTONS).contains(&buttons.len()).then(|| json!({"msgtype": "template_card", "template_card": card}))
 }
@@ -57,6 +59,14 @@ pub(super) mod tests {
     fn ordinary_names_and_addresses_can_be_copied() {
         let text = "npm i @allure/core https://e.com/app/[id]/page.tsx?ids[]=3";
         assert_eq!(render(text, Format::Markdown)[0].markup, text);
+    }
+
+    #[test]
+    fn a_title_is_not_cut_into_a_mention() {
+        let part = &render("May I run npm install @allure/core?", Format::Markdown)[0];
+        let buttons = &[vec![crate::outbound::Button { label: "Allow".into(), data: "yes".into() }]];
+        let card = card(&Message { buttons, ..Message::new(part) }).unwrap();
+        assert_eq!(card["template_card"]["main_title"]["title"], "May I run npm install ");
     }
 
     pub fn check_rendering(text: &str) {
