@@ -13,15 +13,18 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const CONVERSATIONS_NAMED: usize = 10;
 
 impl Manager {
+    async fn report_takeover(&self) {
+        let Some(from) = self.store.replaced_leader() else { return };
+        self.tell_unstored(&self.all_admin_chats().await, &StoreNotice::TookOver { from: from.into() });
+        // An admin who has only the web page has no chat to be told in.
+        let (by, action, detail) = ("the gateway".into(), "took over".into(), format!("from {from}"));
+        let mut batch = Batch::default();
+        batch.audit(&Audited { at: Timestamp::now(), by, action, detail, conversation: None });
+        let _ = self.store.unless_stalled(self.store.commit(batch)).await;
+    }
+
     pub(super) async fn report_pauses(self: Arc<Self>) {
-        if let Some(from) = self.store.replaced_leader() {
-            self.tell_unstored(&self.all_admin_chats().await, &StoreNotice::TookOver { from: from.into() });
-            // An admin who has only the web page has no chat to be told in.
-            let (by, action, detail) = ("the gateway".into(), "took over".into(), format!("from {from}"));
-            let mut batch = Batch::default();
-            batch.audit(&Audited { at: Timestamp::now(), by, action, detail, conversation: None });
-            let _ = self.store.unless_stalled(self.store.commit(batch)).await;
-        }
+        self.report_takeover().await;
         loop {
             // A database that is away cannot say who the admins are.
             let known = self.store.unless_stalled(self.all_admin_chats()).await.unwrap_or_default();
